@@ -1,0 +1,132 @@
+"""Checks that turn a caller's argument into a trusted value, or into an error that names it."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from softcg.errors import ArgumentError, ArgumentTypeError, ReadOnlyError
+
+T = TypeVar("T")
+Shape = tuple[int | None, ...]
+
+MAX_PICTURE_SIDE = 16384
+
+
+def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, float | numbers.Real):
+        raise ArgumentTypeError(f"{name} must be a number, not {value!r}")
+    result = float(value)
+    if not math.isfinite(result):
+        raise ArgumentError(f"{name} must be finite, not {result}")
+    if not low <= result <= high:
+        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ArgumentError(f"{name} must be {allowed}, not {result:g}")
+    return result
+
+
+def positive(name: str, value: object, high: float = math.inf) -> float:
+    result = number(name, value)
+    if result <= 0:
+        raise ArgumentError(f"{name} must be above 0, not {result:g}")
+    if result > high:
+        raise ArgumentError(f"{name} must be at most {high:g}, not {result:g}")
+    return result
+
+
+def integer(name: str, value: object, low: int, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise ArgumentTypeError(f"{name} must be a whole number, not {value!r}")
+    return int(number(name, value, low, high))
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ArgumentTypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: object, options: Collection[T]) -> T:
+    """One of `options`. A near miss gets a suggestion."""
+    for option in options:
+        if value is option or (isinstance(value, str | numbers.Integral) and value == option):
+            return option
+    listed = ", ".join(repr(option) for option in options)
+    raise ArgumentError(f"{name} must be one of {listed}, not {value!r}{suggestion(value, options)}")
+
+
+def suggestion(value: object, options: Collection[object]) -> str:
+    """The end of a message, naming the option that `value` is a misspelling of; empty if there is none."""
+    import difflib
+
+    close = difflib.get_close_matches(str(value).lower(), [o for o in options if isinstance(o, str)], n=1)
+    return f". Did you mean {close[0]!r}?" if close else ""
+
+
+def array(
+    name: str, value: object, *shapes: Shape, dtype: DTypeLike = np.float64, finite: bool = True
+) -> NDArray[Any]:
+    """A read-only copy with one of `shapes`, in which None is any length. Without shapes, any will do."""
+    given = numeric(name, value)
+    if shapes and given.shape not in shapes and not any(_fits(given.shape, shape) for shape in shapes):
+        wanted = " or ".join(str(shape).replace("None", "n") for shape in shapes)
+        raise ArgumentError(f"{name} must have shape {wanted}, not {given.shape}")
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = np.array(given, dtype=dtype, order="C")
+    if finite and not np.isfinite(result).all():
+        raise ArgumentError(f"{name} must be finite, but holds NaN or infinity")
+    return read_only(result)
+
+
+def numeric(name: str, value: object) -> NDArray[Any]:
+    """`value` as an array of real numbers, without a copy where it is one already."""
+    try:
+        result = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{name} must be an array of numbers with rows of equal length") from error
+    if result.dtype.kind not in "biuf":
+        kind = f"an array of {result.dtype}" if result.ndim else type(value).__name__
+        raise ArgumentTypeError(f"{name} must be an array of numbers, not {kind}")
+    return result
+
+
+def picture_size(value: object) -> tuple[int, int]:
+    """(width, height) from a pair, or from one number for a square."""
+    sides = tuple(value) if isinstance(value, tuple | list) or np.ndim(value) == 1 else (value, value)  # type: ignore[arg-type]
+    if len(sides) != 2:
+        raise ArgumentError(f"size must be (width, height) or one number, not {value!r}")
+    return (
+        integer("the width in size", sides[0], 1, MAX_PICTURE_SIDE),
+        integer("the height in size", sides[1], 1, MAX_PICTURE_SIDE),
+    )
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    values.flags.writeable = False
+    return values
+
+
+def _fits(shape: tuple[int, ...], wanted: Shape) -> bool:
+    return len(shape) == len(wanted) and all(w is None or w == n for n, w in zip(shape, wanted, strict=True))
+
+
+class Frozen:
+    """An object that cannot change, so whatever is computed from it stays true."""
+
+    _instead = "make a new one"
+
+    def _set(self, **values: object) -> None:
+        for value in values.values():
+            if isinstance(value, np.ndarray):
+                read_only(value)
+        self.__dict__.update(values)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self._set(**state)  # pickled and copied arrays come back writable
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise ReadOnlyError(f"{type(self).__name__}.{name} cannot be changed: {self._instead}")

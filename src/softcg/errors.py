@@ -1,0 +1,49 @@
+"""Everything that softcg raises or warns."""
+
+import sys
+import warnings
+from types import FrameType
+
+
+class Error(Exception):
+    """The base of every error that softcg raises."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has a value that cannot be used."""
+
+
+class ArgumentTypeError(Error, TypeError):
+    """An argument is the wrong kind of thing."""
+
+
+class NotFoundError(ArgumentError, KeyError):
+    """A scene has no node with that name or id."""
+
+    __str__ = Exception.__str__  # KeyError would put the message in quotes
+
+
+class ReadOnlyError(Error, AttributeError):
+    """An attribute cannot be set, because no render would see the change."""
+
+
+class FormatError(Error):
+    """A file cannot be read: it is missing, damaged or of an unknown kind."""
+
+
+class SaveError(Error, OSError):
+    """A file could not be written. A file that had the name before is untouched."""
+
+
+class SoftcgWarning(UserWarning):
+    """Something was left out of a picture, or will be slower than it should."""
+
+
+def warn(message: str) -> None:
+    """Warn, and blame the first line outside softcg."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "softcg":
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, SoftcgWarning, stacklevel=level)
