@@ -94,6 +94,21 @@ def numeric(name: str, value: object) -> NDArray[Any]:
     return result
 
 
+def fractions(name: str, value: object) -> NDArray[np.float64]:
+    """Colour channels from 0 to 1. Arrays of uint8 and uint16 use their type's whole range."""
+    given = numeric(name, value)
+    if given.dtype in (np.uint8, np.uint16):
+        return np.divide(given, np.iinfo(given.dtype).max, dtype=np.float64)
+    result = given.astype(np.float64)
+    # The slack forgives rounding in the caller's own arithmetic.
+    if result.size and not (result.min() >= -1e-4 and result.max() <= 1 + 1e-4):
+        raise ArgumentError(
+            f"{name} must lie from 0 to 1, but runs from {result.min():g} to {result.max():g}; "
+            "for values up to 255, divide by 255 or use a uint8 array"
+        )
+    return np.clip(result, 0, 1)
+
+
 def picture_size(value: object) -> tuple[int, int]:
     """(width, height) from a pair, or from one number for a square."""
     sides = tuple(value) if isinstance(value, tuple | list) or np.ndim(value) == 1 else (value, value)  # type: ignore[arg-type]

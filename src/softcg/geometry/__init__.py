@@ -1,0 +1,1 @@
+"""Meshes, transforms and projections: plain arrays, with no scene and no renderer."""

@@ -1,0 +1,80 @@
+"""Images from files, bytes, Pillow and arrays, as RGBA pixels."""
+
+import io
+import os
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg import arguments
+from softcg.errors import ArgumentError, FormatError
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+Pixels = NDArray[np.uint8] | NDArray[np.uint16]
+
+MAX_IMAGE_PIXELS = 13_000 * 13_000
+# Pillow knows more, but some of its readers start other programs.
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "PSD", "TGA")
+
+
+def rgba_pixels(name: str, image: object) -> Pixels:
+    """A (height, width, 4) copy of an array, a Pillow image, or the image in a file."""
+    if isinstance(image, str | os.PathLike):
+        return _decode(os.fspath(image), os.fspath(image))
+    if hasattr(image, "getbands"):
+        return _from_pillow(name, image)  # type: ignore[arg-type]
+    return _from_array(name, arguments.numeric(name, image))
+
+
+def decode_image(name: str, data: bytes | memoryview) -> Pixels:
+    """The (height, width, 4) pixels in the bytes of an image file, which errors call `name`."""
+    return _decode(name, io.BytesIO(data))
+
+
+def _decode(name: str, source: str | io.BytesIO) -> Pixels:
+    from PIL import Image
+
+    too_large = f"{name}: the image has more than the limit of {MAX_IMAGE_PIXELS:,} pixels"
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(source, formats=_FORMATS) as image,
+        ):
+            if image.width * image.height > MAX_IMAGE_PIXELS:
+                raise FormatError(too_large)
+            return _from_pillow(name, image)
+    except Image.DecompressionBombError as error:
+        raise FormatError(too_large) from error
+    except Image.UnidentifiedImageError as error:
+        raise FormatError(f"{name}: not an image in a known format ({', '.join(_FORMATS)})") from error
+    except (OSError, ValueError, SyntaxError, EOFError, NotImplementedError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise FormatError(f"{name}: cannot read the image: {reason}") from error
+
+
+def _from_pillow(name: str, image: "Image.Image") -> Pixels:
+    if image.mode.startswith("I"):  # deep grey, which Pillow would clip to 255
+        return _from_array(name, np.clip(np.asarray(image), 0, 65535).astype(np.uint16))
+    return _from_array(name, np.asarray(image if image.mode == "F" else image.convert("RGBA")))
+
+
+def _from_array(name: str, values: NDArray[Any]) -> Pixels:
+    if values.ndim == 2:
+        values = values[..., None]
+    if values.ndim != 3 or not 1 <= values.shape[2] <= 4:
+        raise ArgumentError(f"{name} must have shape (height, width[, 1 to 4 channels]), not {values.shape}")
+    height, width, channels = values.shape
+    if not 0 < height * width <= MAX_IMAGE_PIXELS:
+        raise ArgumentError(f"{name} must have from 1 to {MAX_IMAGE_PIXELS:,} pixels, not {width}x{height}")
+    if values.dtype not in (np.uint8, np.uint16):
+        values = np.rint(arguments.fractions(name, values) * 65535).astype(np.uint16)
+    if channels == 4:
+        return np.array(values, order="C")
+    pixels = np.empty((height, width, 4), values.dtype)
+    pixels[..., :3] = values if channels == 3 else values[..., :1]
+    pixels[..., 3] = values[..., 1] if channels == 2 else np.iinfo(values.dtype).max
+    return pixels

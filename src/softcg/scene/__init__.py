@@ -1,0 +1,1 @@
+"""Nodes, cameras, lights and materials: what is to be drawn."""
