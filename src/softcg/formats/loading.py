@@ -1,0 +1,49 @@
+"""Choosing the reader for a file."""
+
+import importlib
+import os
+from pathlib import Path
+
+from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.formats.model_file import ModelFile
+from softcg.scene.scene import Scene
+
+# Each module has `read(file: ModelFile) -> Scene`, and is imported when it is first needed.
+READERS = {
+    ".glb": "softcg.formats.gltf.reader",
+    ".gltf": "softcg.formats.gltf.reader",
+    ".obj": "softcg.formats.obj.reader",
+    ".off": "softcg.formats.off",
+    ".ply": "softcg.formats.ply.reader",
+    ".stl": "softcg.formats.stl",
+}
+
+
+def load(path: str | os.PathLike[str], asset_root: str | os.PathLike[str] | None = None) -> Scene:
+    """The scene in a glTF, GLB, OBJ, OFF, PLY or STL file, with its coordinates as the file gives them.
+
+    asset_root: the folder under which the model may refer to other files. By default buffers come
+        from under the model's folder, and images and materials from under the folder above that.
+    """
+    root = None if asset_root is None else _path("asset_root", asset_root)
+    if root is not None and not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir can raise)
+        raise ArgumentError(f"asset_root must be a folder, and {root} is not one")
+    file = ModelFile(_path("path", path), root)
+    file.check_readable()
+    suffix = file.path.suffix.lower()
+    if suffix not in READERS:
+        kind = f"files that end in {suffix}" if suffix else "a file with no suffix"
+        raise file.error(f"cannot read {kind}; the known suffixes are {', '.join(READERS)}")
+    try:
+        scene: Scene = importlib.import_module(READERS[suffix]).read(file)
+    except (ArgumentError, ArgumentTypeError) as error:
+        raise file.error(str(error)) from error
+    if not any(node.mesh and len(node.mesh.drawn_vertices) for node in scene):
+        raise file.error("there is nothing to draw: no faces, lines or points with finite positions")
+    return scene
+
+
+def _path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise ArgumentTypeError(f"{name} must be text or a Path, not {type(value).__name__}")
+    return Path(os.fsdecode(value))

@@ -1,0 +1,127 @@
+"""A model on disk, and the other files that it is allowed to refer to."""
+
+import os
+import stat
+import unicodedata
+from pathlib import Path, PureWindowsPath
+
+from softcg.errors import FormatError, warn
+
+
+class ModelFile:
+    """What a reader is given. Models come from strangers, so readers reach other files only through it."""
+
+    def __init__(self, path: Path, asset_root: Path | None = None) -> None:
+        self.path = path
+        self._asset_root = asset_root
+        self._refused: set[str] = set()
+
+    def check_readable(self) -> None:
+        """Raise unless this is a regular file: reading a device or a pipe might never end."""
+        try:
+            mode = self.path.stat().st_mode
+        except FileNotFoundError as error:
+            raise self.error("there is no such file") from error
+        except (OSError, ValueError) as error:
+            raise self._unreadable(error) from error
+        if stat.S_ISDIR(mode):
+            raise self.error("this is a folder; name a model file in it")
+        if not stat.S_ISREG(mode):
+            raise self.error("this is a device or a pipe, not a regular file")
+
+    def read_bytes(self) -> bytes:
+        self.check_readable()
+        try:
+            return self.path.read_bytes()
+        except OSError as error:
+            raise self._unreadable(error) from error
+
+    def error(self, message: str, line: int | None = None) -> FormatError:
+        place = self.path if line is None else f"{self.path}, line {line}"
+        return FormatError(f"{place}: {message}")
+
+    def warn(self, message: str) -> None:
+        warn(f"{self.path}: {message}")
+
+    def warn_missing(self, kind: str, reference: str) -> None:
+        """Say that `find_asset` found nothing, unless it has said already why it refused the file."""
+        if reference not in self._refused:
+            self.warn(f"the {kind} '{reference}' was not found, and is left out")
+
+    def find_asset(self, reference: str, beside: Path | None = None) -> Path | None:
+        """An image or a material file, or None. One that is refused also gives a warning that says why.
+
+        beside: the file that holds the reference, if that is not the model.
+        """
+        folder = self._folder()
+        above = folder if folder.parent == folder.parent.parent else folder.parent  # never the whole disk
+        starts = [folder] if beside is None else [beside.parent, folder]
+        found, refusal = _search(reference, starts, self._root(above))
+        if refusal and reference not in self._refused:
+            self._refused.add(reference)
+            self.warn(f"'{reference}' is left out, because {refusal}")
+        return found
+
+    def find_buffer(self, reference: str) -> Path | None:
+        """A file of raw data, or None if it is missing. One that is refused raises an error that says why."""
+        folder = self._folder()
+        found, refusal = _search(reference, [folder], self._root(folder))
+        if refusal:
+            raise self.error(f"the buffer '{reference}' is refused, because {refusal}")
+        return found
+
+    def _folder(self) -> Path:
+        return self.path.parent.resolve()
+
+    def _root(self, default: Path) -> Path:
+        return default if self._asset_root is None else self._asset_root.resolve()
+
+    def _unreadable(self, error: Exception) -> FormatError:
+        return self.error(f"cannot read the file: {getattr(error, 'strerror', None) or error}")
+
+
+def _search(reference: str, starts: list[Path], root: Path) -> tuple[Path | None, str | None]:
+    """The file under `root` that `reference` means, or else the reason for refusing it, if there is one."""
+    outside = f"it lies outside {root}; to allow it, set asset_root to a folder that holds it"
+    written = PureWindowsPath(reference)  # which knows both kinds of slash
+    refusal = None
+    for relative in (written.as_posix(), written.name):
+        for start in starts:
+            wanted = Path(os.path.normpath(start / relative))
+            # Decided from the text alone: on Windows, even a look at //host/share uses the network.
+            if not wanted.is_relative_to(root):
+                if not PureWindowsPath(relative).anchor:
+                    refusal = refusal or outside
+                continue
+            found = _existing(root, wanted.relative_to(root))
+            if found is None or found.is_dir():
+                continue
+            if not found.is_relative_to(root):
+                refusal = refusal or f"it is a link to a file that {outside.removeprefix('it ')}"
+            elif not found.is_file():
+                refusal = refusal or "it is a device or a pipe, not a regular file"
+            else:
+                return found, None
+    return None, refusal
+
+
+def _existing(root: Path, relative: Path) -> Path | None:
+    """The real path, with links followed. Letter case is forgiven, as it was on the author's machine."""
+    path = root
+    try:
+        for name in relative.parts:
+            if os.path.lexists(path / name):
+                path /= name
+                continue
+            alike = [entry for entry in path.iterdir() if _folded(entry.name) == _folded(name)]
+            if not alike:
+                return None
+            path = min(alike)
+        return path.resolve(strict=True)
+    except (OSError, ValueError, RuntimeError):  # unreadable, an impossible name, a loop of links
+        return None
+
+
+def _folded(name: str) -> str:
+    # macOS stores an accented letter as two characters, other systems as one.
+    return unicodedata.normalize("NFC", name).casefold()
