@@ -1,0 +1,87 @@
+"""How a camera maps its view onto pixels, for a picture of any size."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from softcg import arguments
+from softcg.errors import ArgumentError
+from softcg.geometry.projections import view_slope
+
+Size = tuple[int, int]
+
+DEFAULT_FOV_Y = 40.0
+
+
+class PixelMap(NamedTuple):
+    """u = (fx x + skew y) / w + cx and v = fy y / w + cy, with pixel centres at whole (u, v).
+
+    x is to the right and y is down, as in OpenCV. w is the depth, or 1 for an orthographic camera.
+    """
+
+    fx: float
+    fy: float
+    skew: float
+    cx: float
+    cy: float
+
+
+@dataclass(frozen=True)
+class CentredLens:
+    """Square pixels around the middle of the picture. A wider picture sees more to the sides."""
+
+    half_height: float  # of the view, at depth 1
+    orthographic: bool
+    least_aspect: float = 0.0  # a narrower picture sees more above and below, rather than less to the sides
+
+    def pixel_map(self, size: Size) -> PixelMap:
+        width, height = size
+        rows = height if width >= self.least_aspect * height else width / self.least_aspect
+        focal_length = rows / 2 / self.half_height
+        return PixelMap(focal_length, focal_length, 0.0, (width - 1) / 2, (height - 1) / 2)
+
+
+@dataclass(frozen=True)
+class CalibratedLens:
+    """Intrinsics that were measured at one picture size."""
+
+    measured: PixelMap
+    size: Size
+    orthographic: ClassVar[bool] = False
+
+    def pixel_map(self, size: Size) -> PixelMap:
+        if size == self.size:
+            return self.measured
+        (width, height), (own_width, own_height) = size, self.size
+        if width * own_height != height * own_width:
+            raise ArgumentError(
+                f"size {width}x{height} differs in aspect from the {own_width}x{own_height} that the "
+                "camera's K is for: scale both sides alike, or give Camera.from_opencv a K for this size"
+            )
+        zoom = width / own_width
+        fx, fy, skew, cx, cy = self.measured
+        # What stays in place is the picture's corner, half a pixel from the centre of pixel (0, 0).
+        return PixelMap(zoom * fx, zoom * fy, zoom * skew, zoom * (cx + 0.5) - 0.5, zoom * (cy + 0.5) - 0.5)
+
+
+Lens = CentredLens | CalibratedLens
+
+
+def centred_lens(fov_y: float | None, ortho_height: float | None) -> CentredLens:
+    if ortho_height is None:
+        return CentredLens(view_slope(DEFAULT_FOV_Y if fov_y is None else fov_y), orthographic=False)
+    if fov_y is not None:
+        raise ArgumentError(
+            "give fov_y for a perspective camera or ortho_height for an orthographic one, not both"
+        )
+    return CentredLens(arguments.positive("ortho_height", ortho_height) / 2, orthographic=True)
+
+
+def calibrated_lens(K: object, size: object, distortion: object) -> CalibratedLens:
+    (fx, skew, cx), (below_fx, fy, cy), last_row = arguments.array("K", K, (3, 3)).tolist()
+    if below_fx != 0 or last_row != [0, 0, 1]:
+        hint = ". It looks transposed" if cx == cy == 0 and last_row[2] == 1 else ""
+        raise ArgumentError(f"K must have the form [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]{hint}")
+    if distortion is not None and arguments.array("distortion", distortion).any():
+        raise ArgumentError("distortion is not supported: leave it out to render the undistorted picture")
+    measured = PixelMap(arguments.positive("fx in K", fx), arguments.positive("fy in K", fy), skew, cx, cy)
+    return CalibratedLens(measured, arguments.picture_size(size))
