@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softcg import arguments
-from softcg.errors import ArgumentError
+from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.poses import ViewAxes
 from softcg.geometry.vectors import FloatArray, Vector, add, scale
 
-# Seen end on, a needle reaches the margin from no distance. Keep back by this fraction of its length.
+# A spike that points at the camera, and is narrower than the view, would put the eye on its very tip.
+# The eye keeps back by this fraction of the subject's size.
 _LEAST_CLEARANCE = 1e-3
 
 
@@ -28,13 +29,17 @@ class Subject(Protocol):
 
 def subject_points(subject: Subject | ArrayLike) -> FloatArray:
     """The (n, 3) points to frame. A plain (2, 3) array is a box, and gives its eight corners."""
-    points = arguments.array(
-        "subject", subject.points() if isinstance(subject, Subject) else subject, (None, 3)
-    )
+    if isinstance(subject, Subject):
+        points = arguments.array("subject", subject.points(), (None, 3))
+    elif isinstance(subject, tuple | list) or hasattr(subject, "__array__"):
+        points = arguments.array("subject", subject, (None, 3))
+        if len(points) == 2:
+            points = np.array(list(itertools.product(*points.T)))
+    else:
+        kind = type(subject).__name__
+        raise ArgumentTypeError(f"subject must be a scene, (2, 3) bounds or (n, 3) points, not {kind}")
     if len(points) == 0:
         raise ArgumentError("subject is empty, so there is nothing to fit a camera to")
-    if len(points) == 2 and not isinstance(subject, Subject):
-        return np.array(list(itertools.product(*points.T)))
     return points
 
 
