@@ -1,0 +1,111 @@
+"""OBJ indexes positions, texture coordinates and normals apart; a Mesh has one index for all three."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats.appearance import color_fractions, top_left_uvs
+from softcg.formats.obj.corners import ABSENT, Corners, Definitions
+from softcg.formats.polygons import split_vertices
+from softcg.formats.ragged import Indices, spans
+from softcg.geometry.mesh import Mesh
+from softcg.geometry.triangulate import triangle_counts, triangulate
+
+
+class VertexData:
+    """The numbers in a file's `v`, `vt` and `vn` statements."""
+
+    def __init__(self, defined: Definitions) -> None:
+        positions, uvs, normals = (lines.numbers() for lines in defined)
+        defined.positions.require(positions.sizes >= 3, "a vertex needs 3 numbers")
+        defined.uvs.require(uvs.sizes >= 1, "a texture coordinate needs a number")
+        defined.normals.require(normals.sizes >= 3, "a normal needs 3 numbers")
+        self.positions = positions.columns(0, 3)
+        self.uvs = top_left_uvs(uvs.columns(0, 2))
+        self.normals = normals.columns(0, 3)
+        self._painted = positions.sizes >= 6  # a fourth number alone is a weight, which only curves use
+        self._colors = None
+        if self._painted.any():
+            channels = positions.columns(3, 4, fill=np.nan)
+            self._colors = color_fractions(np.where(self._painted[:, None], channels, np.nan))
+
+    def colors_of(self, vertices: Indices) -> NDArray[np.float32] | None:
+        return self._colors[vertices] if self._colors is not None and self._painted[vertices].any() else None
+
+
+class Elements(NamedTuple):
+    """Statements of one kind (`f`, `l` or `p`), and the material of each."""
+
+    corners: Corners
+    material_ids: Indices
+
+
+def point_cloud(data: VertexData) -> Mesh:
+    count = len(data.positions)
+    normals = data.normals if len(data.normals) == count else None
+    return Mesh(data.positions, normals=normals, colors=data.colors_of(np.arange(count)))
+
+
+def build_mesh(data: VertexData, faces: Elements, lines: Elements, points: Elements, alone: bool) -> Mesh:
+    """One object. If it is `alone` in its file, unused vertices stay, so that all keep their numbers."""
+    kinds = (faces.corners, lines.corners, points.corners)
+    corners = _end_to_end([each.positions for each in kinds])
+    uvs = _end_to_end([each.uvs for each in kinds])
+    normals = _end_to_end([each.normals for each in kinds])
+    has_uvs, has_normals = uvs.max() != ABSENT, normals.max() != ABSENT
+
+    sources, corners = (np.arange(len(data.positions)), corners) if alone else _renumbered(corners)
+    if has_uvs or has_normals:
+        pairs = uvs.astype(np.int64) * (len(data.normals) + 1) + normals
+        corners, originals = split_vertices(corners, pairs, len(sources))
+        sources = sources[originals]
+    vertices = data.positions[sources]
+
+    face_end, line_end, _ = np.cumsum([len(each.positions) for each in kinds])
+    face_corners, line_corners, point_corners = np.split(corners, [face_end, line_end])
+    line_sizes = lines.corners.sizes
+    segment_counts = np.maximum(line_sizes - 1, 0)
+    segment_starts = spans(np.cumsum(line_sizes) - line_sizes, segment_counts)
+    material_ids = _end_to_end(
+        [
+            np.repeat(faces.material_ids, triangle_counts(faces.corners.sizes)),
+            np.repeat(lines.material_ids, segment_counts),
+            np.repeat(points.material_ids, points.corners.sizes),
+        ]
+    )
+    return Mesh(
+        vertices,
+        face_corners[triangulate(vertices, face_corners, faces.corners.sizes)],
+        normals=_by_vertex(data.normals, normals, corners, len(vertices)) if has_normals else None,
+        uvs=_by_vertex(data.uvs, uvs, corners, len(vertices)) if has_uvs else None,
+        colors=data.colors_of(sources),
+        lines=line_corners[segment_starts[:, None] + (0, 1)],
+        points=point_corners,
+        material_ids=material_ids if material_ids.any() else None,
+    )
+
+
+def _end_to_end(arrays: list[Indices]) -> Indices:
+    """Without a copy in the usual case, where there are only faces."""
+    return np.concatenate(arrays) if any(len(each) for each in arrays[1:]) else arrays[0]
+
+
+def _renumbered(corners: Indices) -> tuple[Indices, Indices]:
+    """The vertices in use, in the file's order, and the corners as indices into them."""
+    lowest = corners.min()
+    extent = corners.max() - lowest + 1
+    if extent > 4 * len(corners):
+        return np.unique(corners, return_inverse=True)
+    used = np.zeros(extent, bool)  # an object's vertices mostly lie together, which saves the sort
+    used[corners - lowest] = True
+    return np.flatnonzero(used) + lowest, (np.cumsum(used) - 1)[corners - lowest]
+
+
+def _by_vertex(values: NDArray[Any], indices: Indices, corners: Indices, count: int) -> NDArray[Any]:
+    """For each vertex, the value that its corners index, or zero."""
+    chosen = np.full(count, ABSENT)
+    chosen[corners] = indices
+    result: NDArray[Any] = values[chosen]
+    result[chosen == ABSENT] = 0
+    return result

@@ -1,0 +1,103 @@
+"""Geomview's Object File Format: three counts, the vertices, then the polygons."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats.appearance import color_fractions, top_left_uvs
+from softcg.formats.model_file import ModelFile
+from softcg.formats.polygons import checked_indices, warn_of_short_faces
+from softcg.formats.ragged import Ragged
+from softcg.formats.text import Lines, decode, quoted
+from softcg.geometry.mesh import Mesh
+from softcg.geometry.triangulate import triangle_counts, triangulate
+from softcg.scene.scene import Scene
+
+# The counts may follow with no space between, as they do in ModelNet.
+_KEYWORD = re.compile(r"(?P<prefix>(?:ST|[CNcn4])*)(?i:OFF)\s*(?P<rest>.*)")
+_COUNTS = re.compile(r"([0-9]{1,18})\s+([0-9]{1,18})(?:\s+[0-9]+)?")
+
+
+class _Header(NamedTuple):
+    prefix: str  # what each vertex has: N a normal, C a colour, ST texture coordinates
+    vertex_count: int
+    face_count: int
+    line_count: int
+
+
+def read(file: ModelFile) -> Scene:
+    lines = Lines.split(file, decode(file.read_bytes()))
+    header = _read_header(lines)
+    body = lines[header.line_count :]
+    declared = header.vertex_count + header.face_count
+    if len(body) < declared:
+        raise file.error(
+            f"the file is cut short: it declares {header.vertex_count} vertices and "
+            f"{header.face_count} faces, but only {len(body)} lines follow"
+        )
+    arrays = _read_vertices(body[: header.vertex_count], header.prefix)
+    if header.face_count:
+        arrays |= _read_faces(body[header.vertex_count : declared], arrays["vertices"])
+    if "face_colors" in arrays:
+        arrays.pop("colors", None)
+    if len(body) > declared:
+        file.warn(f"the text from line {body.line_number(declared)} on is beyond the counts, and is left out")
+    scene = Scene()
+    scene.add(Mesh(**arrays), name=file.path.stem)
+    return scene
+
+
+def _read_header(lines: Lines) -> _Header:
+    first_two = [line.partition("#")[0].strip() for line in lines[:2]]
+    if not first_two:
+        raise lines.file.error("the file is empty")
+    keyword = _KEYWORD.fullmatch(first_two[0])
+    prefix, counts = (keyword["prefix"], keyword["rest"]) if keyword else ("", first_two[0])
+    if "4" in prefix or "n" in prefix or counts.upper() == "BINARY":
+        raise lines.error(0, f"only three-dimensional OFF text can be read, not {quoted(first_two[0])}")
+    row = 0 if counts else len(first_two) - 1
+    found = _COUNTS.fullmatch(counts or first_two[row])
+    if not found:
+        raise lines.error(row, f"expected OFF and the vertex and face counts, not {quoted(first_two[row])}")
+    return _Header(prefix.upper(), int(found[1]), int(found[2]), row + 1)
+
+
+def _read_vertices(lines: Lines, prefix: str) -> dict[str, Any]:
+    rows = lines.numbers()
+    color_column = 6 if "N" in prefix else 3
+    uv_size = 2 if "ST" in prefix else 0
+    needed = color_column + uv_size
+    lines.require(rows.sizes >= needed, f"a vertex in {prefix}OFF needs {needed} numbers")
+    arrays = {"vertices": rows.columns(0, 3)}
+    if "N" in prefix:
+        arrays["normals"] = rows.columns(3, 3)
+    if uv_size:
+        arrays["uvs"] = top_left_uvs(rows.columns(rows.sizes - uv_size, uv_size))
+    if "C" in prefix and (colors := _colors(rows.slices(color_column, rows.sizes - needed))) is not None:
+        arrays["colors"] = colors
+    return arrays
+
+
+def _read_faces(lines: Lines, vertices: NDArray[np.float64]) -> dict[str, Any]:
+    rows = lines.numbers(likely_whole=True)
+    sizes = rows.columns(0, 1)[:, 0]
+    whole = (sizes >= 0) & (sizes < rows.sizes) & (sizes == np.floor(sizes))
+    lines.require(whole, "a face needs a count, and then that many vertex indices")
+    sizes = sizes.astype(np.intp)
+    corners = checked_indices(rows.slices(1, sizes), len(vertices), lines.error)
+    warn_of_short_faces(lines.file, sizes)
+    arrays: dict[str, Any] = {"faces": corners[triangulate(vertices, corners, sizes)]}
+    colors = _colors(rows.slices(1 + sizes, rows.sizes - 1 - sizes))
+    if colors is not None:
+        arrays["face_colors"] = np.repeat(colors, triangle_counts(sizes), axis=0)
+    return arrays
+
+
+def _colors(rows: Ragged) -> NDArray[np.float32] | None:
+    """Three or four numbers are a colour. One alone points into a colour map that the file does not hold."""
+    painted = rows.sizes >= 3
+    if not painted.any():
+        return None
+    return color_fractions(np.where(painted[:, None], rows.columns(0, 4, fill=np.nan), np.nan))

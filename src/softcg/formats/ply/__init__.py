@@ -1,0 +1,1 @@
+"""Stanford's PLY: tables of named properties, as text or in binary."""

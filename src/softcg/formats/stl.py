@@ -1,0 +1,103 @@
+"""STL, binary and ASCII: loose triangles, Z up.
+
+Facet normals are ignored: they are often zero or wrong, and would make every curve look faceted.
+"""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats.appearance import UNPAINTED_GREY
+from softcg.formats.model_file import ModelFile
+from softcg.formats.text import Lines, decode
+from softcg.geometry.mesh import Mesh
+from softcg.geometry.triangulate import triangulate
+from softcg.scene.scene import Scene
+
+_COMMENT_SIZE = 80
+_HEADER_SIZE = _COMMENT_SIZE + 4
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
+_KEYWORDS = ("solid", "facet", "outer", "vertex", "endloop", "endfacet", "endsolid", "end", "color")
+
+
+def read(file: ModelFile) -> Scene:
+    data = file.read_bytes()
+    scene = Scene(up="z")
+    solids = _read_text(file, data) if _is_text(data) else [("", _read_binary(file, data))]
+    for name, mesh in solids:
+        scene.add(mesh, name=name or file.path.stem)
+    return scene
+
+
+def _is_text(data: bytes) -> bool:
+    """The word "solid" settles nothing, because many binary files begin with it too."""
+    if len(data) == _HEADER_SIZE + _declared_count(data) * _FACET.itemsize:
+        return False
+    start = data[:4096]
+    return b"\0" not in start or bool(re.search(rb"(?i)outer\s*loop", start.replace(b"\0", b"")))
+
+
+def _declared_count(data: bytes) -> int:
+    return int.from_bytes(data[_COMMENT_SIZE:_HEADER_SIZE], "little")
+
+
+def _read_binary(file: ModelFile, data: bytes) -> Mesh:
+    if len(data) < _HEADER_SIZE:
+        raise file.error(f"the file is cut short: it ends within the header, at byte {len(data)}")
+    room = len(data) - _HEADER_SIZE
+    # Exporters that write to a stream cannot go back to fill in the count.
+    count = _declared_count(data) or round(room / _FACET.itemsize)
+    spare = room - count * _FACET.itemsize
+    if spare < 0:
+        raise file.error(f"the file is cut short: it holds {room // _FACET.itemsize} of {count} triangles")
+    if spare >= _FACET.itemsize and data[-spare:].strip(b"\0"):
+        file.warn(f"{spare} bytes after the {count} triangles that the header declares are left out")
+    facets = np.frombuffer(data, _FACET, count, _HEADER_SIZE)
+    return Mesh(
+        facets["corners"].reshape(-1, 3),
+        np.arange(3 * count, dtype=np.int32).reshape(-1, 3),
+        face_colors=_face_colors(data[:_COMMENT_SIZE], facets["color"]),
+    )
+
+
+def _face_colors(comment: bytes, words: NDArray[np.uint16]) -> NDArray[np.float64] | None:
+    """Two conventions put five bits a channel in a facet's spare word, and other exporters leave junk."""
+    top_bit = words >= 0x8000
+    if materialise := re.search(rb"(?s)COLOR=(...)", comment):
+        painted, shifts, plain = ~top_bit, [0, 5, 10], np.frombuffer(materialise[1], np.uint8) / 255
+        if not words.any():  # never filled in, rather than all black
+            painted = top_bit
+    elif top_bit.any() and not words[~top_bit].any() and (words != 0xFFFF).any():  # VisCAM and SolidView
+        painted, shifts, plain = top_bit, [10, 5, 0], np.full(3, UNPAINTED_GREY)
+    else:
+        return None
+    return np.where(painted[:, None], (words[:, None] >> np.array(shifts, np.uint16) & 31) / 31, plain)
+
+
+def _read_text(file: ModelFile, data: bytes) -> list[tuple[str, Mesh]]:
+    lines = Lines.split(file, decode(data))
+    found = {keyword: lines.begin_with(keyword) for keyword in _KEYWORDS}
+    lines.require(np.logical_or.reduce(list(found.values())), "this is not an STL statement")
+    if len(lines) and not any(found[keyword][-1] for keyword in ("endfacet", "endsolid", "end")):
+        raise lines.error(-1, "the file is cut short: it ends before 'endfacet'")
+
+    vertex_lines = lines.after("vertex")
+    rows = vertex_lines.numbers()
+    vertex_lines.require(rows.sizes == 3, "a vertex needs 3 numbers")
+    vertices = rows.columns(0, 3)
+
+    # Each run of vertex lines is one facet.
+    run_edges = np.flatnonzero(np.diff(found["vertex"], prepend=False, append=False))
+    facet_rows, sizes = run_edges[::2], run_edges[1::2] - run_edges[::2]
+    lines[facet_rows].require(sizes >= 3, "the facet that starts here has fewer than 3 vertices")
+
+    solid_rows = np.flatnonzero(found["solid"])
+    names = ["", *lines.after("solid")]
+    solid_vertices = np.split(vertices, np.searchsorted(vertex_lines.starts, lines.starts[solid_rows]))
+    solid_sizes = np.split(sizes, np.searchsorted(facet_rows, solid_rows))
+    return [
+        (name, Mesh(corners, triangulate(corners, np.arange(len(corners)), facet_sizes)))
+        for name, corners, facet_sizes in zip(names, solid_vertices, solid_sizes, strict=True)
+        if len(corners)
+    ]
