@@ -1,0 +1,57 @@
+"""Raw bytes: buffers, wherever they are stored, and views of them."""
+
+from pathlib import Path
+
+from softcg.formats.gltf.entry import Entry
+from softcg.formats.gltf.uris import embedded_bytes, file_reference
+
+
+class Buffers:
+    """Loads each buffer once, when it is first needed."""
+
+    def __init__(self, binary_chunk: memoryview | None) -> None:
+        self._binary_chunk = binary_chunk
+        self._buffers: dict[Entry, memoryview] = {}
+        self._files: dict[Path, bytes] = {}
+        self.bytes_read = len(binary_chunk or b"")
+
+    def view(self, view: Entry) -> memoryview:
+        buffer = view.follow("buffer", "buffers")
+        start = view.integer("byteOffset", 0)
+        end = start + view.integer("byteLength")
+        data = self._buffer(buffer)
+        if end > len(data):
+            raise view.error(f"ends at byte {end}, but {buffer.place} has {len(data)}")
+        return data[start:end]
+
+    def _buffer(self, buffer: Entry) -> memoryview:
+        if buffer not in self._buffers:
+            length, data = buffer.integer("byteLength"), self._load(buffer)
+            if len(data) < length:
+                raise buffer.error(f"is cut short: its byteLength is {length}, and it has {len(data)} bytes")
+            self._buffers[buffer] = memoryview(data)[:length]
+        return self._buffers[buffer]
+
+    def _load(self, buffer: Entry) -> bytes | memoryview:
+        if "uri" not in buffer:
+            if self._binary_chunk is None or buffer.place != "buffers[0]":
+                raise buffer.error("has no uri, and is not the binary chunk of a GLB file")
+            return self._binary_chunk
+        data = embedded_bytes(buffer)
+        if data is None:
+            return self._read_file(buffer)
+        self.bytes_read += len(data)
+        return data
+
+    def _read_file(self, buffer: Entry) -> bytes:
+        reference = file_reference(buffer)
+        path = buffer.file.find_buffer(reference)
+        if path is None:
+            raise buffer.error(f"is in the file '{reference}', which was not found beside the model")
+        if path not in self._files:
+            try:
+                self._files[path] = path.read_bytes()
+            except OSError as error:
+                raise buffer.error(f"cannot be read from '{reference}': {error.strerror}") from error
+            self.bytes_read += len(self._files[path])
+        return self._files[path]

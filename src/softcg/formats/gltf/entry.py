@@ -1,0 +1,152 @@
+"""A JSON object that checks each value as it is read, and knows its place for error messages."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from softcg.errors import FormatError
+from softcg.formats.model_file import ModelFile
+
+T = TypeVar("T")
+
+# The range of float32, which is all that glTF's data can hold. Its squares stay finite in float64.
+_LARGEST_NUMBER = 3.5e38
+
+
+class Entry:
+    """One object of the document, such as `accessors[3]`. Entries are equal if their places are.
+
+    A getter with no default requires its key. A null counts as absent.
+    """
+
+    def __init__(
+        self, file: ModelFile, fields: dict[str, Any], place: str = "", root: "Entry | None" = None
+    ) -> None:
+        self.file = file
+        self.place = place
+        self._fields = fields
+        self._root = root
+
+    def __contains__(self, key: str) -> bool:
+        return self._fields.get(key) is not None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self.place == other.place
+
+    def __hash__(self) -> int:
+        return hash(self.place)
+
+    def error(self, problem: str) -> FormatError:
+        return self.file.error(f"{self.place or 'the document'} {problem}")
+
+    def warn(self, problem: str) -> None:
+        self.file.warn(f"{self.place or 'the document'} {problem}")
+
+    @property
+    def name(self) -> str | None:
+        return self.text("name", "") or None
+
+    def text(self, key: str, default: str | None = None) -> str:
+        return self._text(key, self._get(key, default))
+
+    def texts(self, key: str) -> list[str]:
+        return [self._text(f"{key}[{i}]", value) for i, value in enumerate(self._list(key))]
+
+    def flag(self, key: str) -> bool:
+        value = self._get(key, False)
+        if not isinstance(value, bool):
+            raise self._wrong(key, "true or false", value)
+        return value
+
+    def integer(self, key: str, default: int | None = None, low: int = 0) -> int:
+        return self._integer(key, self._get(key, default), low)
+
+    def number(self, key: str, default: float) -> float:
+        return self._number(key, self._get(key, default))
+
+    def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
+        """As many numbers as `default` has."""
+        if key not in self:
+            return default
+        values = self._fields[key]
+        if not isinstance(values, list) or len(values) != len(default):
+            raise self._wrong(key, f"a list of {len(default)} numbers", values)
+        return tuple(self._number(f"{key}[{i}]", value) for i, value in enumerate(values))
+
+    def choice(self, key: str, meanings: Mapping[Any, T], default: int | str | None = None) -> T:
+        """The meaning of an enumerated value."""
+        value = self._get(key, default)
+        if isinstance(value, bool | list | dict) or value not in meanings:
+            raise self._wrong(key, " or ".join(map(str, meanings)), value)
+        return meanings[value]
+
+    def child(self, key: str) -> "Entry":
+        """The object under `key`; an empty one if it is absent."""
+        return self._entry(key, self._get(key, {}))
+
+    def children(self, key: str) -> list["Entry"]:
+        return [self._entry(f"{key}[{i}]", value) for i, value in enumerate(self._list(key))]
+
+    def extension(self, name: str) -> "Entry | None":
+        extensions = self.child("extensions")
+        return extensions.child(name) if name in extensions else None
+
+    def follow(self, key: str, table: str) -> "Entry":
+        """The entry of a top-level list, such as "accessors", whose index is under `key`."""
+        return self._follow(key, self._get(key, None), table)
+
+    def follow_optional(self, key: str, table: str) -> "Entry | None":
+        return self.follow(key, table) if key in self else None
+
+    def follow_each(self, key: str, table: str) -> list["Entry"]:
+        return [self._follow(f"{key}[{i}]", value, table) for i, value in enumerate(self._list(key))]
+
+    def _get(self, key: str, default: object) -> Any:
+        if key in self:
+            return self._fields[key]
+        if default is None:
+            raise self.error(f"has no {key}")
+        return default
+
+    def _list(self, key: str) -> list[Any]:
+        values = self._get(key, [])
+        if not isinstance(values, list):
+            raise self._wrong(key, "a list", values)
+        return values
+
+    def _text(self, key: str, value: object) -> str:
+        if not isinstance(value, str):
+            raise self._wrong(key, "text", value)
+        # JSON can spell half of a surrogate pair, which could be neither printed nor opened.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+
+    def _number(self, key: str, value: Any) -> float:
+        if type(value) not in (int, float) or not abs(value) <= _LARGEST_NUMBER:
+            raise self._wrong(key, "a finite number", value)
+        return float(value)
+
+    def _integer(self, key: str, value: Any, low: int) -> int:
+        # The specification lets 100 be written as 100.0 or 1e2.
+        if type(value) not in (int, float) or not low <= value <= 2**53 or value != int(value):
+            raise self._wrong(key, f"a whole number from {low} up", value)
+        return int(value)
+
+    def _entry(self, key: str, value: object) -> "Entry":
+        if not isinstance(value, dict):
+            raise self._wrong(key, "an object", value)
+        return Entry(self.file, value, self._place_of(key), self._root or self)
+
+    def _follow(self, key: str, value: object, table: str) -> "Entry":
+        root = self._root or self
+        index, rows = self._integer(key, value, 0), root._list(table)
+        if index >= len(rows):
+            raise self.file.error(
+                f"{self._place_of(key)} refers to {table}[{index}], but that list has {len(rows)} entries"
+            )
+        return root._entry(f"{table}[{index}]", rows[index])
+
+    def _place_of(self, key: str) -> str:
+        return f"{self.place}.{key}" if self.place else key
+
+    def _wrong(self, key: str, wanted: str, value: object) -> FormatError:
+        return self.file.error(f"{self._place_of(key)} must be {wanted}, not {reprlib.repr(value)}")

@@ -1,0 +1,44 @@
+"""Which extensions are read, which can be ignored, and what to say about the rest."""
+
+from softcg.formats.gltf.entry import Entry
+
+SUPPORTED = frozenset(
+    {
+        "EXT_mesh_gpu_instancing",
+        "EXT_texture_webp",
+        "KHR_materials_pbrSpecularGlossiness",
+        "KHR_materials_unlit",
+        "KHR_mesh_quantization",
+        "KHR_texture_transform",
+    }
+)
+
+# A file that does not require these holds the same still picture in core glTF.
+HARMLESS = frozenset(
+    {
+        "EXT_mesh_features",
+        "EXT_meshopt_compression",
+        "EXT_structural_metadata",
+        "EXT_texture_avif",
+        "KHR_animation_pointer",
+        "KHR_draco_mesh_compression",
+        "KHR_materials_variants",
+        "KHR_meshopt_compression",
+        "KHR_texture_basisu",
+        "KHR_xmp",
+        "KHR_xmp_json_ld",
+        "MSFT_lod",
+        "MSFT_texture_dds",
+    }
+)
+
+
+def check_extensions(root: Entry) -> None:
+    if missing := set(root.texts("extensionsRequired")) - SUPPORTED:
+        raise root.error(f"requires {_listed(missing)}, which softcg cannot read; export it without that")
+    if ignored := set(root.texts("extensionsUsed")) - SUPPORTED - HARMLESS:
+        root.warn(f"uses {_listed(ignored)}, which softcg ignores, so the picture may differ")
+
+
+def _listed(names: set[str]) -> str:
+    return f"the extension{'s' if len(names) > 1 else ''} {', '.join(sorted(names))}"

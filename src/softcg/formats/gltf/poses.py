@@ -1,0 +1,70 @@
+"""Where a node stands in its parent, and where its GPU instances stand in it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats.gltf.accessors import Accessors, as_floats
+from softcg.formats.gltf.entry import Entry
+from softcg.geometry.quaternions import from_quaternion
+from softcg.geometry.vectors import FloatArray
+
+# Each instance becomes a node, which costs far more than the few bytes that ask for it.
+MAX_INSTANCES = 1_000_000
+
+_IDENTITY = tuple(np.eye(4).flat)
+_AT_REST = {"TRANSLATION": (0.0, 0.0, 0.0), "ROTATION": (0.0, 0.0, 0.0, 1.0), "SCALE": (1.0, 1.0, 1.0)}
+
+
+def parent_from_node(node: Entry) -> FloatArray:
+    if "matrix" not in node:
+        return _compose(node, *(node.numbers(name.lower(), rest) for name, rest in _AT_REST.items()))
+    matrix = np.reshape(node.numbers("matrix", _IDENTITY), (4, 4)).T  # stored column by column
+    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-4:
+        raise node.error(f"has a matrix whose last row is {matrix[3].tolist()}, not [0, 0, 0, 1]")
+    matrix[3] = (0, 0, 0, 1)
+    return matrix
+
+
+class Instances:
+    """Reads EXT_mesh_gpu_instancing, up to a limit for the whole file."""
+
+    def __init__(self, accessors: Accessors) -> None:
+        self._accessors = accessors
+        self._total = 0
+
+    def poses(self, node: Entry) -> list[FloatArray]:
+        """node_from_instance for each instance. A node that is not instanced has none."""
+        attributes = node.child("extensions").child("EXT_mesh_gpu_instancing").child("attributes")
+        given = {name: attributes.follow(name, "accessors") for name in _AT_REST if name in attributes}
+        counts = {self._accessors.count(accessor) for accessor in given.values()}
+        if len(counts) > 1:
+            raise attributes.error(f"must all have the same count, not {sorted(counts)}")
+        count = max(counts, default=0)
+        self._total += count
+        if self._total > MAX_INSTANCES:
+            raise node.error(f"takes the file beyond the limit of {MAX_INSTANCES:,} instances")
+        columns = [
+            self._finite(given[name], f"VEC{len(rest)}").tolist() if name in given else [rest] * count
+            for name, rest in _AT_REST.items()
+        ]
+        return [_compose(attributes, *row) for row in zip(*columns, strict=True)]
+
+    def _finite(self, accessor: Entry, kind: str) -> NDArray[np.float32]:
+        values = as_floats(self._accessors.stored(accessor, kind), accessor.flag("normalized"))
+        if not np.isfinite(values).all():
+            raise accessor.error("holds NaN or infinity")
+        return values
+
+
+def _compose(
+    entry: Entry, translation: Sequence[float], rotation: Sequence[float], scale: Sequence[float]
+) -> FloatArray:
+    """Scale, then turn, then move."""
+    if not any(rotation):
+        raise entry.error("has a rotation of all zeros; no rotation is written [0, 0, 0, 1]")
+    matrix = from_quaternion(rotation)
+    matrix[:3, :3] *= scale
+    matrix[:3, 3] = translation
+    return matrix
