@@ -104,7 +104,7 @@ def test_chunk_longer_than_the_file(doc):
 @pytest.mark.parametrize(
     ("data", "problem"),
     [
-        (b"", "not valid JSON"),
+        (b"", "the file is empty"),
         (b'{"asset":\n {"vers', "not valid JSON.*line 2"),
         (b'{"a": "\xe9"}', "not valid JSON"),
         pytest.param(b"[" * 200_000, "not valid JSON", id="deep"),

@@ -88,9 +88,11 @@ def test_shared_geometry_is_one_mesh(doc):
 
 @pytest.mark.parametrize(("dtype", "full"), [("f4", 1), ("u1", 255), ("u2", 65535)])
 @pytest.mark.parametrize(("alpha_mode", "alpha"), [("OPAQUE", 1), ("BLEND", 0.2)])
-def test_vertex_colours_are_linear(doc, dtype, full, alpha_mode, alpha):
-    colors = doc.accessor([[0, full / 5, full, full / 5]] * 3, dtype, normalized=dtype != "f4")
-    doc.show(COLOR_0=colors, material=doc.add("materials", alphaMode=alpha_mode))
+@pytest.mark.parametrize("count", [3, 300])
+def test_vertex_colours_are_linear(doc, dtype, full, alpha_mode, alpha, count):
+    colors = doc.accessor([[0, full / 5, full, full / 5]] * count, dtype, normalized=dtype != "f4")
+    material = doc.add("materials", alphaMode=alpha_mode)
+    doc.show(POSITION=TRIANGLE * (count // 3), COLOR_0=colors, material=material)
     np.testing.assert_allclose(doc.load()[1].mesh.colors[0], [0, SRGB_OF_LINEAR_FIFTH, 1, alpha], atol=1e-6)
 
 

@@ -12,8 +12,9 @@ _UNSIGNED = {5121: "u1", 5123: "<u2", 5125: "<u4"}
 _COMPONENTS = {5120: "i1", 5122: "<i2", 5126: "<f4"} | _UNSIGNED
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
-# An accessor with no buffer view is all zeros, so nothing in the file bounds its count.
-MAX_ELEMENTS_WITHOUT_DATA = 10_000_000
+# An accessor with no buffer view is all zeros, so no data bounds its count. It may have an element
+# for each byte of the buffers, and this many more.
+MAX_ELEMENTS_WITHOUT_DATA = 1_000_000
 
 
 class Accessors:
@@ -39,10 +40,9 @@ class Accessors:
         count = accessor.integer("count", low=1)
         if "bufferView" in accessor:
             return self._strided(accessor, count, width, component)
-        if count > MAX_ELEMENTS_WITHOUT_DATA:
-            raise accessor.error(
-                f"has no bufferView and {count:,} elements; the limit is {MAX_ELEMENTS_WITHOUT_DATA:,}"
-            )
+        limit = self.buffers.bytes_read + MAX_ELEMENTS_WITHOUT_DATA
+        if count > limit:
+            raise accessor.error(f"has no bufferView and {count:,} elements; the limit is {limit:,}")
         return np.broadcast_to(np.zeros(width, component), (count, width))
 
     def _strided(self, source: Entry, count: int, width: int, component: str) -> NDArray[Any]:

@@ -13,6 +13,8 @@ _CHUNK_HEADER = struct.Struct("<I4s")  # length of the content, type
 def open_document(file: ModelFile) -> tuple[Entry, memoryview | None]:
     """The root object, and the binary chunk if there is one. The content decides, not the suffix."""
     text, binary = file.read_bytes(), None
+    if not text:
+        raise file.error("the file is empty")
     if text.startswith(b"glTF"):
         text, binary = _split_glb(file, memoryview(text))
     try:

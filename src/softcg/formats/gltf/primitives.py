@@ -107,10 +107,17 @@ def _assemble(primitive: Primitive, order: Indices) -> Indices:
 
 
 def _srgb(stored: NDArray[Any], opaque: bool) -> Floats:
-    # Integer colours have to be normalised, whether or not the writer remembered to say so.
-    linear = np.clip(np.nan_to_num(as_floats(stored, normalized=True)), 0, 1)
-    colors = np.ones((len(linear), 4), np.float32)
-    colors[:, :3] = srgb_from_linear(linear[:, :3])
-    if linear.shape[1] == 4 and not opaque:
-        colors[:, 3] = linear[:, 3]
+    colors = np.ones((len(stored), 4), np.float32)
+    if stored.dtype in (np.uint8, np.uint16) and len(stored) > np.iinfo(stored.dtype).max:
+        levels = np.arange(np.iinfo(stored.dtype).max + 1, dtype=stored.dtype)  # fewer than the vertices
+        colors[:, :3] = srgb_from_linear(_fractions(levels)).astype(np.float32)[stored[:, :3]]
+    else:
+        colors[:, :3] = srgb_from_linear(_fractions(stored[:, :3]))
+    if stored.shape[1] == 4 and not opaque:
+        colors[:, 3] = _fractions(stored[:, 3])
     return colors
+
+
+def _fractions(channels: NDArray[Any]) -> Floats:
+    # Integer colours have to be normalised, whether or not the writer remembered to say so.
+    return np.clip(np.nan_to_num(as_floats(channels, normalized=True)), 0, 1)
