@@ -1,0 +1,89 @@
+"""The classical 3D graphics pipeline on the CPU.
+
+import softcg as cg
+
+cg.render(cg.load("chair.glb"), size=(800, 600)).save("chair.png")
+"""
+
+from softcg.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    Error,
+    FormatError,
+    MissingOutputError,
+    NotFoundError,
+    ReadOnlyError,
+    SaveError,
+    SoftcgWarning,
+)
+from softcg.formats.loading import load
+from softcg.geometry import direct3d
+from softcg.geometry.coordinates import from_cylindrical, from_spherical, to_cylindrical, to_spherical
+from softcg.geometry.euler import from_euler, to_euler
+from softcg.geometry.mesh import Mesh
+from softcg.geometry.portable import transform_directions, transform_points
+from softcg.geometry.poses import look_at, rigid_inverse
+from softcg.geometry.projections import frustum, orthographic, perspective, viewport
+from softcg.geometry.quaternions import from_quaternion, quaternion_product, slerp, to_quaternion
+from softcg.geometry.transforms import rotation, rotation_x, rotation_y, rotation_z, scaling, translation
+from softcg.rendering.frame import Frame
+from softcg.rendering.render import render
+from softcg.scene.camera import Camera
+from softcg.scene.lights import AmbientLight, DirectionalLight, Light, PointLight, SpotLight
+from softcg.scene.material import Material
+from softcg.scene.node import Node
+from softcg.scene.scene import Scene
+from softcg.scene.texture import Texture
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AmbientLight",
+    "ArgumentError",
+    "ArgumentTypeError",
+    "Camera",
+    "DirectionalLight",
+    "Error",
+    "FormatError",
+    "Frame",
+    "Light",
+    "Material",
+    "Mesh",
+    "MissingOutputError",
+    "Node",
+    "NotFoundError",
+    "PointLight",
+    "ReadOnlyError",
+    "SaveError",
+    "Scene",
+    "SoftcgWarning",
+    "SpotLight",
+    "Texture",
+    "direct3d",
+    "from_cylindrical",
+    "from_euler",
+    "from_quaternion",
+    "from_spherical",
+    "frustum",
+    "load",
+    "look_at",
+    "orthographic",
+    "perspective",
+    "quaternion_product",
+    "render",
+    "rigid_inverse",
+    "rotation",
+    "rotation_x",
+    "rotation_y",
+    "rotation_z",
+    "scaling",
+    "slerp",
+    "to_cylindrical",
+    "to_euler",
+    "to_quaternion",
+    "to_spherical",
+    "transform_directions",
+    "transform_points",
+    "translation",
+    "viewport",
+]

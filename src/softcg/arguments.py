@@ -94,19 +94,20 @@ def numeric(name: str, value: object) -> NDArray[Any]:
     return result
 
 
-def fractions(name: str, value: object) -> NDArray[np.float64]:
-    """Colour channels from 0 to 1. Arrays of uint8 and uint16 use their type's whole range."""
+def fractions(name: str, value: object, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """A copy of colour channels, from 0 to 1. Arrays of uint8 and uint16 use their type's whole range."""
     given = numeric(name, value)
     if given.dtype in (np.uint8, np.uint16):
-        return np.divide(given, np.iinfo(given.dtype).max, dtype=np.float64)
-    result = given.astype(np.float64)
+        return np.divide(given, np.iinfo(given.dtype).max, dtype=dtype)
+    low, high = (float(given.min()), float(given.max())) if given.size else (0, 0)
     # The slack forgives rounding in the caller's own arithmetic.
-    if result.size and not (result.min() >= -1e-4 and result.max() <= 1 + 1e-4):
+    if not (low >= -1e-4 and high <= 1 + 1e-4):
         raise ArgumentError(
-            f"{name} must lie from 0 to 1, but runs from {result.min():g} to {result.max():g}; "
+            f"{name} must lie from 0 to 1, but runs from {low:g} to {high:g}; "
             "for values up to 255, divide by 255 or use a uint8 array"
         )
-    return np.clip(result, 0, 1)
+    result = given.astype(dtype)
+    return result if low >= 0 and high <= 1 else np.clip(result, 0, 1)
 
 
 def picture_size(value: object) -> tuple[int, int]:

@@ -23,6 +23,10 @@ class NotFoundError(ArgumentError, KeyError):
     __str__ = Exception.__str__  # KeyError would put the message in quotes
 
 
+class MissingOutputError(NotFoundError, AttributeError):
+    """A frame lacks an output, because the render did not ask for it."""
+
+
 class ReadOnlyError(Error, AttributeError):
     """An attribute cannot be set, because no render would see the change."""
 

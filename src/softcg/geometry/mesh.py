@@ -205,8 +205,12 @@ def _per_vertex(name: str, value: ArrayLike | None, count: int, width: int) -> N
 def _colors(name: str, value: ArrayLike | None, count: int) -> NDArray[np.float32] | None:
     if value is None:
         return None
-    colors = arguments.array(name, arguments.fractions(name, value), (count, 3), (count, 4), dtype=np.float32)
-    return colors if colors.shape[1] == 4 else np.column_stack([colors, np.ones(count, np.float32)])
+    colors = arguments.fractions(name, value, np.float32)
+    if colors.shape not in ((count, 3), (count, 4)):
+        raise ArgumentError(f"{name} must have shape ({count}, 3) or ({count}, 4), not {colors.shape}")
+    if colors.shape[1] == 3:
+        return np.column_stack([colors, np.ones(count, np.float32)])
+    return np.ascontiguousarray(colors)
 
 
 def _attributes(given: Mapping[str, ArrayLike] | None, count: int) -> dict[str, NDArray[Any]]:

@@ -5,7 +5,7 @@ gives different bits on different CPUs.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,12 @@ def srgb_from_linear(linear: ArrayLike) -> NDArray[np.float64]:
     third = _root(np.maximum(values, 0.003), 3)
     power = third * np.sqrt(np.sqrt(third))  # 1/2.4 = 1/3 + 1/12
     return np.where(values <= 0.0031308, values * 12.92, 1.055 * (power - 1) + 1)
+
+
+@cache
+def linear_levels(top: int) -> NDArray[np.float64]:
+    """The linear value of each sRGB level from 0 to `top`. Looking up is far quicker than the formula."""
+    return arguments.read_only(linear_from_srgb(np.arange(top + 1) / top))
 
 
 @lru_cache(maxsize=4096)

@@ -1,20 +1,19 @@
 """One object in a scene: a pose, with a mesh, a light, or only children."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from softcg import arguments
-from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError, ReadOnlyError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose
 from softcg.scene.lights import Light
 from softcg.scene.material import Material
-
-if TYPE_CHECKING:
-    from softcg.scene.scene import Scene
+from softcg.scene.tree import Entry, Tree
 
 Materials = Material | Sequence[Material]
 
@@ -24,173 +23,139 @@ _IDENTITY = arguments.read_only(np.eye(4))
 class Node:
     """Made by `Scene.add`. The next render sees every change to it."""
 
-    __slots__ = (
-        "_children",
-        "_content",
-        "_id",
-        "_materials",
-        "_name",
-        "_parent",
-        "_scene",
-        "_transform",
-        "_visible",
-        "_world_from_model",
-        "pose_version",
-    )
+    __slots__ = ("__weakref__", "_entry", "_tree")
 
-    def __init__(
-        self,
-        content: Mesh | Light | None,
-        material: Materials | None,
-        transform: ArrayLike | None,
-        name: str | None,
-    ) -> None:
-        self._scene: Scene | None = None
-        self._id = 0
-        self._parent: Node | None = None
-        self._children: list[Node] = []
-        self._content = content
-        self._materials = _check_materials(material, content)
-        self._transform = _IDENTITY if transform is None else _check_transform(transform)
-        self._world_from_model: NDArray[np.float64] | None = None
-        self._name = _check_name(name)
-        self._visible = True
-        self.pose_version = 0
+    def __init__(self, tree: Tree, entry: Entry) -> None:
+        self._tree = tree
+        self._entry = entry
 
     @property
     def id(self) -> int:
         """What the `instance` output shows. Ids count from 1, and are never used again."""
-        return self._id
+        return self._entry.id
 
     @property
     def name(self) -> str | None:
-        return self._name
+        return self._entry.name
 
     @name.setter
     def name(self, name: str | None) -> None:
-        self._name = _check_name(name)
-        self._owner().edited()
+        self._edit().name = _check_name(name)
 
     @property
     def mesh(self) -> Mesh | None:
-        return self._content if isinstance(self._content, Mesh) else None
+        return self._entry.content if isinstance(self._entry.content, Mesh) else None
 
     @mesh.setter
-    def mesh(self, mesh: Mesh | None) -> None:
-        if not isinstance(mesh, Mesh | None):
-            raise ArgumentTypeError(f"mesh must be a Mesh or None, not {type(mesh).__name__}")
+    def mesh(self, mesh: Mesh) -> None:
+        if not isinstance(mesh, Mesh):
+            raise ArgumentTypeError(f"mesh must be a Mesh, not {type(mesh).__name__}")
         if self.light is not None:
             raise ArgumentError(f"{self} holds a light; add the mesh as its child")
-        self._materials = _check_materials(self._materials or None, mesh) if mesh else self._materials
-        self._content = mesh
-        self._owner().edited()
+        entry = self._edit()
+        entry.materials = _check_materials(entry.materials or None, mesh)
+        entry.content = mesh
 
     @property
     def light(self) -> Light | None:
-        return self._content if isinstance(self._content, Light) else None
+        return self._entry.content if isinstance(self._entry.content, Light) else None
 
     @property
     def materials(self) -> tuple[Material, ...]:
         """One material for the whole mesh, or one for each of its `material_ids`."""
-        return self._materials
+        return self._entry.materials
 
     @property
     def material(self) -> Material | tuple[Material, ...] | None:
         """The material, or a tuple of them where the mesh has several."""
-        return self._materials[0] if len(self._materials) == 1 else self._materials or None
+        return self.materials[0] if len(self.materials) == 1 else self.materials or None
 
     @material.setter
     def material(self, material: Materials | None) -> None:
-        self._materials = _check_materials(material, self._content)
-        self._owner().edited()
+        self._edit().materials = _check_materials(material, self._entry.content)
 
     @property
     def visible(self) -> bool:
         """False hides the node and all below it."""
-        return self._visible
+        return self._entry.visible
 
     @visible.setter
     def visible(self, visible: bool) -> None:
-        self._visible = arguments.flag("visible", visible)
-        self._owner().edited()
+        self._edit().visible = arguments.flag("visible", visible)
 
     @property
     def transform(self) -> NDArray[np.float64]:
         """The pose, parent_from_model. It is read-only: assign a new matrix."""
-        return arguments.read_only(self._transform)
+        return arguments.read_only(self._entry.transform)
 
     @transform.setter
     def transform(self, parent_from_model: ArrayLike) -> None:
-        self._transform = _check_transform(parent_from_model)
-        self._moved()
+        self._live().transform = _check_transform(parent_from_model)
+        self._tree.moved(self._entry)
 
     def move(self, motion: ArrayLike) -> None:
         """Move in the node's own frame: `move(translation(0, 0, -1))` steps along its own -Z."""
-        self.transform = compose(self._transform, _check_transform(motion))
+        self.transform = compose(self.transform, _check_transform(motion))
 
     @property
     def world_from_model(self) -> NDArray[np.float64]:
-        stale: list[Node] = []
-        above: Node | None = self
-        while above is not None and above._world_from_model is None:
-            stale.append(above)
-            above = above._parent
-        pose = None if above is None else above._world_from_model
-        for node in reversed(stale):
-            pose = node._transform if pose is None else compose(pose, node._transform)
-            node._world_from_model = pose
-        assert pose is not None
-        return arguments.read_only(pose)
+        return self._tree.world_from_model(self._live())
 
     @property
     def children(self) -> tuple["Node", ...]:
-        return tuple(self._children)
+        return tuple(node_for(self._tree, child) for child in self._live().children)
 
     @property
     def parent(self) -> "Node | None":
         """A node given a new parent keeps its `transform`, and so moves with that parent."""
-        return self._parent
+        parent = self._live().parent
+        return None if parent is None else node_for(self._tree, parent)
 
     @parent.setter
     def parent(self, parent: "Node | str | int | None") -> None:
-        scene = self._owner()
-        new = None if parent is None else scene[parent]
-        if new is not None and new in self.subtree():
-            raise ArgumentError(f"{new} cannot be the parent of {self}: that would make a cycle")
-        self._attach(new)
-        self._moved()
-        scene.edited()
-
-    def subtree(self) -> Iterator["Node"]:
-        """This node and all below it, parents first."""
-        waiting = [self]
-        while waiting:
-            node = waiting.pop()
-            yield node
-            waiting.extend(reversed(node._children))
+        new = None if parent is None else entry_for(self._tree, parent)
+        if new in self._tree.subtree(self._live()):
+            raise ArgumentError(f"{parent!r} cannot be the parent of {self}: that would make a cycle")
+        self._tree.attach(self._entry, new)
 
     def __repr__(self) -> str:
-        return f"<Node {self._id}>" if self._name is None else f"<Node {self._id} {self._name!r}>"
+        return f"<Node {self.id}>" if self.name is None else f"<Node {self.id} {self.name!r}>"
 
-    def _attach(self, parent: "Node | None") -> None:
-        if self._parent is not None:
-            self._parent._children.remove(self)
-        self._parent = parent
-        if parent is not None:
-            parent._children.append(self)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return node_for, (self._tree, self.id)
 
-    def _moved(self) -> None:
-        scene = self._owner()
-        version = scene.pose_version + 1
-        for node in self.subtree():
-            node._world_from_model = None
-            node.pose_version = version
-        scene.pose_version = version
+    def _live(self) -> Entry:
+        if self.id not in self._tree.entries:
+            raise ReadOnlyError(f"{self} was removed from its scene")
+        return self._entry
 
-    def _owner(self) -> "Scene":
-        if self._scene is None:
-            raise ArgumentError(f"{self} was removed from its scene, so no render would see the change")
-        return self._scene
+    def _edit(self) -> Entry:
+        self._tree.edited()
+        return self._live()
+
+
+# So that an entry has one Node for as long as anyone holds it.
+_nodes: WeakValueDictionary[Entry, Node] = WeakValueDictionary()
+
+
+def node_for(tree: Tree, node_id: int) -> Node:
+    entry = tree.entries[node_id]
+    return _nodes.setdefault(entry, Node(tree, entry))
+
+
+def entry_for(tree: Tree, key: Node | str | int) -> Entry:
+    if not isinstance(key, Node):
+        return tree.find_one(key)
+    if tree.entries.get(key.id) is not key._entry:
+        raise NotFoundError(f"{key} is not in this scene")
+    return key._entry
+
+
+def new_entry(
+    content: Mesh | Light | None, material: Materials | None, transform: ArrayLike | None, name: str | None
+) -> Entry:
+    pose = _IDENTITY if transform is None else _check_transform(transform)
+    return Entry(content, _check_materials(material, content), pose, _check_name(name))
 
 
 def _check_transform(value: object) -> NDArray[np.float64]:

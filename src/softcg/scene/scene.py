@@ -1,4 +1,4 @@
-"""A tree of nodes."""
+"""Everything that is drawn."""
 
 from collections.abc import Iterator
 from typing import Literal, get_args
@@ -7,31 +7,27 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from softcg import arguments
-from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
+from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
 from softcg.scene.lights import Light
-from softcg.scene.node import Materials, Node
+from softcg.scene.node import Materials, Node, entry_for, new_entry, node_for
+from softcg.scene.tree import Entry, Tree
 
 Up = Literal["x", "y", "z"]
 
 
 class Scene:
-    """Everything that is drawn. Nodes are found by name or id: `scene["wheel"]`, `scene[3]`.
+    """A tree of nodes, which are found by name or id: `scene["wheel"]`, `scene[3]`.
 
     `up` only guides the automatic camera; it turns nothing.
     """
 
-    __slots__ = ("__weakref__", "_by_name", "_last_id", "_nodes", "_up", "pose_version", "version")
+    __slots__ = ("__weakref__", "_up", "tree")
 
     def __init__(self, up: Up = "y") -> None:
         self.up = up
-        self._nodes: dict[int, Node] = {}
-        self._last_id = 0
-        self._by_name: dict[str, list[Node]] | None = None
-        # What the renderer watches: one counts moves, which are cheap to follow, and one all other edits.
-        self.pose_version = 0
-        self.version = 0
+        self.tree = Tree()
 
     @property
     def up(self) -> Up:
@@ -54,59 +50,40 @@ class Scene:
         Nodes may share meshes and materials. A scene's nodes are copied under one new node;
         a `material` then replaces all of theirs.
         """
-        above = None if parent is None else self[parent]
+        above = None if parent is None else entry_for(self.tree, parent)
         if isinstance(content, Mesh | Light | None):
-            return self._insert(Node(content, material, transform, name), above)
+            return self[self.tree.insert(new_entry(content, material, transform, name), above).id]
         if isinstance(content, Scene):
-            return self._add_scene(content, material, Node(None, None, transform, name), above)
+            return self._add_copy(content.tree, material, new_entry(None, None, transform, name), above)
         from softcg.scene import from_trimesh
 
         if from_trimesh.is_geometry(content):
             mesh, own_material = from_trimesh.convert_geometry(content)
-            return self.add(mesh, own_material if material is None else material, transform, name, above)
-        return self.add(as_scene("what is added to a scene", content), material, transform, name, above)
+            return self.add(mesh, own_material if material is None else material, transform, name, parent)
+        return self.add(as_scene("what is added to a scene", content), material, transform, name, parent)
 
     def remove(self, node: Node | str | int) -> None:
         """Remove a node and all below it."""
-        top = self[node]
-        top._attach(None)
-        for each in top.subtree():
-            del self._nodes[each.id]
-            each._scene = None
-        self.edited()
-
-    def edited(self) -> None:
-        self.version += 1
-        self._by_name = None
+        self.tree.remove(entry_for(self.tree, node))
 
     def __getitem__(self, key: Node | str | int) -> Node:
-        found = self._find(key)
-        if len(found) > 1:
-            ids = ", ".join(str(node.id) for node in found[:10])
-            raise ArgumentError(f"{len(found)} nodes are named {key!r}; choose one by its id: {ids}")
-        if not found:
-            hint = arguments.suggestion(key, self._by_name or ()) if isinstance(key, str) else ""
-            raise NotFoundError(f"the scene has no node {key!r}{hint}")
-        return found[0]
+        return node_for(self.tree, entry_for(self.tree, key).id)
 
     def __contains__(self, key: Node | str | int) -> bool:
-        return bool(self._find(key))
+        if isinstance(key, Node):
+            return key.id in self and self[key.id] is key
+        return bool(self.tree.find(key))
 
     def __iter__(self) -> Iterator[Node]:
         return iter(self.nodes)
 
     def __len__(self) -> int:
-        return len(self._nodes)
+        return len(self.tree.entries)
 
     @property
     def nodes(self) -> tuple[Node, ...]:
         """Every node, in order of id."""
-        return tuple(self._nodes.values())
-
-    def visible_nodes(self) -> list[Node]:
-        """The nodes that are drawn, in order of id."""
-        hidden = {below for node in self._nodes.values() if not node.visible for below in node.subtree()}
-        return [node for node in self._nodes.values() if node not in hidden]
+        return tuple(node_for(self.tree, node_id) for node_id in self.tree.entries)
 
     def points(self) -> NDArray[np.float64]:
         """(n, 3): every vertex that is drawn, in world space."""
@@ -140,43 +117,25 @@ class Scene:
         return f"<Scene: {len(self)} nodes, {faces} triangles, {self.up} up>"
 
     def _placed_meshes(self) -> list[tuple[Mesh, NDArray[np.float64]]]:
-        return [(node.mesh, node.world_from_model) for node in self.visible_nodes() if node.mesh]
+        return [
+            (entry.content, self.tree.world_from_model(entry))
+            for entry in self.tree.visible()
+            if isinstance(entry.content, Mesh)
+        ]
 
-    def _find(self, key: object) -> list[Node]:
-        if isinstance(key, Node):
-            return [key] if key._scene is self else []
-        if isinstance(key, int | np.integer):
-            return [self._nodes[int(key)]] if key in self._nodes else []
-        if not isinstance(key, str):
-            raise ArgumentTypeError(f"a node is found by its name or id, not by {key!r}")
-        if self._by_name is None:
-            by_name: dict[str, list[Node]] = {}
-            for node in self._nodes.values():
-                if node.name is not None:
-                    by_name.setdefault(node.name, []).append(node)
-            self._by_name = by_name
-        return self._by_name.get(key, [])
-
-    def _insert(self, node: Node, parent: Node | None) -> Node:
-        self._last_id += 1
-        node._id, node._scene = self._last_id, self
-        node._attach(parent)
-        self._nodes[node.id] = node
-        self.edited()
-        return node
-
-    def _add_scene(self, other: "Scene", material: Materials | None, top: Node, parent: Node | None) -> Node:
+    def _add_copy(self, other: Tree, material: Materials | None, top: Entry, parent: Entry | None) -> Node:
+        roots = [entry for entry in other.entries.values() if entry.parent is None]
+        originals = [entry for root in roots for entry in other.subtree(root)]
         # Every copy is made before any is inserted, so that a bad material leaves the scene as it was.
-        copies = {
-            node: Node(node._content, node.mesh and (material or node.materials), node.transform, node.name)
-            for root in other.nodes
-            if root.parent is None
-            for node in root.subtree()
-        }
-        self._insert(top, parent)
-        for node, copy in copies.items():
-            self._insert(copy, top if node.parent is None else copies[node.parent]).visible = node.visible
-        return top
+        copies: dict[int | None, Entry] = {None: top}
+        for entry in originals:
+            materials = (material or entry.materials) if entry.materials else None
+            copies[entry.id] = new_entry(entry.content, materials, entry.transform, entry.name)
+            copies[entry.id].visible = entry.visible
+        self.tree.insert(top, parent)
+        for entry in originals:
+            self.tree.insert(copies[entry.id], copies[entry.parent])
+        return self[top.id]
 
 
 def as_scene(name: str, value: object) -> Scene:

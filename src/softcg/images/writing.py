@@ -1,0 +1,41 @@
+"""RGBA pixels as the bytes of an image file."""
+
+import io
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.errors import ArgumentError
+from softcg.images.colors import linear_levels, srgb_from_linear
+
+_JPEG = ("JPEG", {"quality": 92, "subsampling": 0})
+
+FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
+    ".png": ("PNG", {}),
+    ".jpg": _JPEG,
+    ".jpeg": _JPEG,
+    ".webp": ("WEBP", {"lossless": True, "exact": True}),
+}
+MAX_WEBP_SIDE = 16383
+
+
+def encode_image(pixels: NDArray[np.uint8], suffix: str) -> bytes:
+    """JPEG has no alpha, so there the picture is laid on white."""
+    from PIL import Image
+
+    name, options = FORMATS[suffix]
+    if name == "WEBP" and max(pixels.shape) > MAX_WEBP_SIDE:
+        raise ArgumentError(f"a WebP picture can be {MAX_WEBP_SIDE} pixels a side at most; use PNG")
+    encoded = io.BytesIO()
+    Image.fromarray(_on_white(pixels) if name == "JPEG" else pixels).save(encoded, name, **options)
+    return encoded.getvalue()
+
+
+def _on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    rgb, alpha = pixels[..., :3].copy(), pixels[..., 3]
+    rgb[alpha == 0] = 255
+    partial = (alpha > 0) & (alpha < 255)
+    share = alpha[partial, None] / 255
+    rgb[partial] = np.rint(srgb_from_linear(linear_levels(255)[rgb[partial]] * share + (1 - share)) * 255)
+    return rgb

@@ -1,0 +1,204 @@
+"""Functions of lanes. Each is made of exactly rounded operations, so every CPU gives the same bits."""
+
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba import types
+
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import (
+    INT32,
+    INT64,
+    LANES,
+    Doubles,
+    Floats,
+    Ints,
+    Lanes,
+    Mask,
+    Numbers,
+    Scalar,
+    Writing,
+    call,
+    scalar_as,
+)
+
+T = TypeVar("T")
+N = TypeVar("N", bound=Numbers)
+F = TypeVar("F", bound=Floats)
+
+
+@formula
+def lane_index() -> Ints:
+    """0, 1, 2 ... 15."""
+    return Ints(ir.Constant(Ints.vector, list(range(LANES))))
+
+
+@formula
+def lane(values: Numbers, index: int) -> Any:
+    """The number in one lane."""
+    return Scalar(
+        Writing.builder.extract_element(values.value, scalar_as(index, types.int32)), values.element
+    )
+
+
+@formula
+def where(mask: Mask, if_true: T | float, if_false: T | float) -> T:
+    """Choose lane by lane, between lanes, numbers, or tuples of them such as Vec3."""
+    if isinstance(if_true, tuple) and isinstance(if_false, tuple):
+        chosen = [where(mask, a, b) for a, b in zip(if_true, if_false, strict=True)]
+        return cast(T, tuple.__new__(type(if_true), chosen))
+    kind: Any = next(type(each) for each in (if_true, if_false) if isinstance(each, Lanes))
+    return cast(T, kind(Writing.builder.select(mask.value, kind.of(if_true).value, kind.of(if_false).value)))
+
+
+@formula
+def minimum(values: N, limit: N | float) -> N:
+    """NaN gives `limit`."""
+    return where(values < limit, values, limit)
+
+
+@formula
+def maximum(values: N, limit: N | float) -> N:
+    """NaN gives `limit`."""
+    return where(values > limit, values, limit)
+
+
+@formula
+def clamp(values: N, low: N | float, high: N | float) -> N:
+    """NaN gives `low`."""
+    return minimum(maximum(values, low), high)
+
+
+@formula
+def mix(start: T, end: T, fraction: Floats) -> T:
+    return start + (end - start) * fraction  # type: ignore[operator, no-any-return]
+
+
+@formula
+def sqrt(values: F) -> F:
+    return type(values)(call(f"llvm.sqrt.{values.suffix}", values.vector, values.value))
+
+
+@formula
+def floor(values: F) -> F:
+    return type(values)(call(f"llvm.floor.{values.suffix}", values.vector, values.value))
+
+
+@formula
+def to_floats(values: Lanes | float) -> Floats:
+    if isinstance(values, Doubles):
+        return Floats(Writing.builder.fptrunc(values.value, Floats.vector))
+    if isinstance(values, Ints):
+        return Floats(Writing.builder.sitofp(values.value, Floats.vector))
+    return Floats.of(values)
+
+
+@formula
+def to_doubles(values: Lanes | float) -> Doubles:
+    if type(values) is Floats:
+        return Doubles(Writing.builder.fpext(values.value, Doubles.vector))
+    if isinstance(values, Ints):
+        return Doubles(Writing.builder.sitofp(values.value, Doubles.vector))
+    return Doubles.of(values)
+
+
+@formula
+def to_ints(values: Lanes | int) -> Ints:
+    """Rounds towards zero. Clamp first: NaN and values beyond int32 give anything at all."""
+    if isinstance(values, Floats):
+        return Ints(Writing.builder.fptosi(values.value, Ints.vector))
+    if isinstance(values, Mask):
+        return Ints(Writing.builder.zext(values.value, Ints.vector))
+    return Ints.of(values)
+
+
+@formula
+def bits_of(values: Floats) -> Ints:
+    return Ints(Writing.builder.bitcast(values.value, Ints.vector))
+
+
+@formula
+def floats_from_bits(bits: Ints) -> Floats:
+    return Floats(Writing.builder.bitcast(bits.value, Floats.vector))
+
+
+@formula
+def lane_bits(mask: Mask) -> int:
+    """An integer with one bit for each lane that is set."""
+    return _integer(Writing.builder.zext(Writing.builder.bitcast(mask.value, ir.IntType(LANES)), INT64))
+
+
+@formula
+def mask_from_bits(bits: int) -> Mask:
+    low_bits = Writing.builder.trunc(scalar_as(bits, types.int64), ir.IntType(LANES))
+    return Mask(Writing.builder.bitcast(low_bits, Mask.vector))
+
+
+@formula
+def any_lane(mask: Mask) -> bool:
+    return cast(
+        bool, Scalar(call(f"llvm.vector.reduce.or.{mask.suffix}", ir.IntType(1), mask.value), types.boolean)
+    )
+
+
+@formula
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest bit that is set."""
+    return _integer(Writing.builder.cttz(scalar_as(bits, types.int64), ir.IntType(1)(0)))
+
+
+@formula
+def count_bits(bits: int) -> int:
+    return _integer(Writing.builder.ctpop(scalar_as(bits, types.int64)))
+
+
+@formula
+def first_of(values: Numbers, mask: Mask) -> Any:
+    """The number in the first lane that is set. There must be one."""
+    return lane(values, lowest_bit(lane_bits(mask)))
+
+
+@formula
+def common_bits(values: Ints) -> int:
+    """The bits that are set in every lane."""
+    return cast(
+        int, Scalar(call(f"llvm.vector.reduce.and.{values.suffix}", INT32, values.value), types.int32)
+    )
+
+
+def polynomial(x: F, *coefficients: float) -> F:
+    """Horner's rule, for formulas. The constant term comes first."""
+    total = x * coefficients[-1]
+    for coefficient in coefficients[-2:0:-1]:
+        total = (total + coefficient) * x
+    return total + coefficients[0]
+
+
+@formula
+def log2(values: Floats) -> Floats:
+    """Within 3e-6, and exact for powers of two. Zero gives -127."""
+    # Split into a power of two and a factor within sqrt(2) of 1.
+    exponent = (bits_of(values) - 0x3F3504F3) >> 23
+    x = floats_from_bits(bits_of(values) - (exponent << 23)) - 1.0
+    return to_floats(exponent) + x * polynomial(
+        x, 1.4427135, -0.72113187, 0.47934814, -0.36748986, 0.32215427, -0.2065924
+    )
+
+
+@formula
+def exp2(values: Floats) -> Floats:
+    """Within 4e-6 of the value, for powers from -100 to 100; those beyond are clamped."""
+    powers = clamp(values, -100.0, 100.0)
+    whole = floor(powers)
+    fraction = polynomial(powers - whole, 1.0, 0.69304488, 0.24127986, 0.05224322, 0.013426217)
+    return floats_from_bits(bits_of(fraction) + (to_ints(whole) << 23))
+
+
+@formula
+def power(base: Floats, exponent: Floats | float) -> Floats:
+    """For a base that is not negative."""
+    return exp2(log2(base) * exponent)
+
+
+def _integer(value: Any) -> int:
+    return cast(int, Scalar(value, types.int64))

@@ -1,0 +1,85 @@
+"""Compiled kernels on disk, so that only the first run on a machine waits for the compiler.
+
+Numba's own cache misses changes in other files, has no lock, and raises when it is damaged.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+import platformdirs
+from numba.core import compiler, config, registry, serialize
+
+from softcg.errors import warn
+
+_CHECKSUM_BYTES = 32
+
+
+@cache
+def folder() -> Path:
+    """One folder for each combination of kernel sources, versions, compiler options and CPU."""
+    versions = (sys.version, np.__version__, numba.__version__, llvmlite.__version__)
+    options = (config.BOUNDSCHECK, config.OPT, config.DEBUGINFO_DEFAULT)
+    cpu = registry.cpu_target.target_context.codegen().magic_tuple()
+    digest = hashlib.sha256(repr((versions, options, cpu)).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        # Kernels take their constants only from files like these.
+        if path.parent.name == "kernel" or b"from softcg.kernel." in source:
+            digest.update(source)
+    root = os.environ.get("SOFTCG_CACHE_DIR") or platformdirs.user_cache_dir("softcg")
+    return Path(root).absolute() / digest.hexdigest()[:20]
+
+
+def entry_name(function: Any, argument_types: object) -> str:
+    return f"{function.__name__}-{hashlib.sha256(repr(argument_types).encode()).hexdigest()[:12]}"
+
+
+def load(name: str) -> Any:
+    """The compiled kernel, or None if it is absent or damaged."""
+    try:
+        stored = (folder() / name).read_bytes()
+    except OSError:
+        return None
+    checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    if hashlib.sha256(payload).digest() != checksum:
+        return None
+    return compiler.CompileResult._rebuild(registry.cpu_target.target_context, *pickle.loads(payload))
+
+
+def save(name: str, compiled: Any) -> None:
+    payload = serialize.dumps(compiled._reduce())
+    try:
+        # A reader that meets a half-written file sees a wrong checksum, and waits for the lock.
+        (folder() / name).write_bytes(hashlib.sha256(payload).digest() + payload)
+    except OSError as error:
+        _warn_of_no_cache(error.strerror)
+
+
+@contextmanager
+def lock(name: str) -> Iterator[None]:
+    """Make processes that start together wait for one compilation instead of repeating it."""
+    from filelock import FileLock
+
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):  # `save` reports a folder that cannot be written
+            folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            held.enter_context(FileLock(folder() / f"{name}.lock"))
+        yield
+
+
+@cache
+def _warn_of_no_cache(reason: str | None) -> None:
+    warn(
+        f"cannot keep compiled kernels in {folder().parent} ({reason}), so every run compiles them again; "
+        "set SOFTCG_CACHE_DIR to a writable folder"
+    )

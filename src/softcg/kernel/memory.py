@@ -1,0 +1,218 @@
+"""Moving lanes to and from flat arrays. With NUMBA_BOUNDSCHECK=1, every access is checked."""
+
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import config
+
+from softcg.kernel.arithmetic import count_bits, lane, lane_bits, lane_index, where
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import (
+    INT32,
+    INT64,
+    LANES,
+    Doubles,
+    Floats,
+    Ints,
+    Lanes,
+    Mask,
+    Scalar,
+    Vec3,
+    Writing,
+    call,
+    scalar_as,
+    shuffle,
+)
+
+L = TypeVar("L", bound=Lanes)
+Array = Any  # flat, and of int32, float32 or float64
+
+_KINDS: dict[Any, Any] = {types.int32: Ints, types.float32: Floats, types.float64: Doubles}
+
+
+@formula
+def load(array: Array, start: int) -> Any:
+    """Sixteen neighbours."""
+    return _kind(array)(_read(array, _index(start), LANES))
+
+
+@formula
+def store(array: Array, start: int, values: Lanes | float) -> None:
+    _write(array, _index(start), _kind(array).of(values).value)
+
+
+@formula
+def gather(array: Array, indices: Ints) -> Any:
+    """array[indices]. To fetch neighbours too, `gather_rows` costs hardly more."""
+    result = ir.Constant(_kind(array).vector, ir.Undefined)
+    for i, index in enumerate(_row_starts(indices, 1)):
+        result = Writing.builder.insert_element(
+            result, Writing.builder.load(_address(array, index, 1)), INT32(i)
+        )
+    return _kind(array)(result)
+
+
+@formula
+def gather_pairs(array: Array, rows: Ints) -> tuple[Any, Any]:
+    """The columns of the given rows, in an array of two columns."""
+    return _gather_pairs(array, _row_starts(rows, 2))
+
+
+@formula
+def gather_points(array: Array, rows: Ints) -> Vec3:
+    """The given rows, in an array of three columns."""
+    starts = _row_starts(rows, 3)
+    x, y = _gather_pairs(array, starts)
+    _, z = _gather_pairs(array, [Writing.builder.add(start, INT64(1)) for start in starts])
+    return Vec3(x, y, z)
+
+
+@formula
+def gather_rows(array: Array, rows: Ints) -> tuple[Any, Any, Any, Any]:
+    """The columns of the given rows, in an array of four 32-bit columns."""
+    return _gather_fours(array, _row_starts(rows, 4))
+
+
+@formula
+def gather_row_pairs(array: Array, rows: Ints) -> tuple[Any, Any, Any, Any]:
+    """The given rows and the ones after them, in an array of two 32-bit columns."""
+    return _gather_fours(array, _row_starts(rows, 2))
+
+
+@formula
+def store_rows(array: Array, first_row: int, columns: tuple[Any, Any, Any, Any]) -> None:
+    """Sixteen rows of an array of four 32-bit columns."""
+    start = Writing.builder.mul(_index(first_row), INT64(4))
+    for i, rows in enumerate(_transpose([column.value for column in columns])):
+        for group in range(4):
+            _write(array, Writing.builder.add(start, INT64(4 * (4 * group + i))), _four_of(rows, group))
+
+
+@formula
+def store_block(array: Array, start: int, pitch: int, values: Lanes) -> None:
+    """The lanes as a 4x4 block, in an image whose rows are `pitch` apart."""
+    for row in range(4):
+        at = Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), INT64(row)))
+        _write(array, at, _four_of(values.value, row))
+
+
+@formula
+def store_where(array: Array, first_row: int, mask: Mask, columns: tuple[Lanes, ...]) -> None:
+    """Up to sixteen rows of an array with any number of columns. Rows outside the mask are not touched."""
+    builder, width = Writing.builder, len(columns)
+    start = builder.mul(_index(first_row), INT64(width))
+    if config.BOUNDSCHECK:
+        rows = call(f"llvm.vector.reduce.smax.{Ints.suffix}", INT32, where(mask, lane_index() + 1, 0).value)
+        with builder.if_then(builder.icmp_signed(">", rows, INT32(0))):
+            _check(array, start, builder.mul(builder.sext(rows, INT64), INT64(width)))
+    padded = [*columns, *columns[:1] * (-width % 2 if width > 1 else 0)]
+    joined = _join([_kind(array).of(column).value for column in padded])
+    picks = [(i % width) * LANES + i // width for i in range(width * LANES)]
+    values = shuffle(joined, joined, picks)
+    wanted = shuffle(mask.value, mask.value, [pick % LANES for pick in picks])
+    name = f"llvm.masked.store.v{len(picks)}{_kind(array).suffix[3:]}.p0"
+    pointer = builder.bitcast(_address(array, start, 0), values.type.as_pointer())
+    call(name, ir.VoidType(), values, pointer, INT32(4), wanted)
+
+
+@formula
+def compress(values: L, mask: Mask) -> L:
+    """Move the lanes in the mask to the front. The rest become zero."""
+    name = f"llvm.experimental.vector.compress.{values.suffix}"
+    return type(values)(call(name, values.vector, values.value, mask.value, ir.Constant(values.vector, None)))
+
+
+@formula
+def load_expanded(array: Array, start: int, mask: Mask) -> Any:
+    """The reverse of `compress`: neighbours go to the lanes in the mask. The rest are zero."""
+    kind = _kind(array)
+    if config.BOUNDSCHECK:
+        _check(array, _index(start), _index(count_bits(lane_bits(mask))))
+    pointer, zeros = _address(array, _index(start), 0), ir.Constant(kind.vector, None)
+    return kind(call(f"llvm.masked.expandload.{kind.suffix}", kind.vector, pointer, mask.value, zeros))
+
+
+@formula
+def claim(counters: Array, index: int, amount: int) -> int:
+    """Add to an int64 counter that threads share, and return what it was."""
+    pointer = _address(counters, _index(index), 1)
+    return cast(
+        int, Scalar(Writing.builder.atomic_rmw("add", pointer, _index(amount), "seq_cst"), types.int64)
+    )
+
+
+def _kind(array: Scalar) -> Any:
+    return _KINDS[array.type.dtype]
+
+
+def _index(number: int) -> Any:
+    return scalar_as(number, types.int64)
+
+
+def _row_starts(rows: Ints, width: int) -> list[Any]:
+    builder = Writing.builder
+    return [builder.mul(builder.zext(lane(rows, i).value, INT64), INT64(width)) for i in range(LANES)]
+
+
+def _fields(array: Scalar) -> Any:
+    return Writing.context.make_array(array.type)(Writing.context, Writing.builder, array.value)
+
+
+def _check(array: Scalar, start: Any, count: Any) -> None:
+    builder = Writing.builder
+    beyond = builder.icmp_signed(">", builder.add(start, count), _fields(array).nitems)
+    with builder.if_then(builder.or_(beyond, builder.icmp_signed("<", start, INT64(0))), likely=False):
+        Writing.context.call_conv.return_user_exc(builder, IndexError, ("lanes are out of bounds",))
+
+
+def _address(array: Scalar, start: Any, checked_count: int) -> Any:
+    if config.BOUNDSCHECK and checked_count:
+        _check(array, start, INT64(checked_count))
+    return Writing.builder.gep(_fields(array).data, [start])
+
+
+def _read(array: Scalar, start: Any, count: int) -> Any:
+    vector = ir.VectorType(_kind(array).vector.element, count)
+    pointer = Writing.builder.bitcast(_address(array, start, count), vector.as_pointer())
+    return Writing.builder.load(pointer, align=4, typ=vector)
+
+
+def _write(array: Scalar, start: Any, vector: Any) -> None:
+    assert vector.type.element == _kind(array).vector.element
+    pointer = Writing.builder.bitcast(_address(array, start, vector.type.count), vector.type.as_pointer())
+    Writing.builder.store(vector, pointer, align=4)
+
+
+def _join(pieces: list[Any]) -> Any:
+    while len(pieces) > 1:
+        both = list(range(2 * pieces[0].type.count))
+        pieces = [shuffle(a, b, both) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
+    return pieces[0]
+
+
+def _four_of(vector: Any, group: int) -> Any:
+    return shuffle(vector, vector, list(range(4 * group, 4 * group + 4)))
+
+
+def _gather_pairs(array: Scalar, starts: list[Any]) -> tuple[Any, Any]:
+    even, odd = (_join([_read(array, start, 2) for start in starts[first::2]]) for first in (0, 1))
+    first, second = ([i // 2 * 2 + column + i % 2 * LANES for i in range(LANES)] for column in (0, 1))
+    return _kind(array)(shuffle(even, odd, first)), _kind(array)(shuffle(even, odd, second))
+
+
+def _gather_fours(array: Scalar, starts: list[Any]) -> tuple[Any, Any, Any, Any]:
+    rows = [_join([_read(array, start, 4) for start in starts[first::4]]) for first in range(4)]
+    a, b, c, d = map(_kind(array), _transpose(rows))
+    return a, b, c, d
+
+
+def _transpose(rows: list[Any]) -> list[Any]:
+    """Transpose each 4x4 matrix that four vectors hold. No lane leaves its 128 bits, which any CPU does fast."""
+
+    def pick(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
+        return shuffle(a, b, [group + i for group in range(0, LANES, 4) for i in pattern])
+
+    low, high = (0, LANES, 1, LANES + 1), (2, LANES + 2, 3, LANES + 3)
+    halves = [(pick(rows[0], rows[1], half), pick(rows[2], rows[3], half)) for half in (low, high)]
+    return [pick(a, b, (i, i + 1, LANES + i, LANES + i + 1)) for a, b in halves for i in (0, 2)]

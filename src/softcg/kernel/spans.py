@@ -1,0 +1,58 @@
+"""Arrays that records refer to, so that a table of meshes or textures needs no copy of their contents.
+
+A span does not keep its array alive. Whoever owns the record must hold the array too.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
+
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import Scalar, Writing
+
+Record = Any  # one element of a structured array; kernels read its fields as attributes
+
+SPAN = np.dtype([("address", np.int64), ("length", np.int64)])
+
+
+def span_of(array: NDArray[Any] | None) -> tuple[int, int]:
+    if array is None:
+        return 0, 0
+    assert array.flags.c_contiguous
+    return array.ctypes.data, array.size
+
+
+def aligned(shape: int | tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """An uninitialised array that starts on a cache line, so that no load of lanes straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+@formula
+def ints_in(span: Record) -> NDArray[np.int32]:
+    return _array_at(span.address, span.length, types.int32)
+
+
+@formula
+def floats_in(span: Record) -> NDArray[np.float32]:
+    return _array_at(span.address, span.length, types.float32)
+
+
+@formula
+def doubles_in(span: Record) -> NDArray[np.float64]:
+    return _array_at(span.address, span.length, types.float64)
+
+
+def _array_at(address: Any, length: Any, element: Any) -> NDArray[Any]:
+    context, builder = Writing.context, Writing.builder
+    array_type = types.Array(element, 1, "C", readonly=True)
+    array = context.make_array(array_type)(context, builder)
+    item_size = context.get_constant(types.intp, array_type.dtype.bitwidth // 8)
+    data = builder.inttoptr(address.value, array.data.type)
+    populate_array(array, data, [length.value], [item_size], item_size, meminfo=None)
+    return Scalar(array._getvalue(), array_type)  # type: ignore[return-value]

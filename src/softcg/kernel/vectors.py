@@ -1,0 +1,71 @@
+"""Vector algebra on sixteen vectors at once."""
+
+from typing import Any
+
+from softcg.kernel.arithmetic import maximum, sqrt, to_doubles, to_floats
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import Floats, Vec3
+
+Triangle = tuple[Vec3, Vec3, Vec3]
+
+
+@formula
+def dot(a: Vec3, b: Vec3) -> Floats:
+    return a.x * b.x + a.y * b.y + a.z * b.z
+
+
+@formula
+def cross(a: Vec3, b: Vec3) -> Vec3:
+    return Vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+@formula
+def normalize(vector: Vec3) -> Vec3:
+    """A vector of no length stays zero."""
+    tiniest = 1e-37 if type(vector.x) is Floats else 1e-300
+    return vector * (1.0 / sqrt(maximum(dot(vector, vector), tiniest)))
+
+
+@formula
+def blend(corners: Triangle, weights: Vec3) -> Vec3:
+    """The value inside a triangle, from those at its corners and barycentric weights."""
+    return corners[0] * weights.x + corners[1] * weights.y + corners[2] * weights.z
+
+
+@formula
+def narrow(vector: Vec3) -> Vec3:
+    """From float64 to float32."""
+    return Vec3(to_floats(vector.x), to_floats(vector.y), to_floats(vector.z))
+
+
+@formula
+def widen(vector: Vec3) -> Vec3:
+    """From float32 to float64."""
+    return Vec3(to_doubles(vector.x), to_doubles(vector.y), to_doubles(vector.z))
+
+
+@formula
+def vec3(x: float, y: float, z: float) -> Vec3:
+    """The same float32 vector in every lane."""
+    return Vec3(to_floats(x), to_floats(y), to_floats(z))
+
+
+@formula
+def spread(numbers: Any) -> Vec3:
+    """The first three of an array in a record, as the same float32 vector in every lane."""
+    return vec3(numbers[0], numbers[1], numbers[2])
+
+
+@formula
+def transform_direction(matrix: Any, v: Vec3) -> Vec3:
+    return Vec3(
+        v.x * matrix[0, 0] + v.y * matrix[0, 1] + v.z * matrix[0, 2],
+        v.x * matrix[1, 0] + v.y * matrix[1, 1] + v.z * matrix[1, 2],
+        v.x * matrix[2, 0] + v.y * matrix[2, 1] + v.z * matrix[2, 2],
+    )
+
+
+@formula
+def transform_point(matrix: Any, point: Vec3) -> Vec3:
+    turned = transform_direction(matrix, point)
+    return Vec3(turned.x + matrix[0, 3], turned.y + matrix[1, 3], turned.z + matrix[2, 3])

@@ -1,0 +1,82 @@
+"""Stage 2: cut triangles to the near plane and the guard band (Sutherland and Hodgman, 1974).
+
+Few triangles come here. The far plane needs no cut: the depth buffer starts out at its distance.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import lane
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Mask
+from softcg.kernel.memory import load
+from softcg.raster.draws import View
+from softcg.raster.transform import GUARD_HIGH, GUARD_LOW, Clip, is_finite, sides_beyond
+
+PLANES = 5
+X, Y, W, DEPTH = range(4)
+
+# Two polygons, before and after a cut; in each, a row for each field of Clip and a column for each corner.
+POLYGONS_SHAPE = (2, 4, LANES)
+
+
+@formula
+def may_be_seen(view: View, a: Clip, b: Clip, c: Clip) -> Mask:
+    shared = sides_beyond(view, a, 1.0) & sides_beyond(view, b, 1.0) & sides_beyond(view, c, 1.0)
+    return (shared == 0) & is_finite(a) & is_finite(b) & is_finite(c)
+
+
+@inline
+def distance_inside(plane: int, x: Any, y: Any, w: Any, depth: Any, near: float, inset: float) -> Any:
+    """Positive on the side of a plane that is kept. It serves both numbers and lanes."""
+    # The near plane comes last, so that no rounding in a later cut can leave a corner behind the eye.
+    if plane == PLANES - 1:
+        return depth - near
+    across = x if plane < 2 else y
+    return across - w * (GUARD_LOW + inset) if plane & 1 else w * (GUARD_HIGH - inset) - across
+
+
+@inline
+def clip_triangle(
+    view: View, corners: tuple[Clip, Clip, Clip], which: int, polygons: NDArray[np.float64]
+) -> tuple[Clip, int]:
+    """What is left of the triangle in lane `which`: a convex polygon with a corner in each lane, and their count."""
+    for corner in range(3):
+        for field in range(4):
+            polygons[0, field, corner] = lane(corners[corner][field], which)
+    count = 3
+    for plane in range(PLANES):
+        count = _cut(polygons[plane & 1], count, plane, view.near, polygons[1 - (plane & 1)])
+    left = polygons[PLANES & 1]
+    return Clip(load(left[X], 0), load(left[Y], 0), load(left[W], 0), load(left[DEPTH], 0)), count
+
+
+@inline
+def _cut(polygon: NDArray[np.float64], count: int, plane: int, near: float, out: NDArray[np.float64]) -> int:
+    kept = 0
+    for here in range(count):
+        there = here + 1 if here + 1 < count else 0
+        here_by, there_by = _inside_by(polygon, here, plane, near), _inside_by(polygon, there, plane, near)
+        # A convex polygon gains one corner a cut at most. The limit is for one that rounding has bent.
+        if here_by >= 0 and kept < LANES:
+            for field in range(4):
+                out[field, kept] = polygon[field, here]
+            kept += 1
+        if (here_by >= 0) != (there_by >= 0) and kept < LANES:
+            # Always from the inside out, so that the triangle across this edge gets the very same point.
+            inner, outer = (here, there) if here_by >= 0 else (there, here)
+            fraction = (here_by if here_by >= 0 else -there_by) / (here_by - there_by)
+            for field in range(4):
+                start = polygon[field, inner]
+                out[field, kept] = start + (polygon[field, outer] - start) * fraction
+            kept += 1
+    return kept
+
+
+@inline
+def _inside_by(polygon: NDArray[np.float64], corner: int, plane: int, near: float) -> Any:
+    x, y, w, depth = polygon[X, corner], polygon[Y, corner], polygon[W, corner], polygon[DEPTH, corner]
+    return distance_inside(plane, x, y, w, depth, near, 0.0)

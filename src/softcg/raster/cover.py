@@ -1,0 +1,254 @@
+"""Stage 4: find the nearest triangle at each sample of one tile.
+
+An edge from p to q has the function E(x, y) = A (x - px) + B (y - py), with A = py - qy and B = qx - px.
+A sample is covered where all three are positive (Pineda, 1988). The arithmetic is whole numbers, and a sample
+exactly on an edge belongs to the triangle whose top or left edge that is, so neighbours neither leave a
+crack nor both take a sample.
+
+A tile is stored as 4x4 blocks of pixels, one to a set of lanes: [block row][block column][sample][lane].
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import (
+    clamp,
+    floor,
+    lane_bits,
+    lane_index,
+    lowest_bit,
+    maximum,
+    minimum,
+    to_doubles,
+    to_floats,
+    to_ints,
+    where,
+)
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats, Ints, Mask
+from softcg.kernel.memory import load, store
+from softcg.kernel.spans import aligned
+from softcg.raster.bin import (
+    LIVE,
+    NEXT,
+    PACKET,
+    TILE,
+    Bins,
+    Box,
+    ScreenTriangle,
+    load_packet,
+    pixels_within,
+    sample_reach,
+    subpixel_box,
+    twice_area,
+)
+from softcg.raster.samples import PATTERNS, SAMPLE_BITS
+from softcg.raster.transform import SUBPIXEL_BITS, SUBPIXELS, Screen
+
+BLOCK = 4
+BLOCKS_ACROSS = TILE // BLOCK
+MOST_SAMPLES = max(PATTERNS)
+
+# The rows of `TileBuffers.edges` for each edge. Then come its values at the samples of the tile's first pixel.
+STEP_X, STEP_Y, BLOCK_HIGH, BLOCK_LOW, AT_SAMPLE = range(5)
+# The rows of `TileBuffers.extent`, in blocks.
+LEFT, TOP, RIGHT, BOTTOM, ID = range(5)
+# The rows of `TileBuffers.plane`. Then comes the nearness at the samples of the extent's first pixel.
+SLOPE_X, SLOPE_Y, NEARNESS = range(3)
+
+
+class TileBuffers(NamedTuple):
+    """One thread's tile, and the sixteen triangles that it is drawing, one in each column."""
+
+    nearness: NDArray[np.float32]
+    ids: NDArray[np.int32]
+    edges: NDArray[np.int32]
+    extent: NDArray[np.int32]
+    plane: NDArray[np.float32]
+
+
+def tile_buffers() -> TileBuffers:
+    return TileBuffers(
+        nearness=aligned(TILE * TILE * MOST_SAMPLES, np.float32),
+        ids=aligned(TILE * TILE * MOST_SAMPLES, np.int32),
+        edges=aligned((3, AT_SAMPLE + MOST_SAMPLES, LANES), np.int32),
+        extent=aligned((ID + 1, LANES), np.int32),
+        plane=aligned((NEARNESS + MOST_SAMPLES, LANES), np.float32),
+    )
+
+
+@formula
+def block_pixels() -> tuple[Ints, Ints]:
+    """The column and the row of each lane, within its block."""
+    return lane_index() & (BLOCK - 1), lane_index() >> 2
+
+
+@inline
+def cover_tile(
+    bins: Bins, tile: int, pattern: NDArray[np.int32], farthest: float, buffers: TileBuffers
+) -> None:
+    samples = len(pattern)
+    for at in range(0, TILE * TILE * samples, LANES):
+        store(buffers.nearness, at, farthest)
+        store(buffers.ids, at, -1)
+    left, top = tile % bins.tiles_across * TILE, tile // bins.tiles_across * TILE
+    last_column, last_row = min(TILE, bins.width - left) - 1, min(TILE, bins.height - top) - 1
+
+    for slice_index in range(len(bins.first_entry)):
+        entry = bins.first_entry[slice_index, tile]
+        while entry >= 0:
+            triangles, ids = load_packet(bins.packets[bins.entries[entry, PACKET]])
+            triangles = _relative_to(triangles, left, top)
+            pixels = pixels_within(subpixel_box(triangles), sample_reach(samples), last_column, last_row)
+            live = bins.entries[entry, LIVE] & _set_up(triangles, ids, pixels, pattern, buffers)
+            while live:
+                if samples == 1:  # a copy of its own, without the loop over samples
+                    _cover_triangle(buffers, lowest_bit(live), 1)
+                else:
+                    _cover_triangle(buffers, lowest_bit(live), samples)
+                live &= live - 1
+            entry = bins.entries[entry, NEXT]
+
+
+@formula
+def _relative_to(triangles: ScreenTriangle, left: int, top: int) -> ScreenTriangle:
+    x, y = Ints.of(left) << SUBPIXEL_BITS, Ints.of(top) << SUBPIXEL_BITS
+    a, b, c = (Screen(corner.x - x, corner.y - y, corner.nearness) for corner in triangles)
+    return a, b, c
+
+
+@inline
+def _set_up(
+    triangles: ScreenTriangle, ids: Ints, pixels: Box, pattern: NDArray[np.int32], buffers: TileBuffers
+) -> int:
+    """Prepare sixteen triangles at once. Returns the lanes of those that may cover something."""
+    a, b, c = triangles
+    live = (pixels.left <= pixels.right) & (pixels.top <= pixels.bottom)
+    live &= _set_up_edge(a, b, pattern, buffers.edges[0])
+    live &= _set_up_edge(b, c, pattern, buffers.edges[1])
+    live &= _set_up_edge(c, a, pattern, buffers.edges[2])
+    _store_extent(buffers.extent, pixels, ids)
+
+    slope_x, slope_y, nearness = _nearness_plane(triangles, pixels.left & -BLOCK, pixels.top & -BLOCK)
+    store(buffers.plane, SLOPE_X * LANES, slope_x)
+    store(buffers.plane, SLOPE_Y * LANES, slope_y)
+    for sample in range(len(pattern)):
+        offset = (slope_x * pattern[sample, 0] + slope_y * pattern[sample, 1]) * (1 / (1 << SAMPLE_BITS))
+        store(buffers.plane, (NEARNESS + sample) * LANES, nearness + offset)
+    return lane_bits(live)
+
+
+@inline
+def _set_up_edge(p: Screen, q: Screen, pattern: NDArray[np.int32], rows: NDArray[np.int32]) -> Mask:
+    """Returns whether any of the tile lies inside the edge."""
+    step_x, step_y, whole, remainder = _edge_function(p, q)
+    low = high = whole
+    for sample in range(len(pattern)):
+        at_sample = whole + (
+            (remainder + step_x * pattern[sample, 0] + step_y * pattern[sample, 1]) >> SAMPLE_BITS
+        )
+        store(rows, (AT_SAMPLE + sample) * LANES, at_sample)
+        low, high = minimum(low, at_sample), maximum(high, at_sample)
+    rise, fall = maximum(step_x, 0) + maximum(step_y, 0), minimum(step_x, 0) + minimum(step_y, 0)
+    store(rows, STEP_X * LANES, step_x)
+    store(rows, STEP_Y * LANES, step_y)
+    store(rows, BLOCK_HIGH * LANES, high + rise * (BLOCK - 1))
+    store(rows, BLOCK_LOW * LANES, low + fall * (BLOCK - 1))
+    return high + rise * (TILE - 1) >= 0
+
+
+@formula
+def _edge_function(p: Screen, q: Screen) -> tuple[Ints, Ints, Ints, Ints]:
+    """A, B, and E(0, 0) / 256 as a whole part and a remainder in 32nds.
+
+    A step of one pixel changes E by a multiple of 256, so the low bits never alter its sign and can go.
+    In the guard band |A| and |B| are below 2**23, and a tile adds less than 128 of them: under 2**30.
+    So clamping the start to 2**30 keeps every sign, and every sum fits in an int32.
+    """
+    step_x, step_y = p.y - q.y, q.x - p.x
+    is_top_or_left = (step_x > 0) | ((step_x == 0) & (step_y > 0))
+    exact = -(to_doubles(step_x) * to_doubles(p.x) + to_doubles(step_y) * to_doubles(p.y))
+    scaled = where(is_top_or_left, exact, exact - 1.0) * (1 / SUBPIXELS)
+    whole = floor(scaled)
+    return (
+        step_x,
+        step_y,
+        to_ints(clamp(whole, -(2.0**30), 2.0**30)),
+        to_ints((scaled - whole) * (1 << SAMPLE_BITS)),
+    )
+
+
+@formula
+def _nearness_plane(triangles: ScreenTriangle, column: Ints, row: Ints) -> tuple[Floats, Floats, Floats]:
+    """Its slopes for each pixel, and its value at one pixel close by, from which float32 is enough."""
+    a, b, c = triangles
+    to_b, to_c = (to_doubles(corner.nearness) - to_doubles(a.nearness) for corner in (b, c))
+    per_area = 1.0 / twice_area(a, b, c)
+    slope_x = (to_b * to_doubles(c.y - a.y) - to_c * to_doubles(b.y - a.y)) * per_area
+    slope_y = (to_c * to_doubles(b.x - a.x) - to_b * to_doubles(c.x - a.x)) * per_area
+    dx, dy = to_doubles((column << SUBPIXEL_BITS) - a.x), to_doubles((row << SUBPIXEL_BITS) - a.y)
+    value = to_doubles(a.nearness) + slope_x * dx + slope_y * dy
+    return to_floats(slope_x) * SUBPIXELS, to_floats(slope_y) * SUBPIXELS, to_floats(value)
+
+
+@formula
+def _store_extent(extent: NDArray[np.int32], pixels: Box, ids: Ints) -> None:
+    for row, values in enumerate([*(side >> 2 for side in pixels), ids]):
+        store(extent, row * LANES, values)
+
+
+@inline
+def _cover_triangle(buffers: TileBuffers, which: int, samples: int) -> None:
+    left, right = buffers.extent[LEFT, which], buffers.extent[RIGHT, which]
+    for row in range(buffers.extent[TOP, which], buffers.extent[BOTTOM, which] + 1):
+        touched = (2 << right) - (1 << left)
+        if right - left > 1:
+            # A row has as many blocks as there are lanes, so one test accepts or rejects each of them.
+            touched &= _blocks_inside(buffers.edges, which, row, BLOCK_HIGH)
+            whole = touched & _blocks_inside(buffers.edges, which, row, BLOCK_LOW)
+            touched ^= whole
+            while whole:
+                _cover_block(buffers, which, lowest_bit(whole), row, samples, False)
+                whole &= whole - 1
+        while touched:
+            _cover_block(buffers, which, lowest_bit(touched), row, samples, True)
+            touched &= touched - 1
+
+
+@inline
+def _blocks_inside(edges: NDArray[np.int32], which: int, row: int, extreme: int) -> int:
+    """The blocks of a row whose best, or worst, sample is inside all three edges."""
+    signs = to_ints(0)
+    for edge in range(3):
+        at_row = edges[edge, STEP_Y, which] * (row * BLOCK) + edges[edge, extreme, which]
+        signs |= (lane_index() * BLOCK) * edges[edge, STEP_X, which] + at_row
+    return lane_bits(signs >= 0)
+
+
+@inline
+def _cover_block(
+    buffers: TileBuffers, which: int, column: int, row: int, samples: int, test_edges: bool
+) -> None:
+    edges, extent, plane = buffers.edges, buffers.extent, buffers.plane
+    across, down = block_pixels()
+    x, y = across + column * BLOCK, down + row * BLOCK
+    e0 = x * edges[0, STEP_X, which] + y * edges[0, STEP_Y, which]
+    e1 = x * edges[1, STEP_X, which] + y * edges[1, STEP_Y, which]
+    e2 = x * edges[2, STEP_X, which] + y * edges[2, STEP_Y, which]
+    rise = to_floats(x - extent[LEFT, which] * BLOCK) * plane[SLOPE_X, which]
+    rise += to_floats(y - extent[TOP, which] * BLOCK) * plane[SLOPE_Y, which]
+
+    for sample in range(samples):
+        at = ((row * BLOCKS_ACROSS + column) * samples + sample) * LANES
+        nearness, before = rise + plane[NEARNESS + sample, which], load(buffers.nearness, at)
+        wins = nearness > before
+        if test_edges:
+            start = AT_SAMPLE + sample
+            wins &= (
+                (e0 + edges[0, start, which]) | (e1 + edges[1, start, which]) | (e2 + edges[2, start, which])
+            ) >= 0
+        store(buffers.nearness, at, where(wins, nearness, before))
+        store(buffers.ids, at, where(wins, extent[ID, which], load(buffers.ids, at)))

@@ -1,0 +1,94 @@
+"""What the rasteriser is given: the things to draw, and the view of them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.compiler import inline
+from softcg.kernel.spans import SPAN
+from softcg.shading.surface import SURFACE
+
+TRIANGLES, LINES, POINTS = range(3)
+
+# Which sides of a triangle are drawn. They are bits.
+FRONT, BACK = 1, 2
+
+# The primitives of one mesh that have one kind and one material. The spans are those of `Clusters`.
+PART = np.dtype(
+    [
+        ("surface", SURFACE),
+        ("primitives", SPAN),
+        ("local_corners", SPAN),
+        ("cluster_vertices", SPAN),
+        ("cluster_starts", SPAN),
+        ("cluster_boxes", SPAN),
+        ("count", np.int64),
+        ("kind", np.int64),
+    ]
+)
+
+# One part, at one node.
+DRAW = np.dtype(
+    [
+        ("part", np.int32),
+        ("material", np.int32),
+        ("sides", np.int32),
+        ("stroke_width", np.float64),  # of lines and points, in pixels; 0 lets points fit their number
+        ("instance", np.int32),
+    ],
+    align=True,
+)
+
+# Where a draw lies in one view.
+PLACEMENT = np.dtype(
+    [
+        ("camera_from_model", np.float64, (3, 4)),
+        ("camera_from_normal", np.float32, (3, 3)),
+        ("mirrored", np.bool_),
+    ],
+    align=True,
+)
+
+
+class DrawList(NamedTuple):
+    """Every primitive of every draw has an id, and so has every cluster. Both count up through the draws."""
+
+    draws: NDArray[Any]
+    world_from_model: NDArray[np.float64]  # for each draw
+    first_id: NDArray[np.int64]  # for each draw, and one more for the end
+    first_cluster: NDArray[np.int64]  # likewise
+    parts: NDArray[Any]
+    materials: NDArray[Any]
+
+
+class View(NamedTuple):
+    """A camera and its picture. Whole pixel coordinates are pixel centres, and y runs down."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    skew: float
+    cx: float
+    cy: float
+    perspective: float  # 1, or 0 for parallel rays
+    near: float
+    far: float
+    # The depth test keeps the greatest (nearness_offset + nearness_slope * depth) / w. That is linear across
+    # the screen, and as a float32 it is equally precise at any distance.
+    nearness_offset: float
+    nearness_slope: float
+
+
+@inline
+def draw_holding(starts: NDArray[np.int64], number: int) -> int:
+    """The draw that an id or a cluster belongs to, given `first_id` or `first_cluster`."""
+    low, high = 0, len(starts) - 1
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if starts[middle] <= number:
+            low = middle
+        else:
+            high = middle
+    return low

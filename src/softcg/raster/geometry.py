@@ -1,0 +1,174 @@
+"""The first half of a frame: each cluster goes through transform, clip and bin in one visit."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import lane_bits, lane_index, lowest_bit, mask_from_bits, minimum, to_ints
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Ints, Mask
+from softcg.kernel.memory import claim, load
+from softcg.kernel.spans import Record, aligned, ints_in
+from softcg.raster.bin import Bins, ScreenTriangle, bin_triangles, start_slice
+from softcg.raster.clip import POLYGONS_SHAPE, clip_triangle, may_be_seen
+from softcg.raster.clusters import CLUSTER_SIZE, CORNER_BITS
+from softcg.raster.draws import BACK, FRONT, TRIANGLES, DrawList, View, draw_holding
+from softcg.raster.strokes import faces_front, fitting_point_size, widen_line
+from softcg.raster.transform import (
+    corners_in_clip_space,
+    fetch_screen,
+    is_finite,
+    is_in_view,
+    place,
+    store_screen,
+    transform_cluster,
+)
+
+POLYGON_ROW = 3 * CLUSTER_SIZE  # a clipped polygon's corners go after the cluster's own vertices
+
+
+class GeometryScratch(NamedTuple):
+    """One thread's own memory."""
+
+    screen: NDArray[np.int32]
+    polygons: NDArray[np.float64]
+    cursors: NDArray[np.int64]
+
+
+class Options(NamedTuple):
+    sides: int  # those drawn of every triangle; 0 leaves it to each draw
+    wire_width: float  # above 0, triangles are drawn as their edges
+
+
+class _Job(NamedTuple):
+    """One cluster of one draw."""
+
+    slice_index: int
+    part: Record
+    camera_from_model: Record
+    cluster: int
+    first_id: int
+    sides: int
+
+
+def geometry_scratch() -> GeometryScratch:
+    screen = aligned((POLYGON_ROW + LANES) * 4, np.int32)
+    return GeometryScratch(screen, np.ones(POLYGONS_SHAPE), aligned(8, np.int64))
+
+
+@kernel
+def bin_slices(
+    scene: DrawList,
+    view: View,
+    camera_from_world: NDArray[np.float64],
+    options: Options,
+    placements: NDArray[Any],
+    bins: Bins,
+    next_slice: NDArray[np.int64],
+    scratch: GeometryScratch,
+) -> None:
+    slices, clusters = len(bins.first_entry), scene.first_cluster[len(scene.draws)]
+    while True:
+        slice_index = claim(next_slice, 0, 1)
+        if slice_index >= slices:
+            return
+        start_slice(bins, slice_index, scratch.cursors)
+        cluster, end = clusters * slice_index // slices, clusters * (slice_index + 1) // slices
+        index = draw_holding(scene.first_cluster, cluster)
+        while cluster < end:
+            draw, placement = scene.draws[index], placements[index]
+            part = scene.parts[draw.part]
+            place(camera_from_world, scene.world_from_model[index], placement)
+            sides = _sides_on_screen(options.sides or draw.sides, placement.mirrored)
+            width = _stroke_width(view, options, draw, part)
+            first, stop = scene.first_cluster[index], min(scene.first_cluster[index + 1], end)
+            for own in range(cluster - first, stop - first):
+                job = _Job(slice_index, part, placement.camera_from_model, own, scene.first_id[index], sides)
+                if not is_in_view(view, job.camera_from_model, part, own, width + 1.0):
+                    continue
+                if width > 0:
+                    _bin_strokes(job, view, width, bins, scratch)
+                else:
+                    _bin_faces(job, view, bins, scratch)
+            cluster, index = stop, index + 1
+
+
+@inline
+def _sides_on_screen(sides: int, mirrored: bool) -> int:
+    """A mirror reverses the winding."""
+    return sides ^ (FRONT | BACK) if mirrored and sides != FRONT | BACK else sides
+
+
+@inline
+def _stroke_width(view: View, options: Options, draw: Record, part: Record) -> float:
+    if part.kind == TRIANGLES:
+        return options.wire_width
+    return draw.stroke_width if draw.stroke_width > 0 else fitting_point_size(view, part.count)  # type: ignore[no-any-return]
+
+
+@inline
+def _bin_faces(job: _Job, view: View, bins: Bins, scratch: GeometryScratch) -> None:
+    part = job.part
+    transform_cluster(view, job.camera_from_model, part, job.cluster, scratch.screen)
+    start = job.cluster * CLUSTER_SIZE
+    for first in range(start, min(start + CLUSTER_SIZE, part.count), LANES):
+        faces = lane_index() + first
+        live = faces < part.count
+        triangles, safe = _assemble(scratch.screen, load(ints_in(part.local_corners), first))
+        ids = faces + job.first_id
+        bin_triangles(bins, job.slice_index, scratch.cursors, triangles, ids, live & safe, job.sides)
+
+        risky = lane_bits(live & ~safe)
+        if risky:
+            corners = corners_in_clip_space(view, job.camera_from_model, part, minimum(faces, part.count - 1))
+            risky &= lane_bits(may_be_seen(view, corners[0], corners[1], corners[2]))
+            while risky:
+                which = lowest_bit(risky)
+                risky &= risky - 1
+                polygon, count = clip_triangle(view, corners, which, scratch.polygons)
+                store_screen(view, polygon, scratch.screen, POLYGON_ROW)
+                fan, _ = _assemble(scratch.screen, _fan_corners())
+                ids = to_ints(job.first_id + first + which)
+                bin_triangles(
+                    bins, job.slice_index, scratch.cursors, fan, ids, lane_index() < count - 2, job.sides
+                )
+
+
+@formula
+def _assemble(screen: NDArray[np.int32], corners: Ints) -> tuple[ScreenTriangle, Mask]:
+    rows = ((corners >> (k * CORNER_BITS)) & ((1 << CORNER_BITS) - 1) for k in range(3))
+    (a, a_safe), (b, b_safe), (c, c_safe) = (fetch_screen(screen, row) for row in rows)
+    return (a, b, c), a_safe & b_safe & c_safe
+
+
+@formula
+def _fan_corners() -> Ints:
+    """The triangles (0, 1, 2), (0, 2, 3) ... of a clipped polygon."""
+    second = minimum(lane_index() + 1, LANES - 2) + POLYGON_ROW
+    return (second << CORNER_BITS) | ((second + 1) << (2 * CORNER_BITS)) | POLYGON_ROW
+
+
+@inline
+def _bin_strokes(job: _Job, view: View, width: float, bins: Bins, scratch: GeometryScratch) -> None:
+    """Lines, points, or the three edges of each triangle."""
+    part = job.part
+    start = job.cluster * CLUSTER_SIZE
+    for first in range(start, min(start + CLUSTER_SIZE, part.count), LANES):
+        primitives = lane_index() + first
+        corners = corners_in_clip_space(
+            view, job.camera_from_model, part, minimum(primitives, part.count - 1)
+        )
+        a, b, c = corners
+        live = (primitives < part.count) & is_finite(a) & is_finite(b) & is_finite(c)
+        if part.kind == TRIANGLES and job.sides != FRONT | BACK:
+            live &= faces_front(a, b, c) ^ mask_from_bits(-1 if job.sides == BACK else 0)
+        for edge in range(3 if part.kind == TRIANGLES else 1):
+            rectangle, is_left = widen_line(view, corners[edge], corners[(edge + 1) % 3], width)
+            for half in range(2):
+                triangle = (rectangle[0], rectangle[half + 1], rectangle[half + 2])
+                ids = primitives + job.first_id
+                bin_triangles(
+                    bins, job.slice_index, scratch.cursors, triangle, ids, live & is_left, FRONT | BACK
+                )

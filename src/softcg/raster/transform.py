@@ -1,0 +1,170 @@
+"""Stage 1: from a model's space, through the camera's and clip space, to whole subpixels.
+
+All of it is float64, so that a scene far from the origin or a floor a million units wide loses nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import (
+    bits_of,
+    clamp,
+    common_bits,
+    floats_from_bits,
+    floor,
+    lane_index,
+    to_floats,
+    to_ints,
+    where,
+)
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
+from softcg.kernel.memory import gather_points, gather_rows, load, store_rows
+from softcg.kernel.spans import Record, doubles_in, ints_in
+from softcg.kernel.vectors import transform_point
+from softcg.raster.draws import View
+
+SUBPIXEL_BITS = 8
+SUBPIXELS = 1 << SUBPIXEL_BITS
+
+# Triangles within these pixel coordinates need no clipping. The band holds the largest picture, and is
+# under 2**15 pixels across, which keeps the cover stage's sums inside int32.
+GUARD_LOW, GUARD_HIGH = -8000.0, 24384.0
+
+
+class Clip(NamedTuple):
+    """A homogeneous point: its pixel is (x / w, y / w)."""
+
+    x: Floats
+    y: Floats
+    w: Floats
+    depth: Floats
+
+
+class Screen(NamedTuple):
+    x: Ints  # in subpixels
+    y: Ints
+    nearness: Floats
+
+
+@inline
+def place(camera_from_world: NDArray[np.float64], world_from_model: Record, placement: Record) -> None:
+    """Fill in a draw's placement. Threads that share the draw all write the same values."""
+    m = placement.camera_from_model
+    largest = 1e-300
+    for row in range(3):
+        for column in range(4):
+            total = 0.0
+            for k in range(4):
+                total += camera_from_world[row, k] * world_from_model[k, column]
+            m[row, column] = total
+            if column < 3 and abs(total) > largest:
+                largest = abs(total)
+
+    # Normals turn by the cofactors: the inverse transpose, without the division that a flattened model forbids.
+    determinant = 0.0
+    for row in range(3):
+        for column in range(3):
+            r1, r2, c1, c2 = (row + 1) % 3, (row + 2) % 3, (column + 1) % 3, (column + 2) % 3
+            cofactor = (m[r1, c1] * m[r2, c2] - m[r1, c2] * m[r2, c1]) / largest / largest
+            placement.camera_from_normal[row, column] = cofactor
+            determinant += cofactor * m[row, column]
+    placement.mirrored = determinant < 0
+
+
+@formula
+def to_clip(view: View, camera_from_model: Record, point: Vec3) -> Clip:
+    seen = transform_point(camera_from_model, point)
+    w = divisor(view, seen)
+    return Clip(
+        seen.x * view.fx - seen.y * view.skew + w * view.cx, w * view.cy - seen.y * view.fy, w, -seen.z
+    )
+
+
+@formula
+def divisor(view: View, seen: Vec3) -> Floats:
+    """The w of a point in camera space: its depth under perspective, and otherwise 1."""
+    flag = type(seen.z).of(view.perspective)
+    return (1.0 - flag) - seen.z * flag
+
+
+@formula
+def to_pixels(view: View, clip: Clip) -> Vec3:
+    """The division by w. The third component is the nearness."""
+    return Vec3(clip.x, clip.y, clip.depth * view.nearness_slope + view.nearness_offset) * (1.0 / clip.w)
+
+
+@formula
+def snap(pixels: Vec3) -> Screen:
+    x, y = (to_ints(floor(clamp(each, GUARD_LOW, GUARD_HIGH) * SUBPIXELS + 0.5)) for each in pixels[:2])
+    return Screen(x, y, to_floats(pixels.z))
+
+
+@formula
+def sides_beyond(view: View, clip: Clip, margin: float) -> Ints:
+    """A bit for each side of the view volume that a point is beyond. Points that share one hide all between."""
+    slack = clip.w * margin
+    tests = (
+        clip.x < -slack,
+        clip.y < -slack,
+        clip.x > clip.w * view.width + slack,
+        clip.y > clip.w * view.height + slack,
+        clip.depth < view.near,
+        clip.depth > view.far,
+    )
+    return sum((where(test, to_ints(1 << bit), 0) for bit, test in enumerate(tests)), to_ints(0))
+
+
+@inline
+def is_in_view(view: View, camera_from_model: Record, part: Record, cluster: int, margin: float) -> bool:
+    boxes = doubles_in(part.cluster_boxes)
+    corner = lane_index()
+    x = gather_points(boxes, (corner & 1) + 2 * cluster).x
+    y = gather_points(boxes, ((corner >> 1) & 1) + 2 * cluster).y
+    z = gather_points(boxes, ((corner >> 2) & 1) + 2 * cluster).z
+    return common_bits(sides_beyond(view, to_clip(view, camera_from_model, Vec3(x, y, z)), margin)) == 0
+
+
+@inline
+def transform_cluster(
+    view: View, camera_from_model: Record, part: Record, cluster: int, screen: NDArray[np.int32]
+) -> None:
+    starts = ints_in(part.cluster_starts)
+    for first in range(starts[cluster], starts[cluster + 1], LANES):
+        points = gather_points(doubles_in(part.surface.vertices), load(ints_in(part.cluster_vertices), first))
+        store_screen(view, to_clip(view, camera_from_model, points), screen, first - starts[cluster])
+
+
+@formula
+def store_screen(view: View, clip: Clip, screen: NDArray[np.int32], first_row: int) -> None:
+    pixels = to_pixels(view, clip)
+    x, y, nearness = snap(pixels)
+    safe = clip.depth >= view.near
+    for each in pixels[:2]:
+        safe &= (each >= GUARD_LOW) & (each <= GUARD_HIGH)
+    store_rows(screen, first_row, (x, y, bits_of(nearness), to_ints(safe)))
+
+
+@formula
+def fetch_screen(screen: NDArray[np.int32], rows: Ints) -> tuple[Screen, Mask]:
+    """Vertices, and whether each can be drawn without clipping."""
+    x, y, nearness, safe = gather_rows(screen, rows)
+    return Screen(x, y, floats_from_bits(nearness)), safe > 0
+
+
+@formula
+def corners_in_clip_space(
+    view: View, camera_from_model: Record, part: Record, primitives: Ints
+) -> tuple[Clip, Clip, Clip]:
+    vertices = gather_rows(ints_in(part.primitives), primitives)[:3]
+    points = (gather_points(doubles_in(part.surface.vertices), vertex) for vertex in vertices)
+    a, b, c = (to_clip(view, camera_from_model, point) for point in points)
+    return a, b, c
+
+
+@formula
+def is_finite(clip: Clip) -> Mask:
+    return abs(clip.x) + abs(clip.y) + abs(clip.depth) < np.inf

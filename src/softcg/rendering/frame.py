@@ -1,0 +1,112 @@
+"""The result of a render."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg import arguments
+from softcg.errors import MissingOutputError
+from softcg.images.writing import FORMATS, encode_image
+from softcg.rendering.outputs import ATTRIBUTE, OUTPUTS
+from softcg.saving import PathLike, as_path, replacing
+from softcg.scene.camera import Camera
+
+SUFFIXES = (*FORMATS, ".npy")
+
+
+class Frame:
+    """The outputs that were asked for, as `frame.depth` or `frame["depth"]`: plain arrays that the caller owns.
+
+    `camera` is the one that was used, which may have been chosen automatically.
+    """
+
+    color: NDArray[np.uint8]
+    depth: NDArray[np.float32]
+    normal: NDArray[np.float32]
+    position: NDArray[np.float64]
+    instance: NDArray[np.int32]
+    triangle: NDArray[np.int32]
+    barycentric: NDArray[np.float32]
+    uv: NDArray[np.float32]
+    albedo: NDArray[np.float32]
+
+    def __init__(self, pictures: Mapping[str, NDArray[Any]], camera: Camera) -> None:
+        self._pictures = dict(pictures)
+        self.camera = camera
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(self._pictures)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """(width, height)."""
+        height, width = next(iter(self._pictures.values())).shape[:2]
+        return width, height
+
+    def __getitem__(self, output: str) -> NDArray[Any]:
+        if output not in self._pictures:
+            raise MissingOutputError(
+                f"the frame has no {output!r}, only {', '.join(self._pictures)}; "
+                f"ask for it with render(..., outputs={(*self._pictures, output)})"
+            )
+        return self._pictures[output]
+
+    def __getattr__(self, output: str) -> NDArray[Any]:
+        if output.startswith("_"):
+            raise AttributeError(output)
+        return self[output]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in OUTPUTS:
+            self._pictures[name] = value
+        else:
+            super().__setattr__(name, value)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._pictures)
+
+    def picture(self, output: str | None = None) -> NDArray[np.uint8]:
+        """An output as RGBA to look at, with a transparent background. The default is colour, or the first."""
+        name = self._or_default(output)
+        if name == "color":
+            return self.color
+        covered = self._covered(name)
+        with np.errstate(invalid="ignore"):
+            rgb = np.nan_to_num(OUTPUTS.get(name, ATTRIBUTE).preview(self[name], covered)).clip(0, 1)
+        return np.rint(np.dstack([rgb, covered]) * covered[..., None] * 255).astype(np.uint8)
+
+    def save(self, path: PathLike, output: str | None = None) -> Path:
+        """Write one output: as its `picture` to .png, .jpg or .webp, or as its exact values to .npy."""
+        target = as_path("path", path)
+        suffix = arguments.choice(f"the suffix of {target}", target.suffix.lower(), SUFFIXES)
+        values = self[self._or_default(output)]
+        with replacing(target) as file:
+            if suffix == ".npy":
+                np.save(file, values)
+            else:
+                file.write(encode_image(self.picture(output), suffix))
+        return target
+
+    def _repr_png_(self) -> bytes:
+        """How Jupyter shows a frame."""
+        return encode_image(self.picture(), ".png")
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.size[0]}x{self.size[1]}: {', '.join(self._pictures)}>"
+
+    def _or_default(self, output: str | None) -> str:
+        if output is not None:
+            return output
+        return "color" if "color" in self._pictures else self.outputs[0]
+
+    def _covered(self, name: str) -> NDArray[np.bool_]:
+        """Where there is a surface. A black albedo looks like the background, so surer outputs are asked first."""
+        sure = [each for each in ("instance", "depth", "normal", "position", "barycentric") if each in self]
+        source = sure[0] if sure and name != "triangle" else name
+        values = np.atleast_3d(self[source])
+        is_set = ~np.isnan(values) & (values != OUTPUTS.get(source, ATTRIBUTE).background)
+        return np.asarray(is_set.any(axis=2))

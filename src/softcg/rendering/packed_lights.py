@@ -1,0 +1,75 @@
+"""Lights as the shading kernels read them, and the lamps that a scene without lights gets."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.errors import ArgumentError
+from softcg.geometry.portable import sin_cos
+from softcg.images.colors import linear_color
+from softcg.scene.lights import AmbientLight, DirectionalLight, Light, PointLight, SpotLight, Triple
+from softcg.shading.lighting import AMBIENT, DIRECTIONAL, LIGHT, POSITIONAL
+
+Rows = Sequence[Sequence[float]]
+
+_ZERO = (0.0, 0.0, 0.0)
+
+
+@cache
+def default_lamps() -> NDArray[Any]:
+    """A photographer's key, fill and rim. They move with the camera, so no view of a model is dark."""
+    lamps = [
+        AmbientLight(intensity=0.13),
+        DirectionalLight((0.5, -0.72, -0.62), color="#fffaf2", intensity=0.8),
+        DirectionalLight((-0.75, 0.1, -0.65), color="#eef4ff", intensity=0.24),
+        DirectionalLight((-0.55, -0.45, 0.7), intensity=0.25),
+    ]
+    identity = np.eye(4).tolist()
+    return np.array([_light_record(lamp, identity, identity) for lamp in lamps], LIGHT)
+
+
+def light_table(lights: list[tuple[Light, Rows]], camera_from_world: NDArray[np.float64]) -> NDArray[Any]:
+    """A table of LIGHT, from each light and its node's world_from_model."""
+    if not lights:
+        return default_lamps()
+    camera = camera_from_world.tolist()
+    return np.array([_light_record(light, pose, camera) for light, pose in lights], LIGHT)
+
+
+def _light_record(light: Light, world_from_model: Rows, camera_from_world: Rows) -> tuple[Any, ...]:
+    def seen(vector: Triple, w: float) -> Triple:
+        return _times(camera_from_world, _times(world_from_model, vector, w), w)
+
+    red, green, blue, _ = linear_color(light.color)
+    color = (red * light.intensity, green * light.intensity, blue * light.intensity)
+    backward = _ZERO
+    if isinstance(light, DirectionalLight | SpotLight):
+        x, y, z = seen(light.direction, 0.0)
+        length = math.sqrt(x * x + y * y + z * z)
+        if length == 0:
+            raise ArgumentError(
+                f"the transform of a {type(light).__name__}'s node flattens its direction to zero"
+            )
+        backward = (-x / length, -y / length, -z / length)
+    if isinstance(light, PointLight):
+        return POSITIONAL, color, backward, seen(light.position, 1.0), light.attenuation, _cone(light)
+    kind = DIRECTIONAL if isinstance(light, DirectionalLight) else AMBIENT
+    return kind, color, backward, _ZERO, _ZERO, (0.0, 0.0)
+
+
+def _times(matrix: Rows, vector: Triple, w: float) -> Triple:
+    x, y, z = vector
+    a, b, c = (row[0] * x + row[1] * y + row[2] * z + row[3] * w for row in matrix[:3])
+    return a, b, c
+
+
+def _cone(light: PointLight) -> tuple[float, float]:
+    if not isinstance(light, SpotLight):
+        return 0.0, 1.0
+    inner, outer = (sin_cos(angle)[1] for angle in light.cone())
+    scale = 1 / max(inner - outer, 1e-6)
+    return scale, -outer * scale

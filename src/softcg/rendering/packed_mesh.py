@@ -1,0 +1,159 @@
+"""A mesh as the engines read it. It is packed once, and kept for as long as the mesh lives."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.geometry.mesh import Mesh, Topology
+from softcg.geometry.normals import corner_normals
+from softcg.images.colors import linear_levels
+from softcg.kernel.spans import span_of
+from softcg.raster.clusters import Clusters, build_clusters, cluster_boxes
+from softcg.raster.draws import LINES, POINTS, TRIANGLES
+from softcg.shading.surface import PER_CORNER, PER_FACE, PER_VERTEX
+
+
+class Part(NamedTuple):
+    """The primitives of a mesh that have one kind and one material."""
+
+    kind: int
+    material_id: int
+    clusters: Clusters
+
+
+class Attribute(NamedTuple):
+    rows: NDArray[np.float32] | None = None
+    rate: int = PER_VERTEX
+
+    def record(self) -> tuple[Any, ...]:
+        return span_of(self.rows), self.rate
+
+
+class PackedMesh:
+    """Owns the arrays that its records point to. It must not refer to its mesh, or that would never be freed."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.parts = _parts(mesh.topology, len(mesh.vertices))
+        self._vertices = mesh.vertices
+        self._uvs = mesh.uvs
+        self._boxes = [cluster_boxes(part.clusters, mesh.vertices) for part in self.parts]
+        self._vertex_colors = Attribute(_linear_rows(mesh.colors))
+        self._face_colors = Attribute(_linear_rows(mesh.face_colors), PER_FACE)
+        self._given_normals = None if mesh.normals is None else _unit_rows(mesh.normals)
+        self._face_normals: list[Attribute] = []
+        self._stroke_normals = {
+            (part.kind, part.material_id): _stroke_normals(part, self._given_normals)
+            for part in self.parts
+            if part.kind != TRIANGLES
+        }
+
+    def prepare_normals(self, mesh: Mesh) -> None:
+        """Work out the normals that the mesh lacks. Depth, ids and unlit colour can do without."""
+        if not self._face_normals and len(mesh.faces):
+            # Appended, not assigned: if two threads race here, neither frees an array that a record points to.
+            self._face_normals.append(_complete_normals(mesh, self._given_normals))
+
+    def has_colors(self, part: Part) -> bool:
+        return self._colors(part).rows is not None
+
+    def normals(self, part: Part) -> Attribute:
+        if part.kind == TRIANGLES:
+            return self._face_normals[0] if self._face_normals else Attribute()
+        return self._stroke_normals[part.kind, part.material_id]
+
+    def record(self, index: int) -> tuple[Any, ...]:
+        """A row for a table of PART."""
+        part = self.parts[index]
+        surface = (
+            span_of(self._vertices),
+            span_of(self._uvs),
+            self.normals(part).record(),
+            self._colors(part).record(),
+        )
+        spans = map(span_of, (*part.clusters, self._boxes[index]))
+        return (surface, *spans, len(part.clusters.primitives), part.kind)
+
+    @cached_property
+    def undrawable(self) -> int:
+        """How many primitives have a corner that is NaN or infinite."""
+        if np.isfinite(self._vertices).all():
+            return 0
+        bad = ~np.isfinite(self._vertices).all(axis=1)
+        return sum(int(bad[part.clusters.primitives[:, :3]].any(axis=1).sum()) for part in self.parts)
+
+    def _colors(self, part: Part) -> Attribute:
+        has_face_colors = part.kind == TRIANGLES and self._face_colors.rows is not None
+        return self._face_colors if has_face_colors else self._vertex_colors
+
+
+_packed: WeakKeyDictionary[Mesh, PackedMesh] = WeakKeyDictionary()
+_parts_of: WeakKeyDictionary[Topology, list[Part]] = WeakKeyDictionary()
+
+
+def packed_mesh(mesh: Mesh) -> PackedMesh:
+    return _packed.get(mesh) or _packed.setdefault(mesh, PackedMesh(mesh))
+
+
+def _parts(topology: Topology, vertex_count: int) -> list[Part]:
+    if topology not in _parts_of:
+        parts, first = [], 0
+        kinds = {TRIANGLES: topology.faces, LINES: topology.lines, POINTS: topology.points[:, None]}
+        for kind, corners in kinds.items():
+            ids = (
+                None if topology.material_ids is None else topology.material_ids[first : first + len(corners)]
+            )
+            first += len(corners)
+            for material_id, indices in _by_material(ids, len(corners)):
+                own = corners if len(indices) == len(corners) else corners[indices]
+                parts.append(Part(kind, material_id, build_clusters(own, indices, vertex_count)))
+        _parts_of[topology] = parts
+    return _parts_of[topology]
+
+
+def _by_material(ids: NDArray[np.int32] | None, count: int) -> list[tuple[int, NDArray[np.intp]]]:
+    if count == 0:
+        return []
+    if ids is None:
+        return [(0, np.arange(count))]
+    order = np.argsort(ids, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
+    return [(int(ids[group[0]]), group) for group in groups]
+
+
+def _linear_rows(colors: NDArray[np.float32] | None) -> NDArray[np.float32] | None:
+    if colors is None:
+        return None
+    rows: NDArray[np.float32] = linear_levels(65535).astype(np.float32)[
+        np.rint(colors * 65535).astype(np.uint16)
+    ]
+    rows[:, 3] = colors[:, 3]
+    return rows
+
+
+def _unit_rows(normals: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Unit normals. The fourth column is 1, or 0 like the rest of a row that has no direction."""
+    x, y, z = normals.T.astype(np.float64)
+    length = np.sqrt(x * x + y * y + z * z)
+    usable = (length > 0) & (length < np.inf)
+    rows = np.zeros((len(normals), 4), np.float32)
+    np.divide(normals, length[:, None], out=rows[:, :3], where=usable[:, None], casting="same_kind")
+    rows[:, 3] = usable
+    return rows
+
+
+def _stroke_normals(part: Part, given: NDArray[np.float32] | None) -> Attribute:
+    is_complete = given is not None and given[part.clusters.primitives[:, :3], 3].all()
+    return Attribute(given if is_complete else None)
+
+
+def _complete_normals(mesh: Mesh, given: NDArray[np.float32] | None) -> Attribute:
+    if given is not None and (given[:, 3].all() or given[mesh.faces, 3].all()):
+        return Attribute(given, PER_VERTEX)
+    normals = corner_normals(mesh)
+    if given is not None:
+        is_given = np.repeat(given[mesh.faces, 3].all(axis=1), 3)
+        normals[is_given] = given[mesh.faces.ravel()[is_given]]
+    return Attribute(normals, PER_CORNER)

@@ -1,0 +1,65 @@
+"""The one call that makes a picture."""
+
+from collections.abc import Iterable
+
+from softcg import arguments
+from softcg.errors import ArgumentError, ArgumentTypeError, warn
+from softcg.images.colors import Color
+from softcg.rendering.frame import Frame
+from softcg.rendering.settings import METHODS, Cull, Method, Shading, Wireframe, check_settings
+from softcg.scene.camera import Camera
+from softcg.scene.scene import as_scene
+
+
+def render(
+    scene: object,
+    camera: Camera | None = None,
+    size: int | tuple[int, int] | None = None,
+    *,
+    outputs: str | Iterable[str] = "color",
+    method: Method = "zbuffer",
+    shading: Shading = "phong",
+    samples: int = 4,
+    cull: Cull | None = None,
+    wireframe: Wireframe | bool | None = None,
+    wire_color: Color | None = None,
+    wire_width: float = 1.0,
+    background: Color | None = None,
+    threads: int | None = None,
+) -> Frame:
+    """Draw a Scene, a Mesh or a trimesh object.
+
+    camera: without one, the scene is framed from three quarters.
+    size: (width, height), or one number for a square. The default is the camera's, or else 800x600.
+    outputs: any of "color", "depth", "normal", "position", "instance", "triangle", "barycentric", "uv"
+        and "albedo", and the names of the meshes' own attributes.
+    shading: lights each pixel ("phong"), each vertex ("gouraud"), each face ("flat") or nothing ("unlit").
+    samples: 1, 4, 8 or 16 for each pixel of "color". The other outputs always sample the pixel's centre.
+    cull: hide all "back" or all "front" faces, or "none". By default each material decides.
+    wireframe: the triangles' edges, "only" or "over" the surface, in `wire_color` and `wire_width` pixels wide.
+    background: a colour. The default is transparent.
+    threads: the default is all the CPUs that the process may use. Any number gives the same bytes.
+    """
+    # Numba is slow to import, so it waits until there is something to draw.
+    from softcg.rendering import zbuffer
+    from softcg.rendering.packed_scene import packed_scene
+
+    world = as_scene("scene", scene)
+    if not isinstance(camera, Camera | None):
+        raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; a size goes in size=")
+    arguments.choice("method", method, METHODS)
+    if size is None and camera is not None:
+        size = camera.size
+    settings = check_settings(
+        size, outputs, shading, samples, cull, wireframe, wire_color, wire_width, background, threads
+    )
+
+    is_smooth = settings.shading in ("phong", "gouraud") and "color" in settings.outputs
+    packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
+    for omission in packed.omissions:
+        warn(omission)
+    if packed.is_empty:
+        raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
+    if camera is None:
+        camera = Camera.fit(world, settings.size)
+    return Frame(zbuffer.draw(packed, camera, settings), camera)

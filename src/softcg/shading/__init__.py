@@ -1,0 +1,1 @@
+"""Textures and lighting: the colour of a point on a surface, whichever engine found the point."""

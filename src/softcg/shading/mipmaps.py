@@ -1,0 +1,62 @@
+"""An image made ready for sampling: linear light, at every size down to one texel."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.images.colors import linear_levels
+
+
+class Mipmaps(NamedTuple):
+    """Each level has a border of one texel, so that a bilinear lookup never has to wrap.
+
+    Texels are 16-bit linear RGBA: filtering needs no decoding, and every 8-bit sRGB value survives.
+    """
+
+    texels: NDArray[np.int32]  # a row for each texel: red | green << 16, and blue | alpha << 16
+    levels: NDArray[np.int32]  # a row for each level: its first texel, width, height, and texels per row
+
+
+def build_mipmaps(pixels: NDArray[Any], repeats: tuple[bool, bool], all_levels: bool) -> Mipmaps:
+    """`repeats` says, for u and for v, whether the far side lies beyond an edge, or the edge itself."""
+    sizes = [(pixels.shape[1], pixels.shape[0])]
+    while all_levels and sizes[-1] != (1, 1):
+        sizes.append((max(sizes[-1][0] // 2, 1), max(sizes[-1][1] // 2, 1)))
+    starts = np.cumsum([0] + [(width + 2) * (height + 2) for width, height in sizes])
+    texels = np.empty((starts[-1], 4), np.uint16)
+
+    level = _linear(pixels)
+    for index, (width, height) in enumerate(sizes):
+        if index:
+            level = _halve(_halve(level).swapaxes(0, 1)).swapaxes(0, 1)
+        bordered = texels[starts[index] : starts[index + 1]].reshape(height + 2, width + 2, 4)
+        bordered[1:-1, 1:-1] = np.rint(level) if index else level
+        bordered[:, [0, -1]] = bordered[:, [-2, 1] if repeats[0] else [1, -2]]
+        bordered[[0, -1]] = bordered[[-2, 1] if repeats[1] else [1, -2]]
+    levels = [
+        (start, width, height, width + 2) for start, (width, height) in zip(starts, sizes, strict=False)
+    ]
+    return Mipmaps(texels.view(np.int32), np.array(levels, np.int32))
+
+
+def _linear(pixels: NDArray[Any]) -> NDArray[Any]:
+    top = np.iinfo(pixels.dtype).max
+    linear: NDArray[np.uint16] = np.rint(linear_levels(top) * 65535).astype(np.uint16)[pixels]
+    linear[..., 3] = pixels[..., 3] * np.uint16(65535 // top)
+    return linear
+
+
+def _halve(rows: NDArray[Any]) -> NDArray[Any]:
+    """Half as many rows, each the mean of the area that it covers."""
+    count = len(rows)
+    if count == 1:
+        return rows
+    if count % 2 == 0:
+        halved: NDArray[np.float32] = np.add(rows[0::2], rows[1::2], dtype=np.float32)
+        halved *= np.float32(0.5)
+        return halved
+    # An odd count puts parts of three rows into each new one.
+    half = count // 2
+    index = np.arange(half, dtype=np.float32)[:, None, None]
+    return (rows[0:-1:2] * (half - index) + rows[1::2] * np.float32(half) + rows[2::2] * (index + 1)) / count  # type: ignore[no-any-return]
