@@ -67,9 +67,7 @@ def suggestion(value: object, options: Collection[object]) -> str:
     return f". Did you mean {close[0]!r}?" if close else ""
 
 
-def array(
-    name: str, value: object, *shapes: Shape, dtype: DTypeLike = np.float64, finite: bool = True
-) -> NDArray[Any]:
+def array(name: str, value: object, *shapes: Shape, dtype: DTypeLike = np.float64, finite: bool = True) -> NDArray[Any]:
     """A read-only copy with one of `shapes`, in which None is any length. Without shapes, any will do."""
     given = numeric(name, value)
     if shapes and given.shape not in shapes and not any(_fits(given.shape, shape) for shape in shapes):
@@ -98,7 +96,7 @@ def fractions(name: str, value: object, dtype: DTypeLike = np.float64) -> NDArra
     """A copy of colour channels, from 0 to 1. Arrays of uint8 and uint16 use their type's whole range."""
     given = numeric(name, value)
     if given.dtype in (np.uint8, np.uint16):
-        return np.divide(given, np.iinfo(given.dtype).max, dtype=dtype)
+        return np.asarray(np.divide(given, np.iinfo(given.dtype).max, dtype=dtype))
     low, high = (float(given.min()), float(given.max())) if given.size else (0, 0)
     # The slack forgives rounding in the caller's own arithmetic.
     if not (low >= -1e-4 and high <= 1 + 1e-4):

@@ -8,15 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from softcg.errors import Error
 from softcg.geometry.euler import from_euler
-from softcg.geometry.portable import (
-    atan2,
-    compose,
-    sin_cos,
-    sin_cos_each,
-    tan,
-    transform_directions,
-    transform_points,
-)
+from softcg.geometry.portable import atan2, compose, sin_cos, sin_cos_each, tan, transform_directions, transform_points
 from softcg.geometry.poses import look_at, rigid_inverse
 from softcg.geometry.projections import perspective
 from softcg.geometry.quaternions import from_quaternion, slerp
@@ -68,9 +60,7 @@ def test_compose_is_the_matrix_product_and_broadcasts():
 
 def test_compose_adds_rounded_products_from_left_to_right():
     a, b = np.random.default_rng(5).normal(size=(2, 4, 4)).tolist()
-    expected = [
-        [r[0] * b[0][j] + r[1] * b[1][j] + r[2] * b[2][j] + r[3] * b[3][j] for j in range(4)] for r in a
-    ]
+    expected = [[r[0] * b[0][j] + r[1] * b[1][j] + r[2] * b[2][j] + r[3] * b[3][j] for j in range(4)] for r in a]
     assert compose(np.array(a), np.array(b)).tolist() == expected
 
 

@@ -10,9 +10,7 @@ from softcg.geometry.transforms import rotation, scaling, translation
 def random_poses(count):
     random = np.random.default_rng(1)
     for _ in range(count):
-        yield translation(random.normal(size=3) * 10) @ rotation(
-            random.uniform(0, 360), random.normal(size=3)
-        )
+        yield translation(random.normal(size=3) * 10) @ rotation(random.uniform(0, 360), random.normal(size=3))
 
 
 @pytest.mark.parametrize("rounded", [np.float64, np.float32, lambda pose: pose.round(4)])
@@ -26,9 +24,7 @@ def test_rigid_inverse_takes_three_rows():
 
 
 def test_look_at_from_the_side():
-    assert_array_equal(
-        look_at((5, 1, 2), (0, 1, 2)), [[0, 0, -1, 2], [0, 1, 0, -1], [1, 0, 0, -5], [0, 0, 0, 1]]
-    )
+    assert_array_equal(look_at((5, 1, 2), (0, 1, 2)), [[0, 0, -1, 2], [0, 1, 0, -1], [1, 0, 0, -5], [0, 0, 0, 1]])
 
 
 def test_look_at_puts_the_target_ahead_and_up_upright():
@@ -52,10 +48,7 @@ SHEAR = [[1, 0.6, 0, 0], [0, 0.8, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (
-            lambda: rigid_inverse(scaling(1, 1.001, 1)),
-            "matrix must be rigid.* scales the axes by 1, 1.001 and 1",
-        ),
+        (lambda: rigid_inverse(scaling(1, 1.001, 1)), "matrix must be rigid.* scales the axes by 1, 1.001 and 1"),
         (lambda: rigid_inverse(scaling(0)), "scales"),
         (lambda: rigid_inverse(scaling(1, 1, -1)), "mirrors"),
         (lambda: rigid_inverse(SHEAR), "shears"),

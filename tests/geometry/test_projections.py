@@ -38,9 +38,7 @@ def test_orthographic_may_flip_y_and_reach_behind_the_camera():
 
 
 def test_perspective():
-    assert_array_equal(
-        perspective(90, 2, 1, 3), [[0.5, 0, 0, 0], [0, 1, 0, 0], [0, 0, -2, -3], [0, 0, -1, 0]]
-    )
+    assert_array_equal(perspective(90, 2, 1, 3), [[0.5, 0, 0, 0], [0, 1, 0, 0], [0, 0, -2, -3], [0, 0, -1, 0]])
     assert perspective(60, 1, 0.1, 10)[1, 1] == pytest.approx(math.sqrt(3), rel=1e-15)
 
 

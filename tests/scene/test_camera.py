@@ -89,9 +89,7 @@ def test_another_size_keeps_the_corners_of_the_picture(zoom):
     camera = Camera.from_opencv(SKEWED_K, POSE, SIZE)
     width, height = int(640 * zoom), int(480 * zoom)
     corners = camera.unproject([(-0.5, -0.5, 3), (639.5, 479.5, 3)])
-    assert_allclose(
-        camera.project(corners, (width, height)), [(-0.5, -0.5, 3), (width - 0.5, height - 0.5, 3)]
-    )
+    assert_allclose(camera.project(corners, (width, height)), [(-0.5, -0.5, 3), (width - 0.5, height - 0.5, 3)])
 
 
 @pytest.mark.parametrize("rounded", [np.float32, lambda turn: turn.round(4), lambda turn: turn.round(6)])
@@ -129,9 +127,7 @@ def test_moving_everything_by_five_million_changes_nothing(lens):
 
 
 def test_points_behind_beside_or_nowhere_raise_no_warning():
-    behind, beside, nowhere = Camera.look_at(ORIGIN, (0, 0, -1)).project(
-        [(0, 0, 2), (1, 0, 0), (np.nan,) * 3], 9
-    )
+    behind, beside, nowhere = Camera.look_at(ORIGIN, (0, 0, -1)).project([(0, 0, 2), (1, 0, 0), (np.nan,) * 3], 9)
     assert behind[2] == -2
     assert not np.isfinite(beside[:2]).any()
     assert np.isnan(nowhere).all()
@@ -160,9 +156,7 @@ def test_orbit_directions(up, azimuth, elevation, eye, picture_up):
 def test_orbit_is_a_look_at_from_the_given_height():
     for target, up in np.random.default_rng(3).normal(size=(20, 2, 3)):
         camera = Camera.orbit(target, 4, azimuth=200, elevation=30, up=up)
-        assert_allclose(
-            camera.world_from_camera, Camera.look_at(camera.position, target, up).world_from_camera
-        )
+        assert_allclose(camera.world_from_camera, Camera.look_at(camera.position, target, up).world_from_camera)
         assert (camera.position - target) @ up / np.linalg.norm(up) == pytest.approx(2)
 
 
@@ -211,18 +205,12 @@ def test_repr():
         (lambda: Camera.orbit(ORIGIN, 0), "distance must be above 0"),
         (lambda: Camera.orbit(ORIGIN, 1, up="w"), "up must be one of"),
         (lambda: Camera.from_pose(scaling(2)), "world_from_camera must be rigid.* scales"),
-        (
-            lambda: Camera.from_opencv(K, POSE @ scaling(1.01), SIZE),
-            "opencv_from_world must be rigid.* scales",
-        ),
+        (lambda: Camera.from_opencv(K, POSE @ scaling(1.01), SIZE), "opencv_from_world must be rigid.* scales"),
         (lambda: Camera.from_opencv(K, POSE @ scaling(1, -1, 1), SIZE), "opencv_from_world .* mirrors"),
         (lambda: Camera.from_opencv(K.T, POSE, SIZE), "K must have the form .* transposed"),
         (lambda: Camera.from_opencv(K * (1, -1, 1), POSE, SIZE), "fy in K must be above 0"),
         (lambda: Camera.from_opencv(K, POSE, SIZE, [0.1, 0, 0, 0]), "distortion is not supported"),
-        (
-            lambda: Camera.from_opencv(K, POSE, SIZE).pixel_map(512),
-            "512x512 differs in aspect from the 640x480",
-        ),
+        (lambda: Camera.from_opencv(K, POSE, SIZE).pixel_map(512), "512x512 differs in aspect from the 640x480"),
     ],
 )
 def test_errors_say_what_is_wrong(call, message):

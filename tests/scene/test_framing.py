@@ -57,9 +57,7 @@ def test_any_subject_from_any_side_is_centred_and_touches_the_margin(orthographi
 def test_any_scale_at_any_offset(scale, offset, orthographic):
     points = CLOUD * scale + offset
     rounding = np.spacing(offset) / scale  # of the eye's own coordinates
-    assert_framed(
-        Camera.fit(points, (640, 480), orthographic=orthographic), points, tolerance=1e-12 + rounding
-    )
+    assert_framed(Camera.fit(points, (640, 480), orthographic=orthographic), points, tolerance=1e-12 + rounding)
 
 
 @both_lenses

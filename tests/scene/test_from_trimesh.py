@@ -129,9 +129,7 @@ def test_point_cloud():
 def test_path_with_a_colour_for_each_entity():
     entities = [Line([0, 1, 2]), Line([3, 0])]
     mesh = added(trimesh.path.Path3D(entities, SQUARE["vertices"], colors=[RED, BLUE], process=False)).mesh
-    np.testing.assert_array_equal(
-        mesh.vertices[mesh.lines], np.array(SQUARE["vertices"])[[[0, 1], [1, 2], [3, 0]]]
-    )
+    np.testing.assert_array_equal(mesh.vertices[mesh.lines], np.array(SQUARE["vertices"])[[[0, 1], [1, 2], [3, 0]]])
     assert mesh.colors[mesh.lines, 2].tolist() == [[0, 0], [0, 0], [1, 1]]
 
 

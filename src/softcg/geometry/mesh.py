@@ -145,7 +145,7 @@ class Mesh(arguments.Frozen):
         used = self.topology.used_vertices
         drawn = self.vertices if len(used) == len(self.vertices) else self.vertices[used]
         if not np.isfinite(drawn).all():
-            finite = np.isfinite(self.vertices).all(axis=1)
+            finite = np.asarray(np.isfinite(self.vertices).all(axis=1))
             primitives = (self.faces, self.lines, self.points[:, None])
             whole = [each[finite[each].all(axis=1)].ravel() for each in primitives]
             drawn = self.vertices[np.unique(np.concatenate(whole))]

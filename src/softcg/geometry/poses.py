@@ -58,9 +58,7 @@ def look_at_axes(eye: Vector, target: Vector, up: Vector) -> ViewAxes:
     right = cross(up, back)
     if length(right) < _PARALLEL:
         across = "(0, 0, -1)" if abs(up[1]) > 0.5 else "(0, 1, 0)"
-        raise ArgumentError(
-            f"up is parallel to the view from eye to target: give another, such as up={across}"
-        )
+        raise ArgumentError(f"up is parallel to the view from eye to target: give another, such as up={across}")
     # Where up is close to the view, rounding tilts `right`. Crossing twice more makes the angles right again.
     true_up = unit(cross(back, right))
     return ViewAxes(cross(true_up, back), true_up, back)
@@ -91,9 +89,7 @@ def invert_affine(matrix: FloatArray) -> FloatArray:
     """
     x, y, z, shift = matrix[:3].T.tolist()
     factor = 1.0 / dot(x, cross(y, z))
-    return _rows_about(
-        scale(factor, cross(y, z)), scale(factor, cross(z, x)), scale(factor, cross(x, y)), shift
-    )
+    return _rows_about(scale(factor, cross(y, z)), scale(factor, cross(z, x)), scale(factor, cross(x, y)), shift)
 
 
 def as_rigid(name: str, value: object) -> FloatArray:
@@ -101,9 +97,7 @@ def as_rigid(name: str, value: object) -> FloatArray:
     given = arguments.array(name, value, (4, 4), (3, 4))
     if len(given) == 4 and np.abs(given[3] - (0, 0, 0, 1)).max() > 1e-6:
         hint = "" if given[:3, 3].any() else ". If it is meant for row vectors, transpose it"
-        raise ArgumentError(
-            f"{name} must have (0, 0, 0, 1) as its last row, not {tuple(given[3].tolist())}{hint}"
-        )
+        raise ArgumentError(f"{name} must have (0, 0, 0, 1) as its last row, not {tuple(given[3].tolist())}{hint}")
     _check_rotation(name, given)
     return np.vstack([given[:3], (0.0, 0.0, 0.0, 1.0)])
 

@@ -36,7 +36,7 @@ def decode_image(name: str, data: bytes | memoryview) -> Pixels:
 
 
 def _decode(name: str, source: str | io.BytesIO) -> Pixels:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     too_large = f"{name}: the image has more than the limit of {MAX_IMAGE_PIXELS:,} pixels"
     try:
@@ -49,7 +49,7 @@ def _decode(name: str, source: str | io.BytesIO) -> Pixels:
             return _from_pillow(name, image)
     except Image.DecompressionBombError as error:
         raise FormatError(too_large) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise FormatError(f"{name}: not an image in a known format ({', '.join(_FORMATS)})") from error
     except (OSError, ValueError, SyntaxError, EOFError, NotImplementedError) as error:
         reason = getattr(error, "strerror", None) or error

@@ -36,9 +36,7 @@ def lane_index() -> Ints:
 @formula
 def lane(values: Numbers, index: int) -> Any:
     """The number in one lane."""
-    return Scalar(
-        Writing.builder.extract_element(values.value, scalar_as(index, types.int32)), values.element
-    )
+    return Scalar(Writing.builder.extract_element(values.value, scalar_as(index, types.int32)), values.element)
 
 
 @formula
@@ -94,7 +92,8 @@ def to_floats(values: Lanes | float) -> Floats:
 
 
 @formula
-def to_doubles(values: Lanes | float) -> Doubles:
+def to_doubles(values: Lanes | float) -> Floats:
+    """To the type checker, Doubles are Floats: the formulas that take one take the other."""
     if type(values) is Floats:
         return Doubles(Writing.builder.fpext(values.value, Doubles.vector))
     if isinstance(values, Ints):
@@ -136,9 +135,7 @@ def mask_from_bits(bits: int) -> Mask:
 
 @formula
 def any_lane(mask: Mask) -> bool:
-    return cast(
-        bool, Scalar(call(f"llvm.vector.reduce.or.{mask.suffix}", ir.IntType(1), mask.value), types.boolean)
-    )
+    return cast(bool, Scalar(call(f"llvm.vector.reduce.or.{mask.suffix}", ir.IntType(1), mask.value), types.boolean))
 
 
 @formula
@@ -161,9 +158,7 @@ def first_of(values: Numbers, mask: Mask) -> Any:
 @formula
 def common_bits(values: Ints) -> int:
     """The bits that are set in every lane."""
-    return cast(
-        int, Scalar(call(f"llvm.vector.reduce.and.{values.suffix}", INT32, values.value), types.int32)
-    )
+    return cast(int, Scalar(call(f"llvm.vector.reduce.and.{values.suffix}", INT32, values.value), types.int32))
 
 
 def polynomial(x: F, *coefficients: float) -> F:

@@ -70,11 +70,7 @@ def _wrap(value: Any, numba_type: Any) -> Any:
         return numba_type.kind(value)
     if isinstance(numba_type, types.BaseTuple):
         items = [_wrap(Writing.builder.extract_value(value, i), each) for i, each in enumerate(numba_type)]
-        return (
-            numba_type.instance_class(*items)
-            if isinstance(numba_type, types.BaseNamedTuple)
-            else tuple(items)
-        )
+        return numba_type.instance_class(*items) if isinstance(numba_type, types.BaseNamedTuple) else tuple(items)
     return Scalar(value, numba_type)
 
 
@@ -84,9 +80,7 @@ def _unwrap(result: Any) -> Scalar:
     if isinstance(result, tuple):
         items = [_unwrap(item) for item in result]
         whole = types.BaseTuple.from_types([item.type for item in items], type(result))
-        return Scalar(
-            Writing.context.make_tuple(Writing.builder, whole, [item.value for item in items]), whole
-        )
+        return Scalar(Writing.context.make_tuple(Writing.builder, whole, [item.value for item in items]), whole)
     if result is None:
         return Scalar(Writing.context.get_dummy_value(), types.none)
     assert isinstance(result, Scalar), f"a formula cannot return {result!r}"

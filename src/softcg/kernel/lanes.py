@@ -34,9 +34,7 @@ class Scalar:
 
     def __getattr__(self, field: str) -> "Scalar":
         read = Writing.context.get_getattr(self.type, field)
-        return Scalar(
-            read(Writing.context, Writing.builder, self.type, self.value, field), self.type.typeof(field)
-        )
+        return Scalar(read(Writing.context, Writing.builder, self.type, self.value, field), self.type.typeof(field))
 
     def __getitem__(self, index: int | tuple[int, ...]) -> "Scalar":
         """An element of a small array, at a constant index."""
@@ -44,8 +42,7 @@ class Scalar:
         array = context.make_array(self.type)(context, builder, self.value)
         indices = [INT64(each) for each in (index if isinstance(index, tuple) else (index,))]
         return Scalar(
-            builder.load(cgutils.get_item_pointer(context, builder, self.type, array, indices)),
-            self.type.dtype,
+            builder.load(cgutils.get_item_pointer(context, builder, self.type, array, indices)), self.type.dtype
         )
 
 
@@ -59,9 +56,7 @@ def scalar_as(number: Any, wanted: Any) -> Any:
 def call(name: str, result: Any, *values: Any) -> Any:
     """Call one of LLVM's built-in functions."""
     signature = ir.FunctionType(result, [value.type for value in values])
-    return Writing.builder.call(
-        cgutils.get_or_insert_function(Writing.builder.module, signature, name), values
-    )
+    return Writing.builder.call(cgutils.get_or_insert_function(Writing.builder.module, signature, name), values)
 
 
 def shuffle(first: Any, second: Any, picks: list[int]) -> Any:

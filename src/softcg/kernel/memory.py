@@ -47,9 +47,7 @@ def gather(array: Array, indices: Ints) -> Any:
     """array[indices]. To fetch neighbours too, `gather_rows` costs hardly more."""
     result = ir.Constant(_kind(array).vector, ir.Undefined)
     for i, index in enumerate(_row_starts(indices, 1)):
-        result = Writing.builder.insert_element(
-            result, Writing.builder.load(_address(array, index, 1)), INT32(i)
-        )
+        result = Writing.builder.insert_element(result, Writing.builder.load(_address(array, index, 1)), INT32(i))
     return _kind(array)(result)
 
 
@@ -137,9 +135,7 @@ def load_expanded(array: Array, start: int, mask: Mask) -> Any:
 def claim(counters: Array, index: int, amount: int) -> int:
     """Add to an int64 counter that threads share, and return what it was."""
     pointer = _address(counters, _index(index), 1)
-    return cast(
-        int, Scalar(Writing.builder.atomic_rmw("add", pointer, _index(amount), "seq_cst"), types.int64)
-    )
+    return cast(int, Scalar(Writing.builder.atomic_rmw("add", pointer, _index(amount), "seq_cst"), types.int64))
 
 
 def _kind(array: Scalar) -> Any:

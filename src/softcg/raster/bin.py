@@ -156,9 +156,7 @@ def _tiles_of(pixels: Box) -> Box:
 
 
 @inline
-def _list_packet(
-    bins: Bins, slice_index: int, cursors: NDArray[np.int64], packet: int, tiles: Box, kept: int
-) -> None:
+def _list_packet(bins: Bins, slice_index: int, cursors: NDArray[np.int64], packet: int, tiles: Box, kept: int) -> None:
     """Add the packet to each tile that it touches, once, with the lanes that touch that tile."""
     waiting = kept
     while waiting:
@@ -177,9 +175,7 @@ def _list_packet(
 
 
 @inline
-def _append(
-    bins: Bins, slice_index: int, cursors: NDArray[np.int64], tile: int, packet: int, live: int
-) -> None:
+def _append(bins: Bins, slice_index: int, cursors: NDArray[np.int64], tile: int, packet: int, live: int) -> None:
     is_first = bins.first_entry[slice_index, tile] < 0
     last = bins.last_entry[slice_index, tile]
     if is_first or bins.entries[last, PACKET] != packet:

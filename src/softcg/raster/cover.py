@@ -87,9 +87,7 @@ def block_pixels() -> tuple[Ints, Ints]:
 
 
 @inline
-def cover_tile(
-    bins: Bins, tile: int, pattern: NDArray[np.int32], farthest: float, buffers: TileBuffers
-) -> None:
+def cover_tile(bins: Bins, tile: int, pattern: NDArray[np.int32], farthest: float, buffers: TileBuffers) -> None:
     samples = len(pattern)
     for at in range(0, TILE * TILE * samples, LANES):
         store(buffers.nearness, at, farthest)
@@ -121,9 +119,7 @@ def _relative_to(triangles: ScreenTriangle, left: int, top: int) -> ScreenTriang
 
 
 @inline
-def _set_up(
-    triangles: ScreenTriangle, ids: Ints, pixels: Box, pattern: NDArray[np.int32], buffers: TileBuffers
-) -> int:
+def _set_up(triangles: ScreenTriangle, ids: Ints, pixels: Box, pattern: NDArray[np.int32], buffers: TileBuffers) -> int:
     """Prepare sixteen triangles at once. Returns the lanes of those that may cover something."""
     a, b, c = triangles
     live = (pixels.left <= pixels.right) & (pixels.top <= pixels.bottom)
@@ -147,9 +143,7 @@ def _set_up_edge(p: Screen, q: Screen, pattern: NDArray[np.int32], rows: NDArray
     step_x, step_y, whole, remainder = _edge_function(p, q)
     low = high = whole
     for sample in range(len(pattern)):
-        at_sample = whole + (
-            (remainder + step_x * pattern[sample, 0] + step_y * pattern[sample, 1]) >> SAMPLE_BITS
-        )
+        at_sample = whole + ((remainder + step_x * pattern[sample, 0] + step_y * pattern[sample, 1]) >> SAMPLE_BITS)
         store(rows, (AT_SAMPLE + sample) * LANES, at_sample)
         low, high = minimum(low, at_sample), maximum(high, at_sample)
     rise, fall = maximum(step_x, 0) + maximum(step_y, 0), minimum(step_x, 0) + minimum(step_y, 0)
@@ -173,12 +167,7 @@ def _edge_function(p: Screen, q: Screen) -> tuple[Ints, Ints, Ints, Ints]:
     exact = -(to_doubles(step_x) * to_doubles(p.x) + to_doubles(step_y) * to_doubles(p.y))
     scaled = where(is_top_or_left, exact, exact - 1.0) * (1 / SUBPIXELS)
     whole = floor(scaled)
-    return (
-        step_x,
-        step_y,
-        to_ints(clamp(whole, -(2.0**30), 2.0**30)),
-        to_ints((scaled - whole) * (1 << SAMPLE_BITS)),
-    )
+    return (step_x, step_y, to_ints(clamp(whole, -(2.0**30), 2.0**30)), to_ints((scaled - whole) * (1 << SAMPLE_BITS)))
 
 
 @formula
@@ -229,9 +218,7 @@ def _blocks_inside(edges: NDArray[np.int32], which: int, row: int, extreme: int)
 
 
 @inline
-def _cover_block(
-    buffers: TileBuffers, which: int, column: int, row: int, samples: int, test_edges: bool
-) -> None:
+def _cover_block(buffers: TileBuffers, which: int, column: int, row: int, samples: int, test_edges: bool) -> None:
     edges, extent, plane = buffers.edges, buffers.extent, buffers.plane
     across, down = block_pixels()
     x, y = across + column * BLOCK, down + row * BLOCK
@@ -247,8 +234,6 @@ def _cover_block(
         wins = nearness > before
         if test_edges:
             start = AT_SAMPLE + sample
-            wins &= (
-                (e0 + edges[0, start, which]) | (e1 + edges[1, start, which]) | (e2 + edges[2, start, which])
-            ) >= 0
+            wins &= ((e0 + edges[0, start, which]) | (e1 + edges[1, start, which]) | (e2 + edges[2, start, which])) >= 0
         store(buffers.nearness, at, where(wins, nearness, before))
         store(buffers.ids, at, where(wins, extent[ID, which], load(buffers.ids, at)))

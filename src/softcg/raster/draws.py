@@ -42,11 +42,7 @@ DRAW = np.dtype(
 
 # Where a draw lies in one view.
 PLACEMENT = np.dtype(
-    [
-        ("camera_from_model", np.float64, (3, 4)),
-        ("camera_from_normal", np.float32, (3, 3)),
-        ("mirrored", np.bool_),
-    ],
+    [("camera_from_model", np.float64, (3, 4)), ("camera_from_normal", np.float32, (3, 3)), ("mirrored", np.bool_)],
     align=True,
 )
 

@@ -105,7 +105,7 @@ def _sides_on_screen(sides: int, mirrored: bool) -> int:
 def _stroke_width(view: View, options: Options, draw: Record, part: Record) -> float:
     if part.kind == TRIANGLES:
         return options.wire_width
-    return draw.stroke_width if draw.stroke_width > 0 else fitting_point_size(view, part.count)  # type: ignore[no-any-return]
+    return draw.stroke_width if draw.stroke_width > 0 else fitting_point_size(view, part.count)
 
 
 @inline
@@ -131,9 +131,7 @@ def _bin_faces(job: _Job, view: View, bins: Bins, scratch: GeometryScratch) -> N
                 store_screen(view, polygon, scratch.screen, POLYGON_ROW)
                 fan, _ = _assemble(scratch.screen, _fan_corners())
                 ids = to_ints(job.first_id + first + which)
-                bin_triangles(
-                    bins, job.slice_index, scratch.cursors, fan, ids, lane_index() < count - 2, job.sides
-                )
+                bin_triangles(bins, job.slice_index, scratch.cursors, fan, ids, lane_index() < count - 2, job.sides)
 
 
 @formula
@@ -157,9 +155,7 @@ def _bin_strokes(job: _Job, view: View, width: float, bins: Bins, scratch: Geome
     start = job.cluster * CLUSTER_SIZE
     for first in range(start, min(start + CLUSTER_SIZE, part.count), LANES):
         primitives = lane_index() + first
-        corners = corners_in_clip_space(
-            view, job.camera_from_model, part, minimum(primitives, part.count - 1)
-        )
+        corners = corners_in_clip_space(view, job.camera_from_model, part, minimum(primitives, part.count - 1))
         a, b, c = corners
         live = (primitives < part.count) & is_finite(a) & is_finite(b) & is_finite(c)
         if part.kind == TRIANGLES and job.sides != FRONT | BACK:
@@ -169,6 +165,4 @@ def _bin_strokes(job: _Job, view: View, width: float, bins: Bins, scratch: Geome
             for half in range(2):
                 triangle = (rectangle[0], rectangle[half + 1], rectangle[half + 2])
                 ids = primitives + job.first_id
-                bin_triangles(
-                    bins, job.slice_index, scratch.cursors, triangle, ids, live & is_left, FRONT | BACK
-                )
+                bin_triangles(bins, job.slice_index, scratch.cursors, triangle, ids, live & is_left, FRONT | BACK)

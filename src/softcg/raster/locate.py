@@ -42,39 +42,24 @@ def next_draw(scene: DrawList, fragments: Fragments, waiting: Mask) -> tuple[int
     own = waiting & (fragments.ids >= scene.first_id[index]) & (fragments.ids < scene.first_id[index + 1])
     if any_lane(~own):
         x, y = first_of(fragments.x, waiting), first_of(fragments.y, waiting)
-        fragments = Fragments(
-            where(own, fragments.ids, first), where(own, fragments.x, x), where(own, fragments.y, y)
-        )
+        fragments = Fragments(where(own, fragments.ids, first), where(own, fragments.x, x), where(own, fragments.y, y))
     return index, own, fragments
 
 
 @inline
 def locate(
-    view: View,
-    part: Record,
-    camera_from_model: Record,
-    primitives: Ints,
-    x: Floats,
-    y: Floats,
-    is_stroke: bool,
+    view: View, part: Record, camera_from_model: Record, primitives: Ints, x: Floats, y: Floats, is_stroke: bool
 ) -> tuple[Hit, Vec3]:
     """The nearest point of the primitive; and the weights of where the ray meets its plane, maybe outside it."""
     hit, sheared = _meet_plane(view, part, camera_from_model, primitives, x, y)
     on_plane = weights = hit.weights
-    inside = (
-        (weights.x >= 0.0)
-        & (weights.y >= 0.0)
-        & (weights.z >= 0.0)
-        & (weights.x + weights.y + weights.z < 2.0)
-    )
+    inside = (weights.x >= 0.0) & (weights.y >= 0.0) & (weights.z >= 0.0) & (weights.x + weights.y + weights.z < 2.0)
     # Snapping lets a triangle cover samples a hair outside it, and on an edge-on sliver that is a long way.
     if is_stroke:
         inside &= ~inside
     if any_lane(~inside):
         weights = where(inside, weights, _nearest_on_edges(sheared))
-    return Hit(
-        hit.face, hit.vertices, hit.corners, weights, hit.weights_dx, hit.weights_dy, hit.to_eye
-    ), on_plane
+    return Hit(hit.face, hit.vertices, hit.corners, weights, hit.weights_dx, hit.weights_dy, hit.to_eye), on_plane
 
 
 @formula
@@ -104,9 +89,7 @@ def _meet_plane(
     across = cross(sheared.y, w) * per_fx
     down = (cross(sheared.x, w) - across * view.skew) * per_fy
     to_eye = Vec3(-ray_x * view.perspective, -ray_y * view.perspective, to_doubles(1.0))
-    return Hit(
-        face, (first, second, third), (a, b, c), weights, change(across), change(down), to_eye
-    ), sheared
+    return Hit(face, (first, second, third), (a, b, c), weights, change(across), change(down), to_eye), sheared
 
 
 @inline

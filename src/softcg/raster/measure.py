@@ -86,9 +86,7 @@ def _measure(
     surface, world_from_camera = part.surface, reading.world_from_camera
     is_stroke = part.kind != TRIANGLES or reading.wires_only
     primitives = fragments.ids - scene.first_id[index]
-    hit, on_plane = locate(
-        view, part, placement.camera_from_model, primitives, fragments.x, fragments.y, is_stroke
-    )
+    hit, on_plane = locate(view, part, placement.camera_from_model, primitives, fragments.x, fragments.y, is_stroke)
     point = blend(hit.corners, hit.weights)
     if not is_stroke:
         point = _prefer_plane(point, blend(hit.corners, on_plane))
@@ -119,9 +117,7 @@ def _measure(
 
 @formula
 def _prefer_plane(on_triangle: Vec3, on_plane: Vec3) -> Vec3:
-    return where(
-        abs(on_plane.z - on_triangle.z) <= abs(on_triangle.z) * PLANE_TOLERANCE, on_plane, on_triangle
-    )
+    return where(abs(on_plane.z - on_triangle.z) <= abs(on_triangle.z) * PLANE_TOLERANCE, on_plane, on_triangle)
 
 
 @formula

@@ -62,14 +62,15 @@ class Rasteriser:
             self._placements = np.empty(len(scene.draws), PLACEMENT)
         memory = self._memory_for(threads)
 
+        def bin_on(thread: int) -> None:
+            frame = (scene, view, camera_from_world, options)
+            bin_slices(*frame, self._placements, self._bins, next_slice, memory[thread].geometry)
+
         while True:
             used, next_slice = np.zeros(2, np.int64), np.zeros(1, np.int64)
-            self._bins = Bins(
-                *(self._packets, self._entries, used, self._lists[0], self._lists[1]),
-                *(across, view.width, view.height, len(sampling.color) or 1),
-            )
-            shared = (scene, view, camera_from_world, options, self._placements, self._bins, next_slice)
-            run_together(lambda thread, shared=shared: bin_slices(*shared, memory[thread].geometry), threads)  # type: ignore[misc]
+            stores = (self._packets, self._entries, used, self._lists[0], self._lists[1])
+            self._bins = Bins(*stores, across, view.width, view.height, len(sampling.color) or 1)
+            run_together(bin_on, threads)
             if not self._make_room(*used.tolist()):
                 return
 
@@ -78,15 +79,11 @@ class Rasteriser:
         memory = self._memory_for(threads)
         frame = (self._scene, self._placements, self._view, self._bins, self._sampling)
         shared = (*frame, lighting, style, targets, np.zeros(1, np.int64))
-        run_together(
-            lambda thread: draw_tiles(*shared, memory[thread].tile, memory[thread].fragments), threads
-        )
+        run_together(lambda thread: draw_tiles(*shared, memory[thread].tile, memory[thread].fragments), threads)
 
     def measure(self, reading: Reading, ids: NDArray[np.int32], out: Measurements) -> None:
         shared = (self._scene, self._placements, self._view, reading, ids, out, np.zeros(1, np.int64))
-        run_together(
-            lambda _: measure_rows(*shared), min(self._threads, 1 + self._view.height // ROWS_PER_TASK)
-        )
+        run_together(lambda _: measure_rows(*shared), min(self._threads, 1 + self._view.height // ROWS_PER_TASK))
 
     def _memory_for(self, threads: int) -> list[_ThreadMemory]:
         while len(self._memory) < threads:

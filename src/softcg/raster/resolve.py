@@ -71,9 +71,7 @@ def fragment_list() -> FragmentList:
 
 
 @inline
-def collect(
-    ids: NDArray[np.int32], pattern: NDArray[np.int32], left: int, top: int, out: FragmentList
-) -> int:
+def collect(ids: NDArray[np.int32], pattern: NDArray[np.int32], left: int, top: int, out: FragmentList) -> int:
     """List the fragments of a tile, using up its ids. Returns their count."""
     samples = len(pattern)
     across, down = block_pixels()
@@ -133,9 +131,7 @@ def shade_fragments(
             part, material = scene.parts[draw.part], scene.materials[draw.material]
             primitives = fragments.ids - scene.first_id[index]
             is_stroke = part.kind != TRIANGLES or style.wires_only
-            hit, _ = locate(
-                view, part, placement.camera_from_model, primitives, fragments.x, fragments.y, is_stroke
-            )
+            hit, _ = locate(view, part, placement.camera_from_model, primitives, fragments.x, fragments.y, is_stroke)
             color = _saturate(shade(hit, part.surface, material, placement.camera_from_normal, lighting))
             if style.wire_width > 0 and part.kind == TRIANGLES:
                 on_wire = to_floats(1.0) if style.wires_only else _wire_coverage(hit, style.wire_width)
@@ -162,9 +158,7 @@ def _wire_coverage(hit: Hit, width: float) -> Floats:
         weight / sqrt(dx * dx + dy * dy)
         for weight, dx, dy in zip(narrow(hit.weights), hit.weights_dx, hit.weights_dy, strict=True)
     )
-    return clamp(
-        (to_floats(width) + 1.0) * 0.5 - minimum(minimum(a, b), c), 0.0, minimum(to_floats(width), 1.0)
-    )
+    return clamp((to_floats(width) + 1.0) * 0.5 - minimum(minimum(a, b), c), 0.0, minimum(to_floats(width), 1.0))
 
 
 @inline

@@ -66,8 +66,6 @@ def _rectangle(a: Vec3, b: Vec3, half_width: float, scale: float, offset: float)
     dy = where(length > 1e-6, dy / length, 0.0) * half_width
 
     def corner(end: Vec3, ahead: int, aside: int) -> Screen:
-        return snap(
-            Vec3(end.x + dx * ahead - dy * aside, end.y + dy * ahead + dx * aside, end.z * scale + offset)
-        )
+        return snap(Vec3(end.x + dx * ahead - dy * aside, end.y + dy * ahead + dx * aside, end.z * scale + offset))
 
     return corner(a, -1, -1), corner(b, 1, -1), corner(b, 1, 1), corner(a, -1, 1)

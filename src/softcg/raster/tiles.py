@@ -13,15 +13,7 @@ from softcg.kernel.vectors import vec3
 from softcg.raster.bin import TILE, Bins
 from softcg.raster.cover import BLOCK, BLOCKS_ACROSS, TileBuffers, cover_tile
 from softcg.raster.draws import DrawList, View
-from softcg.raster.resolve import (
-    BLOCKS,
-    FragmentList,
-    Style,
-    blend_block,
-    collect,
-    over_background,
-    shade_fragments,
-)
+from softcg.raster.resolve import BLOCKS, FragmentList, Style, blend_block, collect, over_background, shade_fragments
 from softcg.raster.samples import Sampling
 from softcg.shading.models import Lighting
 
@@ -50,9 +42,7 @@ def draw_tiles(
     background = over_background(vec3(0.0, 0.0, 0.0), to_floats(0.0), style)
     farthest = -np.inf
     if view.far < np.inf:
-        farthest = (view.nearness_offset + view.nearness_slope * view.far) / (
-            view.far if view.perspective else 1.0
-        )
+        farthest = (view.nearness_offset + view.nearness_slope * view.far) / (view.far if view.perspective else 1.0)
     # The centre needs a pass of its own only where colour has other samples.
     passes = 2 if len(sampling.centre) and len(sampling.color) > 1 else 1
 

@@ -79,9 +79,7 @@ def place(camera_from_world: NDArray[np.float64], world_from_model: Record, plac
 def to_clip(view: View, camera_from_model: Record, point: Vec3) -> Clip:
     seen = transform_point(camera_from_model, point)
     w = divisor(view, seen)
-    return Clip(
-        seen.x * view.fx - seen.y * view.skew + w * view.cx, w * view.cy - seen.y * view.fy, w, -seen.z
-    )
+    return Clip(seen.x * view.fx - seen.y * view.skew + w * view.cx, w * view.cy - seen.y * view.fy, w, -seen.z)
 
 
 @formula

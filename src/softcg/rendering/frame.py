@@ -77,7 +77,7 @@ class Frame:
         covered = self._covered(name)
         with np.errstate(invalid="ignore"):
             rgb = np.nan_to_num(OUTPUTS.get(name, ATTRIBUTE).preview(self[name], covered)).clip(0, 1)
-        return np.rint(np.dstack([rgb, covered]) * covered[..., None] * 255).astype(np.uint8)
+        return np.asarray(np.rint(np.dstack([rgb, covered]) * covered[..., None] * 255), np.uint8)
 
     def save(self, path: PathLike, output: str | None = None) -> Path:
         """Write one output: as its `picture` to .png, .jpg or .webp, or as its exact values to .npy."""

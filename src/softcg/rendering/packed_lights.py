@@ -51,9 +51,7 @@ def _light_record(light: Light, world_from_model: Rows, camera_from_world: Rows)
         x, y, z = seen(light.direction, 0.0)
         length = math.sqrt(x * x + y * y + z * z)
         if length == 0:
-            raise ArgumentError(
-                f"the transform of a {type(light).__name__}'s node flattens its direction to zero"
-            )
+            raise ArgumentError(f"the transform of a {type(light).__name__}'s node flattens its direction to zero")
         backward = (-x / length, -y / length, -z / length)
     if isinstance(light, PointLight):
         return POSITIONAL, color, backward, seen(light.position, 1.0), light.attenuation, _cone(light)

@@ -73,7 +73,7 @@ class PackedMesh:
             self.normals(part).record(),
             self._colors(part).record(),
         )
-        spans = map(span_of, (*part.clusters, self._boxes[index]))
+        spans = [*map(span_of, part.clusters), span_of(self._boxes[index])]
         return (surface, *spans, len(part.clusters.primitives), part.kind)
 
     @cached_property
@@ -81,8 +81,9 @@ class PackedMesh:
         """How many primitives have a corner that is NaN or infinite."""
         if np.isfinite(self._vertices).all():
             return 0
-        bad = ~np.isfinite(self._vertices).all(axis=1)
-        return sum(int(bad[part.clusters.primitives[:, :3]].any(axis=1).sum()) for part in self.parts)
+        bad = ~np.asarray(np.isfinite(self._vertices).all(axis=1))
+        corners = np.concatenate([part.clusters.primitives[:, :3] for part in self.parts] or [np.zeros((0, 3), int)])
+        return int(np.count_nonzero(bad[corners].any(axis=1)))
 
     def _colors(self, part: Part) -> Attribute:
         has_face_colors = part.kind == TRIANGLES and self._face_colors.rows is not None
@@ -102,9 +103,7 @@ def _parts(topology: Topology, vertex_count: int) -> list[Part]:
         parts, first = [], 0
         kinds = {TRIANGLES: topology.faces, LINES: topology.lines, POINTS: topology.points[:, None]}
         for kind, corners in kinds.items():
-            ids = (
-                None if topology.material_ids is None else topology.material_ids[first : first + len(corners)]
-            )
+            ids = None if topology.material_ids is None else topology.material_ids[first : first + len(corners)]
             first += len(corners)
             for material_id, indices in _by_material(ids, len(corners)):
                 own = corners if len(indices) == len(corners) else corners[indices]
@@ -126,9 +125,7 @@ def _by_material(ids: NDArray[np.int32] | None, count: int) -> list[tuple[int, N
 def _linear_rows(colors: NDArray[np.float32] | None) -> NDArray[np.float32] | None:
     if colors is None:
         return None
-    rows: NDArray[np.float32] = linear_levels(65535).astype(np.float32)[
-        np.rint(colors * 65535).astype(np.uint16)
-    ]
+    rows: NDArray[np.float32] = linear_levels(65535).astype(np.float32)[np.rint(colors * 65535).astype(np.uint16)]
     rows[:, 3] = colors[:, 3]
     return rows
 

@@ -48,9 +48,7 @@ def draw(scene: PackedScene, camera: Camera, settings: Settings) -> Pictures:
         ids=ids[:-LANES].reshape(height, width) if wants_data else _UNWANTED,
     )
     view = view_of(camera, settings.size, scene.bounds)
-    options = Options(
-        _SIDES_DRAWN[settings.cull], settings.wire_width if settings.wireframe == "only" else 0.0
-    )
+    options = Options(_SIDES_DRAWN[settings.cull], settings.wire_width if settings.wireframe == "only" else 0.0)
     sampling = sampling_for(settings.samples, wants_color, wants_data)
     lights = light_table(scene.lights, camera.camera_from_world)
 
@@ -58,9 +56,7 @@ def draw(scene: PackedScene, camera: Camera, settings: Settings) -> Pictures:
     with borrow_rasteriser() as rasteriser:
         threads = settings.threads or usable_cpus()
         rasteriser.bin(scene.draw_list, view, camera.camera_from_world, options, sampling, threads)
-        rasteriser.draw(
-            Lighting(_MODELS[settings.shading], lights, camera.orthographic), _style(settings), targets
-        )
+        rasteriser.draw(Lighting(_MODELS[settings.shading], lights, camera.orthographic), _style(settings), targets)
         if wants_data:
             pictures |= _measure(rasteriser, ids, camera, settings, needs_weights=bool(shapes))
     for name, shape in shapes.items():
@@ -82,9 +78,7 @@ def _measure(
     rasteriser: Rasteriser, ids: NDArray[np.int32], camera: Camera, settings: Settings, needs_weights: bool
 ) -> Pictures:
     wanted = {*settings.outputs, *["barycentric"] * needs_weights}
-    pictures = {
-        name: blank_output(name, settings.size if name in wanted else (0, 0)) for name in Measurements._fields
-    }
+    pictures = {name: blank_output(name, settings.size if name in wanted else (0, 0)) for name in Measurements._fields}
     reading = Reading(camera.world_from_camera, settings.shading == "flat", settings.wireframe == "only")
     rasteriser.measure(reading, ids, Measurements(*(picture.reshape(-1) for picture in pictures.values())))
     return pictures
@@ -102,11 +96,7 @@ def _attribute_shape(scene: PackedScene, name: str) -> tuple[int, ...]:
 
 
 def _interpolated(
-    scene: PackedScene,
-    name: str,
-    shape: tuple[int, ...],
-    ids: NDArray[np.int32],
-    weights: NDArray[np.float32],
+    scene: PackedScene, name: str, shape: tuple[int, ...], ids: NDArray[np.int32], weights: NDArray[np.float32]
 ) -> NDArray[np.float32]:
     height, width, _ = weights.shape
     picture = np.zeros((height, width, *shape), np.float32)

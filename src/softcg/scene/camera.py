@@ -175,9 +175,7 @@ class Camera(arguments.Frozen):
         """The `clip_from_camera` with which OpenGL draws this view. `near` and `far` replace the camera's."""
         near, far = self.near if near is None else near, self.far if far is None else far
         if near is None or far is None:
-            raise ArgumentError(
-                "projection needs near and far: this camera leaves them to each render to fit"
-            )
+            raise ArgumentError("projection needs near and far: this camera leaves them to each render to fit")
         width, height = self._size_or_own(size)
         fx, fy, skew, cx, cy = self.pixel_map(size)
         # The picture's edges are half a pixel beyond its outer pixel centres.
@@ -207,9 +205,7 @@ class Camera(arguments.Frozen):
         with np.errstate(all="ignore"):
             y = (v - cy) * w / fy
             x = ((u - cx) * w - skew * y) / fx
-        return (
-            transform_directions(self.world_from_camera, np.stack([x, -y, -depth], axis=-1)) + self.position
-        )
+        return transform_directions(self.world_from_camera, np.stack([x, -y, -depth], axis=-1)) + self.position
 
     def __repr__(self) -> str:
         kind = "orthographic" if self.orthographic else "perspective"
@@ -223,20 +219,12 @@ class Camera(arguments.Frozen):
         if size is not None:
             return arguments.picture_size(size)
         if self.size is None:
-            raise ArgumentError(
-                "size is needed, as this camera has none of its own: give size=(width, height)"
-            )
+            raise ArgumentError("size is needed, as this camera has none of its own: give size=(width, height)")
         return self.size
 
     @classmethod
     def _aimed(
-        cls,
-        eye: Vector,
-        axes: ViewAxes,
-        lens: Lens,
-        near: float | None,
-        far: float | None,
-        size: SizeLike | None,
+        cls, eye: Vector, axes: ViewAxes, lens: Lens, near: float | None, far: float | None, size: SizeLike | None
     ) -> "Camera":
         return cls._made(axes.world_from_camera(eye), axes.camera_from_world(eye), lens, near, far, size)
 
@@ -251,9 +239,7 @@ class Camera(arguments.Frozen):
         size: SizeLike | None,
     ) -> "Camera":
         if near is not None:
-            near = (
-                arguments.number("near", near, 0) if lens.orthographic else arguments.positive("near", near)
-            )
+            near = arguments.number("near", near, 0) if lens.orthographic else arguments.positive("near", near)
         camera = cls.__new__(cls)
         camera._set(
             world_from_camera=world_from_camera,

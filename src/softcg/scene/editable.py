@@ -26,7 +26,7 @@ class Field(Generic[T]):
         self.name = name
 
     def __get__(self, instance: object, owner: type | None = None) -> T:
-        return self if instance is None else instance.__dict__[self.name]  # type: ignore[return-value, no-any-return]
+        return self if instance is None else instance.__dict__[self.name]  # type: ignore[return-value]
 
     def __set__(self, instance: object, value: object) -> None:
         global _latest_edit

@@ -55,9 +55,7 @@ def add_nodes(trimesh_scene: Any, scene: "Scene") -> None:
 
 
 def _is_a(value: object, *names: str) -> bool:
-    return any(
-        base.__name__ in names and base.__module__.startswith("trimesh.") for base in type(value).__mro__
-    )
+    return any(base.__name__ in names and base.__module__.startswith("trimesh.") for base in type(value).__mro__)
 
 
 def _pose(graph: Any, frame: Any) -> Any:

@@ -70,9 +70,7 @@ def centred_lens(fov_y: float | None, ortho_height: float | None) -> CentredLens
     if ortho_height is None:
         return CentredLens(view_slope(DEFAULT_FOV_Y if fov_y is None else fov_y), orthographic=False)
     if fov_y is not None:
-        raise ArgumentError(
-            "give fov_y for a perspective camera or ortho_height for an orthographic one, not both"
-        )
+        raise ArgumentError("give fov_y for a perspective camera or ortho_height for an orthographic one, not both")
     return CentredLens(arguments.positive("ortho_height", ortho_height) / 2, orthographic=True)
 
 

@@ -55,9 +55,5 @@ def without_alpha(texture: Texture) -> Texture:
     if texture.image[..., 3].min() == full:
         return texture
     return Texture(
-        texture.image[..., :3],
-        texture.wrap,
-        texture.filter,
-        magnify=texture.magnify,
-        transform=texture.transform,
+        texture.image[..., :3], texture.wrap, texture.filter, magnify=texture.magnify, transform=texture.transform
     )

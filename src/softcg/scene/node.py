@@ -114,7 +114,7 @@ class Node:
     @parent.setter
     def parent(self, parent: "Node | str | int | None") -> None:
         new = None if parent is None else entry_for(self._tree, parent)
-        if new in self._tree.subtree(self._live()):
+        if any(new is below for below in self._tree.subtree(self._live())):
             raise ArgumentError(f"{parent!r} cannot be the parent of {self}: that would make a cycle")
         self._tree.attach(self._entry, new)
 

@@ -107,9 +107,7 @@ class Scene:
         if time is not None:
             arguments.number("time", time)
         with np.errstate(invalid="ignore"):
-            placed = [
-                transform_points(pose, mesh.vertices)[mesh.faces] for mesh, pose in self._placed_meshes()
-            ]
+            placed = [transform_points(pose, mesh.vertices)[mesh.faces] for mesh, pose in self._placed_meshes()]
         return np.concatenate([np.zeros((0, 3, 3)), *placed])
 
     def __repr__(self) -> str:
@@ -150,10 +148,6 @@ def as_scene(name: str, value: object) -> Scene:
     elif from_trimesh.is_scene(value):
         from_trimesh.add_nodes(value, scene)
     else:
-        hint = (
-            "; open files with softcg.load" if isinstance(value, str) or hasattr(value, "__fspath__") else ""
-        )
-        raise ArgumentTypeError(
-            f"{name} must be a Scene, a Mesh or a trimesh object, not {type(value).__name__}{hint}"
-        )
+        hint = "; open files with softcg.load" if isinstance(value, str) or hasattr(value, "__fspath__") else ""
+        raise ArgumentTypeError(f"{name} must be a Scene, a Mesh or a trimesh object, not {type(value).__name__}{hint}")
     return scene

@@ -35,9 +35,7 @@ class Reflected(NamedTuple):
 
 
 @inline
-def reflect_lights(
-    lights: NDArray[Any], position: Vec3, normal: Vec3, to_eye: Vec3, material: Record
-) -> Reflected:
+def reflect_lights(lights: NDArray[Any], position: Vec3, normal: Vec3, to_eye: Vec3, material: Record) -> Reflected:
     diffuse = specular = vec3(0.0, 0.0, 0.0)
     is_glossy = material.specular[0] + material.specular[1] + material.specular[2] > 0
     for index in range(len(lights)):

@@ -34,9 +34,7 @@ def build_mipmaps(pixels: NDArray[Any], repeats: tuple[bool, bool], all_levels: 
         bordered[1:-1, 1:-1] = np.rint(level) if index else level
         bordered[:, [0, -1]] = bordered[:, [-2, 1] if repeats[0] else [1, -2]]
         bordered[[0, -1]] = bordered[[-2, 1] if repeats[1] else [1, -2]]
-    levels = [
-        (start, width, height, width + 2) for start, (width, height) in zip(starts, sizes, strict=False)
-    ]
+    levels = [(start, width, height, width + 2) for start, (width, height) in zip(starts, sizes, strict=False)]
     return Mipmaps(texels.view(np.int32), np.array(levels, np.int32))
 
 

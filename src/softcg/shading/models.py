@@ -23,9 +23,7 @@ class Lighting(NamedTuple):
 
 
 @inline
-def shade(
-    hit: Hit, surface: Record, material: Record, camera_from_normal: Record, lighting: Lighting
-) -> Vec3:
+def shade(hit: Hit, surface: Record, material: Record, camera_from_normal: Record, lighting: Lighting) -> Vec3:
     """The linear colour that reaches the eye."""
     color = albedo(hit, surface, material)
     model = lighting.model

@@ -4,18 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.kernel.arithmetic import (
-    any_lane,
-    clamp,
-    floor,
-    log2,
-    maximum,
-    minimum,
-    mix,
-    to_floats,
-    to_ints,
-    where,
-)
+from softcg.kernel.arithmetic import any_lane, clamp, floor, log2, maximum, minimum, mix, to_floats, to_ints, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
@@ -98,7 +87,7 @@ def _level_of_detail(texture: Record, at: Footprint) -> Floats:
     """log2 of how many texels one pixel spans, along its longer side (Williams, 1983)."""
 
     def squared_span(du: Floats, dv: Floats) -> Floats:
-        across, down = du * texture.width, dv * texture.height
+        across, down = du * to_floats(texture.width), dv * to_floats(texture.height)
         return across * across + down * down
 
     return log2(maximum(squared_span(at.du_dx, at.dv_dx), squared_span(at.du_dy, at.dv_dy))) * 0.5

@@ -10,17 +10,7 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Vec3
 from softcg.kernel.memory import gather_pairs, gather_rows
 from softcg.kernel.spans import SPAN, Record, floats_in
-from softcg.kernel.vectors import (
-    Triangle,
-    blend,
-    cross,
-    dot,
-    narrow,
-    normalize,
-    spread,
-    transform_direction,
-    widen,
-)
+from softcg.kernel.vectors import Triangle, blend, cross, dot, narrow, normalize, spread, transform_direction, widen
 from softcg.shading.sampling import TEXTURE, Footprint, sample
 
 # The rows of an attribute belong to vertices, to the corners of faces, or to faces.

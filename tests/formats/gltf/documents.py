@@ -81,9 +81,7 @@ class Document:
         return self.add("materials", pbrMetallicRoughness=pbr, alphaMode=alpha_mode)
 
     def gltf_json(self, uri=None):
-        return {
-            "buffers": [{"byteLength": len(self.binary), "uri": uri or data_uri(self.binary)}]
-        } | self.json
+        return {"buffers": [{"byteLength": len(self.binary), "uri": uri or data_uri(self.binary)}]} | self.json
 
     def glb_chunks(self):
         text = json.dumps({"buffers": [{"byteLength": len(self.binary)}]} | self.json).encode()

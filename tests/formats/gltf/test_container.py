@@ -25,9 +25,7 @@ def test_glb(doc):
 
 def test_glb_with_zero_padding_an_unknown_chunk_and_trailing_bytes(doc):
     (_, text), binary = doc.glb_chunks()
-    assert is_the_triangle(
-        doc.load_bytes(glb((b"JSON", text + bytes(4)), binary, (b"XTRA", b"1234")) + b"\n")
-    )
+    assert is_the_triangle(doc.load_bytes(glb((b"JSON", text + bytes(4)), binary, (b"XTRA", b"1234")) + b"\n"))
 
 
 def test_content_decides_and_not_the_suffix(doc):

@@ -65,9 +65,7 @@ def test_texture_and_coordinates_agree_with_trimesh(corpus):
 
 def test_triangle_modes_all_make_the_same_square_facing_forward(corpus):
     paths = sorted((corpus / "gltf" / "Mesh_PrimitiveMode").glob("*.gltf"))
-    modes = {
-        path: json.loads(path.read_bytes())["meshes"][0]["primitives"][0].get("mode", 4) for path in paths
-    }
+    modes = {path: json.loads(path.read_bytes())["meshes"][0]["primitives"][0].get("mode", 4) for path in paths}
     assert set(modes.values()) == set(range(7))
     for path in (path for path, mode in modes.items() if mode >= 4):
         a, b, c = load(path).triangles().transpose(1, 0, 2)

@@ -124,9 +124,7 @@ def test_texture_transform_scales_then_turns_then_moves(doc):
     assert texture.transform.tolist() == [[0, 3, 10], [-2, 0, 20]]
 
 
-@pytest.mark.parametrize(
-    "info", [{"texCoord": 1}, {"extensions": {"KHR_texture_transform": {"texCoord": 1}}}]
-)
+@pytest.mark.parametrize("info", [{"texCoord": 1}, {"extensions": {"KHR_texture_transform": {"texCoord": 1}}}])
 def test_texture_chooses_its_coordinates(doc, info):
     doc.show(material=doc.textured_material(doc.texture(), **info), TEXCOORD_0=UVS[::-1], TEXCOORD_1=UVS)
     assert doc.load()[1].mesh.uvs.tolist() == UVS

@@ -29,9 +29,7 @@ def test_modes(doc, mode, kind, expected):
     assert len(plain.faces) + len(plain.lines) + len(plain.points) == len(expected)
 
 
-@pytest.mark.parametrize(
-    ("mode", "corners", "whole"), [(1, 3, 1), (2, 1, 0), (4, 5, 1), (5, 2, 0), (6, 1, 0)]
-)
+@pytest.mark.parametrize(("mode", "corners", "whole"), [(1, 3, 1), (2, 1, 0), (4, 5, 1), (5, 2, 0), (6, 1, 0)])
 def test_spare_corners_are_left_out_with_a_warning(doc, mode, corners, whole):
     doc.show(POSITION=SIX_POINTS[:corners], mode=mode)
     doc.show()

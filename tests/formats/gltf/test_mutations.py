@@ -21,10 +21,7 @@ def _every_feature(doc):
     transform = {"offset": [0, 1], "rotation": 1, "scale": [2, 2], "texCoord": 0}
     texture = doc.texture(sampler=sampler, extensions={"EXT_texture_webp": {"source": 0}})
     painted = doc.textured_material(texture, "MASK", extensions={"KHR_texture_transform": transform})
-    glossy = {
-        "glossinessFactor": 0.5,
-        "diffuseTexture": {"index": doc.texture({"uri": "a.png", "name": "a"})},
-    }
+    glossy = {"glossinessFactor": 0.5, "diffuseTexture": {"index": doc.texture({"uri": "a.png", "name": "a"})}}
     shiny = doc.add(
         "materials",
         doubleSided=True,
@@ -39,9 +36,7 @@ def _every_feature(doc):
     positions = doc.accessor(TRIANGLE, sparse=sparse)
     colors = doc.accessor([[1, 2, 3, 4]] * 3, "u1", normalized=True)
     mesh = doc.mesh(
-        doc.primitive(
-            POSITION=positions, TEXCOORD_0=UVS, COLOR_0=colors, indices=[0, 1, 2], material=painted
-        ),
+        doc.primitive(POSITION=positions, TEXCOORD_0=UVS, COLOR_0=colors, indices=[0, 1, 2], material=painted),
         doc.primitive(POSITION=positions, TEXCOORD_0=UVS, NORMAL=positions, mode=2, material=shiny),
     )
     instances = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": positions, "ROTATION": colors}}}
@@ -79,9 +74,7 @@ def test_wrong_values_anywhere_in_the_json(doc):
         container[key] = original
     refused = [message for message in messages if message]
     assert len(refused) > len(messages) / 2
-    names_a_place = re.compile(
-        rf"model\.glb: (\w+\[\d+\]|{'|'.join(doc.json)}|the document|there is nothing)"
-    )
+    names_a_place = re.compile(rf"model\.glb: (\w+\[\d+\]|{'|'.join(doc.json)}|the document|there is nothing)")
     assert [message for message in refused if not names_a_place.search(message)] == []
 
 

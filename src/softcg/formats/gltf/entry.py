@@ -19,9 +19,7 @@ class Entry:
     A getter with no default requires its key. A null counts as absent.
     """
 
-    def __init__(
-        self, file: ModelFile, fields: dict[str, Any], place: str = "", root: "Entry | None" = None
-    ) -> None:
+    def __init__(self, file: ModelFile, fields: dict[str, Any], place: str = "", root: "Entry | None" = None) -> None:
         self.file = file
         self.place = place
         self._fields = fields

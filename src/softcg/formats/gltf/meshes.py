@@ -60,9 +60,7 @@ class Meshes:
         return Model(self._shapes[shape], tuple(material_ids))
 
     def _check_size(self, mesh: Entry, primitives: tuple[Primitive, ...]) -> None:
-        self._corner_count += sum(
-            self._accessors.count(each.indices or each.positions) for each in primitives
-        )
+        self._corner_count += sum(self._accessors.count(each.indices or each.positions) for each in primitives)
         if self._corner_count > self._accessors.buffers.bytes_read + MAX_REPEATED_CORNERS:
             raise mesh.error(
                 f"repeats the file's data beyond the limit of {MAX_REPEATED_CORNERS:,} corners; "

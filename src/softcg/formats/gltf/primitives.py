@@ -81,9 +81,7 @@ def decode(primitive: Primitive, accessors: Accessors) -> Part:
         positions=as_floats(positions[rows], primitive.positions.flag("normalized")),
         normals=floats(primitive.normals, "VEC3"),
         uvs=floats(primitive.uvs, "VEC2"),
-        colors=_srgb(stored(primitive.colors, "VEC3", "VEC4"), primitive.opaque)
-        if primitive.colors
-        else None,
+        colors=_srgb(stored(primitive.colors, "VEC3", "VEC4"), primitive.opaque) if primitive.colors else None,
     )
 
 

@@ -57,7 +57,4 @@ def _image_from_uv(transform: Entry) -> list[list[float]]:
     scale_u, scale_v = transform.numbers("scale", (1, 1))
     sine, cosine = sin_cos(math.degrees(transform.number("rotation", 0)))
     offset_u, offset_v = transform.numbers("offset", (0, 0))
-    return [
-        [cosine * scale_u, sine * scale_v, offset_u],
-        [-sine * scale_u, cosine * scale_v, offset_v],
-    ]
+    return [[cosine * scale_u, sine * scale_v, offset_u], [-sine * scale_u, cosine * scale_v, offset_v]]
