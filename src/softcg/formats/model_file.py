@@ -123,5 +123,7 @@ def _existing(root: Path, relative: Path) -> Path | None:
 
 
 def _folded(name: str) -> str:
+    # In an ASCII locale, Python lists a UTF-8 name as escaped bytes.
+    name = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
     # macOS stores an accented letter as two characters, other systems as one.
     return unicodedata.normalize("NFC", name).casefold()

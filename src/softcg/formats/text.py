@@ -12,23 +12,25 @@ from numpy.typing import NDArray
 from softcg.errors import FormatError
 from softcg.formats.model_file import ModelFile
 from softcg.formats.ragged import Indices, Ragged
+from softcg.formats.words import NEWLINE, SPACE, Words
 
-NEWLINE, SPACE = b"\n "
-
-# A model holds too few words to tell one code page from another, so the choice is kept small.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+# A model holds too few words to judge a code page by, so the first of these that fits is taken.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1"]
 _COMMENT = re.compile(rb"#.*")
 _VISUAL_C_NAN = re.compile(rb"1\.#(?:IND|INF|QNAN|SNAN)\d*")
 _HEAD_SIZE = 8
+_LOWER_CASE = np.uint64(0x2020202020202020)  # the bit that makes each of eight letters small
+_BATCH_SIZE = 4096
 
 
 def decode(data: bytes) -> bytes:
-    """Text in any encoding and with any line ends, as UTF-8 with newlines."""
+    """Text in one of the usual encodings and with any line ends, as UTF-8 with newlines."""
     from charset_normalizer import from_bytes
 
     # No threshold, because rows of numbers look like noise to a judge of prose.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False).best()
-    text = str(match).encode()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    first = min(matches, key=lambda match: min(map(_ENCODINGS.index, match.could_be_from_charset)))
+    text = str(first).encode()
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
@@ -44,13 +46,17 @@ class Lines:
     @classmethod
     def split(cls, file: ModelFile, text: bytes) -> "Lines":
         """The lines of decoded text, except those that are blank or hold only a # comment."""
+        # Zeros may pad a name on the first line, or the end. Elsewhere they are a hole in a download.
+        hole = text.find(b"\0", max(text.find(b"\n"), 0))
+        if hole >= 0 and text[hole:].strip(b"\0\x1a \t\n"):
+            raise file.error("expected text, but found binary data", text.count(b"\n", 0, hole) + 1)
         text += b"\n" + b" " * _HEAD_SIZE
         characters = np.frombuffer(text, np.uint8)
         ends = np.flatnonzero(characters == NEWLINE)
         starts = np.append(0, ends[:-1] + 1)
         indented = np.flatnonzero((characters[starts] <= SPACE) & (starts < ends))
         if len(indented):
-            words = np.append(word_starts(text), len(text))
+            words = np.append(Words(text).starts, len(text))
             starts[indented] = np.minimum(words[np.searchsorted(words, starts[indented])], ends[indented])
         return cls(file, text, starts, ends)[(starts < ends) & (characters[starts] != ord("#"))]
 
@@ -81,15 +87,23 @@ class Lines:
     def begin_with(self, keyword: str) -> NDArray[np.bool_]:
         """Which lines have this first word, of up to eight letters, in either case."""
         size = len(keyword)
-        letters = self._heads & np.uint64(256**size - 1)
-        found: NDArray[np.bool_] = letters == np.uint64(int.from_bytes(keyword.encode(), "little"))
-        found[found] = np.frombuffer(self.text, np.uint8)[self.starts[found] + size] <= SPACE
+        found: NDArray[np.bool_] = self._initials == ord(keyword[0])
+        starts = self.starts[found]
+        # Eight characters are compared at once, as one integer.
+        heads = np.ndarray(len(self.text) - _HEAD_SIZE, "<u8", self.text, strides=(1,))[starts]
+        letters = (heads | _LOWER_CASE) & (256**size - 1)
+        word_ends = np.frombuffer(self.text, np.uint8)[size:][starts] <= SPACE
+        found[found.copy()] = (letters == int.from_bytes(keyword.encode(), "little")) & word_ends
         return found
 
     def after(self, keyword: str) -> "Lines":
         """What follows `keyword`, on the lines that begin with it."""
         chosen = self[self.begin_with(keyword)]
         return replace(chosen, starts=chosen.starts + len(keyword))
+
+    def batches(self) -> list["Lines"]:
+        """At least one piece, each small enough that the many passes over its text stay in the cache."""
+        return [self[row : row + _BATCH_SIZE] for row in range(0, len(self) or 1, _BATCH_SIZE)]
 
     def joined(self) -> bytes:
         """The lines without their comments, each ending in a newline."""
@@ -102,58 +116,30 @@ class Lines:
 
     def numbers(self, likely_whole: bool = False) -> Ragged:
         """The numbers on each line, as float64. `likely_whole` tries int64 first, which is quicker."""
+        values, sizes = zip(*(batch._numbers(likely_whole) for batch in self.batches()), strict=True)
+        return Ragged(np.concatenate(values), np.concatenate(sizes))
+
+    def not_a_number(self, words: Words, dtype: type[np.number[Any]]) -> FormatError:
+        """The error for the first of `words`, from the joined lines, that cannot be parsed."""
+        row, word = words.first_bad(dtype)
+        wanted = "a number" if dtype is np.float64 else "a whole number"
+        return self.error(row, f"expected {wanted}, not {quoted(word)}")
+
+    def _numbers(self, likely_whole: bool) -> tuple[NDArray[Any], Indices]:
         block = self.joined()
         if b"," in block and b"." not in block:  # from an exporter that obeyed its user's locale
             block = block.replace(b",", b".")
-        sizes = count_by_line(block, word_starts(block))
-        values = parse_numbers(block, sizes.sum(), np.int64) if likely_whole else None
+        words = Words(block)
+        values: NDArray[Any] | None = words.integers() if likely_whole else None
         if values is None:
-            values = parse_numbers(block, sizes.sum(), np.float64)
+            values = words.floats()
         if values is None:
-            raise self.unparsable(block, np.float64)
-        return Ragged(values, sizes)
-
-    def unparsable(self, block: bytes, dtype: type[np.number[Any]]) -> FormatError:
-        """The error for the first word in `block`, the joined lines, that is not a number."""
-        starts = np.append(word_starts(block), len(block))
-        low, high = 0, len(starts) - 1
-        while high - low > 1:
-            middle = (low + high) // 2
-            if parse_numbers(block[starts[low] : starts[middle]], middle - low, dtype) is None:
-                high = middle
-            else:
-                low = middle
-        word = block[starts[low] : starts[high]].strip().decode(errors="replace")
-        wanted = "a number" if dtype is np.float64 else "a whole number"
-        return self.error(block.count(b"\n", 0, starts[low]), f"expected {wanted}, not {quoted(word)}")
+            raise self.not_a_number(words, np.float64)
+        return values, words.count_by_line()
 
     @cached_property
-    def _heads(self) -> NDArray[np.uint64]:
-        """The first eight characters of each line as one integer, with letters in lower case."""
-        windows: NDArray[np.uint64] = np.ndarray(len(self.text) - _HEAD_SIZE, "<u8", self.text, strides=(1,))
-        return windows[self.starts] | np.uint64(0x2020202020202020)
-
-
-def word_starts(text: bytes) -> Indices:
-    inked = np.frombuffer(text, np.uint8) > SPACE
-    inked[1:] &= ~inked[:-1]
-    return np.flatnonzero(inked)
-
-
-def count_by_line(block: bytes, places: Indices) -> Indices:
-    """How many of the sorted `places` lie on each line."""
-    ends = np.flatnonzero(np.frombuffer(block, np.uint8) == NEWLINE)
-    return np.diff(np.searchsorted(places, ends), prepend=0)
-
-
-def parse_numbers(text: bytes, count: int, dtype: type[np.number[Any]]) -> NDArray[Any] | None:
-    """The `count` words in `text` as numbers, or None if one of them is something else."""
-    # Older NumPy stops at a bad word instead of raising; the extra number shows that it reached the end.
-    try:
-        values = np.fromstring(text + b" 0", dtype, sep=" ")
-    except (ValueError, DeprecationWarning):
-        return None
-    return values[:-1] if len(values) == count + 1 else None
+    def _initials(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.text, np.uint8)[self.starts] | _LOWER_CASE.astype(np.uint8)
 
 
 def quoted(text: str) -> str:

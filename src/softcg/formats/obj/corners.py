@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from softcg.formats.ragged import Indices, Ragged
-from softcg.formats.text import SPACE, Lines, count_by_line, parse_numbers, word_starts
+from softcg.formats.text import Lines
+from softcg.formats.words import SPACE, Words
 
 ABSENT = -1
 _SLASH = ord("/")
+_SLASHES_TO_SPACES = bytes.maketrans(b"/", b" ")
 
 
 class Definitions(NamedTuple):
@@ -29,7 +31,7 @@ class Corners(NamedTuple):
 
 
 def read_corners(lines: Lines, defined: Definitions) -> Corners:
-    written = _parse(lines)
+    written = Corners(*map(np.concatenate, zip(*map(_parse, lines.batches()), strict=True)))
     positions, uvs, normals = (Ragged(indices, written.sizes) for indices in written[:3])
     return Corners(
         _resolve(lines, positions, defined.positions, "vertex"),
@@ -42,30 +44,29 @@ def read_corners(lines: Lines, defined: Definitions) -> Corners:
 def _parse(lines: Lines) -> Corners:
     """The indices as they are written, with 0 for those that are left out."""
     block = lines.joined()
-    spaced = block.replace(b"/", b" ")
-    starts = word_starts(spaced)
-    values = parse_numbers(spaced, len(starts), np.int64)
+    words = Words(block.translate(_SLASHES_TO_SPACES))
+    values = words.integers()
     if values is None:
-        raise lines.unparsable(spaced, np.int64)
+        raise lines.not_a_number(words, np.int64)
     if b"/" not in block:
         left_out = np.broadcast_to(0, len(values))
-        return Corners(values, left_out, left_out, count_by_line(block, starts))
+        return Corners(values, left_out, left_out, words.count_by_line())
 
     characters = np.frombuffer(block, np.uint8)
-    after_slash = characters[starts - 1] == _SLASH
-    before_slash = characters[starts - 2]
+    after_slash = characters[words.starts - 1] == _SLASH
+    before_slash = characters[words.starts - 2]
     is_normal = after_slash & ((before_slash == _SLASH) | np.roll(after_slash, 1))
     malformed = after_slash & ((before_slash <= SPACE) | np.roll(is_normal, 1))
     malformed[:1] = after_slash[:1]
     if malformed.any():
-        fine = count_by_line(block, starts[malformed]) == 0
+        fine = words.count_by_line(malformed) == 0
         lines.require(fine, "a corner must be like 1, 1/2, 1//3 or 1/2/3")
 
     first = np.flatnonzero(~after_slash)
     last = np.append(first, len(values))[1:] - 1
     second = np.minimum(first + 1, last)
     uvs = values[second] * (after_slash & ~is_normal)[second]
-    return Corners(values[first], uvs, values[last] * is_normal[last], count_by_line(block, starts[first]))
+    return Corners(values[first], uvs, values[last] * is_normal[last], words.count_by_line(first))
 
 
 def _resolve(lines: Lines, written: Ragged, defined: Lines, kind: str, lowest: int = 0) -> Indices:

@@ -48,7 +48,7 @@ def read(file: ModelFile) -> Scene:
         if any(len(each.corners.positions) for each in kinds)
     ]
     for name, kinds in drawn:
-        used = np.unique(np.concatenate([each.material_ids for each in kinds]))
+        used = np.flatnonzero(np.bincount(np.concatenate([each.material_ids for each in kinds])))
         faces, polylines, points = (Elements(k.corners, np.searchsorted(used, k.material_ids)) for k in kinds)
         mesh = build_mesh(data, faces, polylines, points, alone=len(drawn) == 1)
         materials = [libraries.material(material_names[index]) for index in used]

@@ -55,11 +55,13 @@ def read_header(lines: Lines) -> Header:
                 header.elements.append(Element(name, int(count), []))
             case ["property", *types, _] if header.elements and (dtypes := _dtypes(types, header.format)):
                 header.elements[-1].properties.append(Property(line.split()[-1], *dtypes))
-            case ["format" | "element" | "property" | "end_header", *_]:
-                raise lines.error(row, f"this header line is malformed or out of place: {quoted(line)}")
+            case ["comment" | "obj_info", *_]:
+                pass
             case [word, *_] if re.match(r"[-+.]?\d", word):
                 raise lines.error(row, "the data begins, but there was no 'end_header'")
-            # Anything else is a comment: some exporters leave out that word.
+            # Before the elements, other lines are comments: some exporters leave out that word.
+            case [word, *_] if header.elements or word in ("format", "element", "property", "end_header"):
+                raise lines.error(row, f"this header line is malformed or out of place: {quoted(line)}")
     raise lines.file.error("the file is cut short: its header has no 'end_header'")
 
 

@@ -168,7 +168,7 @@ def _corner_uvs(table: Table, polygons: Ragged) -> NDArray[np.float32]:
 
 
 def _texture_numbers(table: Table, texture_count: int) -> Indices:
-    numbers = np.maximum(table.scalars["texnumber"], 0)  # -1 marks a face with no texture
+    numbers: NDArray[Any] = np.maximum(table.scalars["texnumber"], 0)  # -1 marks a face with no texture
     fine = numbers < texture_count
     if not fine.all():
         row = int(fine.argmin())
@@ -185,7 +185,8 @@ def _strip_triangles(corners: Indices, restart: NDArray[np.bool_], row_starts: I
     along = places - np.maximum.accumulate(strip_starts)
     last = np.flatnonzero(along >= 2)
     odd = along[last] % 2
-    return np.column_stack([corners[last - 2 + odd], corners[last - 1 - odd], corners[last]])
+    faces: Indices = corners[np.column_stack([last - 2 + odd, last - 1 - odd, last])]
+    return faces
 
 
 def _padded(values: NDArray[Any], count: int, fill: int) -> NDArray[Any]:
