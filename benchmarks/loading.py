@@ -75,9 +75,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3, help="the best of this many counts")
     options = parser.parse_args()
     vertices, faces = terrain(options.triangles)
-    print(
-        f"{len(faces):,} triangles, CPU seconds\n{'file':<14}{'MB':>6}{'softcg':>9}{'trimesh':>9}{'ratio':>8}"
-    )
+    print(f"{len(faces):,} triangles, CPU seconds\n{'file':<14}{'MB':>6}{'softcg':>9}{'trimesh':>9}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as folder:
         for name in options.names:
             path = Path(folder, name)

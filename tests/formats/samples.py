@@ -43,7 +43,5 @@ def binary_stl(triangles, words=None, comment=b"", count=None):
 
 def stl_solid(name, *polygons):
     loops = ("".join(f"      vertex {x} {y} {z}\n" for x, y, z in corners) for corners in polygons)
-    facets = "".join(
-        f"  facet normal 0 0 1\n    outer loop\n{loop}    endloop\n  endfacet\n" for loop in loops
-    )
+    facets = "".join(f"  facet normal 0 0 1\n    outer loop\n{loop}    endloop\n  endfacet\n" for loop in loops)
     return f"solid {name}\n{facets}endsolid {name}\n"

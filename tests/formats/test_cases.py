@@ -27,9 +27,7 @@ def test_area_and_warning(folder, name):
     assert area(scene) == pytest.approx(EXPECTED[name]["area"])
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, case in EXPECTED.items() if case.keys() == {"area", "colors"}]
-)
+@pytest.mark.parametrize("name", [name for name, case in EXPECTED.items() if case.keys() == {"area", "colors"}])
 def test_colors(folder, name):
     pixels = cg.render(cg.load(folder / name), size=64, shading="unlit", samples=1).color.reshape(-1, 4)
     seen = {"#" + bytes(pixel[:3]).hex() for pixel in pixels if pixel[3]}

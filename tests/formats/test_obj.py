@@ -39,9 +39,7 @@ def test_vertices_are_copied_only_where_corners_differ(load_node):
 
 def test_lines_and_points(load_node, write):
     write("a.mtl", "newmtl a\nnewmtl b\n")
-    node = load_node(
-        "a.obj", f"mtllib a.mtl\n{OBJ_SQUARE}usemtl a\np 1 -1\nf 1 2 3\nusemtl b\nl 1 2 4\nl 3 4"
-    )
+    node = load_node("a.obj", f"mtllib a.mtl\n{OBJ_SQUARE}usemtl a\np 1 -1\nf 1 2 3\nusemtl b\nl 1 2 4\nl 3 4")
     assert node.mesh.lines.tolist() == [[0, 1], [1, 3], [2, 3]]
     assert node.mesh.points.tolist() == [0, 3]
     assert "".join(node.materials[index].name for index in node.mesh.material_ids) == "abbbaa"
@@ -61,9 +59,7 @@ def test_colors_belong_to_the_objects_that_have_them(write):
 
 
 def test_each_object_is_a_node_whatever_its_groups(write):
-    text = (
-        f"{OBJ_SQUARE}f 1 2 3\no left wheel\ng x\nf 4 2 3\ng y\nf 2 3 4\no empty\no Box #2 # note\nf 1 3 4\n"
-    )
+    text = f"{OBJ_SQUARE}f 1 2 3\no left wheel\ng x\nf 4 2 3\ng y\nf 2 3 4\no empty\no Box #2 # note\nf 1 3 4\n"
     scene = load(write("car.obj", text))
     assert [node.name for node in scene] == ["car", "left wheel", "Box #2"]
     assert scene["left wheel"].mesh.vertices.tolist() == SQUARE[1:]

@@ -7,9 +7,7 @@ from softcg.errors import FormatError, SoftcgWarning
 VERTICES = "0 0 0\n1 0 0\n1 1 0\n0 1 0\n"
 
 
-@pytest.mark.parametrize(
-    "header", ["OFF\n4 1 4", "OFF 4 1 0", "OFF4 1", "4 1 0", "# a\nOFF # b\n\n4 1 0 # c"]
-)
+@pytest.mark.parametrize("header", ["OFF\n4 1 4", "OFF 4 1 0", "OFF4 1", "4 1 0", "# a\nOFF # b\n\n4 1 0 # c"])
 def test_headers(load_node, header):
     mesh = load_node("a.off", f"{header}\n{VERTICES}# faces\n4 0 1 2 3 # square").mesh
     assert mesh.vertices.tolist() == SQUARE

@@ -46,9 +46,7 @@ def test_point_cloud_with_any_types_in_any_order(node):
 )
 def test_vertex_colors(node, kind, names, record, color):
     codes, *values = record
-    mesh = node(
-        f"element vertex 1\n{PLY_XYZ}{properties(kind, names)}", ("3f" + codes, 0, 0, 0, *values)
-    ).mesh
+    mesh = node(f"element vertex 1\n{PLY_XYZ}{properties(kind, names)}", ("3f" + codes, 0, 0, 0, *values)).mesh
     np.testing.assert_allclose(mesh.colors, [color], rtol=1e-6)
 
 

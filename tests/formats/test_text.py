@@ -36,9 +36,7 @@ def test_integers(text):
     assert Words(f"{text}\n".encode()).integers().tolist() == list(map(int, text.split()))
 
 
-@pytest.mark.parametrize(
-    "word", ["1.2.3", "1-2", "-", ".", "1:", "1/", "1.5x", "--1.0", "1.-5", "0x10", "1é"]
-)
+@pytest.mark.parametrize("word", ["1.2.3", "1-2", "-", ".", "1:", "1/", "1.5x", "--1.0", "1.-5", "0x10", "1é"])
 def test_bad_words(word):
     for others, parse in [("1", Words.integers), ("1", Words.floats), ("1.0", Words.floats)]:
         assert parse(Words(f"{others} {word}\n".encode())) is None

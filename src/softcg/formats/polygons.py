@@ -20,8 +20,7 @@ def checked_indices(rows: Ragged, vertex_count: int, error: Callable[[int, str],
         place = int(fine.argmin())
         raise error(
             rows.row_of(place),
-            f"the vertex index {values[place]:.15g} is out of range: "
-            f"there are {vertex_count} vertices, counted from 0",
+            f"the vertex index {values[place]:.15g} is out of range: there are {vertex_count} vertices, counted from 0",
         )
     return values.astype(np.intp, copy=False)
 

@@ -76,9 +76,7 @@ class MaterialLibraries:
 
     def warn_of_unused_maps(self) -> None:
         if self._unused_maps:
-            self._file.warn(
-                f"only map_Kd textures are drawn; left out: {', '.join(sorted(self._unused_maps))}"
-            )
+            self._file.warn(f"only map_Kd textures are drawn; left out: {', '.join(sorted(self._unused_maps))}")
 
     def _find(self, reference: str) -> list[Path]:
         """One statement may name several libraries, or one with spaces in its name."""
@@ -162,9 +160,7 @@ def _split_options(arguments: str) -> tuple[dict[str, str], str]:
     """A texture statement's options, and the file name that follows them."""
     options, place = {}, 0
     while option := _MAP_OPTION.match(arguments, place):
-        options[(option["vector"] or option["setting"]).lower()] = (
-            option["numbers"] or option["value"].lower()
-        )
+        options[(option["vector"] or option["setting"]).lower()] = option["numbers"] or option["value"].lower()
         place = option.end()
     return options, name_in(arguments[place:])
 

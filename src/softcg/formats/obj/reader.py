@@ -52,9 +52,7 @@ def read(file: ModelFile) -> Scene:
         faces, polylines, points = (Elements(k.corners, np.searchsorted(used, k.material_ids)) for k in kinds)
         mesh = build_mesh(data, faces, polylines, points, alone=len(drawn) == 1)
         materials = [libraries.material(material_names[index]) for index in used]
-        scene.add(
-            mesh, materials if mesh.material_ids is not None else materials[0], name=name or file.path.stem
-        )
+        scene.add(mesh, materials if mesh.material_ids is not None else materials[0], name=name or file.path.stem)
     libraries.warn_of_unused_maps()
     return scene
 
@@ -73,9 +71,7 @@ def _report_what_is_left_out(lines: Lines, faces: Lines, face_sizes: Indices) ->
         )
 
 
-def _sections(
-    headings: Lines, statements: list[Lines], merge: bool
-) -> tuple[list[str | None], list[Indices]]:
+def _sections(headings: Lines, statements: list[Lines], merge: bool) -> tuple[list[str | None], list[Indices]]:
     """The names that `headings` give, and which one each statement falls under. None comes before all.
 
     merge: whether a name that comes again continues its earlier section.

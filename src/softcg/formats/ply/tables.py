@@ -79,9 +79,7 @@ def _parse_records(table: Table, lines: Lines) -> None:
         if each.size_dtype is None:
             table.scalars[each.name] = values
             continue
-        lines.require(
-            (values >= 0) & (values <= rows.sizes - column) & (values == np.floor(values)), mismatch
-        )
+        lines.require((values >= 0) & (values <= rows.sizes - column) & (values == np.floor(values)), mismatch)
         sizes = values.astype(np.intp)
         table.lists[each.name] = rows.slices(column, sizes)
         column = column + sizes
@@ -116,9 +114,7 @@ def _unpack_equal_records(table: Table, data: bytes, place: int) -> int | None:
         size = next(list_sizes)
         if (leading != size).any():
             return None
-        items: NDArray[Any] = np.ndarray(
-            (count, size), each.dtype, data, place, (stride, each.dtype.itemsize)
-        )
+        items: NDArray[Any] = np.ndarray((count, size), each.dtype, data, place, (stride, each.dtype.itemsize))
         table.lists[each.name] = Ragged(items.ravel(), np.full(count, size))
         place += size * each.dtype.itemsize
     return end
@@ -138,9 +134,7 @@ def _unpack_unequal_records(table: Table, data: bytes, place: int) -> int:
             continue
         sizes = next(list_sizes)
         places += each.size_dtype.itemsize
-        table.lists[each.name] = Ragged(
-            _gather(data, each.dtype, spans(places, sizes, each.dtype.itemsize)), sizes
-        )
+        table.lists[each.name] = Ragged(_gather(data, each.dtype, spans(places, sizes, each.dtype.itemsize)), sizes)
         places += sizes * each.dtype.itemsize
     return end
 
