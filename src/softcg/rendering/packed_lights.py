@@ -23,10 +23,10 @@ _ZERO = (0.0, 0.0, 0.0)
 def default_lamps() -> NDArray[Any]:
     """A photographer's key, fill and rim. They move with the camera, so no view of a model is dark."""
     lamps = [
-        AmbientLight(intensity=0.13),
-        DirectionalLight((0.5, -0.72, -0.62), color="#fffaf2", intensity=0.8),
-        DirectionalLight((-0.75, 0.1, -0.65), color="#eef4ff", intensity=0.24),
-        DirectionalLight((-0.55, -0.45, 0.7), intensity=0.25),
+        AmbientLight(intensity=0.15),
+        DirectionalLight((0.52, -0.6, -0.66), color="#fffaf2", intensity=0.9),
+        DirectionalLight((-0.75, 0.1, -0.65), color="#eef4ff", intensity=0.26),
+        DirectionalLight((-0.45, -0.65, 0.6), intensity=0.3),
     ]
     identity = np.eye(4).tolist()
     return np.array([_light_record(lamp, identity, identity) for lamp in lamps], LIGHT)

@@ -1,0 +1,79 @@
+"""The compiler's cache and its bounds checks, in fresh processes that run one tiny kernel."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import softcg
+
+PROGRAM = """
+import sys
+import numpy as np
+from softcg.kernel.arithmetic import lane_index
+from softcg.kernel.compiler import kernel
+from softcg.kernel.memory import gather, store
+
+@kernel
+def reverse(values, last):
+    store(values, 0, gather(values, last - lane_index()))
+
+values = np.arange(16, dtype=np.int32)
+reverse(values, int(sys.argv[1]))
+print(values[0])
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(last=15, cache=tmp_path / "cache", **variables):
+        environment = os.environ | {"SOFTCG_CACHE_DIR": str(cache)} | variables
+        command = [sys.executable, "-c", PROGRAM, str(last)]
+        return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    return start
+
+
+def messages_of(process):
+    printed, messages = process.communicate()
+    assert printed == "15\n", messages
+    return messages
+
+
+def test_only_the_first_run_compiles_and_it_says_so(start):
+    assert "compiling" in messages_of(start())
+    assert messages_of(start()) == ""
+
+
+def test_damage_is_compiled_over(start, tmp_path):
+    messages_of(start())
+    (entry,) = (path for path in tmp_path.rglob("reverse-*") if path.suffix != ".lock")
+    entry.write_bytes(entry.read_bytes()[:-100] + bytes(100))
+    assert "compiling" in messages_of(start())
+    assert messages_of(start()) == ""
+
+
+def test_runs_that_start_together_leave_a_good_cache(start):
+    for process in [start() for _ in range(3)]:
+        messages_of(process)
+    assert messages_of(start()) == ""
+
+
+def test_without_a_writable_folder_it_works_and_warns_once(start, tmp_path):
+    (tmp_path / "file").touch()
+    assert messages_of(start(cache=tmp_path / "file" / "cache")).count("set SOFTCG_CACHE_DIR") == 1
+
+
+def test_a_change_in_another_kernel_file_is_noticed(start, tmp_path):
+    package = shutil.copytree(Path(softcg.__file__).parent, tmp_path / "copy" / "softcg")
+    messages_of(start(PYTHONPATH=str(package.parent)))
+    source = package / "kernel" / "arithmetic.py"
+    source.write_text(source.read_text().replace("list(range(LANES))", "list(range(LANES))[::-1]"))
+    assert start(PYTHONPATH=str(package.parent)).communicate()[0] == "0\n"
+
+
+def test_bounds_checks_cover_lanes(start):
+    assert "IndexError" in start(last=16, NUMBA_BOUNDSCHECK="1").communicate()[1]
