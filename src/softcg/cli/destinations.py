@@ -1,0 +1,74 @@
+"""Which file each output goes to, and whether it can be written there."""
+
+import itertools
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from softcg import arguments
+from softcg.errors import ArgumentError, SaveError
+from softcg.images.writing import MAX_WEBP_SIDE
+from softcg.rendering.frame import SUFFIXES
+
+
+class Output(NamedTuple):
+    name: str
+    suffix: str  # empty for that of the file which the user named
+
+
+def parse_outputs(flag: str, text: str) -> tuple[Output, ...]:
+    """From text like "color,depth.npy". Which names exist depends on the model."""
+    outputs = []
+    for word in text.split(","):
+        name, suffix = os.path.splitext(word.strip())  # noqa: PTH122 (this is no path)
+        if not name or "/" in name or os.sep in name:
+            raise ArgumentError(f"{flag} must be names between commas, such as color,depth.npy, not {text!r}")
+        if suffix:
+            arguments.choice(f"the suffix of {word} in {flag}", suffix.lower(), SUFFIXES)
+        outputs.append(Output(name, suffix))
+    return tuple(dict.fromkeys(outputs))
+
+
+def parse_file_name(flag: str, text: str) -> Path:
+    path = Path(text)
+    if text.endswith(("/", os.sep)) or os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
+        raise ArgumentError(f"{flag} must name a file, such as {path / 'picture.png'}, not a folder")
+    arguments.choice(f"the suffix of {flag} {text}", path.suffix.lower(), SUFFIXES)
+    return path
+
+
+def files_for(out: Path, outputs: Sequence[Output]) -> dict[Path, str]:
+    """The output for each file. Colour, or an only output, has the stem of `out`; the others add their names."""
+    is_alone = len({name for name, _ in outputs}) == 1
+    files = {}
+    for name, suffix in outputs:
+        stem = out.stem if is_alone or name == "color" else f"{out.stem}_{name}"
+        files[out.with_name(stem + (suffix or out.suffix))] = name
+    return files
+
+
+def new_files_for(model: Path, outputs: Sequence[Output]) -> dict[Path, str]:
+    """Files in the current folder that do not exist yet: chair.png may well be the texture of chair.obj."""
+    numbered = (f"{model.stem}-{number}" for number in itertools.count(2))
+    choices = (files_for(Path(f"{stem}.png"), outputs) for stem in itertools.chain([model.stem], numbered))
+    return next(files for files in choices if not any(map(os.path.lexists, files)))
+
+
+def check_writable(path: Path, size: tuple[int, int]) -> None:
+    """Raise now what saving would raise after the wait for a picture. Nothing is made."""
+    if path.suffix.lower() == ".webp" and max(size) > MAX_WEBP_SIDE:
+        raise SaveError(f"cannot write {path}: a WebP picture can be {MAX_WEBP_SIDE} pixels a side at most; use PNG")
+    target = Path(os.path.realpath(path))
+    try:
+        is_replaceable = stat.S_ISREG(target.stat().st_mode)
+    except FileNotFoundError:
+        is_replaceable = True
+    except OSError as error:
+        raise SaveError(f"cannot write {path}: {error.strerror}") from error
+    if not is_replaceable:
+        raise SaveError(f"cannot write {path}: it is not an ordinary file")
+    folder = next((each for each in target.parents if each.exists()), target.parent)
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise SaveError(f"cannot write {path}: there is no permission to write in {folder}")

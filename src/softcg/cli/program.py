@@ -1,0 +1,64 @@
+"""The commands under one name, and the line and exit status that each kind of failure becomes."""
+
+import os
+from collections.abc import Sequence
+
+import click
+
+from softcg import __version__
+from softcg.cli import messages
+from softcg.cli.info import info
+from softcg.cli.render import render
+from softcg.cli.warmup import warmup
+from softcg.errors import Error
+
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+EXAMPLES = """\b
+Examples:
+  softcg render chair.glb
+  softcg render part.stl -o part.jpg --size 1200x900
+  softcg info chair.glb
+  softcg render --help
+"""
+
+
+@click.group(
+    commands=[render, info, warmup],
+    epilog=EXAMPLES,
+    invoke_without_command=True,
+    subcommand_metavar="COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
+)
+@click.version_option(__version__, message="softcg %(version)s")
+@click.pass_context
+def softcg(context: click.Context) -> None:
+    """Draw 3D models on the CPU, with no GPU, display or driver."""
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        with messages.warnings_as_lines():
+            return softcg.main(arguments, "softcg", standalone_mode=False) or 0
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "softcg"
+        messages.error(f"{error.format_message()} (see '{command} --help')")
+        return MISUSED
+    except Exception as error:
+        if os.environ.get("SOFTCG_TRACEBACK"):
+            raise
+        messages.error(_explanation(error))
+        return FAILED
+
+
+def _explanation(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory: try a smaller picture, fewer outputs or a smaller model"
+    if isinstance(error, Error | OSError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (this is a bug in softcg; SOFTCG_TRACEBACK=1 shows where)"

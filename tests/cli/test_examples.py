@@ -1,0 +1,40 @@
+import runpy
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import softcg as cg
+
+
+@pytest.fixture
+def run_example(examples):
+    return lambda name: runpy.run_path(str(examples / name), run_name="__main__")
+
+
+def test_the_knot_is_what_its_script_makes(run_example, examples):
+    run_example("make_knot.py")
+    made, shipped = cg.load("knot.obj")["knot"], cg.load(examples / "knot.obj")["knot"]
+    assert np.allclose(made.mesh.vertices, shipped.mesh.vertices, rtol=0, atol=0.0011)  # the last digit may differ
+    assert np.array_equal(made.mesh.faces, shipped.mesh.faces)
+    assert np.allclose(made.material.texture.image, shipped.material.texture.image, rtol=0, atol=1)
+    assert sum(path.stat().st_size for path in examples.glob("knot*")) < 150_000
+
+
+def test_the_knot_faces_outward(examples):
+    a, b, c = cg.load(examples / "knot.obj").triangles().transpose(1, 0, 2)
+    assert np.sum(a * np.cross(b, c)) > 0  # six times the volume
+
+
+def test_first_scene(run_example):
+    run_example("first_scene.py")
+    with Image.open("first_scene.png") as image:
+        is_drawn = (np.asarray(image) != 255).any(axis=2)
+    assert 0.15 < is_drawn.mean() < 0.6
+
+
+def test_robot_camera(run_example, folder):
+    frame = run_example("robot_camera.py")["frame"]
+    assert np.unique(frame.instance).tolist() == [1, 2, 3]
+    assert np.load("robot_depth.npy")[frame.instance == 1] == pytest.approx(0.5)
+    assert {path.name for path in folder.glob("*.png")} == {"robot_color.png", "robot_ids.png"}

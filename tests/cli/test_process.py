@@ -1,0 +1,98 @@
+"""What only a real process shows: imports, signals and pipes."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
+
+LIST_IDLE_KERNELS = """
+import importlib, pkgutil, softcg
+from softcg.cli.program import run
+from softcg.kernel.compiler import _Kernel
+
+assert run(["warmup"]) == 0
+modules = [importlib.import_module(each.name) for each in pkgutil.walk_packages(softcg.__path__, "softcg.")]
+kernels = {each for module in modules for each in vars(module).values() if isinstance(each, _Kernel)}
+assert kernels
+print([each.py_func.__name__ for each in kernels if not each.overloads])
+"""
+
+INTERRUPT_A_DESTRUCTOR = """
+import softcg.cli.info
+
+class Doomed:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+softcg.cli.info.load = lambda *_: bool(Doomed())
+softcg.cli.main()
+"""
+
+
+def python(*arguments, stdout=subprocess.PIPE, **variables):
+    environment = os.environ | {"PYTHONUNBUFFERED": ""} | variables
+    return subprocess.run(
+        [sys.executable, *arguments], stdout=stdout, stderr=subprocess.PIPE, text=True, env=environment, check=False
+    )
+
+
+@pytest.mark.parametrize("line", ["--help", "render --help", "info wedge.obj", "render wedge.obj --margin 9"])
+def test_numba_waits_until_there_is_something_to_draw(line):
+    report = python("-X", "importtime", "-m", "softcg", *line.split()).stderr
+    imported = {each.rpartition("|")[2].strip() for each in report.splitlines()}
+    assert {"softcg", "click"} <= imported
+    assert not {"numba", "llvmlite"} & imported
+
+
+def test_warmup_compiles_every_kernel_and_says_where_they_are():
+    message, idle = python("-c", LIST_IDLE_KERNELS).stdout.splitlines()
+    assert idle == "[]"
+    assert any(Path(message.partition(" in ")[2]).glob("draw_tiles-*"))
+
+
+def test_a_name_that_the_terminal_cannot_show():
+    Path("wedge.obj").rename("椅.obj")
+    assert r"\u6905.obj" in python("-m", "softcg", "info", "椅.obj", PYTHONIOENCODING="latin-1").stdout
+
+
+@posix_only
+def test_a_closed_pipe_is_silent():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe:
+        result = python("-m", "softcg", "info", "wedge.obj", stdout=pipe)
+    assert (result.returncode, result.stderr) == (1, "")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_one_line():
+    with Path("/dev/full").open("w") as full:
+        result = python("-m", "softcg", "info", "wedge.obj", stdout=full)
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+
+
+@posix_only
+def test_ctrl_c_while_compiling(folder):
+    with subprocess.Popen(
+        [sys.executable, "-m", "softcg", "render", "wedge.obj"],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"SOFTCG_CACHE_DIR": str(folder / "cache")},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    ) as process:
+        assert "compiling" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().strip() == ""
+    assert process.returncode == -signal.SIGINT
+    assert not Path("wedge.png").exists()
+
+
+@posix_only
+def test_ctrl_c_in_a_destructor_is_not_lost():
+    result = python("-c", INTERRUPT_A_DESTRUCTOR, "info", "wedge.obj")
+    assert (result.returncode, result.stderr) == (-signal.SIGINT, "")
