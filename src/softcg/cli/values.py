@@ -13,7 +13,7 @@ Check = Callable[[str, Any], object]
 Parse = Callable[[str], object]
 
 
-class Checked(click.ParamType):  # type: ignore[type-arg]  # not generic in Click 8.2
+class Checked(click.ParamType[object]):
     """An option's type. `check(flag, value)` returns the value to use, or raises an error that names the flag."""
 
     def __init__(self, metavar: str, check: Check, parse: Parse | None = None) -> None:
