@@ -35,6 +35,10 @@ class FormatError(Error):
     """A file cannot be read: it is missing, damaged or of an unknown kind."""
 
 
+class MissingExtraError(Error, ImportError):
+    """A feature needs a package that is not installed."""
+
+
 class SaveError(Error, OSError):
     """A file could not be written. A file that had the name before is untouched."""
 

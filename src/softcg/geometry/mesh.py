@@ -71,6 +71,9 @@ class Mesh(arguments.Frozen):
         sharper than `crease_angle` degrees.
     uvs: (n, 2) texture coordinates; (0, 0) is the top left of the image.
     colors, face_colors: sRGB or sRGB and alpha for each vertex, or each face; floats from 0 to 1, or uint8.
+    uvs2: a second set of texture coordinates, for textures whose `uv_set` is 1.
+    tangents: (n, 4), for normal maps: the direction in which u grows, and the sign that takes
+        cross(normal, tangent) to the image's up. Where they are absent or zero, they are derived.
     lines: (k, 2) vertex indices.
     points: (k,) vertex indices. A mesh with no faces, lines or points given is a cloud of all its vertices.
     material_ids: for each face, then each line, then each point, an index into the node's materials.
@@ -83,6 +86,8 @@ class Mesh(arguments.Frozen):
     topology: Topology
     normals: NDArray[np.float32] | None
     uvs: NDArray[np.float32] | None
+    uvs2: NDArray[np.float32] | None
+    tangents: NDArray[np.float32] | None
     colors: NDArray[np.float32] | None
     face_colors: NDArray[np.float32] | None
     crease_angle: float
@@ -97,6 +102,8 @@ class Mesh(arguments.Frozen):
         colors: ArrayLike | None = None,
         *,
         face_colors: ArrayLike | None = None,
+        uvs2: ArrayLike | None = None,
+        tangents: ArrayLike | None = None,
         lines: ArrayLike | None = None,
         points: ArrayLike | None = None,
         material_ids: ArrayLike | None = None,
@@ -113,6 +120,8 @@ class Mesh(arguments.Frozen):
             topology=topology,
             normals=_per_vertex("normals", normals, count, 3),
             uvs=_per_vertex("uvs", uvs, count, 2),
+            uvs2=_per_vertex("uvs2", uvs2, count, 2),
+            tangents=_per_vertex("tangents", tangents, count, 4),
             colors=_colors("colors", colors, count),
             face_colors=_colors("face_colors", face_colors, len(topology.faces)),
             crease_angle=arguments.number("crease_angle", crease_angle, 0, 180),
@@ -158,14 +167,17 @@ class Mesh(arguments.Frozen):
             raise ArgumentError("the mesh is empty, so it has no bounds")
         return bounds_of(self.drawn_vertices)
 
-    def with_vertices(self, vertices: ArrayLike, normals: ArrayLike | None = None) -> "Mesh":
+    def with_vertices(
+        self, vertices: ArrayLike, normals: ArrayLike | None = None, tangents: ArrayLike | None = None
+    ) -> "Mesh":
         """The same mesh with its vertices moved, as for a deforming body. Far cheaper than a new Mesh."""
         moved = object.__new__(Mesh)
-        kept = ("topology", "uvs", "colors", "face_colors", "crease_angle", "_attributes")
+        kept = ("topology", "uvs", "uvs2", "colors", "face_colors", "crease_angle", "_attributes")
         moved._set(
             **{name: self.__dict__[name] for name in kept},
             vertices=arguments.array("vertices", vertices, self.vertices.shape, finite=False),
             normals=_per_vertex("normals", normals, len(self.vertices), 3),
+            tangents=_per_vertex("tangents", tangents, len(self.vertices), 4),
         )
         return moved
 

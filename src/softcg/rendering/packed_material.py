@@ -40,9 +40,9 @@ def material_record(usage: Usage, owned: list[object]) -> tuple[Any, ...]:
     return (
         _NO_TEXTURE if texture is None else _texture_record(texture, owned),
         linear_color(color)[:3],
-        linear_color(material.specular)[:3],
-        linear_color(material.emissive)[:3],
-        material.shininess,
+        linear_color(material.specular or (0.3, 0.3, 0.3, 1.0))[:3],
+        linear_color(material.emissive or (0.0, 0.0, 0.0, 1.0))[:3],
+        material.shininess or 24.0,
         material.unlit or not usage.can_be_lit,
     )
 

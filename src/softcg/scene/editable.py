@@ -1,7 +1,8 @@
 """Objects whose fields are checked whenever they are set, and whose edits the next render sees."""
 
+import math
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from softcg import arguments
 from softcg.errors import ReadOnlyError
@@ -19,14 +20,16 @@ def latest_edit() -> object:
 class Field(Generic[T]):
     """An attribute that passes each new value through `check(name, value)`, which returns it immutable."""
 
-    def __init__(self, check: Callable[[str, Any], T]) -> None:
+    def __init__(self, check: Callable[[str, Any], T], default: object = None) -> None:
         self.check = check
+        self.default = default
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     def __get__(self, instance: object, owner: type | None = None) -> T:
-        return self if instance is None else instance.__dict__[self.name]  # type: ignore[return-value]
+        # A dataclass asks the class for the default.
+        return cast(T, self.default if instance is None else instance.__dict__[self.name])
 
     def __set__(self, instance: object, value: object) -> None:
         global _latest_edit
@@ -40,7 +43,7 @@ class Editable:
     """Refuses to set anything but a Field, so that a misspelt edit is not lost."""
 
     def __setattr__(self, name: str, value: object) -> None:
-        if not isinstance(getattr(type(self), name, None), Field):
+        if not any(isinstance(vars(kind).get(name), Field) for kind in type(self).__mro__):
             hint = arguments.suggestion(name, vars(self))
             raise ReadOnlyError(f"{type(self).__name__} has no setting {name!r}{hint}")
         super().__setattr__(name, value)
@@ -52,3 +55,7 @@ class Editable:
 
 def optional(check: Callable[[str, Any], T]) -> Callable[[str, Any], T | None]:
     return lambda name, value: None if value is None else check(name, value)
+
+
+def between(low: float, high: float = math.inf) -> Callable[[str, Any], float]:
+    return lambda name, value: arguments.number(name, value, low, high)

@@ -1,11 +1,19 @@
 """What a surface is made of."""
 
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, get_args
+
 from softcg import arguments
-from softcg.images.colors import Color, parse_color
-from softcg.scene.editable import Editable, Field, optional
+from softcg.images.colors import Rgba, parse_color
+from softcg.scene.editable import Editable, Field, between, optional
 from softcg.scene.texture import Texture
 
+AlphaMode = Literal["opaque", "mask", "blend"]
+
 MAX_LINE_WIDTH = 256.0
+DEFAULT_ROUGHNESS = 0.5
+MATTE_ROUGHNESS = 0.9
 
 
 def check_width(name: str, value: object) -> float:
@@ -13,55 +21,96 @@ def check_width(name: str, value: object) -> float:
     return arguments.positive(name, value, MAX_LINE_WIDTH)
 
 
-def _texture(name: str, value: object) -> Texture:
-    return value if isinstance(value, Texture) else Texture(value)
+def _texture() -> Field[Texture | None]:
+    return Field(optional(lambda _, value: value if isinstance(value, Texture) else Texture(value)))
 
 
+def _alpha_mode(name: str, value: object) -> AlphaMode | None:
+    modes: tuple[AlphaMode | None, ...] = (None, *get_args(AlphaMode))
+    return arguments.choice(name, value, modes)
+
+
+def _multipliers(name: str, value: object) -> tuple[float, float, float]:
+    red, green, blue = (arguments.number(name, each, 0) for each in arguments.array(name, value, (3,)).tolist())
+    return red, green, blue
+
+
+@dataclass(eq=False, repr=False)
 class Material(Editable):
-    """The look of a surface. Every field can be set later.
+    """The look of a surface, after glTF's model. Every field can be set later.
 
-    color: multiplies the texture and the mesh's colours. None leaves those as they are, and
-        gives a plain mesh a neutral colour that shows on light and dark pages.
-    texture: a Texture, or an image for one: an array, a Pillow image or a path.
-    double_sided: False hides the faces that are seen from behind.
-    specular, shininess: the colour of Phong's highlight, and its exponent.
-    emissive: light that the surface gives off.
-    unlit: show the colour as it is, whatever the lights and the shading model.
-    line_width, point_size: in pixels. Points of no given size grow as a cloud gets sparser.
+    Colours are sRGB. A texture may be given as an array, a Pillow image or a path, and multiplies its
+    factor; the comments say which of its channels count. Colour textures are sRGB, and the rest are plain data.
     """
 
-    color = Field(optional(parse_color))
-    texture = Field(optional(_texture))
-    double_sided = Field(arguments.flag)
-    specular = Field(parse_color)
-    shininess = Field(lambda name, value: arguments.number(name, value, 0, 1e5))
-    emissive = Field(parse_color)
-    unlit = Field(arguments.flag)
-    line_width = Field(check_width)
-    point_size = Field(optional(check_width))
-    name = Field(optional(lambda _, value: str(value)))
+    # None leaves the texture and the mesh's colours as they are, and gives a plain mesh a neutral colour.
+    color: Field[Rgba | None] = Field(optional(parse_color))
+    texture: Field[Texture | None] = _texture()
+    double_sided: Field[bool] = Field(arguments.flag, True)
+    _: KW_ONLY
+    name: Field[str | None] = Field(optional(lambda _, value: str(value)))
+    unlit: Field[bool] = Field(arguments.flag, False)
 
-    def __init__(
-        self,
-        color: Color | None = None,
-        texture: object = None,
-        double_sided: bool = True,
-        *,
-        specular: Color = 0.3,
-        shininess: float = 24.0,
-        emissive: Color = 0.0,
-        unlit: bool = False,
-        line_width: float = 1.5,
-        point_size: float | None = None,
-        name: str | None = None,
-    ) -> None:
-        self.color = color
-        self.texture = texture
-        self.double_sided = double_sided
-        self.specular = specular
-        self.shininess = shininess
-        self.emissive = emissive
-        self.unlit = unlit
-        self.line_width = line_width
-        self.point_size = point_size
-        self.name = name
+    # None blends if the colour, the texture or the mesh's colours have any alpha below 1.
+    alpha_mode: Field[AlphaMode | None] = Field(_alpha_mode)
+    alpha_cutoff: Field[float] = Field(between(0), 0.5)
+
+    metallic: Field[float] = Field(between(0, 1), 0.0)
+    roughness: Field[float | None] = Field(optional(between(0, 1)))  # None: see `pbr_roughness`
+    metallic_roughness_texture: Field[Texture | None] = _texture()  # blue and green
+
+    normal_texture: Field[Texture | None] = _texture()  # in tangent space, with green up
+    normal_scale: Field[float] = Field(arguments.number, 1.0)
+    occlusion_texture: Field[Texture | None] = _texture()  # red
+    occlusion_strength: Field[float] = Field(between(0, 1), 1.0)
+
+    emissive: Field[Rgba | None] = Field(optional(parse_color))  # None: white with a texture, or else black
+    emissive_strength: Field[float] = Field(between(0), 1.0)
+    emissive_texture: Field[Texture | None] = _texture()
+
+    # How a surface that is not metal reflects. An `ior` of 0 stands for infinity, as in glTF.
+    ior: Field[float] = Field(between(0), 1.5)
+    specular_strength: Field[float] = Field(between(0, 1), 1.0)
+    specular_strength_texture: Field[Texture | None] = _texture()  # alpha
+    specular_tint: Field[tuple[float, float, float]] = Field(_multipliers, (1, 1, 1))  # linear; may exceed 1
+    specular_tint_texture: Field[Texture | None] = _texture()
+
+    clearcoat: Field[float] = Field(between(0, 1), 0.0)
+    clearcoat_texture: Field[Texture | None] = _texture()  # red
+    clearcoat_roughness: Field[float] = Field(between(0, 1), 0.0)
+    clearcoat_roughness_texture: Field[Texture | None] = _texture()  # green
+    clearcoat_normal_texture: Field[Texture | None] = _texture()
+    clearcoat_normal_scale: Field[float] = Field(arguments.number, 1.0)
+
+    sheen: Field[Rgba] = Field(parse_color, 0.0)
+    sheen_texture: Field[Texture | None] = _texture()
+    sheen_roughness: Field[float] = Field(between(0, 1), 0.0)
+    sheen_roughness_texture: Field[Texture | None] = _texture()  # alpha
+
+    transmission: Field[float] = Field(between(0, 1), 0.0)
+    transmission_texture: Field[Texture | None] = _texture()  # red
+
+    # The colour and the exponent of Phong's highlight. None: made to resemble `metallic` and `roughness`.
+    specular: Field[Rgba | None] = Field(optional(parse_color))
+    shininess: Field[float | None] = Field(optional(between(0, 1e5)))
+
+    # In pixels. Points of no given size grow as a cloud gets sparser.
+    line_width: Field[float] = Field(check_width, 1.5)
+    point_size: Field[float | None] = Field(optional(check_width))
+
+    def pbr_roughness(self) -> float:
+        """`roughness`; or, without one, whatever leaves a map as it is or resembles the Phong settings."""
+        if self.roughness is not None:
+            return self.roughness
+        if self.metallic_roughness_texture is not None:
+            return 1.0
+        if self.specular is not None and not any(self.specular[:3]):
+            return MATTE_ROUGHNESS
+        if self.shininess is None:
+            return DEFAULT_ROUGHNESS
+        # A GGX lobe of roughness r is as wide as a Phong lobe of exponent 1 / (2 r^4).
+        return math.sqrt(math.sqrt(1 / max(2 * self.shininess, 1)))
+
+    def __repr__(self) -> str:
+        plain = vars(Material())
+        return f"Material({', '.join(f'{k}={v!r}' for k, v in vars(self).items() if v != plain[k])})"

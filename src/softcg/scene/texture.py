@@ -22,6 +22,7 @@ class Texture(arguments.Frozen):
     filter: "trilinear" blends mipmaps, so that far surfaces do not shimmer; the others read the image itself.
     magnify: the filter where a texel is larger than a pixel, if it differs: "nearest" keeps pixel art sharp.
     transform: a 2x3 matrix that takes the mesh's (u, v, 1) to the image's (u, v).
+    uv_set: 0 reads the mesh's `uvs`, and 1 its `uvs2`.
     """
 
     _instead = "make a new Texture and assign it to the material"
@@ -31,6 +32,7 @@ class Texture(arguments.Frozen):
     filter: Filter
     magnify: Magnify
     transform: NDArray[np.float64]
+    uv_set: int
 
     def __init__(
         self,
@@ -40,6 +42,7 @@ class Texture(arguments.Frozen):
         *,
         magnify: Magnify | None = None,
         transform: ArrayLike = ((1, 0, 0), (0, 1, 0)),
+        uv_set: int = 0,
     ) -> None:
         modes = wrap if isinstance(wrap, tuple | list) else (wrap, wrap)
         if len(modes) != 2:
@@ -51,6 +54,7 @@ class Texture(arguments.Frozen):
             filter=arguments.choice("filter", filter, get_args(Filter)),
             magnify=arguments.choice("magnify", magnify, get_args(Magnify)),
             transform=arguments.array("transform", transform, (2, 3)),
+            uv_set=arguments.choice("uv_set", uv_set, (0, 1)),
             image=image.image if isinstance(image, Texture) else rgba_pixels("texture", image),
         )
 
