@@ -10,6 +10,7 @@ from softcg.scene.scene import Scene
 
 # Each module has `read(file: ModelFile) -> Scene`, and is imported when it is first needed.
 READERS = {
+    ".dae": "softcg.formats.collada.reader",
     ".glb": "softcg.formats.gltf.reader",
     ".gltf": "softcg.formats.gltf.reader",
     ".obj": "softcg.formats.obj.reader",

@@ -1,0 +1,95 @@
+"""The elements of a COLLADA file: their links, their numbers, and errors that point at them."""
+
+from typing import Any
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.errors import FormatError
+from softcg.formats import xml_tree
+from softcg.formats.model_file import ModelFile
+from softcg.formats.text import quoted
+from softcg.formats.words import Words
+
+
+class Document:
+    def __init__(self, file: ModelFile) -> None:
+        self.file = file
+        self.root = xml_tree.parse(file)
+        if self.root.tag != "COLLADA":
+            raise self.error(self.root, "is not the root of a COLLADA file")
+        # Ids should be unique, but exporters give a node, its geometry and its material the same one.
+        self._by_id: dict[tuple[str, str], Element] = {}
+        for element in self.root.iter():
+            if name := element.get("id"):
+                self._by_id.setdefault((element.tag, name), element)
+        self._warnings: set[str] = set()
+
+    def error(self, element: Element, message: str) -> FormatError:
+        return self.file.error(f"<{element.tag}> {message}", xml_tree.line_of(element))
+
+    def warn(self, message: str) -> None:
+        """Warn once, however many instances have the same fault."""
+        if message not in self._warnings:
+            self._warnings.add(message)
+            self.file.warn(message)
+
+    def find(self, url: str, *tags: str) -> Element | None:
+        """The element with one of these tags that a link such as "#wheel" means."""
+        name = url.strip().removeprefix("#")
+        keys = ((tag, spelling) for spelling in (name, unquote(name)) for tag in tags)
+        return next((self._by_id[key] for key in keys if key in self._by_id), None)
+
+    def follow(self, element: Element, attribute: str, *tags: str) -> Element:
+        url = element.get(attribute, "")
+        target = self.find(url, *tags)
+        if target is None:
+            raise self.error(element, f"has the {attribute} {quoted(url)}, which is no <{tags[0]}> in this file")
+        return target
+
+    def instantiated(self, instance: Element, *tags: str) -> Element | None:
+        """What an <instance_...> refers to. The rest of the scene can do without one that is missing."""
+        url = instance.get("url", "")
+        target = self.find(url, *tags)
+        if target is None:
+            self.warn(f"the {tags[0]} '{url}' is not in this file, and is left out")
+        return target
+
+    def child(self, element: Element, path: str) -> Element:
+        found = element.find(path)
+        if found is None:
+            raise self.error(element, f"has no <{path}>")
+        return found
+
+    def count(self, element: Element, attribute: str, default: int) -> int:
+        """An attribute that is a whole number from 0."""
+        text = element.get(attribute, str(default)).strip()
+        if not (text.isdecimal() and len(text) <= 10):
+            raise self.error(element, f"needs a whole number for its {attribute}, not {quoted(text)}")
+        return int(text)
+
+    def integers(self, element: Element) -> NDArray[np.int64]:
+        return self._numbers(element, np.int64)
+
+    def floats(self, element: Element) -> NDArray[np.float64]:
+        return self._numbers(element, np.float64)
+
+    def vector(self, element: Element, *sizes: int) -> NDArray[np.float64]:
+        """Finite numbers, as many as one of `sizes`."""
+        values = self.floats(element)
+        if len(values) not in sizes or not np.isfinite(values).all():
+            raise self.error(element, f"needs {sizes[0]} finite numbers, not {quoted((element.text or '').strip())}")
+        return values
+
+    def _numbers(self, element: Element, dtype: type[np.number[Any]]) -> NDArray[Any]:
+        text = (element.text or "").encode() + b"\n"
+        if b"." not in text:  # from an exporter that obeyed its user's locale
+            text = text.replace(b",", b".")
+        words = Words(text)
+        values = words.integers() if dtype is np.int64 else words.floats()
+        if values is None:
+            wanted = "whole numbers" if dtype is np.int64 else "numbers"
+            raise self.error(element, f"must hold {wanted}, not {quoted(words.first_bad(dtype)[1])}")
+        return values

@@ -1,0 +1,77 @@
+"""One mesh out of the pieces, one for each material, in which many formats store an object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats.ragged import Indices
+from softcg.geometry.mesh import Mesh
+from softcg.scene.material import Material
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The arguments of a Mesh that has one material. Colours have four channels."""
+
+    material: Material
+    vertices: NDArray[Any]
+    faces: Indices = field(default_factory=lambda: np.zeros((0, 3), np.intp))
+    lines: Indices = field(default_factory=lambda: np.zeros((0, 2), np.intp))
+    normals: NDArray[Any] | None = None
+    uvs: NDArray[Any] | None = None
+    colors: NDArray[Any] | None = None
+
+
+class Model(NamedTuple):
+    """What a node draws, if anything."""
+
+    mesh: Mesh | None = None
+    materials: list[Material] | None = None
+
+
+def join(pieces: Sequence[Piece]) -> Model:
+    """The pieces end to end, with their faces in order."""
+    pieces = [piece for piece in pieces if len(piece.faces) or len(piece.lines)]
+    if not pieces:
+        return Model()
+    sizes = [len(piece.vertices) for piece in pieces]
+    starts = np.cumsum(sizes) - sizes
+    faces = [piece.faces + start for piece, start in zip(pieces, starts, strict=True)]
+    lines = [piece.lines + start for piece, start in zip(pieces, starts, strict=True)]
+    numbers = {material: number for number, material in enumerate(dict.fromkeys(p.material for p in pieces))}
+    material_ids = np.repeat([numbers[piece.material] for piece in pieces] * 2, [len(each) for each in faces + lines])
+    mesh = Mesh(
+        np.concatenate([piece.vertices for piece in pieces]),
+        np.concatenate(faces),
+        _filled([piece.normals for piece in pieces], sizes, (0, 0, 0)),
+        _filled([piece.uvs for piece in pieces], sizes, (0, 0)),
+        _filled([piece.colors for piece in pieces], sizes, (1, 1, 1, 1)),
+        lines=np.concatenate(lines),
+        material_ids=material_ids if len(numbers) > 1 else None,
+    )
+    return Model(mesh, list(numbers))
+
+
+def distinct_corners(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
+    """Make one vertex of the corners that agree in every column of indices.
+
+    Returns one corner of each vertex, and the vertex of each corner.
+    """
+    vertex_of: Indices = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        # Numbering them densely after each column keeps the key within an int64.
+        key = vertex_of * (int(column.max(initial=0)) + 1) + column
+        _, corner_of, vertex_of = np.unique(key, return_index=True, return_inverse=True)
+    return corner_of, vertex_of
+
+
+def _filled(arrays: list[NDArray[Any] | None], sizes: list[int], absent: tuple[int, ...]) -> NDArray[Any] | None:
+    if all(array is None for array in arrays):
+        return None
+    row = np.array(absent, np.float32)
+    return np.concatenate(
+        [np.tile(row, (size, 1)) if array is None else array for array, size in zip(arrays, sizes, strict=True)]
+    )
