@@ -30,6 +30,8 @@ from softcg.geometry.transforms import rotation, rotation_x, rotation_y, rotatio
 from softcg.rendering.frame import Frame
 from softcg.rendering.render import render
 from softcg.scene.camera import Camera
+from softcg.scene.clips import Clip, Track
+from softcg.scene.deformation import MorphTargets, Skin
 from softcg.scene.lights import AmbientLight, DirectionalLight, Light, PointLight, SpotLight
 from softcg.scene.material import Material
 from softcg.scene.node import Node
@@ -43,6 +45,7 @@ __all__ = [
     "ArgumentError",
     "ArgumentTypeError",
     "Camera",
+    "Clip",
     "DirectionalLight",
     "Error",
     "FormatError",
@@ -52,15 +55,18 @@ __all__ = [
     "Mesh",
     "MissingExtraError",
     "MissingOutputError",
+    "MorphTargets",
     "Node",
     "NotFoundError",
     "PointLight",
     "ReadOnlyError",
     "SaveError",
     "Scene",
+    "Skin",
     "SoftcgWarning",
     "SpotLight",
     "Texture",
+    "Track",
     "direct3d",
     "from_cylindrical",
     "from_euler",

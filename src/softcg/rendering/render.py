@@ -1,6 +1,7 @@
 """The one call that makes a picture."""
 
 from collections.abc import Iterable
+from numbers import Integral
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, warn
@@ -8,12 +9,13 @@ from softcg.images.colors import Color
 from softcg.rendering.frame import Frame
 from softcg.rendering.settings import METHODS, Cull, Method, Shading, Wireframe, check_settings
 from softcg.scene.camera import Camera
+from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
 
 
 def render(
     scene: object,
-    camera: Camera | None = None,
+    camera: Camera | str | int | None = None,
     size: int | tuple[int, int] | None = None,
     *,
     outputs: str | Iterable[str] = "color",
@@ -25,11 +27,13 @@ def render(
     wire_color: Color | None = None,
     wire_width: float = 1.0,
     background: Color | None = None,
+    time: float | None = None,
+    clip: ClipChoice = None,
     threads: int | None = None,
 ) -> Frame:
     """Draw a Scene, a Mesh or a trimesh object.
 
-    camera: without one, the scene is framed from three quarters.
+    camera: a Camera, or the name or index of one in the scene. Without it, the scene is framed from three quarters.
     size: (width, height), or one number for a square. The default is the camera's, or else 800x600.
     outputs: any of "color", "depth", "normal", "position", "instance", "triangle", "barycentric", "uv"
         and "albedo", and the names of the meshes' own attributes.
@@ -38,13 +42,17 @@ def render(
     cull: hide all "back" or all "front" faces, or "none". By default each material decides.
     wireframe: the triangles' edges, "only" or "over" the surface, in `wire_color` and `wire_width` pixels wide.
     background: a colour. The default is transparent.
+    time, clip: seconds into an animation clip, and its name or index: the first unless given. See `Scene.at`.
     threads: the default is all the CPUs that the process may use. Any number gives the same bytes.
     """
     # Numba is slow to import, so it waits until there is something to draw.
     from softcg.rendering import zbuffer
     from softcg.rendering.packed_scene import packed_scene
 
-    world = as_scene("scene", scene)
+    source = as_scene("scene", scene)
+    world = source.at(time, clip)
+    if isinstance(camera, str) or (isinstance(camera, Integral) and len(world.cameras)):
+        camera = world.cameras[camera]
     if not isinstance(camera, Camera | None):
         raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; a size goes in size=")
     arguments.choice("method", method, METHODS)
@@ -61,5 +69,7 @@ def render(
     if packed.is_empty:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
     if camera is None:
-        camera = Camera.fit(world, settings.size)
+        # One framing for a whole clip, or the picture would jump from frame to frame.
+        subject = world if time is None or not source.clips else source.swept_points(clip)
+        camera = Camera.fit(subject, settings.size, up=world.up)
     return Frame(zbuffer.draw(packed, camera, settings), camera)

@@ -150,6 +150,11 @@ class Camera(arguments.Frozen):
         view = _reverse_y_and_z(as_rigid("opencv_from_world", opencv_from_world))
         return cls._made(invert_affine(view), view, lens, near, far, size)
 
+    def placed(self, world_from_camera: ArrayLike) -> "Camera":
+        """The same lens, clip range and size, at another rigid pose."""
+        pose = as_rigid("world_from_camera", world_from_camera)
+        return self._made(pose, invert_affine(pose), self._lens, self.near, self.far, self.size)
+
     @property
     def position(self) -> FloatArray:
         """The eye, in world space."""

@@ -11,6 +11,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError, ReadOnlyError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose
+from softcg.scene.deformation import MorphTargets, Skin
 from softcg.scene.lights import Light
 from softcg.scene.material import Material
 from softcg.scene.tree import Entry, Tree
@@ -52,6 +53,8 @@ class Node:
             raise ArgumentTypeError(f"mesh must be a Mesh, not {type(mesh).__name__}")
         if self.light is not None:
             raise ArgumentError(f"{self} holds a light; add the mesh as its child")
+        for deformer in (self.skin, self.morph_targets):
+            self._check_fit(deformer, mesh)
         entry = self._edit()
         entry.materials = _check_materials(entry.materials or None, mesh)
         entry.content = mesh
@@ -90,6 +93,8 @@ class Node:
 
     @transform.setter
     def transform(self, parent_from_model: ArrayLike) -> None:
+        if self.skin and not any(below.id in self.skin.joints for below in self._tree.subtree(self._live())):
+            raise ReadOnlyError(f"{self} has a skin, so only its joints place it: move those, or a node above them")
         self._live().transform = _check_transform(parent_from_model)
         self._tree.moved(self._entry)
 
@@ -118,11 +123,59 @@ class Node:
             raise ArgumentError(f"{parent!r} cannot be the parent of {self}: that would make a cycle")
         self._tree.attach(self._entry, new)
 
+    @property
+    def skin(self) -> Skin | None:
+        return self._tree.rig.skins.get(self.id)
+
+    @skin.setter
+    def skin(self, skin: Skin | None) -> None:
+        if not isinstance(skin, Skin | None):
+            raise ArgumentTypeError(f"skin must be a Skin or None, not {type(skin).__name__}")
+        self._check_fit(skin, self.mesh)
+        self._edit()
+        if skin is None:
+            self._tree.rig.skins.pop(self.id, None)
+        else:
+            self._tree.rig.skins[self.id] = skin.on(entry_for(self._tree, joint).id for joint in skin.joints)
+
+    @property
+    def morph_targets(self) -> MorphTargets | None:
+        """Setting them sets all `weights` to 0. Once there are some, their number is fixed, as clips rely on it."""
+        return self._tree.rig.morph_targets.get(self.id)
+
+    @morph_targets.setter
+    def morph_targets(self, targets: MorphTargets) -> None:
+        if not isinstance(targets, MorphTargets):
+            raise ArgumentTypeError(f"morph_targets must be MorphTargets, not {type(targets).__name__}")
+        if len(self.weights) not in (0, len(targets)):
+            raise ArgumentError(f"{self} has {len(self.weights)} morph targets, and cannot change to {len(targets)}")
+        self._check_fit(targets, self.mesh)
+        self._edit()
+        self._tree.rig.morph_targets[self.id] = targets
+        self.weights = np.zeros(len(targets))
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """How much of each morph target is mixed in, where no clip says. It is read-only: assign new ones."""
+        return arguments.read_only(self._tree.rig.weights.get(self.id, np.zeros(0)))
+
+    @weights.setter
+    def weights(self, weights: ArrayLike) -> None:
+        if self.morph_targets is None:
+            raise ArgumentError(f"{self} has no morph targets, so it has no weights")
+        self._tree.rig.weights[self._edit().id] = arguments.array("weights", weights, (len(self.morph_targets),))
+
     def __repr__(self) -> str:
         return f"<Node {self.id}>" if self.name is None else f"<Node {self.id} {self.name!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return node_for, (self._tree, self.id)
+
+    def _check_fit(self, deformer: Skin | MorphTargets | None, mesh: Mesh | None) -> None:
+        count = 0 if mesh is None else len(mesh.vertices)
+        if deformer is not None and (deformer.vertex_count != count or not count):
+            kind = type(deformer).__name__
+            raise ArgumentError(f"{self} cannot have {kind} for {deformer.vertex_count} vertices on a mesh of {count}")
 
     def _live(self) -> Entry:
         if self.id not in self._tree.entries:

@@ -1,7 +1,8 @@
 """Everything that is drawn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,8 +11,14 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
+from softcg.scene.camera import Camera
+from softcg.scene.cameras import Cameras
+from softcg.scene.clips import Clip, Track
 from softcg.scene.lights import Light
+from softcg.scene.moments import Moments
 from softcg.scene.node import Materials, Node, entry_for, new_entry, node_for
+from softcg.scene.posing import is_deformed
+from softcg.scene.rig import ClipChoice, Mount
 from softcg.scene.tree import Entry, Tree
 
 Up = Literal["x", "y", "z"]
@@ -23,11 +30,12 @@ class Scene:
     `up` only guides the automatic camera; it turns nothing.
     """
 
-    __slots__ = ("__weakref__", "_up", "tree")
+    __slots__ = ("__weakref__", "_up", "_variants", "tree")
 
     def __init__(self, up: Up = "y") -> None:
         self.up = up
         self.tree = Tree()
+        self._variants: tuple[str, ...] = ()
 
     @property
     def up(self) -> Up:
@@ -45,7 +53,7 @@ class Scene:
         name: str | None = None,
         parent: Node | str | int | None = None,
     ) -> Node:
-        """Add a Mesh, a Light, another Scene, a trimesh object, or nothing but a pose for children.
+        """Add a Mesh, a Light, a Camera, another Scene, a trimesh object, or nothing but a pose for children.
 
         Nodes may share meshes and materials. A scene's nodes are copied under one new node;
         a `material` then replaces all of theirs.
@@ -53,6 +61,10 @@ class Scene:
         above = None if parent is None else entry_for(self.tree, parent)
         if isinstance(content, Mesh | Light | None):
             return self[self.tree.insert(new_entry(content, material, transform, name), above).id]
+        if isinstance(content, Camera):
+            node = self.add(None, material, transform, name, parent)
+            self.tree.rig.mounts.append(Mount(node.id, content, None))
+            return node
         if isinstance(content, Scene):
             return self._add_copy(content.tree, material, new_entry(None, None, transform, name), above)
         from softcg.scene import from_trimesh
@@ -85,41 +97,86 @@ class Scene:
         """Every node, in order of id."""
         return tuple(node_for(self.tree, node_id) for node_id in self.tree.entries)
 
-    def points(self) -> NDArray[np.float64]:
+    @property
+    def cameras(self) -> Cameras:
+        """The cameras that nodes carry, by index or name. A render uses one only when asked to."""
+        return Cameras(self.tree)
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        """The names that `load(path, variant=...)` accepts for the file that this scene came from."""
+        return self._variants
+
+    @property
+    def clips(self) -> tuple[Clip, ...]:
+        return tuple(self.tree.rig.clips)
+
+    def add_clip(self, tracks: Track | Iterable[Track], name: str | None = None) -> Clip:
+        """Add an animation, which `at` and `render` play when they are given a time."""
+        given = list(tracks) if isinstance(tracks, Iterable) else [tracks]
+        if not given or not all(isinstance(track, Track) for track in given):
+            raise ArgumentTypeError(f"tracks must be a Track or a list of them, not {tracks!r}")
+        clip = Clip((track.on(entry_for(self.tree, track.node).id) for track in given), name)
+        for track in clip.tracks:
+            self.tree.rig.check_track(track)
+        self.tree.rig.clips.append(clip)
+        return clip
+
+    def at(self, time: float | None = None, clip: ClipChoice = None) -> "Scene":
+        """The scene as it stands `time` seconds into a clip: the same nodes, posed and deformed, with no clips.
+
+        time: None is the rest pose, in which the nodes' own transforms and weights drive skins and morph targets.
+        clip: a name or an index, or a list of them to play together. The default is the first.
+
+        With nothing to pose, this is the scene itself. Otherwise it is a snapshot that shares its materials.
+        """
+        clips = self.tree.rig.chosen(clip)
+        if time is None and clip is not None:
+            raise ArgumentError("clip needs a time, in seconds; without one the scene is in its rest pose")
+        clips, seconds = ((), 0.0) if time is None else (clips, arguments.number("time", time))
+        if not clips and not is_deformed(self.tree.rig):
+            return self
+        tree = _moments.setdefault(self, Moments()).pose(self.tree, clips, seconds)
+        settings = {slot: getattr(self, slot) for slot in Scene.__slots__ if slot != "__weakref__"} | {"tree": tree}
+        still = _stills.get(self)
+        if still is None or any(getattr(still, slot) is not value for slot, value in settings.items()):
+            still = Scene.__new__(Scene)
+            for slot, value in settings.items():
+                setattr(still, slot, value)
+            _stills[self] = still  # the renderer keeps its packed arrays for as long as this lives
+        return still
+
+    def points(self, time: float | None = None, clip: ClipChoice = None) -> NDArray[np.float64]:
         """(n, 3): every vertex that is drawn, in world space."""
-        placed = (transform_points(pose, mesh.drawn_vertices) for mesh, pose in self._placed_meshes())
-        return np.concatenate([np.zeros((0, 3)), *placed])
+        return self.at(time, clip).tree.points()
+
+    def swept_points(self, clip: ClipChoice = None) -> NDArray[np.float64]:
+        """(n, 3): points that outline all of a clip's motion. A camera that is fitted to them can stand still."""
+        clips = self.tree.rig.chosen(clip)
+        return _moments.setdefault(self, Moments()).sweep(self.tree, clips) if clips else self.points()
 
     @property
     def bounds(self) -> NDArray[np.float64]:
         """(2, 3): the lowest and the highest corner of what is drawn, in world space."""
         corners = [
             bounds_of(transform_points(pose, mesh.drawn_vertices))
-            for mesh, pose in self._placed_meshes()
+            for mesh, pose in self.at().tree.placed_meshes()
             if len(mesh.drawn_vertices)
         ]
         if not corners:
             raise ArgumentError("the scene is empty, so it has no bounds")
         return bounds_of(np.concatenate(corners))
 
-    def triangles(self, time: float | None = None) -> NDArray[np.float64]:
+    def triangles(self, time: float | None = None, clip: ClipChoice = None) -> NDArray[np.float64]:
         """(n, 3, 3): the corners of every face, in world space."""
-        if time is not None:
-            arguments.number("time", time)
+        meshes = self.at(time, clip).tree.placed_meshes()
         with np.errstate(invalid="ignore"):
-            placed = [transform_points(pose, mesh.vertices)[mesh.faces] for mesh, pose in self._placed_meshes()]
+            placed = [transform_points(pose, mesh.vertices)[mesh.faces] for mesh, pose in meshes]
         return np.concatenate([np.zeros((0, 3, 3)), *placed])
 
     def __repr__(self) -> str:
-        faces = sum(len(mesh.faces) for mesh, _ in self._placed_meshes())
+        faces = sum(len(mesh.faces) for mesh, _ in self.tree.placed_meshes())
         return f"<Scene: {len(self)} nodes, {faces} triangles, {self.up} up>"
-
-    def _placed_meshes(self) -> list[tuple[Mesh, NDArray[np.float64]]]:
-        return [
-            (entry.content, self.tree.world_from_model(entry))
-            for entry in self.tree.visible()
-            if isinstance(entry.content, Mesh)
-        ]
 
     def _add_copy(self, other: Tree, material: Materials | None, top: Entry, parent: Entry | None) -> Node:
         roots = [entry for entry in other.entries.values() if entry.parent is None]
@@ -133,7 +190,13 @@ class Scene:
         self.tree.insert(top, parent)
         for entry in originals:
             self.tree.insert(copies[entry.id], copies[entry.parent])
+        self.tree.rig.include(other.rig, {entry.id: copies[entry.id].id for entry in originals})
         return self[top.id]
+
+
+# Kept beside the scenes and not in them, so that a pickle or a copy carries no stale work.
+_moments: WeakKeyDictionary[Scene, Moments] = WeakKeyDictionary()
+_stills: WeakKeyDictionary[Scene, Scene] = WeakKeyDictionary()
 
 
 def as_scene(name: str, value: object) -> Scene:

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.geometry.mesh import Mesh
-from softcg.geometry.portable import compose
+from softcg.geometry.portable import compose, transform_points
 from softcg.scene.lights import Light
 from softcg.scene.material import Material
+from softcg.scene.rig import Rig
 
 
 @dataclass(slots=True, eq=False)
@@ -35,22 +36,25 @@ class Entry:
 class Tree:
     def __init__(self) -> None:
         self.entries: dict[int, Entry] = {}
+        self.rig = Rig()
         # What the renderer watches. One counts moves, which are cheap to follow, and one all other edits.
         self.pose_version = 0
         self.version = 0
-        self._last_id = 0
+        self.last_id = 0
         self._by_name: dict[str, list[Entry]] | None = None
 
     def insert(self, entry: Entry, parent: Entry | None) -> Entry:
-        entry.id = self._last_id = self._last_id + 1
+        entry.id = self.last_id = self.last_id + 1
         self.entries[entry.id] = entry
         self.attach(entry, parent)
         return entry
 
     def remove(self, top: Entry) -> None:
+        doomed = {entry.id for entry in self.subtree(top)}
+        self.rig.forget(doomed)
         self.attach(top, None)
-        for entry in list(self.subtree(top)):
-            del self.entries[entry.id]
+        for node in doomed:
+            del self.entries[node]
 
     def attach(self, entry: Entry, parent: Entry | None) -> None:
         if entry.parent is not None:
@@ -96,6 +100,14 @@ class Tree:
         for below in reversed(chain):
             pose = below.world_from_model = compose(pose, below.transform)
         return arguments.read_only(pose)
+
+    def placed_meshes(self) -> list[tuple[Mesh, NDArray[np.float64]]]:
+        """Each mesh that is drawn, with its world_from_model."""
+        return [(e.content, self.world_from_model(e)) for e in self.visible() if isinstance(e.content, Mesh)]
+
+    def points(self) -> NDArray[np.float64]:
+        placed = (transform_points(pose, mesh.drawn_vertices) for mesh, pose in self.placed_meshes())
+        return np.concatenate([np.zeros((0, 3)), *placed])
 
     def find(self, key: object) -> list[Entry]:
         """The entry with an id, or all those with a name."""
