@@ -32,6 +32,7 @@ from softcg.rendering.render import render
 from softcg.scene.camera import Camera
 from softcg.scene.clips import Clip, Track
 from softcg.scene.deformation import MorphTargets, Skin
+from softcg.scene.joint import Joint
 from softcg.scene.lights import AmbientLight, DirectionalLight, Light, PointLight, SpotLight
 from softcg.scene.material import Material
 from softcg.scene.node import Node
@@ -50,6 +51,7 @@ __all__ = [
     "Error",
     "FormatError",
     "Frame",
+    "Joint",
     "Light",
     "Material",
     "Mesh",

@@ -12,7 +12,9 @@ from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError, ReadO
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose
 from softcg.scene.deformation import MorphTargets, Skin
+from softcg.scene.joint import Joint
 from softcg.scene.lights import Light
+from softcg.scene.linkage import JointKey, JointValues
 from softcg.scene.material import Material
 from softcg.scene.tree import Entry, Tree
 
@@ -96,6 +98,7 @@ class Node:
         if self.skin and not any(below.id in self.skin.joints for below in self._tree.subtree(self._live())):
             raise ReadOnlyError(f"{self} has a skin, so only its joints place it: move those, or a node above them")
         self._live().transform = _check_transform(parent_from_model)
+        self._tree.linkage.remount(self.id, self._entry.transform)
         self._tree.moved(self._entry)
 
     def move(self, motion: ArrayLike) -> None:
@@ -165,6 +168,19 @@ class Node:
             raise ArgumentError(f"{self} has no morph targets, so it has no weights")
         self._tree.rig.weights[self._edit().id] = arguments.array("weights", weights, (len(self.morph_targets),))
 
+    def find(self, name: str) -> "Node":
+        """The node of that name at or below this one. It tells apart the parts of two copies of one model."""
+        return node_for(self._tree, self._tree.find_one(name, self._ids_below()).id)
+
+    @property
+    def joints(self) -> dict[JointKey, Joint]:
+        """As `Scene.joints`, for this node and all below it."""
+        return self._tree.linkage.listing(self._ids_below())
+
+    def set_joints(self, values: JointValues) -> None:
+        """As `Scene.set_joints`, for this node and all below it."""
+        self._tree.pose(self._tree.linkage.set(values, self._ids_below()))
+
     def __repr__(self) -> str:
         return f"<Node {self.id}>" if self.name is None else f"<Node {self.id} {self.name!r}>"
 
@@ -176,6 +192,9 @@ class Node:
         if deformer is not None and (deformer.vertex_count != count or not count):
             kind = type(deformer).__name__
             raise ArgumentError(f"{self} cannot have {kind} for {deformer.vertex_count} vertices on a mesh of {count}")
+
+    def _ids_below(self) -> set[int]:
+        return {entry.id for entry in self._tree.subtree(self._live())}
 
     def _live(self) -> Entry:
         if self.id not in self._tree.entries:

@@ -14,7 +14,9 @@ from softcg.geometry.portable import transform_points
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
 from softcg.scene.clips import Clip, Track
+from softcg.scene.joint import Joint, JointKind, new_joint
 from softcg.scene.lights import Light
+from softcg.scene.linkage import JointKey, JointValues
 from softcg.scene.moments import Moments
 from softcg.scene.node import Materials, Node, entry_for, new_entry, node_for
 from softcg.scene.posing import is_deformed
@@ -77,6 +79,32 @@ class Scene:
     def remove(self, node: Node | str | int) -> None:
         """Remove a node and all below it."""
         self.tree.remove(entry_for(self.tree, node))
+
+    def add_joint(
+        self,
+        name: str,
+        node: Node | str | int,
+        kind: JointKind = "revolute",
+        *,
+        axis: ArrayLike | str = "z",
+        limits: tuple[float, float] | None = None,
+        mimic: JointKey | tuple[JointKey, float] | tuple[JointKey, float, float] | None = None,
+    ) -> None:
+        """Let a node turn about, or slide along, an axis of its own frame. Its present pose is that of value 0.
+
+        mimic: an earlier joint to follow, or (joint, multiplier, offset).
+        """
+        entry = entry_for(self.tree, node)
+        self.tree.pose(self.tree.linkage.add(new_joint(name, entry.id, kind, axis, limits, mimic), entry.transform))
+
+    @property
+    def joints(self) -> dict[JointKey, Joint]:
+        """The joints as they stand now, by name. Those that share a name are listed by the ids of their nodes."""
+        return self.tree.linkage.listing()
+
+    def set_joints(self, values: JointValues) -> None:
+        """Set some joints, in radians and metres. Limits are not enforced. After an error, nothing has moved."""
+        self.tree.pose(self.tree.linkage.set(values))
 
     def __getitem__(self, key: Node | str | int) -> Node:
         return node_for(self.tree, entry_for(self.tree, key).id)
@@ -190,7 +218,9 @@ class Scene:
         self.tree.insert(top, parent)
         for entry in originals:
             self.tree.insert(copies[entry.id], copies[entry.parent])
-        self.tree.rig.include(other.rig, {entry.id: copies[entry.id].id for entry in originals})
+        new_ids = {entry.id: copies[entry.id].id for entry in originals}
+        self.tree.rig.include(other.rig, new_ids)
+        self.tree.linkage.add_copies(other.linkage, new_ids)
         return self[top.id]
 
 

@@ -4,7 +4,7 @@ Entries name their parents and children by id. With no cycle of references, a sc
 textures are freed the moment it is dropped, and not whenever the garbage collector next runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +15,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose, transform_points
 from softcg.scene.lights import Light
+from softcg.scene.linkage import Linkage, Poses
 from softcg.scene.material import Material
 from softcg.scene.rig import Rig
 
@@ -37,6 +38,7 @@ class Tree:
     def __init__(self) -> None:
         self.entries: dict[int, Entry] = {}
         self.rig = Rig()
+        self.linkage = Linkage()
         # What the renderer watches. One counts moves, which are cheap to follow, and one all other edits.
         self.pose_version = 0
         self.version = 0
@@ -55,6 +57,7 @@ class Tree:
         self.attach(top, None)
         for node in doomed:
             del self.entries[node]
+            self.linkage.remove(node)
 
     def attach(self, entry: Entry, parent: Entry | None) -> None:
         if entry.parent is not None:
@@ -74,6 +77,14 @@ class Tree:
             entry.world_from_model = None
             entry.pose_version = self.pose_version + 1
         self.pose_version += 1
+
+    def pose(self, transforms: Poses) -> None:
+        """Give several entries new transforms."""
+        before = self.pose_version
+        for entry in map(self.entries.__getitem__, sorted(transforms)):
+            entry.transform = transforms[entry.id]
+            if entry.pose_version <= before:  # or else one above it has moved, and marked all that lies below
+                self.moved(entry)
 
     def subtree(self, top: Entry) -> Iterator[Entry]:
         """An entry and all below it, parents first."""
@@ -123,12 +134,13 @@ class Tree:
             self._by_name = by_name
         return self._by_name.get(key, [])
 
-    def find_one(self, key: object) -> Entry:
-        found = self.find(key)
+    def find_one(self, key: object, among: Collection[int] | None = None) -> Entry:
+        found = [entry for entry in self.find(key) if among is None or entry.id in among]
         if len(found) > 1:
             ids = ", ".join(str(entry.id) for entry in found[:10])
             raise ArgumentError(f"{len(found)} nodes are named {key!r}; choose one by its id: {ids}")
         if not found:
-            hint = arguments.suggestion(key, self._by_name or ()) if isinstance(key, str) else ""
-            raise NotFoundError(f"the scene has no node {key!r}{hint}")
+            names = [entry.name for entry in self.entries.values() if among is None or entry.id in among]
+            hint = arguments.suggestion(key, names) if isinstance(key, str) else ""
+            raise NotFoundError(f"{'the' if among is None else 'this part of the'} scene has no node {key!r}{hint}")
         return found[0]
