@@ -10,13 +10,18 @@ from softcg.scene.scene import Scene
 
 # Each module has `read(file: ModelFile) -> Scene`, and is imported when it is first needed.
 READERS = {
+    ".3ds": "softcg.formats.assimp.reader",
+    ".3mf": "softcg.formats.threemf.reader",
     ".dae": "softcg.formats.collada.reader",
+    ".fbx": "softcg.formats.assimp.reader",
     ".glb": "softcg.formats.gltf.reader",
     ".gltf": "softcg.formats.gltf.reader",
     ".obj": "softcg.formats.obj.reader",
     ".off": "softcg.formats.off",
     ".ply": "softcg.formats.ply.reader",
+    ".step": "softcg.formats.step.reader",
     ".stl": "softcg.formats.stl",
+    ".stp": "softcg.formats.step.reader",
 }
 
 

@@ -1,8 +1,15 @@
 """XML from strangers, as a tree of elements that know their lines."""
 
+from array import array
+from collections.abc import Mapping, Sequence
+from typing import cast
 from xml.etree import ElementTree
 from xml.parsers import expat
 
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.errors import FormatError
 from softcg.formats.model_file import ModelFile
 
 # Far deeper than a skeleton's nodes go, and shallow enough for readers to recurse.
@@ -12,45 +19,66 @@ MAX_DEPTH = 256
 class Element(ElementTree.Element):
     """An element that knows where it starts, for messages."""
 
-    __slots__ = ("line",)
+    __slots__ = ("line", "rows")
     line: int
+    rows: "array[float]"
 
 
-def parse(file: ModelFile, data: bytes | None = None, part: str | None = None) -> Element:
+def parse(
+    file: ModelFile, data: bytes | None = None, part: str | None = None, rows: Mapping[str, Sequence[str]] | None = None
+) -> Element:
     """The root element. Tags lose their namespace prefixes; attributes keep theirs, as written.
 
     data: the XML, if it is not the whole file.
     part: its name within an archive, for messages.
+    rows: tags that come by the million, each with its numeric attributes. They become no elements,
+        which would take twenty times the memory, but rows in their parent's table: see `rows_of`.
     """
     builder = ElementTree.TreeBuilder(element_factory=Element)
     # Namespaces are not resolved, because hand-written files often use prefixes that they never declare.
     parser = expat.ParserCreate()
     parser.buffer_text = True
-    depth = 0
+    columns = rows or {}
+    opened: list[Element | None] = []  # None for a row
 
-    def error(message: str) -> Exception:
+    def error(message: str) -> FormatError:
         line = parser.CurrentLineNumber
         return file.error(message, line) if part is None else file.error(f"{part}, line {line}: {message}")
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal depth
-        depth += 1
-        if depth > MAX_DEPTH:
+    def start(name: str, attributes: dict[str, str]) -> None:
+        if len(opened) == MAX_DEPTH:
             raise error(f"elements are nested more than {MAX_DEPTH} deep")
-        element = builder.start(tag.rpartition(":")[2], attributes)
-        element.line = parser.CurrentLineNumber  # type: ignore[attr-defined]
+        tag = name.rpartition(":")[2]
+        if tag in columns and opened and opened[-1] is not None:
+            add_row(opened[-1], tag, attributes)
+            opened.append(None)
+        else:
+            element = cast(Element, builder.start(tag, attributes))
+            element.line = parser.CurrentLineNumber
+            opened.append(element)
 
-    def end(tag: str) -> None:
-        nonlocal depth
-        depth -= 1
-        builder.end(tag.rpartition(":")[2])
+    def add_row(parent: Element, tag: str, attributes: dict[str, str]) -> None:
+        if not hasattr(parent, "rows"):
+            parent.rows = array("d")
+        try:
+            parent.rows.extend([float(attributes.get(column, "nan")) for column in columns[tag]])
+        except ValueError as problem:
+            raise error(f"<{tag}> has a value that is not a number: {str(problem).partition(': ')[2]:.60}") from problem
+
+    def end(_: str) -> None:
+        if (element := opened.pop()) is not None:
+            builder.end(element.tag)
+
+    def text(characters: str) -> None:
+        if not (columns and characters.isspace()):  # the indentation of rows would pile up
+            builder.data(characters)
 
     def refuse_entity(name: str, *_: object) -> None:
         raise error(f"the XML entity '{name}' is refused: entities can read other files or grow without limit")
 
     parser.StartElementHandler = start
     parser.EndElementHandler = end
-    parser.CharacterDataHandler = builder.data
+    parser.CharacterDataHandler = text
     parser.EntityDeclHandler = refuse_entity
     try:
         parser.Parse(file.read_bytes() if data is None else data, True)
@@ -58,11 +86,15 @@ def parse(file: ModelFile, data: bytes | None = None, part: str | None = None) -
         raise error(f"this is not well-formed XML: {expat.ErrorString(problem.code)}") from problem
     except (LookupError, ValueError) as problem:
         raise error(f"the XML's encoding cannot be read ({problem}); save the file as UTF-8") from problem
-    root = builder.close()
-    assert isinstance(root, Element)
-    return root
+    return cast(Element, builder.close())
 
 
 def line_of(element: ElementTree.Element) -> int | None:
     """Where an element starts. `find` and `iter` are declared to give plain elements, which have no `line`."""
     return getattr(element, "line", None)
+
+
+def rows_of(element: ElementTree.Element | None, width: int) -> NDArray[np.float64]:
+    """(n, width): the children that `parse` made into rows, with NaN for an attribute that is absent."""
+    values = np.asarray(getattr(element, "rows", ()), np.float64)
+    return values[: len(values) - len(values) % width].reshape(-1, width)

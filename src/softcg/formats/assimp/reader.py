@@ -1,0 +1,91 @@
+"""An FBX or a 3DS file as a scene."""
+
+import re
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats import isolation
+from softcg.formats.appearance import color_fractions, top_left_uvs
+from softcg.formats.assimp.embedded import BINARY_MAGIC, embedded_images
+from softcg.formats.assimp.importer import RawMesh, RawNode, RawScene, import_assimp, import_scene
+from softcg.formats.assimp.materials import Materials
+from softcg.formats.model_file import ModelFile
+from softcg.formats.pieces import Model, Piece, join
+from softcg.geometry.portable import compose
+from softcg.scene.material import Material
+from softcg.scene.node import Node
+from softcg.scene.scene import Scene, Up
+
+_AXES: tuple[Up, ...] = ("x", "y", "z")
+_PIVOT_MARK = "_$AssimpFbx$_"  # in the names of the nodes that Assimp makes for the steps of one transform
+_CURVE = re.compile(rb"AnimCurve(?!Node)")
+
+
+def read(file: ModelFile) -> Scene:
+    import_assimp()  # so that a missing extra is reported as such
+    data = file.read_bytes()
+    is_fbx = file.path.suffix.lower() == ".fbx"
+    (_check_fbx if is_fbx else _check_3ds)(file, data)
+    raw, _ = isolation.convert(file, "Assimp", import_scene, data)
+    if is_fbx and _CURVE.search(data):
+        file.warn("the animation is left out")
+    return _scene(raw, Materials(file, embedded_images(data) if is_fbx else {}))
+
+
+def _check_fbx(file: ModelFile, data: bytes) -> None:
+    if not data.startswith(BINARY_MAGIC) and b"FBXHeaderExtension" not in data[:4096]:
+        raise file.error("this is not an FBX file: it has neither the binary nor the text header")
+
+
+def _check_3ds(file: ModelFile, data: bytes) -> None:
+    if not data.startswith(b"MM"):
+        raise file.error("this is not a 3DS file: it does not begin with the main chunk")
+    if (length := int.from_bytes(data[2:6], "little")) > len(data):
+        raise file.error(f"the file is cut short: its header says {length} bytes, and it has {len(data)}")
+
+
+def _scene(raw: RawScene, materials: Materials) -> Scene:
+    @cache
+    def material(index: int) -> Material:
+        return materials.read(raw.materials[index])
+
+    @cache
+    def model(indices: tuple[int, ...]) -> Model:
+        meshes = [raw.meshes[index] for index in indices]
+        return join([_piece(mesh, material(mesh.material), raw.materials[mesh.material]) for mesh in meshes])
+
+    root, *nodes = raw.nodes
+    scene = Scene(up=_up_axis(root))
+    if root.meshes:
+        scene.add(*model(root.meshes))
+    # For each of Assimp's nodes: the node that its children go under, and the steps that still apply to them.
+    anchors: list[tuple[Node | None, NDArray[np.float64]]] = [(None, np.eye(4))]
+    for node in nodes:
+        parent, steps = anchors[node.parent]
+        with np.errstate(all="ignore"):  # the scene refuses a pose that is not finite
+            pose = compose(steps, node.parent_from_node)
+        if _PIVOT_MARK in node.name and not node.meshes:
+            anchors.append((parent, pose))
+        else:
+            anchors.append((scene.add(*model(node.meshes), pose, node.name or None, parent), np.eye(4)))
+    return scene
+
+
+def _up_axis(root: RawNode) -> Up:
+    """Assimp's root turns the file's up axis to +Y. That turn is read, and not applied."""
+    return _AXES[int(np.abs(root.parent_from_node[1, :3]).argmax())]
+
+
+def _piece(mesh: RawMesh, material: Material, properties: dict[str, Any]) -> Piece:
+    uv_set = properties.get("UVWSRC_BASE", 0)
+    return Piece(
+        material,
+        mesh.vertices,
+        mesh.faces.astype(np.intp),
+        normals=mesh.normals,
+        uvs=top_left_uvs(mesh.uvs[uv_set if 0 <= uv_set < len(mesh.uvs) else 0]) if mesh.uvs else None,
+        colors=None if mesh.colors is None else color_fractions(mesh.colors),
+    )

@@ -1,0 +1,1 @@
+"""STEP (ISO 10303-21) files, which Open CASCADE tessellates."""

@@ -1,0 +1,63 @@
+"""Multiproperties: colours and a texture, laid over one another."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats.threemf.palette import Palette, painted
+from softcg.images.colors import linear_from_srgb, srgb_from_linear
+from softcg.scene.texture import Texture
+
+# A texture is copied for each colour that it is mixed with.
+MAX_BAKED_TEXTURES = 16
+
+
+class Layer(NamedTuple):
+    palette: Palette
+    entries: NDArray[np.intp]  # which of them each <multi> takes
+    multiplies: bool  # or else it is mixed in by its alpha
+
+
+def flatten(layers: list[Layer], warn: Callable[[str], None]) -> Palette:
+    count = len(layers[0].entries)
+    textured = [layer for layer in layers if layer.palette.texture is not None]
+    if len(textured) > 1:
+        warn("has several textures, and all but the top one are left out")
+    top = textured[-1] if textured else None
+    layers = [layer for layer in layers if layer is top or layer.palette.texture is None]
+    colors = [np.ones((count, 4)) if layer is top else layer.palette.entry_colors()[layer.entries] for layer in layers]
+    if top is None or top.palette.texture is None or top.palette.uvs is None:
+        return Palette([painted()] * count, _blend(layers, colors))
+    texture, uvs = top.palette.texture, top.palette.uvs[top.entries]
+    if all(layer.multiplies for layer in layers[1:]):  # which is what a mesh's colours do to a texture
+        return Palette([painted(texture)] * count, _blend(layers, colors), uvs)
+
+    stacks, stack_of = np.unique(np.stack(colors, axis=1), axis=0, return_inverse=True)
+    if len(stacks) > MAX_BAKED_TEXTURES:
+        warn(f"mixes a texture with more than {MAX_BAKED_TEXTURES} colours, which are replaced by their mean")
+        stacks, stack_of = stacks.mean(axis=0, keepdims=True), np.zeros_like(stack_of)
+    materials = [painted(_baked(texture, layers, stack)) for stack in stacks]
+    return Palette([materials[stack] for stack in stack_of.ravel()], uvs=uvs)
+
+
+def _blend(layers: list[Layer], colors: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
+    """Opaque sRGB from the sRGB and alpha of each layer. The specification blends in linear light."""
+    result = linear_from_srgb(colors[0][..., :3])
+    for layer, color in zip(layers[1:], colors[1:], strict=True):
+        above, alpha = linear_from_srgb(color[..., :3]), color[..., 3:]
+        result = result * above if layer.multiplies else above * alpha + result * (1 - alpha)
+    return np.insert(srgb_from_linear(result), 3, 1, axis=-1)
+
+
+def _baked(texture: Texture, layers: list[Layer], colors: NDArray[np.float64]) -> Texture:
+    """The texture, blended with one colour from each other layer."""
+    # A channel depends only on its level and on alpha, so a table of those pairs serves an image of any size.
+    level, alpha = np.indices((256, 256)) / 255
+    pairs = np.stack([level, level, level, alpha], axis=-1)
+    stack = [color if layer.palette.texture is None else pairs for layer, color in zip(layers, colors, strict=True)]
+    table = np.rint(_blend(layers, stack) * 255).astype(np.uint8)
+    pixels = texture.image >> 8 * (texture.image.itemsize - 1)
+    channels = [table[pixels[..., channel], pixels[..., 3], channel] for channel in range(3)]
+    return Texture(np.stack(channels, axis=-1), texture.wrap, texture.filter)

@@ -1,0 +1,66 @@
+"""One XML model in the archive: its resources by id, and errors that point at them."""
+
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.errors import FormatError
+from softcg.formats import xml_tree
+from softcg.formats.text import quoted
+from softcg.formats.threemf.package import Package
+
+_ROWS = {"vertex": ("x", "y", "z"), "triangle": ("v1", "v2", "v3", "pid", "p1", "p2", "p3"), "tex2coord": ("u", "v")}
+# Triangle sets only give names to faces.
+_KNOWN_EXTENSIONS = ("/core/", "/material/", "/production/", "/trianglesets/")
+
+
+class Part:
+    def __init__(self, package: Package, name: str) -> None:
+        self.package = package
+        self.file = package.file
+        self._name = name.lstrip("/")
+        self.root = xml_tree.parse(self.file, package.read(name), self._name, _ROWS)
+        if self.root.tag != "model":
+            raise self.error(self.root, "is not the root of a 3MF model")
+        for prefix in self.root.get("requiredextensions", "").split():
+            extension = self.root.get(f"xmlns:{prefix}", prefix)
+            if not any(known in extension for known in _KNOWN_EXTENSIONS):
+                raise self.error(self.root, f"requires the extension {extension}, which softcg cannot read")
+        resources = [element for element in self.root.iterfind("resources/*") if "id" in element.attrib]
+        self._resources = {self.integer(element, "id"): element for element in resources}
+
+    def error(self, element: Element, message: str) -> FormatError:
+        return self.file.error(f"{self._name}, line {xml_tree.line_of(element)}: <{element.tag}> {message}")
+
+    def resource(self, user: Element, number: float, tag: str | None = None, home: "Part | None" = None) -> Element:
+        """The resource with this id, which `user` refers to. `home` is the part that holds it, if not this one."""
+        found = (home or self)._resources.get(number)
+        if found is None or tag not in (None, found.tag):
+            raise self.error(user, f"refers to the {tag or 'resource'} {number:.15g}, which does not exist")
+        return found
+
+    def numbers(self, element: Element, attribute: str, default: str = "") -> NDArray[np.float64]:
+        """An attribute that lists finite numbers."""
+        text = element.get(attribute, default)
+        try:
+            return np.asarray_chkfinite(text.split(), np.float64)
+        except ValueError as error:
+            raise self.error(element, f"needs numbers for its {attribute}, not {quoted(text)}") from error
+
+    def integer(self, element: Element, attribute: str, default: str = "") -> float:
+        """A whole number, kept as a float like those in the tables of triangles."""
+        values = self.numbers(element, attribute, default)
+        if len(values) != 1 or not values[0].is_integer():
+            text = quoted(element.get(attribute, ""))
+            raise self.error(element, f"needs a whole number for its {attribute}, not {text}")
+        return float(values[0])
+
+    def indices(self, user: Element, values: NDArray[Any], count: int, kind: str) -> NDArray[np.intp]:
+        """`values` as indices into `count` things."""
+        wrong = values[~((values >= 0) & (values < count) & (values == np.floor(values)))]
+        if len(wrong):
+            problem = f"lacks a {kind} index" if np.isnan(wrong[0]) else f"has the {kind} index {wrong[0]:.15g}"
+            raise self.error(user, f"{problem}; there are {count}, counted from 0")
+        return values.astype(np.intp)
