@@ -28,7 +28,9 @@ from softcg.geometry.projections import frustum, orthographic, perspective, view
 from softcg.geometry.quaternions import from_quaternion, quaternion_product, slerp, to_quaternion
 from softcg.geometry.transforms import rotation, rotation_x, rotation_y, rotation_z, scaling, translation
 from softcg.rendering.frame import Frame
+from softcg.rendering.movies import save_clip, save_turntable
 from softcg.rendering.render import render
+from softcg.rendering.sheets import contact_sheet
 from softcg.scene.camera import Camera
 from softcg.scene.clips import Clip, Track
 from softcg.scene.deformation import MorphTargets, Skin
@@ -69,6 +71,7 @@ __all__ = [
     "SpotLight",
     "Texture",
     "Track",
+    "contact_sheet",
     "direct3d",
     "from_cylindrical",
     "from_euler",
@@ -86,6 +89,8 @@ __all__ = [
     "rotation_x",
     "rotation_y",
     "rotation_z",
+    "save_clip",
+    "save_turntable",
     "scaling",
     "slerp",
     "to_cylindrical",

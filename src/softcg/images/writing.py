@@ -28,11 +28,11 @@ def encode_image(pixels: NDArray[np.uint8], suffix: str) -> bytes:
     if name == "WEBP" and max(pixels.shape) > MAX_WEBP_SIDE:
         raise ArgumentError(f"a WebP picture can be {MAX_WEBP_SIDE} pixels a side at most; use PNG")
     encoded = io.BytesIO()
-    Image.fromarray(_on_white(pixels) if name == "JPEG" else pixels).save(encoded, name, **options)
+    Image.fromarray(on_white(pixels) if name == "JPEG" else pixels).save(encoded, name, **options)
     return encoded.getvalue()
 
 
-def _on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     rgb, alpha = pixels[..., :3].copy(), pixels[..., 3]
     rgb[alpha == 0] = 255
     partial = (alpha > 0) & (alpha < 255)

@@ -1,0 +1,33 @@
+"""The options that a movie or a contact sheet passes on, to `Camera.fit` and to `render`."""
+
+import inspect
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from softcg import arguments
+from softcg.errors import ArgumentTypeError
+from softcg.rendering.render import render
+from softcg.scene.camera import Camera
+
+_OF_FIT = inspect.signature(Camera.fit).parameters
+_VIEW_DEFAULTS = {name: each.default for name, each in _OF_FIT.items() if name not in ("subject", "size")}
+_OF_RENDER = [name for name in inspect.signature(render).parameters if name not in ("scene", "camera", "size")]
+
+
+class Passed(NamedTuple):
+    to_fit: dict[str, Any]  # with the defaults filled in
+    to_render: dict[str, Any]
+
+
+def sort_options(caller: str, options: Mapping[str, Any], refused: Collection[str] = ()) -> Passed:
+    known = [name for name in (*_VIEW_DEFAULTS, *_OF_RENDER) if name not in refused]
+    for name in options:
+        if name not in known:
+            raise ArgumentTypeError(f"{caller} has no option {name!r}{arguments.suggestion(name, known)}")
+    outputs = options.get("outputs", "")
+    if isinstance(outputs, list | tuple) and len(outputs) > 1:
+        raise ArgumentTypeError(f"outputs must be one name for {caller}, not {outputs!r}")
+    return Passed(
+        {name: options.get(name, default) for name, default in _VIEW_DEFAULTS.items()},
+        {name: value for name, value in options.items() if name in _OF_RENDER},
+    )
