@@ -3,6 +3,7 @@
 import os
 import stat
 import unicodedata
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from softcg.errors import FormatError, warn
@@ -11,10 +12,26 @@ from softcg.errors import FormatError, warn
 class ModelFile:
     """What a reader is given. Models come from strangers, so readers reach other files only through it."""
 
-    def __init__(self, path: Path, asset_root: Path | None = None) -> None:
+    def __init__(self, path: Path, asset_root: Path | None = None, reach: Path | None = None) -> None:
+        """reach: without an `asset_root`, where assets may come from, if not from under the folder above."""
         self.path = path
-        self._asset_root = asset_root
+        self.asset_root = asset_root
+        self._reach = reach
         self._refused: set[str] = set()
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.path.parent.resolve()
+
+    @cached_property
+    def asset_folder(self) -> Path:
+        """The folder under which images, material files and meshes may lie."""
+        above = self.folder.parent
+        return self._root(self._reach or (self.folder if above == above.parent else above))  # never the whole disk
+
+    def part(self, path: Path) -> "ModelFile":
+        """A model that this one refers to. It can reach no further than this one can."""
+        return ModelFile(path, self.asset_root, self.asset_folder)
 
     def check_readable(self) -> None:
         """Raise unless this is a regular file: reading a device or a pipe might never end."""
@@ -53,39 +70,42 @@ class ModelFile:
 
         beside: the file that holds the reference, if that is not the model.
         """
-        folder = self._folder()
-        above = folder if folder.parent == folder.parent.parent else folder.parent  # never the whole disk
-        starts = [folder] if beside is None else [beside.parent, folder]
-        found, refusal = _search(reference, starts, self._root(above))
+        starts = [self.folder] if beside is None else [beside.parent, self.folder]
+        found, refusal = _search(_spellings(reference), starts, self.asset_folder)
         if refusal and reference not in self._refused:
             self._refused.add(reference)
             self.warn(f"'{reference}' is left out, because {refusal}")
         return found
 
+    def allowed_file(self, start: Path, reference: str) -> Path | None:
+        """The asset at exactly this path from a folder, or None. It never warns, so it suits guesses."""
+        return _search(_spellings(reference)[:1], [start], self.asset_folder)[0]
+
     def find_buffer(self, reference: str) -> Path | None:
         """A file of raw data, or None if it is missing. One that is refused raises an error that says why."""
-        folder = self._folder()
-        found, refusal = _search(reference, [folder], self._root(folder))
+        found, refusal = _search(_spellings(reference), [self.folder], self._root(self.folder))
         if refusal:
             raise self.error(f"the buffer '{reference}' is refused, because {refusal}")
         return found
 
-    def _folder(self) -> Path:
-        return self.path.parent.resolve()
-
     def _root(self, default: Path) -> Path:
-        return default if self._asset_root is None else self._asset_root.resolve()
+        return default if self.asset_root is None else self.asset_root.resolve()
 
     def _unreadable(self, error: Exception) -> FormatError:
         return self.error(f"cannot read the file: {getattr(error, 'strerror', None) or error}")
 
 
-def _search(reference: str, starts: list[Path], root: Path) -> tuple[Path | None, str | None]:
-    """The file under `root` that `reference` means, or else the reason for refusing it, if there is one."""
+def _spellings(reference: str) -> list[str]:
+    """The path as it is written, and then its file name alone, for a path from the author's machine."""
+    path = reference.replace("\\", "/")
+    return [path, PureWindowsPath(path.rpartition("/")[2]).name]
+
+
+def _search(spellings: list[str], starts: list[Path], root: Path) -> tuple[Path | None, str | None]:
+    """The file under `root` that one of the spellings means, or else the reason for refusing it, if there is one."""
     outside = f"it lies outside {root}; to allow it, set asset_root to a folder that holds it"
-    written = PureWindowsPath(reference)  # which knows both kinds of slash
     refusal = None
-    for relative in (written.as_posix(), written.name):
+    for relative in spellings:
         for start in starts:
             wanted = Path(os.path.normpath(start / relative))
             # Decided from the text alone: on Windows, even a look at //host/share uses the network.

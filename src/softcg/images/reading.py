@@ -2,7 +2,9 @@
 
 import io
 import os
+import stat
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
 Pixels = NDArray[np.uint8] | NDArray[np.uint16]
 
 MAX_IMAGE_PIXELS = 13_000 * 13_000
+# A header can claim any size. Beyond that of an ordinary texture, the file must be long enough to bear it out:
+# even a blank one-bit PNG needs a byte for 8,256 pixels.
+UNCHECKED_PIXELS = 4096 * 4096
+MAX_PIXELS_PER_BYTE = 10_000
 # Pillow knows more, but some of its readers start other programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "PSD", "TGA")
 
@@ -40,12 +46,16 @@ def _decode(name: str, source: str | io.BytesIO) -> Pixels:
 
     too_large = f"{name}: the image has more than the limit of {MAX_IMAGE_PIXELS:,} pixels"
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(source, formats=_FORMATS) as image,
-        ):
+        size = _size_in_bytes(name, source)
+        # Pillow warns of large images, which have their own limit here, and of faults in metadata, which is unused.
+        with warnings.catch_warnings(action="ignore"), Image.open(source, formats=_FORMATS) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise FormatError(too_large)
+            if image.width * image.height > max(UNCHECKED_PIXELS, MAX_PIXELS_PER_BYTE * size):
+                raise FormatError(
+                    f"{name}: the image claims {image.width}x{image.height} pixels in {size:,} bytes, "
+                    f"which is beyond the limit of {MAX_PIXELS_PER_BYTE:,} a byte"
+                )
             return _from_pillow(name, image)
     except Image.DecompressionBombError as error:
         raise FormatError(too_large) from error
@@ -54,6 +64,15 @@ def _decode(name: str, source: str | io.BytesIO) -> Pixels:
     except (OSError, ValueError, SyntaxError, EOFError, NotImplementedError) as error:
         reason = getattr(error, "strerror", None) or error
         raise FormatError(f"{name}: cannot read the image: {reason}") from error
+
+
+def _size_in_bytes(name: str, source: str | io.BytesIO) -> int:
+    if isinstance(source, io.BytesIO):
+        return source.getbuffer().nbytes
+    status = Path(source).stat()
+    if not stat.S_ISREG(status.st_mode):  # reading a device or a pipe might never end
+        raise FormatError(f"{name}: cannot read the image: it is not a regular file")
+    return status.st_size
 
 
 def _from_pillow(name: str, image: "Image.Image") -> Pixels:

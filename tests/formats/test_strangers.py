@@ -1,0 +1,139 @@
+"""What a file from a stranger cannot do. test_loading.py has the rules for where its assets may lie."""
+
+import io
+import os
+import struct
+import tracemalloc
+from pathlib import Path
+
+import pytest
+from formats.samples import OBJ_SQUARE, PLY_XYZ, TRIANGLE, binary_stl, ply, png
+from PIL import Image
+
+import softcg as cg
+from softcg.formats.model_file import ModelFile
+from softcg.images.reading import decode_image
+
+BILLION = 10**9
+
+
+@pytest.fixture
+def texture_of(write, load_node):
+    def texture_of(reference):
+        write("a.mtl", f"newmtl m\nmap_Kd {reference}")
+        return load_node("a.obj", f"mtllib a.mtl\n{OBJ_SQUARE}usemtl m\nf 1 2 3\n").material.texture
+
+    return texture_of
+
+
+def tga_header(width, height):
+    return struct.pack("<3B5x4H2B", 0, 0, 2, 0, 0, width, height, 24, 0)
+
+
+@pytest.mark.parametrize(
+    "reference", ["https://images.invalid/b.png", r"\\nas.invalid\b.png", "file:///maps/b.png", "C:b.png", "//b.png"]
+)
+def test_a_far_place_is_looked_up_by_its_file_name(texture_of, write, reference):
+    with pytest.warns(cg.SoftcgWarning, match=r"b\.png' was not found"):
+        assert texture_of(reference) is None
+    write("b.png", png("red"))
+    assert texture_of(reference) is not None
+
+
+def test_an_absolute_path_does_not_reach_outside(texture_of, write):
+    outside = write("../../b.png", png("red")).resolve()
+    write("b.png", png("blue"))
+    assert texture_of(outside).image[0, 0].tolist() == [0, 0, 255, 255]
+
+
+def test_a_folder_whose_name_only_starts_alike_is_outside(texture_of, write):
+    write("../../project-private/b.png", png("red"))
+    with pytest.warns(cg.SoftcgWarning, match="lies outside"):
+        assert texture_of("../../project-private/b.png") is None
+
+
+def test_a_library_in_the_folder_above_reaches_no_higher(write, load_node):
+    write("../../b.png", png("red"))
+    write("../a.mtl", "newmtl m\nmap_Kd ../b.png")
+    with pytest.warns(cg.SoftcgWarning, match="lies outside"):
+        assert load_node("a.obj", f"mtllib ../a.mtl\n{OBJ_SQUARE}usemtl m\nf 1 2 3\n").material.texture is None
+
+
+def test_the_folder_above_is_never_the_whole_disk(tmp_path):
+    folder = Path(tmp_path.anchor) / "no such folder"
+    assert ModelFile(folder / "a.obj").asset_folder == folder
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs pipes and links")
+def test_linked_folders_loops_and_pipes(texture_of, write):
+    folder = write("a.obj", "").parent
+    (folder / "maps").symlink_to(write("../../private/b.png", png("red")).parent)
+    (folder / "loop.png").symlink_to(folder / "loop.png")
+    os.mkfifo(folder / "pipe.png")
+    for reference, message in [("maps/b.png", "lies outside"), ("loop.png", "not found"), ("pipe.png", "a pipe")]:
+        with pytest.warns(cg.SoftcgWarning, match=message):
+            assert texture_of(reference) is None
+    with pytest.raises(cg.FormatError, match="a pipe"):
+        ModelFile(folder / "a.obj").find_buffer("pipe.png")
+    with pytest.raises(cg.FormatError, match="not a regular file"):
+        cg.Texture(folder / "pipe.png")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.stl", binary_stl([TRIANGLE], count=BILLION)),
+        ("a.off", f"OFF\n{BILLION} {BILLION} 0\n0 0 0\n"),
+        ("a.ply", ply("ascii", f"element vertex {BILLION}\n{PLY_XYZ}", ("", 0, 0, 0))),
+        ("a.ply", ply("binary_little_endian", f"element vertex {BILLION}\n{PLY_XYZ}", ("3f", 0, 0, 0))),
+        (
+            "a.ply",
+            ply(
+                "binary_little_endian",
+                f"element vertex 1\n{PLY_XYZ}element face 1\nproperty list int int vertex_indices\n",
+                ("3f", 0, 0, 0),
+                ("2i", BILLION // 4, 0),
+            ),
+        ),
+    ],
+    ids=["stl", "off", "ascii", "binary", "list"],
+)
+def test_a_declared_count_takes_no_memory(write, name, content):
+    path = write(name, content)
+    tracemalloc.start()
+    try:
+        with pytest.raises(cg.FormatError, match="cut short"):
+            cg.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("side", "message"),
+    [(65535, "limit of 169,000,000 pixels"), (13001, "limit of 169,000,000 pixels"), (9000, "9000x9000 pixels in 18")],
+)
+def test_a_huge_image_is_refused_by_its_header(texture_of, write, side, message):
+    write("b.tga", tga_header(side, side))
+    with pytest.warns(cg.SoftcgWarning, match=message):
+        assert texture_of("b.tga") is None
+
+
+def test_a_large_blank_image_is_not_taken_for_a_bomb():
+    buffer = io.BytesIO()
+    Image.new("1", (4200, 4200)).save(buffer, "PNG", optimize=True)
+    assert decode_image("blank", buffer.getvalue()).shape == (4200, 4200, 4)
+
+
+def test_postscript_is_never_run(texture_of, write):
+    write("b.png", "%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n%%EndComments\n%%EOF\n")
+    with pytest.warns(cg.SoftcgWarning, match="not an image in a known format"):
+        assert texture_of("b.png") is None
+
+
+def test_faults_in_metadata_are_not_reported():
+    buffer = io.BytesIO()
+    Image.new("RGB", (1, 1), "red").save(buffer, "TIFF", copyright="nobody at all")
+    damaged = buffer.getvalue().replace(struct.pack("<HHI", 33432, 2, 14), struct.pack("<HHI", 33432, 2, 9999))
+    assert damaged != buffer.getvalue()
+    assert decode_image("a", damaged).tolist() == [[[255, 0, 0, 255]]]
