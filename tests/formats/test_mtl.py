@@ -1,5 +1,9 @@
+import io
+
+import numpy as np
 import pytest
 from formats.samples import OBJ_SQUARE, png
+from PIL import Image
 
 from softcg.errors import SoftcgWarning
 
@@ -26,7 +30,12 @@ def test_colors(material):
 
 @pytest.mark.parametrize(
     ("statements", "alpha"),
-    [("d 0.25", 0.25), ("Tr 0.25", 0.75), ("Tr 1", 1), ("d 0.5\nTr 0", 0.5), ("d -halo 0.5", 0.5)],
+    [
+        *[("d 0.25", 0.25), ("Tr 0.25", 0.75), ("Tr 0", 1), ("d -halo 0.5", 0.5), ("d 100", 1), ("Tf 1 1 1", 1)],
+        *[("Tr 1", 1), ("d 1\nTr 1", 1), ("d 0.5\nTr 0", 0.5), ("d 0\nTr 0\nnewmtl other", 1)],
+        ("d 0\nnewmtl other\nd 0", 1),  # all invisible, so not meant
+        ("d 0\nnewmtl other\nd 1", 0),
+    ],
 )
 def test_opacity(material, statements, alpha):
     assert material(f"Kd 1 0 0\n{statements}").color[3] == alpha
@@ -82,13 +91,111 @@ def test_libraries_with_spaces_in_other_folders_share_their_images(write, load_n
         ("map_Kd broken.png", "texture 'broken.png' is left out"),
         ("Ks spectral a.rfl", r"a\.mtl: line 3 is ignored"),
         ("Ns nan", r"a\.mtl: line 3 is ignored"),
-        ("map_bump a.png", "left out: map_bump"),
+        ("disp a.png", "left out: disp"),
+        ("map_d gone.png", "texture 'gone.png' was not found"),
+        ("map_Kd a.png\nmap_d -s 2 2 -imfchan r a.png", "-s and -o of map_d 'a.png' give way"),
     ],
 )
 def test_a_fault_warns_and_spares_the_rest(material, write, statement, message):
     write("broken.png", png("red")[:45])
     with pytest.warns(SoftcgWarning, match=message):
         assert material(f"Kd 0 1 0\n{statement}").color == (0, 1, 0, 1)
+
+
+@pytest.fixture
+def image(write):
+    def image(name, rows, dtype=np.uint8):
+        buffer = io.BytesIO()
+        Image.fromarray(np.array(rows, dtype)).save(buffer, "PNG")
+        write(name, buffer.getvalue())
+
+    return image
+
+
+@pytest.mark.parametrize(
+    ("statements", "alphas"),
+    [
+        ("map_Kd a.png\nmap_d grey.png", [0, 50, 200, 255]),
+        ("map_Kd a.png\nmap_d grey.png\nd 0\nnewmtl other", [0, 50, 200, 255]),
+        ("map_Kd rgba.png\nmap_d grey.png", [0, 50, 200, 255]),
+        ("map_Kd a.png\nmap_d rgba.png", [10, 10, 20, 20]),
+        ("map_Kd a.png\nmap_d -imfchan g rgba.png", [0, 0, 0, 0]),
+        ("map_Kd rgba.png\nmap_d rgba.png", [10, 10, 20, 20]),
+        ("map_Kd a.png\nmap_d a.png", [255] * 4),
+        ("map_Kd rgba.png", [10, 10, 20, 20]),
+        ("map_Kd clear.png", [255] * 4),
+    ],
+)
+def test_opacity_maps(material, image, statements, alphas):
+    image("grey.png", [[0, 50], [200, 255]])
+    image("rgba.png", [[(255, 0, 0, 10)] * 2, [(255, 0, 0, 20)] * 2])
+    image("clear.png", [[(255, 0, 0, 0)] * 2] * 2)
+    made = material(f"Kd 1 1 1\n{statements}")
+    assert made.texture.image.reshape(4, 4).tolist() == [[255, 0, 0, alpha] for alpha in alphas]
+    assert made.color[3] == 1
+
+
+def test_an_opacity_map_alone_or_of_another_size_and_depth(material, image):
+    image("deep.png", [[0, 1000, 2000, 3000]] * 2, np.uint16)
+    assert material("map_Kd a.png\nmap_d deep.png").texture.image[1, 3].tolist() == [65535, 0, 0, 3000]
+    alone = material("Kd 0 1 0\nmap_d deep.png")
+    assert (alone.color, alone.texture.image[0, 1].tolist()) == ((0, 1, 0, 1), [65535, 65535, 65535, 1000])
+
+
+@pytest.mark.parametrize(("statement", "glow"), [("", (1, 1, 1)), ("Ke 0 0 0", (1, 1, 1)), ("Ke 0 1 0", (0, 1, 0))])
+def test_emissive_map(material, statement, glow):
+    made = material(f"{statement}\nmap_Ke a.png")
+    assert (made.emissive[:3], made.emissive_texture.image[0, 0, 0]) == (glow, 255)
+
+
+def test_nothing_glows_without_its_map(material):
+    with pytest.warns(SoftcgWarning, match="gone.png"):
+        assert material("Ke 1 1 1\nmap_Ke gone.png").emissive[:3] == (0, 0, 0)
+
+
+@pytest.mark.parametrize("keyword", ["norm", "bump", "map_Bump"])
+def test_a_normal_map_under_any_keyword(material, image, keyword):
+    image("n.png", [[(100, 140, 250), (0, 0, 0), (0, 0, 0)]])
+    made = material(f"{keyword} -bm 0.5 n.png")
+    assert (made.normal_texture.image[0, 0, :3].tolist(), made.normal_scale) == ([100, 140, 250], 0.5)
+
+
+def test_normals_lean_away_from_a_bump(material, image):
+    image("h.png", np.pad([[255]], 2))
+    normals = material("bump h.png").normal_texture.image[..., :3] / 127.5 - 1
+    left, above, flat = normals[2, 1], normals[1, 2], normals[0, 0]
+    assert np.allclose([left, above, flat], [(-0.707, 0, 0.707), (0, 0.707, 0.707), (0, 0, 1)], atol=0.01)
+
+
+def test_physically_based_numbers(material):
+    made = material("Pr 0.25\nPm 1\nPc 0.5\nPcr 0.125")
+    assert (made.pbr_roughness(), made.metallic, made.clearcoat, made.clearcoat_roughness) == (0.25, 1, 0.5, 0.125)
+    assert made.specular is None
+
+
+@pytest.mark.parametrize(
+    ("statements", "roughness", "metallic"),
+    [
+        ("Pr 0.9\nPm 0\nmap_Pr r.png\nmap_Pm m.png", 0.2, 0.6),
+        ("map_Pr r.png", 0.2, 0),
+        ("map_Pm m.png", 0.5, 0.6),
+        ("map_Pr both.png\nmap_Pm both.png", 0.4, 0.8),
+        ("map_Pr -imfchan r both.png\nmap_Pm -imfchan g both.png", 0, 0.4),
+    ],
+)
+def test_physically_based_maps(material, image, statements, roughness, metallic):
+    for name, texel in [("r.png", 51), ("m.png", 153), ("both.png", (0, 102, 204))]:
+        image(name, [[texel]])
+    made = material(statements)
+    _, green, blue, _ = made.metallic_roughness_texture.image[0, 0] / 255
+    assert (made.pbr_roughness() * green, made.metallic * blue) == pytest.approx((roughness, metallic))
+
+
+@pytest.mark.parametrize(
+    ("statements", "ior"), [("Ni 2", 1.5), ("Ni 2\nillum 7", 2), ("Ni 2\nPr 0.5", 2), ("Ni 1\nPr 0.5", 1.5)]
+)
+def test_index_of_refraction(material, statements, ior):
+    assert material(statements).ior == ior
 
 
 def test_missing_material(load_node):

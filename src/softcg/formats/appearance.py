@@ -51,7 +51,10 @@ class TextureFiles:
         self._textures: dict[Path | str, Texture | None] = {}
 
     def get(self, reference: str, beside: Path | None = None) -> Texture | None:
-        path = self._file.find_asset(reference, beside)
+        return self.at(reference, self._file.find_asset(reference, beside))
+
+    def at(self, reference: str, path: Path | None) -> Texture | None:
+        """The same, for a reader that has looked for the file itself."""
         key = path or reference
         if key not in self._textures:
             self._textures[key] = self._read(reference, path)
@@ -62,7 +65,9 @@ class TextureFiles:
             self._file.warn_missing("texture", reference)
             return None
         try:
-            return Texture(path)
+            texture = Texture(path)
         except Error as error:
             self._file.warn(f"the texture '{reference}' is left out: {error}")
             return None
+        # Many BMP and TGA writers leave the fourth channel at zero; nobody saves an invisible image.
+        return texture if texture.image[..., 3].any() else Texture(texture.image[..., :3])

@@ -1,57 +1,23 @@
 """MTL material libraries. A fault in one costs a colour or a texture, so it is a warning, never an error."""
 
-import math
 import re
-from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from softcg.errors import FormatError
-from softcg.formats.appearance import UNPAINTED_GREY, TextureFiles
+from softcg.formats.appearance import UNPAINTED_GREY
 from softcg.formats.model_file import ModelFile
+from softcg.formats.obj.mtl_entry import Entry, clamped
+from softcg.formats.obj.mtl_maps import Maps
 from softcg.formats.obj.statements import name_in, read_statements
-from softcg.formats.text import Lines, quoted
+from softcg.formats.text import quoted
 from softcg.scene.material import Material
-from softcg.scene.texture import Texture
 
-_NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
-_MAP_OPTION = re.compile(
-    rf"-(?P<vector>[ost]|mm)(?P<numbers>(?:\s+{_NUMBER}){{1,3}})\s+"
-    r"|-(?P<setting>blend[uv]|bm|boost|cc|clamp|colorspace|imfchan|texres|type)\s+(?P<value>\S+)\s+",
-    re.IGNORECASE,
-)
-_UNUSED_MAPS = {"map_d", "map_ke", "map_ks", "map_ns", "map_pm", "map_pr", "map_bump", "bump", "norm", "disp"}
+_UNUSED_MAPS = {"map_ks", "map_ns", "map_ps", "map_refl", "refl", "disp", "decal"}
+_PBR_STATEMENTS = {"pr", "pm", "map_pr", "map_pm"}
+_REFRACTING_MODELS = (6, 7)
 # What exporters write for faces that have no material.
 _PLACEHOLDERS = {"", "(null)", "none", "default"}
-
-
-@dataclass
-class _Entry:
-    """The statements under one `newmtl`."""
-
-    lines: Lines
-    rows: dict[str, int] = field(default_factory=dict)
-
-    def text(self, keyword: str) -> str:
-        return name_in(self.lines.string(self.rows[keyword])[len(keyword) :]) if keyword in self.rows else ""
-
-    def numbers(self, keyword: str, counts: tuple[int, ...]) -> list[float]:
-        """Empty if the statement is absent or cannot be read."""
-        if keyword not in self.rows:
-            return []
-        values = _numbers(self.text(keyword).partition("#")[0].removeprefix("-halo"))
-        if len(values) in counts:
-            return values
-        row = self.rows[keyword]
-        statement = quoted(self.lines.string(row))
-        self.lines.file.warn(f"line {self.lines.line_number(row)} is ignored: cannot read {statement}")
-        return []
-
-    def number(self, keyword: str, default: float) -> float:
-        return (self.numbers(keyword, (1,)) or [default])[0]
-
-    def color(self, keyword: str) -> list[float]:
-        values = self.numbers(keyword, (1, 3, 4))
-        return [_clamped(value, 1) for value in (values * 3)[:3]]
 
 
 class MaterialLibraries:
@@ -59,8 +25,8 @@ class MaterialLibraries:
 
     def __init__(self, file: ModelFile, references: list[str]) -> None:
         self._file = file
-        self._textures = TextureFiles(file)
-        self._entries: dict[str, _Entry] = {}
+        self._maps = Maps(file)
+        self._entries: dict[str, Entry] = {}
         self._materials: dict[str | None, Material] = {}
         self._unused_maps: set[str] = set()
         self._all_read = True
@@ -76,7 +42,7 @@ class MaterialLibraries:
 
     def warn_of_unused_maps(self) -> None:
         if self._unused_maps:
-            self._file.warn(f"only map_Kd textures are drawn; left out: {', '.join(sorted(self._unused_maps))}")
+            self._file.warn(f"these kinds of map are left out: {', '.join(sorted(self._unused_maps))}")
 
     def _find(self, reference: str) -> list[Path]:
         """One statement may name several libraries, or one with spaces in its name."""
@@ -96,15 +62,15 @@ class MaterialLibraries:
             self._file.warn(f"a material library is left out: {error}")
             self._all_read = False
             return
-        entry = _Entry(lines)
+        entry = Entry(lines)
         for row, line in enumerate(lines):
             keyword, *arguments = line.split(maxsplit=1) or [""]
             if keyword.lower() == "newmtl":
-                entry = self._entries[name_in("".join(arguments))] = _Entry(lines)
+                entry = self._entries[name_in("".join(arguments))] = Entry(lines)
             else:
                 entry.rows[keyword.lower()] = row
 
-    def _entry(self, name: str) -> _Entry | None:
+    def _entry(self, name: str) -> Entry | None:
         if name in self._entries:
             return self._entries[name]
         for known, entry in self._entries.items():
@@ -114,65 +80,73 @@ class MaterialLibraries:
             self._file.warn(f"the material {quoted(name)} is in no library, so a plain one is used")
         return None
 
-    def _build(self, name: str | None, entry: _Entry) -> Material:
+    def _build(self, name: str | None, entry: Entry) -> Material:
         self._unused_maps |= _UNUSED_MAPS & entry.rows.keys()
-        texture = self._texture(entry)
+        material = Material(name=name)
+        model = entry.number("illum", default=2)  # 0 is a constant colour, 1 has no highlight
+        material.unlit = model == 0
+        self._set_color(material, entry)
+        self._set_glow(material, entry)
+        _set_highlight(material, entry, model)
+        self._set_pbr(material, entry, model)
+        material.normal_texture, material.normal_scale = self._maps.normals(entry)
+        return material
+
+    def _set_color(self, material: Material, entry: Entry) -> None:
+        image = self._maps.texture(entry, "map_kd")
+        material.texture = self._maps.with_opacity(entry, image)
         diffuse = entry.color("kd")
         if entry.text("map_kd") and not any(diffuse):  # black stands for "see the texture"
             diffuse = []
         opacity = _opacity(entry)
-        if not diffuse and opacity < 1:
-            diffuse = [1.0 if texture else UNPAINTED_GREY] * 3
-        model = entry.number("illum", default=2)  # 0 is a constant colour, 1 has no highlight
-        shininess = _clamped(entry.number("ns", default=24), 1000)
-        # An exponent of 0 would spread the highlight over everything; exporters mean "matt" by it.
-        has_highlight = model >= 2 and shininess > 0
-        return Material(
-            color=(*diffuse, opacity) if diffuse else None,
-            texture=texture,
-            specular=(has_highlight and entry.color("ks")) or 0.0,
-            shininess=max(shininess, 1),
-            # Without the map that masks it, the glow would cover the whole surface.
-            emissive=("map_ke" not in entry.rows and entry.color("ke")) or 0.0,
-            unlit=model == 0,
-            name=name,
-        )
+        if opacity == 0 and (entry.text("map_d") or self._all_invisible):
+            opacity = 1
+        if not diffuse and (opacity < 1 or material.texture is not image):
+            diffuse = [1.0 if image else UNPAINTED_GREY] * 3
+        material.color = (*diffuse, opacity) if diffuse else None
 
-    def _texture(self, entry: _Entry) -> Texture | None:
-        options, reference = _split_options(entry.text("map_kd"))
-        image = self._textures.get(reference, beside=entry.lines.file.path) if reference else None
-        if image is None:
-            return None
-        scale_u, scale_v, *_ = *_numbers(options.get("s", "")), 1, 1
-        offset_u, offset_v, *_ = *_numbers(options.get("o", "")), 0, 0
-        # The options work on a v that runs upward, and ours runs down.
-        transform = (scale_u, 0, offset_u), (0, scale_v, 1 - scale_v - offset_v)
-        return Texture(image, "clamp" if options.get("clamp") == "on" else "repeat", transform=transform)
+    @cached_property
+    def _all_invisible(self) -> bool:
+        """Nobody saves an invisible model, so then the exporter took `d` for transparency."""
+        return not any(map(_opacity, self._entries.values()))
 
+    def _set_glow(self, material: Material, entry: Entry) -> None:
+        glow = entry.color("ke")
+        material.emissive_texture = self._maps.texture(entry, "map_ke")
+        if material.emissive_texture:
+            material.emissive = glow if any(glow) else 1.0
+        else:  # without the map that masks it, the glow would cover the whole surface
+            material.emissive = (not entry.text("map_ke") and glow) or 0.0
 
-def _opacity(entry: _Entry) -> float:
-    """`Tr` is 1 - `d`, but some exporters write opacity there, so `Tr 1` alone means opaque."""
-    transparency = entry.number("tr", default=0)
-    return _clamped(entry.number("d", default=1 - transparency if transparency < 1 else 1), 1)
-
-
-def _split_options(arguments: str) -> tuple[dict[str, str], str]:
-    """A texture statement's options, and the file name that follows them."""
-    options, place = {}, 0
-    while option := _MAP_OPTION.match(arguments, place):
-        options[(option["vector"] or option["setting"]).lower()] = option["numbers"] or option["value"].lower()
-        place = option.end()
-    return options, name_in(arguments[place:])
+    def _set_pbr(self, material: Material, entry: Entry, model: float) -> None:
+        """The extension that Blender and tinyobjloader share. A map replaces its number."""
+        material.roughness, material.metallic = entry.fraction("pr"), entry.fraction("pm") or 0.0
+        rough, metal = self._maps.texture(entry, "map_pr"), self._maps.texture(entry, "map_pm")
+        if rough or metal:
+            material.roughness = 1.0 if rough else material.pbr_roughness()
+            material.metallic = 1.0 if metal else material.metallic
+            material.metallic_roughness_texture = self._maps.metallic_roughness(entry, rough, metal)
+        material.clearcoat = entry.fraction("pc") or 0.0
+        material.clearcoat_roughness = entry.fraction("pcr") or 0.0
+        if _PBR_STATEMENTS & entry.rows.keys() or model in _REFRACTING_MODELS:
+            # Elsewhere it is a stock value. So are 0 and 1, which would leave the surface with no reflection.
+            ior = entry.number("ni", default=0)
+            material.ior = ior if 1 < ior <= 10 else material.ior
 
 
-def _numbers(text: str) -> list[float]:
-    """Empty unless every word is a finite number."""
-    try:
-        values = [float(word.replace(",", ".")) for word in text.split()]
-    except ValueError:
-        return []
-    return values if all(map(math.isfinite, values)) else []
+def _set_highlight(material: Material, entry: Entry, model: float) -> None:
+    if _PBR_STATEMENTS & entry.rows.keys() and not {"ks", "ns"} <= entry.rows.keys():
+        return  # the highlight then follows from roughness
+    shininess = clamped(entry.number("ns", default=24), 1000)
+    # An exponent of 0 would spread the highlight over everything; exporters mean "matt" by it.
+    has_highlight = model >= 2 and shininess > 0
+    material.specular = (has_highlight and entry.color("ks")) or 0.0
+    material.shininess = max(shininess, 1)
 
 
-def _clamped(value: float, highest: float) -> float:
-    return min(max(value, 0), highest)
+def _opacity(entry: Entry) -> float:
+    """`Tr` is 1 - `d`, but some exporters write each with the other's meaning."""
+    opacity, transparency = entry.fraction("d"), entry.fraction("tr")
+    if opacity is None:
+        return 1 - transparency if transparency is not None and transparency < 1 else 1.0
+    return 1.0 if opacity == transparency == 0 else opacity
