@@ -38,3 +38,10 @@ def test_robot_camera(run_example, folder):
     assert np.unique(frame.instance).tolist() == [1, 2, 3]
     assert np.load("robot_depth.npy")[frame.instance == 1] == pytest.approx(0.5)
     assert {path.name for path in folder.glob("*.png")} == {"robot_color.png", "robot_ids.png"}
+
+
+def test_robot_arm(run_example):
+    made = run_example("robot_arm.py")
+    hand = made["first"].find("hand")
+    assert hand.world_from_model[0, 3] == pytest.approx(-0.7 + 0.4 * np.sin(0.3) + 0.42 * np.sin(1.5))
+    assert np.sum(made["frame"].instance == hand.id) > 100

@@ -22,6 +22,7 @@ READERS = {
     ".step": "softcg.formats.step.reader",
     ".stl": "softcg.formats.stl",
     ".stp": "softcg.formats.step.reader",
+    ".urdf": "softcg.formats.urdf.reader",
 }
 
 
@@ -34,9 +35,14 @@ def load(path: str | os.PathLike[str], asset_root: str | os.PathLike[str] | None
     root = None if asset_root is None else _path("asset_root", asset_root)
     if root is not None and not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir can raise)
         raise ArgumentError(f"asset_root must be a folder, and {root} is not one")
-    file = ModelFile(_path("path", path), root)
+    return read_model(ModelFile(_path("path", path), root))
+
+
+def read_model(file: ModelFile) -> Scene:
     file.check_readable()
     suffix = file.path.suffix.lower()
+    if suffix == ".xacro":
+        raise file.error(f"this is a xacro template; expand it first with: xacro {file.path.name} -o robot.urdf")
     if suffix not in READERS:
         kind = f"files that end in {suffix}" if suffix else "a file with no suffix"
         raise file.error(f"cannot read {kind}; the known suffixes are {', '.join(READERS)}")
@@ -44,7 +50,8 @@ def load(path: str | os.PathLike[str], asset_root: str | os.PathLike[str] | None
         scene: Scene = importlib.import_module(READERS[suffix]).read(file)
     except (ArgumentError, ArgumentTypeError) as error:
         raise file.error(str(error)) from error
-    if not any(node.mesh and len(node.mesh.drawn_vertices) for node in scene):
+    # A robot with no shapes still has poses to give, and links to hang meshes on.
+    if not scene.joints and not any(node.mesh and len(node.mesh.drawn_vertices) for node in scene):
         raise file.error("there is nothing to draw: no faces, lines or points with finite positions")
     return scene
 

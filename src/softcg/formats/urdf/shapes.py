@@ -1,0 +1,84 @@
+"""What a <geometry> holds: a box, a cylinder, a sphere, or the meshes in a file."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from softcg.errors import ArgumentError, FormatError
+from softcg.formats.loading import read_model
+from softcg.formats.urdf.packages import Packages
+from softcg.formats.urdf.values import Values
+from softcg.geometry import primitives
+from softcg.geometry.mesh import Mesh
+from softcg.geometry.portable import compose
+from softcg.geometry.vectors import FloatArray
+from softcg.scene.material import Material
+
+
+class Shape(NamedTuple):
+    mesh: Mesh
+    geometry_from_mesh: FloatArray
+    materials: tuple[Material, ...]
+
+
+class Shapes:
+    """Each file is read, and each size of primitive is made, only once."""
+
+    def __init__(self, values: Values, packages: Packages) -> None:
+        self._values = values
+        self._packages = packages
+        self._files: dict[Path, list[Shape]] = {}
+        self._made = cache(_primitive)
+
+    def of(self, geometry: Element) -> list[Shape]:
+        if len(geometry) != 1:
+            raise self._values.error(geometry, f"<geometry> must hold one shape, not {len(geometry)}")
+        element, number = geometry[0], self._values.number
+        try:
+            match element.tag:
+                case "mesh":
+                    return self._mesh(element)
+                case "box":
+                    return self._made(primitives.box, tuple(self._values.numbers(element, "size", 3)))
+                case "cylinder":
+                    return self._made(primitives.cylinder, number(element, "radius"), number(element, "length"))
+                case "sphere":
+                    return self._made(primitives.sphere, number(element, "radius"))
+        except ArgumentError as error:
+            raise self._values.error(element, f"in <{element.tag}>, {error}") from error
+        self._values.warn(element, f"<{element.tag}> is left out: URDF's shapes are box, cylinder, sphere and mesh")
+        return []
+
+    def _mesh(self, element: Element) -> list[Shape]:
+        scale = np.diag([*(self._values.numbers(element, "scale", 1, 3, default="1") * 3)[:3], 1.0])
+        reference = self._values.text(element, "filename")
+        path = self._packages.find("mesh", reference)
+        if path is None:
+            return []
+        if path not in self._files:
+            try:
+                self._files[path] = self._read(path)
+            except FormatError as error:
+                self._values.warn(element, f"the mesh '{reference}' is left out: {error}")
+                self._files[path] = []
+        return [Shape(mesh, compose(scale, pose), materials) for mesh, pose, materials in self._files[path]]
+
+    def _read(self, path: Path) -> list[Shape]:
+        file = self._packages.file.part(path)
+        if path.suffix.lower() == ".urdf":  # it could be this very file
+            raise file.error("a robot cannot be a mesh")
+        tree = read_model(file).at().tree
+        # The lamps that modelling programs leave in their exports are no part of a robot.
+        return [
+            Shape(entry.content, tree.world_from_model(entry), entry.materials)
+            for entry in tree.visible()
+            if isinstance(entry.content, Mesh)
+        ]
+
+
+def _primitive(make: Callable[..., Mesh], *sizes: object) -> list[Shape]:
+    return [Shape(make(*sizes), np.eye(4), (Material(),))]

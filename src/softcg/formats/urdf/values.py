@@ -1,0 +1,77 @@
+"""Names, numbers and poses in the attributes of elements."""
+
+import math
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from softcg.errors import FormatError
+from softcg.formats.model_file import ModelFile
+from softcg.formats.text import quoted
+from softcg.formats.xml_tree import line_of
+from softcg.geometry.euler import from_euler
+from softcg.geometry.vectors import FloatArray
+
+# Beyond any real length or angle, and far from overflow.
+LARGEST_NUMBER = 1e15
+
+
+class Values:
+    """Reads attributes. Its errors name the file and the element's line."""
+
+    def __init__(self, file: ModelFile) -> None:
+        self.file = file
+
+    def error(self, element: Element, message: str) -> FormatError:
+        return self.file.error(message, line_of(element))
+
+    def warn(self, element: Element, message: str) -> None:
+        self.file.warn(f"line {line_of(element)}: {message}")
+
+    def child(self, element: Element, tag: str) -> Element:
+        child = element.find(tag)
+        if child is None:
+            raise self.error(element, f"<{element.tag}> needs a <{tag}>")
+        return child
+
+    def text(self, element: Element, attribute: str) -> str:
+        text = element.get(attribute, "").strip()
+        if not text:
+            raise self.error(element, f"<{element.tag}> needs the attribute '{attribute}'")
+        return text
+
+    def by_name(self, elements: list[Element]) -> dict[str, Element]:
+        named: dict[str, Element] = {}
+        for element in elements:
+            name = self.text(element, "name")
+            if named.setdefault(name, element) is not element:
+                raise self.error(element, f"the {element.tag} '{name}' is on line {line_of(named[name])} already")
+        return named
+
+    def numbers(
+        self, element: Element, attribute: str, *counts: int, default: str = "", largest: float = LARGEST_NUMBER
+    ) -> list[float]:
+        """One of `counts` numbers. Without a default, the attribute is required."""
+        text = element.get(attribute, "").strip() or default or self.text(element, attribute)
+        # Exporters write decimal commas in some locales, and people put commas between numbers.
+        for words in (text.replace(",", ".").split(), text.replace(",", " ").split()):
+            try:
+                values = [float(word) for word in words]
+            except ValueError:
+                continue
+            if len(values) in counts and all(abs(value) <= largest for value in values):
+                return values
+        wanted = "a finite number" if counts == (1,) else f"{' or '.join(map(str, counts))} finite numbers"
+        raise self.error(element, f"{attribute} in <{element.tag}> must be {wanted}, not {quoted(text)}")
+
+    def number(self, element: Element, attribute: str, default: str = "", largest: float = LARGEST_NUMBER) -> float:
+        return self.numbers(element, attribute, 1, default=default, largest=largest)[0]
+
+    def origin(self, element: Element) -> FloatArray:
+        """The pose in an element's <origin>: roll, pitch and yaw about the fixed axes, and then a move."""
+        origin = element.find("origin")
+        if origin is None:
+            return np.eye(4)
+        pose = from_euler([math.degrees(each) for each in self.numbers(origin, "rpy", 3, default="0 0 0")], "xyz")
+        pose[:3, 3] = self.numbers(origin, "xyz", 3, default="0 0 0")
+        return pose

@@ -1,0 +1,144 @@
+import math
+
+import numpy as np
+import pytest
+from formats.urdf.elements import joint, link, visual
+
+import softcg as cg
+
+CORPUS_ROBOTS = [
+    "anymal_c/urdf/anymal.urdf",
+    "double_pendulum/urdf/double_pendulum_simple.urdf",
+    "solo12/robots/solo12.urdf",
+]
+AB = (link("a", visual()), link("b"))
+
+
+def assert_agrees_with_yourdfpy(path):
+    oracle = pytest.importorskip("yourdfpy").URDF.load(str(path), load_meshes=False)
+    robot, random = cg.load(path), np.random.default_rng(0)
+    names = [name for name, each in robot.joints.items() if each.is_settable]
+    assert sorted(names) == sorted(oracle.actuated_joint_names)
+    for _ in range(3):
+        for name in oracle.link_map:
+            assert np.allclose(robot[name].world_from_model, oracle.get_transform(name), rtol=0, atol=1e-12), name
+        values = dict(zip(names, random.uniform(-7, 7, len(names)).tolist(), strict=True))
+        robot.set_joints(values)
+        oracle.update_cfg(values)
+
+
+@pytest.mark.parametrize("name", CORPUS_ROBOTS)
+def test_real_robots_agree_with_yourdfpy(corpus, name):
+    assert_agrees_with_yourdfpy(corpus / "urdf" / name)
+
+
+def test_a_random_tree_agrees_with_yourdfpy(put):
+    random = np.random.default_rng(1)
+    elements = [link("l0")]
+    for index, kind in enumerate(["revolute", "prismatic", "continuous", "fixed"] * 8, start=1):
+        xyz, rpy, axis = (
+            " ".join(map(str, each / np.linalg.norm(each) * size))
+            for each, size in zip(random.normal(size=(3, 3)), (1, 4, 1), strict=True)
+        )
+        more = f'<origin xyz="{xyz}" rpy="{rpy}"/><limit lower="0.5" upper="1" effort="1" velocity="1"/>'
+        more += f'<axis xyz="{axis}"/>' if index % 3 else ""
+        more += '<mimic joint="j1" multiplier="-0.7" offset="0.2"/>' if index in (6, 9, 15) else ""
+        elements += [link(f"l{index}"), joint(f"j{index}", f"l{random.integers(index)}", f"l{index}", kind, more)]
+    assert_agrees_with_yourdfpy(put("a.urdf", f'<robot name="r">{"".join(random.permutation(elements))}</robot>'))
+
+
+def test_a_mimic_chain_in_any_order(robot):
+    made = robot(
+        *map(link, "abcd"),
+        joint("third", "c", "d", "prismatic", '<mimic joint="second" multiplier="2"/>'),
+        joint("second", "b", "c", "prismatic", '<mimic joint="first" offset="1"/>'),
+        joint("first", "a", "b", "prismatic"),
+    )
+    made.set_joints({"first": 3})
+    assert made["d"].world_from_model[:3, 3].tolist() == [3 + 4 + 8, 0, 0]
+
+
+def test_a_mimic_of_nothing_warns(robot):
+    with pytest.warns(cg.SoftcgWarning, match="line 4: <mimic> is ignored.*'gone'"):
+        assert robot(*AB, joint("j", "a", "b", more='<mimic joint="gone"/>')).joints["j"].is_settable
+
+
+@pytest.mark.parametrize("kind", ["fixed", "floating", "planar"])
+def test_joints_without_a_value_rest_at_their_origin(robot, kind):
+    made = robot(*AB, joint("j", "a", "b", kind, '<origin xyz="1 2 3"/><axis xyz="0 0 0"/><mimic joint="j"/>'))
+    assert (made.joints["j"].kind, made.joints["j"].is_settable, made.up) == (kind, False, "z")
+    assert np.array_equal(made["b"].world_from_model, cg.translation(1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("kind", "attributes", "limits"),
+    [
+        ("revolute", 'lower="-1" upper="2"', (-1, 2)),
+        ("prismatic", 'upper="inf"', (0, math.inf)),
+        ("revolute", 'effort="1"', None),
+        ("revolute", 'lower="1" upper="-1"', None),
+        ("continuous", 'lower="0" upper="0"', None),
+    ],
+)
+def test_limits(robot, kind, attributes, limits):
+    assert robot(*AB, joint("j", "a", "b", kind, f"<limit {attributes}/>")).joints["j"].limits == limits
+
+
+@pytest.mark.parametrize("xyz", ["0.5 1 2", " 5e-1\t1\n+2 ", "0,5 1,0 2", "0.5, 1, 2", "0.5,1,2"])
+def test_ways_to_write_numbers(robot, xyz):
+    made = robot(*AB, joint("j", "a", "b", more=f'<origin xyz="{xyz}"/>'))
+    assert made["b"].transform[:3, 3].tolist() == [0.5, 1, 2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_a_file_as_an_editor_leaves_it(put, encoding):
+    text = f'\r\n<!-- licence -->\r\n<?xml version="1.0" encoding="utf-8"?><robot>{link("épaule", visual())}</robot>'
+    assert "épaule" in cg.load(put("a.urdf", text.encode(encoding)))
+
+
+def test_a_chain_deeper_than_pythons_stack(robot):
+    joints = [joint(f"j{n}", n, n + 1, "prismatic") for n in range(1500)]
+    made = robot(*map(link, reversed(range(1501))), *joints)
+    made.set_joints(dict.fromkeys(made.joints, 1))
+    assert made["1500"].world_from_model[0, 3] == 1500
+
+
+@pytest.mark.parametrize(
+    ("elements", "message"),
+    [
+        ([link("a")], "line 4: the link 'a' is on line 2 already"),
+        (["<link/>"], "line 4: <link> needs the attribute 'name'"),
+        ([joint("j", "a", "bb")], "line 4: there is no link 'bb'. Did you mean 'b'"),
+        (['<joint name="j" type="fixed"/>'], "line 4: <joint> needs a <child>"),
+        ([joint("j", "a", "b", "ball")], "line 4: in the joint 'j', type must be one of"),
+        ([joint("j", "a", "b"), joint("k", "a", "b")], "line 5: the link 'b' hangs from 'j' already"),
+        ([joint("j", "a", "b"), joint("k", "b", "a")], "line 2: the link 'a' is its own ancestor"),
+        ([joint("j", "a", "b", more='<mimic joint="j"/>')], "line 4: the joint 'j' mimics itself"),
+        ([joint("j", "a", "b", more='<axis xyz="0 0 0"/>')], "line 4: .*axis must have a direction"),
+        ([joint("j", "a", "b", more='<origin xyz="1 2"/>')], "line 4: xyz in <origin> must be 3 finite numbers"),
+        ([joint("j", "a", "b", more='<origin rpy="0 nan 0"/>')], "line 4: rpy in <origin>"),
+        ([joint("j", "a", "b", more='<origin rpy="0 1e308 0"/>')], "line 4: rpy in <origin>"),
+        ([link("c", visual('<sphere radius="-1"/>'))], "line 4: in <sphere>, radius must be at least 0"),
+        ([link("c", visual(""))], "line 4: <geometry> must hold one shape"),
+        (["<link"], "line 5: this is not well-formed"),
+        (['<xacro:include filename="b.xacro"/>'], "line 4: this is a xacro template"),
+        ([link("c", visual('<sphere radius="${r}"/>'))], "line 4: this is a xacro template"),
+    ],
+)
+def test_errors_name_the_line(robot, elements, message):
+    with pytest.raises(cg.FormatError, match=rf"arm\.urdf, {message}"):
+        robot(*AB, *elements)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.urdf.xacro", "<robot/>", "expand it first"),
+        ("a.urdf", "<sdf/>", "its root is <sdf>"),
+        ("a.urdf", "<robot/>", "has no links"),
+        ("a.urdf", '<!DOCTYPE r [<!ENTITY a "b">]><robot/>', "entity 'a' is refused"),
+    ],
+)
+def test_files_that_are_not_urdf(put, name, text, message):
+    with pytest.raises(cg.FormatError, match=message):
+        cg.load(put(name, text))
