@@ -123,9 +123,16 @@ def _arccos(cosine: Floats) -> Floats:
 
 
 @inline
+def _hash(key: int) -> int:
+    """31 bits that have no simple relation to the key."""
+    for _ in range(2):
+        key = (key ^ (key >> 29)) * 0x2545F4914F6CDD1D
+    return (key >> 32) & 0x7FFFFFFF
+
+
+@inline
 def _first_in_cell(vertex: int, cells: NDArray[np.int64], hash_table: NDArray[np.int32]) -> Any:
-    stirred = (cells[vertex] ^ (cells[vertex] >> 29)) * 0x2545F4914F6CDD1D
-    slot = (stirred >> 32) & (len(hash_table) - 1)
+    slot = _hash(cells[vertex]) & (len(hash_table) - 1)
     while hash_table[slot] >= 0 and cells[hash_table[slot]] != cells[vertex]:
         slot = (slot + 1) & (len(hash_table) - 1)
     if hash_table[slot] < 0:
@@ -140,14 +147,15 @@ def _smooth_fan(
     """Set the normals of all the corners at one vertex."""
     size = 0
     # In a closed fan that winds one way, each neighbour ends one edge and starts another.
+    # Neighbours are hashed, because on a regular grid their plain numbers can cancel out by chance.
     imbalance = 0
     corner = first
     while corner >= 0:
         fan[size] = corner
         size += 1
         start = corner - corner % 3
-        imbalance += welded[corners.vertex[start + (corner + 1) % 3]]
-        imbalance -= welded[corners.vertex[start + (corner + 2) % 3]]
+        imbalance += _hash(welded[corners.vertex[start + (corner + 1) % 3]])
+        imbalance -= _hash(welded[corners.vertex[start + (corner + 2) % 3]])
         corner = corners.next_at_vertex[corner]
 
     normals = corners.face_normal
