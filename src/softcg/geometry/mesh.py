@@ -219,7 +219,11 @@ def _attributes(given: Mapping[str, ArrayLike] | None, count: int) -> dict[str, 
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
         raise ArgumentTypeError("attributes must be a dict from names to arrays")
     shapes = (count,), (count, None)
-    return {
+    attributes = {
         name: arguments.array(f"attributes[{name!r}]", values, *shapes, dtype=np.float32, finite=False)
         for name, values in given.items()
     }
+    for name, values in attributes.items():
+        if values.shape[1:] == (0,):
+            raise ArgumentError(f"attributes[{name!r}] must have at least one channel")
+    return attributes

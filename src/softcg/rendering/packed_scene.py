@@ -79,6 +79,7 @@ class PackedScene:
             materials=np.array([material_record(usage, self._owned) for usage in usages], MATERIAL),
         )
         self.is_empty = not any(len(mesh.drawn_vertices) for mesh in first_parts)
+        self.attribute_names = {name for mesh in first_parts for name in mesh.attributes}
         self._boxes = np.array([_box(mesh) for mesh in self.meshes]).reshape(-1, 2, 3)[draw_table["part"]]
 
     def _pack_parts(self, mesh: Mesh, entry: Entry) -> list[tuple[Any, ...]]:

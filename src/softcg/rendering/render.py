@@ -6,6 +6,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, warn
 from softcg.images.colors import Color
 from softcg.rendering.frame import Frame
+from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.settings import METHODS, Cull, Method, Shading, Wireframe, check_settings
 from softcg.scene.camera import Camera
 from softcg.scene.scene import as_scene
@@ -58,6 +59,8 @@ def render(
     packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
     for omission in packed.omissions:
         warn(omission)
+    for name in packed.attribute_names.intersection(settings.outputs, OUTPUTS):
+        warn(f"the attribute {name!r} is left out, because a built-in output has that name; rename the attribute")
     if packed.is_empty:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
     if camera is None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
+import numpy as np
+
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.images.colors import Rgba, parse_color
@@ -44,8 +46,10 @@ def check_settings(
     background: object,
     threads: object,
 ) -> Settings:
-    if isinstance(wireframe, bool):
+    if isinstance(wireframe, bool | np.bool_):
         wireframe = "only" if wireframe else None
+    if isinstance(samples, bool):  # True equals 1, which would turn antialiasing off
+        raise ArgumentTypeError(f"samples must be a number, such as 4, not {samples}")
     if isinstance(threads, int) and threads < 1:
         raise ArgumentError(f"threads must be at least 1, or None for all, not {threads}")
     return Settings(
