@@ -27,6 +27,7 @@ from softcg.geometry.poses import look_at, rigid_inverse
 from softcg.geometry.projections import frustum, orthographic, perspective, viewport
 from softcg.geometry.quaternions import from_quaternion, quaternion_product, slerp, to_quaternion
 from softcg.geometry.transforms import rotation, rotation_x, rotation_y, rotation_z, scaling, translation
+from softcg.rendering.fragments import Fragments
 from softcg.rendering.frame import Frame
 from softcg.rendering.movies import save_clip, save_turntable
 from softcg.rendering.render import render
@@ -34,6 +35,7 @@ from softcg.rendering.sheets import contact_sheet
 from softcg.scene.camera import Camera
 from softcg.scene.clips import Clip, Track
 from softcg.scene.deformation import MorphTargets, Skin
+from softcg.scene.environment import Environment
 from softcg.scene.joint import Joint
 from softcg.scene.lights import AmbientLight, DirectionalLight, Light, PointLight, SpotLight
 from softcg.scene.material import Material
@@ -50,8 +52,10 @@ __all__ = [
     "Camera",
     "Clip",
     "DirectionalLight",
+    "Environment",
     "Error",
     "FormatError",
+    "Fragments",
     "Frame",
     "Joint",
     "Light",

@@ -221,7 +221,7 @@ def _colors(name: str, value: ArrayLike | None, count: int) -> NDArray[np.float3
     if colors.shape not in ((count, 3), (count, 4)):
         raise ArgumentError(f"{name} must have shape ({count}, 3) or ({count}, 4), not {colors.shape}")
     if colors.shape[1] == 3:
-        return np.column_stack([colors, np.ones(count, np.float32)])
+        colors = np.column_stack([colors, np.ones(count, np.float32)])
     return np.ascontiguousarray(colors)
 
 

@@ -150,6 +150,21 @@ def count_bits(bits: int) -> int:
 
 
 @formula
+def bits_set(values: Ints) -> Ints:
+    """How many bits are set in each lane."""
+    return Ints(call(f"llvm.ctpop.{values.suffix}", values.vector, values.value))
+
+
+@formula
+def total(values: Floats) -> float:
+    """The sum of the lanes, from first to last."""
+    zero = values.vector.element(0)
+    return cast(
+        float, Scalar(call(f"llvm.vector.reduce.fadd.{values.suffix}", zero.type, zero, values.value), values.element)
+    )
+
+
+@formula
 def first_of(values: Numbers, mask: Mask) -> Any:
     """The number in the first lane that is set. There must be one."""
     return lane(values, lowest_bit(lane_bits(mask)))
@@ -163,10 +178,10 @@ def common_bits(values: Ints) -> int:
 
 def polynomial(x: F, *coefficients: float) -> F:
     """Horner's rule, for formulas. The constant term comes first."""
-    total = x * coefficients[-1]
+    result = x * coefficients[-1]
     for coefficient in coefficients[-2:0:-1]:
-        total = (total + coefficient) * x
-    return total + coefficients[0]
+        result = (result + coefficient) * x
+    return result + coefficients[0]
 
 
 @formula

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 
 LANES = 16
 ALL_LANES = (1 << LANES) - 1
@@ -36,14 +36,13 @@ class Scalar:
         read = Writing.context.get_getattr(self.type, field)
         return Scalar(read(Writing.context, Writing.builder, self.type, self.value, field), self.type.typeof(field))
 
-    def __getitem__(self, index: int | tuple[int, ...]) -> "Scalar":
-        """An element of a small array, at a constant index."""
+    def __getitem__(self, index: Any) -> "Scalar":
+        """An element of an array."""
         context, builder = Writing.context, Writing.builder
         array = context.make_array(self.type)(context, builder, self.value)
-        indices = [INT64(each) for each in (index if isinstance(index, tuple) else (index,))]
-        return Scalar(
-            builder.load(cgutils.get_item_pointer(context, builder, self.type, array, indices)), self.type.dtype
-        )
+        indices = [scalar_as(each, types.int64) for each in (index if isinstance(index, tuple) else (index,))]
+        pointer = cgutils.get_item_pointer(context, builder, self.type, array, indices, boundscheck=config.BOUNDSCHECK)
+        return Scalar(context.unpack_value(builder, self.type.dtype, pointer, align=1), self.type.dtype)
 
 
 def scalar_as(number: Any, wanted: Any) -> Any:

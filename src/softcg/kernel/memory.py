@@ -88,6 +88,13 @@ def store_rows(array: Array, first_row: int, columns: tuple[Any, Any, Any, Any])
 
 
 @formula
+def load_block(array: Array, start: int, pitch: int) -> Any:
+    """A 4x4 block as lanes, from an image whose rows are `pitch` apart."""
+    starts = (Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), INT64(row))) for row in range(4))
+    return _kind(array)(_join([_read(array, at, 4) for at in starts]))
+
+
+@formula
 def store_block(array: Array, start: int, pitch: int, values: Lanes) -> None:
     """The lanes as a 4x4 block, in an image whose rows are `pitch` apart."""
     for row in range(4):

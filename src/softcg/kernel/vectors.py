@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from softcg.kernel.arithmetic import maximum, sqrt, to_doubles, to_floats
+from softcg.kernel.arithmetic import clamp, maximum, minimum, sqrt, to_doubles, to_floats
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Vec3
 
@@ -30,6 +30,26 @@ def normalize(vector: Vec3) -> Vec3:
 def blend(corners: Triangle, weights: Vec3) -> Vec3:
     """The value inside a triangle, from those at its corners and barycentric weights."""
     return corners[0] * weights.x + corners[1] * weights.y + corners[2] * weights.z
+
+
+@formula
+def largest(vector: Vec3) -> Floats:
+    return maximum(maximum(vector.x, vector.y), vector.z)
+
+
+@formula
+def smallest(vector: Vec3) -> Floats:
+    return minimum(minimum(vector.x, vector.y), vector.z)
+
+
+@formula
+def grey(level: Floats) -> Vec3:
+    return Vec3(level, level, level)
+
+
+@formula
+def saturate(color: Vec3) -> Vec3:
+    return Vec3(*(clamp(channel, 0.0, 1.0) for channel in color))
 
 
 @formula

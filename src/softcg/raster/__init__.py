@@ -7,5 +7,6 @@
     cover       the samples of one tile, keeping the nearest triangle's id
     resolve     ids into colours; `measure` turns them into the other outputs
 
-`pipeline` runs them, on all threads.
+`geometry` joins the first four into one kernel, and `tiles` the rest. `pipeline` runs both on all threads.
+`see_through` and `occlusion` add transparency and ambient occlusion.
 """

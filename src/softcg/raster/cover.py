@@ -8,7 +8,7 @@ crack nor both take a sample.
 A tile is stored as 4x4 blocks of pixels, one to a set of lanes: [block row][block column][sample][lane].
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from softcg.kernel.arithmetic import (
     clamp,
     floor,
+    lane,
     lane_bits,
     lane_index,
     lowest_bit,
@@ -50,14 +51,15 @@ from softcg.raster.transform import SUBPIXEL_BITS, SUBPIXELS, Screen
 
 BLOCK = 4
 BLOCKS_ACROSS = TILE // BLOCK
+BLOCKS = BLOCKS_ACROSS * BLOCKS_ACROSS
 MOST_SAMPLES = max(PATTERNS)
 
 # The rows of `TileBuffers.edges` for each edge. Then come its values at the samples of the tile's first pixel.
 STEP_X, STEP_Y, BLOCK_HIGH, BLOCK_LOW, AT_SAMPLE = range(5)
 # The rows of `TileBuffers.extent`, in blocks.
 LEFT, TOP, RIGHT, BOTTOM, ID = range(5)
-# The rows of `TileBuffers.plane`. Then comes the nearness at the samples of the extent's first pixel.
-SLOPE_X, SLOPE_Y, NEARNESS = range(3)
+# The rows of `TileBuffers.plane`. The nearness is at the centre, then the samples, of the extent's first pixel.
+SLOPE_X, SLOPE_Y, CENTRE, NEARNESS = range(4)
 
 
 class TileBuffers(NamedTuple):
@@ -68,6 +70,13 @@ class TileBuffers(NamedTuple):
     edges: NDArray[np.int32]
     extent: NDArray[np.int32]
     plane: NDArray[np.float32]
+
+
+class Block(NamedTuple):
+    """One triangle at the pixels of one block, before a sample's own offsets are added."""
+
+    edges: tuple[Ints, Ints, Ints]
+    rise: Floats  # of the nearness
 
 
 def tile_buffers() -> TileBuffers:
@@ -87,27 +96,40 @@ def block_pixels() -> tuple[Ints, Ints]:
 
 
 @inline
-def cover_tile(bins: Bins, tile: int, pattern: NDArray[np.int32], farthest: float, buffers: TileBuffers) -> None:
-    samples = len(pattern)
+def clear_tile(buffers: TileBuffers, samples: int, farthest: float) -> None:
     for at in range(0, TILE * TILE * samples, LANES):
         store(buffers.nearness, at, farthest)
         store(buffers.ids, at, -1)
+
+
+@inline
+def cover_range(
+    bins: Bins,
+    tile: int,
+    pattern: NDArray[np.int32],
+    first_id: int,
+    end_id: int,
+    buffers: TileBuffers,
+    consume: Any,
+    state: Any,
+) -> None:
+    """Set up a tile's triangles of whole draws in order, and call consume(buffers, lane, samples, state) for each."""
+    samples = len(pattern)
     left, top = tile % bins.tiles_across * TILE, tile // bins.tiles_across * TILE
     last_column, last_row = min(TILE, bins.width - left) - 1, min(TILE, bins.height - top) - 1
-
     for slice_index in range(len(bins.first_entry)):
         entry = bins.first_entry[slice_index, tile]
         while entry >= 0:
             triangles, ids = load_packet(bins.packets[bins.entries[entry, PACKET]])
-            triangles = _relative_to(triangles, left, top)
-            pixels = pixels_within(subpixel_box(triangles), sample_reach(samples), last_column, last_row)
-            live = bins.entries[entry, LIVE] & _set_up(triangles, ids, pixels, pattern, buffers)
-            while live:
-                if samples == 1:  # a copy of its own, without the loop over samples
-                    _cover_triangle(buffers, lowest_bit(live), 1)
-                else:
-                    _cover_triangle(buffers, lowest_bit(live), samples)
-                live &= live - 1
+            if lane(ids, 0) >= end_id:
+                return
+            if lane(ids, 0) >= first_id:
+                triangles = _relative_to(triangles, left, top)
+                pixels = pixels_within(subpixel_box(triangles), sample_reach(samples), last_column, last_row)
+                live = bins.entries[entry, LIVE] & _set_up(triangles, ids, pixels, pattern, buffers)
+                while live:
+                    consume(buffers, lowest_bit(live), samples, state)
+                    live &= live - 1
             entry = bins.entries[entry, NEXT]
 
 
@@ -131,6 +153,7 @@ def _set_up(triangles: ScreenTriangle, ids: Ints, pixels: Box, pattern: NDArray[
     slope_x, slope_y, nearness = _nearness_plane(triangles, pixels.left & -BLOCK, pixels.top & -BLOCK)
     store(buffers.plane, SLOPE_X * LANES, slope_x)
     store(buffers.plane, SLOPE_Y * LANES, slope_y)
+    store(buffers.plane, CENTRE * LANES, nearness)
     for sample in range(len(pattern)):
         offset = (slope_x * pattern[sample, 0] + slope_y * pattern[sample, 1]) * (1 / (1 << SAMPLE_BITS))
         store(buffers.plane, (NEARNESS + sample) * LANES, nearness + offset)
@@ -190,13 +213,19 @@ def _store_extent(extent: NDArray[np.int32], pixels: Box, ids: Ints) -> None:
 
 
 @inline
+def keep_nearest(buffers: TileBuffers, which: int, samples: int, state: None) -> None:
+    """The depth test, for an opaque triangle."""
+    if samples == 1:  # a copy of its own, without the loop over samples
+        _cover_triangle(buffers, which, 1)
+    else:
+        _cover_triangle(buffers, which, samples)
+
+
+@inline
 def _cover_triangle(buffers: TileBuffers, which: int, samples: int) -> None:
-    left, right = buffers.extent[LEFT, which], buffers.extent[RIGHT, which]
     for row in range(buffers.extent[TOP, which], buffers.extent[BOTTOM, which] + 1):
-        touched = (2 << right) - (1 << left)
-        if right - left > 1:
-            # A row has as many blocks as there are lanes, so one test accepts or rejects each of them.
-            touched &= _blocks_inside(buffers.edges, which, row, BLOCK_HIGH)
+        touched = touched_blocks(buffers, which, row)
+        if _is_wide(buffers.extent, which):
             whole = touched & _blocks_inside(buffers.edges, which, row, BLOCK_LOW)
             touched ^= whole
             while whole:
@@ -205,6 +234,21 @@ def _cover_triangle(buffers: TileBuffers, which: int, samples: int) -> None:
         while touched:
             _cover_block(buffers, which, lowest_bit(touched), row, samples, True)
             touched &= touched - 1
+
+
+@inline
+def touched_blocks(buffers: TileBuffers, which: int, row: int) -> int:
+    """A bit for each block of a row that the triangle may cover some of."""
+    touched = int((2 << buffers.extent[RIGHT, which]) - (1 << buffers.extent[LEFT, which]))
+    if _is_wide(buffers.extent, which):
+        # A row has as many blocks as there are lanes, so one test accepts or rejects each of them.
+        touched &= _blocks_inside(buffers.edges, which, row, BLOCK_HIGH)
+    return touched
+
+
+@inline
+def _is_wide(extent: NDArray[np.int32], which: int) -> Any:
+    return extent[RIGHT, which] - extent[LEFT, which] > 1
 
 
 @inline
@@ -219,6 +263,19 @@ def _blocks_inside(edges: NDArray[np.int32], which: int, row: int, extreme: int)
 
 @inline
 def _cover_block(buffers: TileBuffers, which: int, column: int, row: int, samples: int, test_edges: bool) -> None:
+    block = evaluate_block(buffers, which, column, row)
+    for sample in range(samples):
+        at = ((row * BLOCKS_ACROSS + column) * samples + sample) * LANES
+        nearness, before = block.rise + buffers.plane[NEARNESS + sample, which], load(buffers.nearness, at)
+        wins = nearness > before
+        if test_edges:
+            wins &= is_inside(buffers, which, block, sample)
+        store(buffers.nearness, at, where(wins, nearness, before))
+        store(buffers.ids, at, where(wins, buffers.extent[ID, which], load(buffers.ids, at)))
+
+
+@inline
+def evaluate_block(buffers: TileBuffers, which: int, column: int, row: int) -> Block:
     edges, extent, plane = buffers.edges, buffers.extent, buffers.plane
     across, down = block_pixels()
     x, y = across + column * BLOCK, down + row * BLOCK
@@ -226,14 +283,11 @@ def _cover_block(buffers: TileBuffers, which: int, column: int, row: int, sample
     e1 = x * edges[1, STEP_X, which] + y * edges[1, STEP_Y, which]
     e2 = x * edges[2, STEP_X, which] + y * edges[2, STEP_Y, which]
     rise = to_floats(x - extent[LEFT, which] * BLOCK) * plane[SLOPE_X, which]
-    rise += to_floats(y - extent[TOP, which] * BLOCK) * plane[SLOPE_Y, which]
+    return Block((e0, e1, e2), rise + to_floats(y - extent[TOP, which] * BLOCK) * plane[SLOPE_Y, which])
 
-    for sample in range(samples):
-        at = ((row * BLOCKS_ACROSS + column) * samples + sample) * LANES
-        nearness, before = rise + plane[NEARNESS + sample, which], load(buffers.nearness, at)
-        wins = nearness > before
-        if test_edges:
-            start = AT_SAMPLE + sample
-            wins &= ((e0 + edges[0, start, which]) | (e1 + edges[1, start, which]) | (e2 + edges[2, start, which])) >= 0
-        store(buffers.nearness, at, where(wins, nearness, before))
-        store(buffers.ids, at, where(wins, extent[ID, which], load(buffers.ids, at)))
+
+@inline
+def is_inside(buffers: TileBuffers, which: int, block: Block, sample: int) -> Mask:
+    (e0, e1, e2), edges, row = block.edges, buffers.edges, AT_SAMPLE + sample
+    signs: Ints = (e0 + edges[0, row, which]) | (e1 + edges[1, row, which]) | (e2 + edges[2, row, which])
+    return signs >= 0

@@ -40,12 +40,6 @@ DRAW = np.dtype(
     align=True,
 )
 
-# Where a draw lies in one view.
-PLACEMENT = np.dtype(
-    [("camera_from_model", np.float64, (3, 4)), ("camera_from_normal", np.float32, (3, 3)), ("mirrored", np.bool_)],
-    align=True,
-)
-
 
 class DrawList(NamedTuple):
     """Every primitive of every draw has an id, and so has every cluster. Both count up through the draws."""
@@ -56,6 +50,11 @@ class DrawList(NamedTuple):
     first_cluster: NDArray[np.int64]  # likewise
     parts: NDArray[Any]
     materials: NDArray[Any]
+    textures: NDArray[Any]
+    # Opaque draws come first. Then come the masked, the blended and the ground, if there are any.
+    first_masked_id: int
+    first_blended_id: int
+    first_ground_id: int
 
 
 class View(NamedTuple):

@@ -40,6 +40,7 @@ class GeometryScratch(NamedTuple):
 class Options(NamedTuple):
     sides: int  # those drawn of every triangle; 0 leaves it to each draw
     wire_width: float  # above 0, triangles are drawn as their edges
+    faces_only: bool = False
 
 
 class _Job(NamedTuple):
@@ -83,8 +84,10 @@ def bin_slices(
             place(camera_from_world, scene.world_from_model[index], placement)
             sides = _sides_on_screen(options.sides or draw.sides, placement.mirrored)
             width = _stroke_width(view, options, draw, part)
+            if scene.first_id[index] >= scene.first_ground_id:  # the options are for the model
+                sides, width = FRONT, 0.0
             first, stop = scene.first_cluster[index], min(scene.first_cluster[index + 1], end)
-            for own in range(cluster - first, stop - first):
+            for own in range(cluster - first, 0 if options.faces_only and width > 0 else stop - first):
                 job = _Job(slice_index, part, placement.camera_from_model, own, scene.first_id[index], sides)
                 if not is_in_view(view, job.camera_from_model, part, own, width + 1.0):
                     continue

@@ -48,10 +48,11 @@ def next_draw(scene: DrawList, fragments: Fragments, waiting: Mask) -> tuple[int
 
 @inline
 def locate(
-    view: View, part: Record, camera_from_model: Record, primitives: Ints, x: Floats, y: Floats, is_stroke: bool
+    view: View, part: Record, placement: Record, fragments: Fragments, first_id: int, is_stroke: bool
 ) -> tuple[Hit, Vec3]:
     """The nearest point of the primitive; and the weights of where the ray meets its plane, maybe outside it."""
-    hit, sheared = _meet_plane(view, part, camera_from_model, primitives, x, y)
+    primitives = fragments.ids - first_id
+    hit, sheared = meet_plane(view, part, placement.camera_from_model, primitives, fragments.x, fragments.y)
     on_plane = weights = hit.weights
     inside = (weights.x >= 0.0) & (weights.y >= 0.0) & (weights.z >= 0.0) & (weights.x + weights.y + weights.z < 2.0)
     # Snapping lets a triangle cover samples a hair outside it, and on an edge-on sliver that is a long way.
@@ -63,7 +64,7 @@ def locate(
 
 
 @formula
-def _meet_plane(
+def meet_plane(
     view: View, part: Record, camera_from_model: Record, primitives: Ints, x: Floats, y: Floats
 ) -> tuple[Hit, _Sheared]:
     first, second, third, face = gather_rows(ints_in(part.primitives), primitives)

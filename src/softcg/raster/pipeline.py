@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softcg.kernel.lanes import LANES
+from softcg.kernel.linking import UNLINKED, link
 from softcg.kernel.pool import run_together
 from softcg.kernel.spans import aligned
-from softcg.raster.bin import PACKET_ROWS, PAGE, TILE, Bins
+from softcg.raster import resolve, see_through
+from softcg.raster.bin import PACKET_ROWS, PACKETS, PAGE, TILE, Bins
 from softcg.raster.cover import TileBuffers, tile_buffers
-from softcg.raster.draws import PLACEMENT, DrawList, View
+from softcg.raster.draws import DrawList, View
+from softcg.raster.exchange import exchange_fragments
+from softcg.raster.fragments import MOST_NEEDED, FragmentList, fragment_list
 from softcg.raster.geometry import GeometryScratch, Options, bin_slices, geometry_scratch
-from softcg.raster.measure import ROWS_PER_TASK, Measurements, Reading, measure_rows
-from softcg.raster.resolve import FragmentList, Style, fragment_list
+from softcg.raster.job import Exchange, Job, Style, Targets
+from softcg.raster.measure import ROWS_PER_TASK, Measurements, Places, Reading, measure_rows
 from softcg.raster.samples import Sampling
-from softcg.raster.tiles import Targets, draw_tiles
-from softcg.shading.models import Lighting
+from softcg.raster.tiles import Stages, draw_tiles
+from softcg.shading.lighting import NO_LIGHTING, PBR, Lighting
+from softcg.shading.material import map_samples
+from softcg.shading.surface import PLACEMENT
 
 # Waking a thread takes about as long as this many clusters do.
 CLUSTERS_PER_THREAD = 24
@@ -26,38 +32,39 @@ CLUSTERS_PER_THREAD = 24
 SLICES_PER_THREAD = 4
 MOST_SLICES = 128
 
+_NO_EXCHANGE = Exchange()
+
 
 class _ThreadMemory(NamedTuple):
     geometry: GeometryScratch
     tile: TileBuffers
     fragments: FragmentList
+    map_samples: NDArray[np.float32]
 
 
 class Rasteriser:
-    """One frame at a time: `bin`, then `draw`, then perhaps `measure`. Get one from `borrow_rasteriser`."""
+    """One view at a time: `bin`, then `draw`, then perhaps `measure`. Get one from `borrow_rasteriser`."""
 
     def __init__(self) -> None:
+        self.threads = 1
+        self._scene: Any = None
         self._memory: list[_ThreadMemory] = []
         self._packets = aligned((16 * PAGE, PACKET_ROWS, LANES), np.int32)
         self._entries = np.empty((256 * PAGE, 3), np.int32)
-        self._lists = np.empty((2, 0, 0), np.int32)
+        self._lists = np.empty(0, np.int32)
         self._placements = np.empty(0, PLACEMENT)
 
     def bin(
-        self,
-        scene: DrawList,
-        view: View,
-        camera_from_world: NDArray[np.float64],
-        options: Options,
-        sampling: Sampling,
-        threads: int,
+        self, scene: DrawList, view: View, camera_from_world: NDArray[np.float64], options: Options, sampling: Sampling
     ) -> None:
-        self._scene, self._view, self._sampling, self._threads = scene, view, sampling, threads
-        across, down = -(-view.width // TILE), -(-view.height // TILE)
-        threads = min(threads, 1 + int(scene.first_cluster[-1]) // CLUSTERS_PER_THREAD)
+        self._scene, self._view, self._sampling = scene, view, sampling
+        across = -(-view.width // TILE)
+        self.tiles = across * -(-view.height // TILE)
+        threads = min(self.threads, 1 + int(scene.first_cluster[-1]) // CLUSTERS_PER_THREAD)
         slices = 1 if threads == 1 else min(threads * SLICES_PER_THREAD, MOST_SLICES)
-        if self._lists.shape != (2, slices, across * down):
-            self._lists = np.empty((2, slices, across * down), np.int32)
+        if len(self._lists) < 2 * slices * self.tiles:
+            self._lists = np.empty(2 * slices * self.tiles, np.int32)
+        lists = self._lists[: 2 * slices * self.tiles].reshape(2, slices, self.tiles)
         if len(self._placements) < len(scene.draws):
             self._placements = np.empty(len(scene.draws), PLACEMENT)
         memory = self._memory_for(threads)
@@ -68,26 +75,59 @@ class Rasteriser:
 
         while True:
             used, next_slice = np.zeros(2, np.int64), np.zeros(1, np.int64)
-            stores = (self._packets, self._entries, used, self._lists[0], self._lists[1])
+            stores = (self._packets, self._entries, used, lists[0], lists[1])
             self._bins = Bins(*stores, across, view.width, view.height, len(sampling.color) or 1)
             run_together(bin_on, threads)
             if not self._make_room(*used.tolist()):
                 return
 
-    def draw(self, lighting: Lighting, style: Style, targets: Targets) -> None:
-        threads = min(self._threads, self._lists.shape[2])
-        memory = self._memory_for(threads)
-        frame = (self._scene, self._placements, self._view, self._bins, self._sampling)
-        shared = (*frame, lighting, style, targets, np.zeros(1, np.int64))
-        run_together(lambda thread: draw_tiles(*shared, memory[thread].tile, memory[thread].fragments), threads)
+    @property
+    def binned_anything(self) -> bool:
+        return bool(self._bins.used[PACKETS])
 
-    def measure(self, reading: Reading, ids: NDArray[np.int32], out: Measurements) -> None:
-        shared = (self._scene, self._placements, self._view, reading, ids, out, np.zeros(1, np.int64))
-        run_together(lambda _: measure_rows(*shared), min(self._threads, 1 + self._view.height // ROWS_PER_TASK))
+    def draw(
+        self, style: Style, targets: Targets, lighting: Lighting = NO_LIGHTING, exchange: Exchange = _NO_EXCHANGE
+    ) -> None:
+        threads = min(self.threads, self.tiles)
+        memory = self._memory_for(threads)
+        shared = (self._scene, self._placements, self._view, self._bins, lighting, style, targets, exchange)
+
+        def draw_on(thread: int) -> None:
+            draw_tiles(Job(*shared, *memory[thread][1:]), self._sampling, stages, next_tile)
+
+        stages = self._stages(Job(*shared, *memory[0][1:]))
+        while True:
+            next_tile = np.zeros(1, np.int64)
+            run_together(draw_on, threads)
+            needed = max(int(each.fragments.counts[MOST_NEEDED]) for each in memory)
+            if not needed:
+                return
+            memory[:] = [each._replace(fragments=fragment_list(2 * needed)) for each in memory]
+
+    def measure(self, reading: Reading, places: Places, out: Measurements) -> None:
+        threads = min(self.threads, 1 + places.length // (places.row_length * ROWS_PER_TASK))
+        memory, next_row = self._memory_for(threads), np.zeros(1, np.int64)
+        shared = (self._scene, self._placements, self._view, reading, places, out, next_row)
+        run_together(lambda thread: measure_rows(*shared, memory[thread].map_samples), threads)
+
+    def _stages(self, job: Job) -> Stages:
+        """Link only what the frame needs, so that no other feature is compiled."""
+        scene, pattern = job.scene, self._sampling.color
+        end_id = int(scene.first_id[-1])
+        has_color, has_centre = len(pattern) > 0, len(self._sampling.centre) > 0
+        shader = resolve.shade_physically if job.lighting.model == PBR else resolve.shade_classically
+        is_tested = (end_id if has_centre else scene.first_blended_id) > scene.first_masked_id
+        return Stages(
+            link(exchange_fragments if len(job.exchange.starts) else shader, job, 0) if has_color else UNLINKED,
+            link(resolve.shade_the_ground, job, 0) if has_color and scene.first_ground_id < end_id else UNLINKED,
+            link(see_through.list_fragments, job, 0, pattern, 0, 0) if scene.first_masked_id < end_id else UNLINKED,
+            link(see_through.keep_solid_samples, job, 0, pattern) if is_tested else UNLINKED,
+            link(see_through.composite, job, 0, pattern) if has_color and scene.first_blended_id < end_id else UNLINKED,
+        )
 
     def _memory_for(self, threads: int) -> list[_ThreadMemory]:
         while len(self._memory) < threads:
-            self._memory.append(_ThreadMemory(geometry_scratch(), tile_buffers(), fragment_list()))
+            self._memory.append(_ThreadMemory(geometry_scratch(), tile_buffers(), fragment_list(), map_samples()))
         return self._memory
 
     def _make_room(self, packets: int, entries: int) -> bool:
@@ -104,12 +144,13 @@ _idle: list[Rasteriser] = []
 
 
 @contextmanager
-def borrow_rasteriser() -> Iterator[Rasteriser]:
+def borrow_rasteriser(threads: int) -> Iterator[Rasteriser]:
     try:
         rasteriser = _idle.pop()
     except IndexError:
         rasteriser = Rasteriser()
+    rasteriser.threads = threads
     yield rasteriser
     # Not after an error or Ctrl-C, when a helper thread might still be writing to it.
-    del rasteriser._scene
+    rasteriser._scene = None
     _idle.append(rasteriser)

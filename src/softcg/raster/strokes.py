@@ -13,6 +13,8 @@ from softcg.raster.transform import Clip, Screen, snap, to_pixels
 
 Rectangle = tuple[Screen, Screen, Screen, Screen]
 
+MOST_LIFT = 3.0  # pixels; any more, and wide strokes would show through surfaces
+
 
 @inline
 def fitting_point_size(view: View, count: int) -> float:
@@ -33,7 +35,7 @@ def widen_line(view: View, start: Clip, end: Clip, width: float) -> tuple[Rectan
     a, b = to_pixels(view, _along(start, end, first)), to_pixels(view, _along(start, end, last))
 
     # A line that lies on a surface would be half buried in it, so it is lifted by about its own width.
-    lift = width / min(view.fx, view.fy)
+    lift = min(width, MOST_LIFT) / min(view.fx, view.fy)
     scale, offset = 1.0 + lift * view.perspective, -lift * view.nearness_slope
     return _rectangle(a, b, width / 2, scale, offset), first <= last
 

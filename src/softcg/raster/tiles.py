@@ -1,103 +1,118 @@
 """The second half of a frame: each tile is covered and resolved while it is in the cache."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import lane, lane_index, to_floats, to_ints
+from softcg.kernel.arithmetic import bits_of, to_floats, to_ints, where
 from softcg.kernel.compiler import inline, kernel
-from softcg.kernel.lanes import LANES, Ints
-from softcg.kernel.memory import claim, load, store_block, store_where
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats
+from softcg.kernel.linking import UNLINKED, Link, call_linked
+from softcg.kernel.memory import claim, load
 from softcg.kernel.vectors import vec3
-from softcg.raster.bin import TILE, Bins
-from softcg.raster.cover import BLOCK, BLOCKS_ACROSS, TileBuffers, cover_tile
-from softcg.raster.draws import DrawList, View
-from softcg.raster.resolve import BLOCKS, FragmentList, Style, blend_block, collect, over_background, shade_fragments
+from softcg.raster.bin import PACKET, PACKET_ROWS, Bins
+from softcg.raster.cover import BLOCKS, clear_tile, cover_range, keep_nearest
+from softcg.raster.draws import View
+from softcg.raster.fragments import COUNT, OPAQUE_COUNT
+from softcg.raster.job import Job, tile_corner
+from softcg.raster.pictures import fill_tile, finish_block, write_block
+from softcg.raster.resolve import average_block, collect
 from softcg.raster.samples import Sampling
-from softcg.shading.models import Lighting
+from softcg.shading.classic import Shaded
 
 
-class Targets(NamedTuple):
-    """Whole pictures, (height, width). One that is not wanted is empty."""
+class Stages(NamedTuple):
+    """The kernels that a frame's features call for."""
 
-    color: NDArray[np.int32]  # four bytes a pixel
-    ids: NDArray[np.int32]  # of the primitive at each pixel's centre; -1 for none
+    shade: Link = UNLINKED
+    shade_ground: Link = UNLINKED
+    list_fragments: Link = UNLINKED
+    keep_solid_samples: Link = UNLINKED
+    composite: Link = UNLINKED
 
 
 @kernel
-def draw_tiles(
-    scene: DrawList,
-    placements: NDArray[Any],
-    view: View,
-    bins: Bins,
-    sampling: Sampling,
-    lighting: Lighting,
-    style: Style,
-    targets: Targets,
-    next_tile: NDArray[np.int64],
-    buffers: TileBuffers,
-    fragments: FragmentList,
-) -> None:
-    background = over_background(vec3(0.0, 0.0, 0.0), to_floats(0.0), style)
-    farthest = -np.inf
-    if view.far < np.inf:
-        farthest = (view.nearness_offset + view.nearness_slope * view.far) / (view.far if view.perspective else 1.0)
-    # The centre needs a pass of its own only where colour has other samples.
-    passes = 2 if len(sampling.centre) and len(sampling.color) > 1 else 1
-
+def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[np.int64]) -> None:
+    scene, style, targets = job.scene, job.style, job.targets
+    end_id = scene.first_id[len(scene.draws)]
+    nothing = Shaded(vec3(0.0, 0.0, 0.0), vec3(1.0, 1.0, 1.0))
+    background = finish_block(nothing, style.background, style.backdrop, 0, 0, 0)
     while True:
         tile = claim(next_tile, 0, 1)
-        if tile >= bins.first_entry.shape[1]:
+        if tile >= job.bins.first_entry.shape[1]:
             return
-        left, top = tile % bins.tiles_across * TILE, tile // bins.tiles_across * TILE
-        if _is_empty(bins, tile):
-            _fill_tile(targets.color, left, top, background)
-            _fill_tile(targets.ids, left, top, to_ints(-1))
+        left, top = tile_corner(job.bins.tiles_across, tile)
+        last_id = _an_id_of_the_last_draw(job.bins, tile)
+        if last_id < 0 and not len(style.backdrop):
+            fill_tile(targets.color, left, top, background)
+            fill_tile(targets.ids, left, top, to_ints(-1))
+            fill_tile(targets.depth_bits, left, top, bits_of(to_floats(np.inf)))
             continue
 
+        # The centres need a pass of their own where colour has other samples, or sees through what they keep.
+        has_blending = last_id >= scene.first_blended_id
+        passes = 2 if len(sampling.centre) and len(sampling.color) > (0 if has_blending else 1) else 1
         for index in range(passes):
-            pattern = sampling.centre if index == 0 and len(sampling.centre) else sampling.color
-            cover_tile(bins, tile, pattern, farthest, buffers)
-            if index == 0 and len(sampling.centre):
+            is_centre = index == 0 and len(sampling.centre) > 0
+            pattern = sampling.centre if is_centre else sampling.color
+            clear_tile(job.buffers, len(pattern), _farthest(job.camera))
+            cover_range(job.bins, tile, pattern, 0, scene.first_masked_id, job.buffers, keep_nearest, None)
+            tested_end = end_id if is_centre else scene.first_blended_id
+            if last_id >= scene.first_masked_id and tested_end > scene.first_masked_id:
+                job.fragments.counts[COUNT] = 0
+                call_linked(stages.list_fragments, job, tile, pattern, scene.first_masked_id, tested_end)
+                call_linked(stages.keep_solid_samples, job, tile, pattern)
+            if is_centre:
                 for block in range(BLOCKS):
-                    _write_block(targets.ids, left, top, block, load(buffers.ids, block * LANES))
+                    ids, nearness = load(job.buffers.ids, block * LANES), load(job.buffers.nearness, block * LANES)
+                    write_block(targets.ids, left, top, block, ids)
+                    if len(targets.depth_bits):
+                        depth = where(ids >= 0, _depth_of(job.camera, nearness), np.inf)
+                        write_block(targets.depth_bits, left, top, block, bits_of(depth))
+        if not len(sampling.color):
+            continue
 
-        if len(sampling.color):
-            count = collect(buffers.ids, sampling.color, left, top, fragments)
-            shade_fragments(scene, placements, view, lighting, style, fragments, count)
-            layer = first = 0
-            for block in range(BLOCKS):
-                if fragments.layer_lanes[layer]:
-                    pixels, layer, first = blend_block(fragments, layer, first, style)
-                else:
-                    pixels, layer = background, layer + 1
-                _write_block(targets.color, left, top, block, pixels)
+        counts = job.fragments.counts
+        collect(job.buffers.ids, sampling.color, left, top, job.fragments)
+        if has_blending:
+            call_linked(stages.list_fragments, job, tile, sampling.color, scene.first_blended_id, end_id)
+        call_linked(stages.shade, job, tile)
+        if last_id >= scene.first_ground_id:
+            call_linked(stages.shade_ground, job, tile)
+        if counts[COUNT] > counts[OPAQUE_COUNT]:
+            call_linked(stages.composite, job, tile, sampling.color)
+            continue
+        layer = first = 0
+        for block in range(BLOCKS):
+            if job.fragments.layer_lanes[layer] or len(style.backdrop):
+                shaded, layer, first = average_block(job.fragments, layer, first, len(sampling.color))
+                pixels = finish_block(shaded, style.background, style.backdrop, left, top, block)
+            else:
+                pixels, layer = background, layer + 1
+            write_block(targets.color, left, top, block, pixels)
 
 
 @inline
-def _is_empty(bins: Bins, tile: int) -> bool:
-    for slice_index in range(len(bins.first_entry)):  # noqa: SIM110 (kernels have no generators)
+def _an_id_of_the_last_draw(bins: Bins, tile: int) -> int:
+    """Of those that touch a tile; -1 if none does. Opaque draws come first, so this says what the tile needs."""
+    for slice_index in range(len(bins.first_entry) - 1, -1, -1):
         if bins.first_entry[slice_index, tile] >= 0:
-            return False
-    return True
+            packet = bins.entries[bins.last_entry[slice_index, tile], PACKET]
+            return int(bins.packets[packet, PACKET_ROWS - 1, 0])
+    return -1
 
 
 @inline
-def _fill_tile(picture: NDArray[np.int32], left: int, top: int, value: Ints) -> None:
-    height, width = picture.shape
-    for row in range(top, min(top + TILE, height)):
-        for column in range(left, min(left + TILE, width), LANES):
-            store_where(picture, row * width + column, lane_index() < width - column, (value,))
+def _farthest(view: View) -> float:
+    """The nearness of the far plane."""
+    if view.far == np.inf:
+        return -np.inf
+    return (view.nearness_offset + view.nearness_slope * view.far) / (view.far if view.perspective else 1.0)
 
 
-@inline
-def _write_block(picture: NDArray[np.int32], left: int, top: int, block: int, pixels: Ints) -> None:
-    height, width = picture.shape
-    column, row = left + block % BLOCKS_ACROSS * BLOCK, top + block // BLOCKS_ACROSS * BLOCK
-    if column + BLOCK <= width and row + BLOCK <= height:
-        store_block(picture, row * width + column, width, pixels)
-    else:
-        for down in range(min(BLOCK, height - row)):
-            for across in range(min(BLOCK, width - column)):
-                picture[row + down, column + across] = lane(pixels, down * BLOCK + across)
+@formula
+def _depth_of(view: View, nearness: Floats) -> Floats:
+    offset = to_floats(view.nearness_offset)
+    return where(to_floats(view.perspective) > 0.0, offset / nearness, offset - nearness)

@@ -3,7 +3,7 @@
 All of it is float64, so that a scene far from the origin or a floor a million units wide loses nothing.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,14 +65,28 @@ def place(camera_from_world: NDArray[np.float64], world_from_model: Record, plac
                 largest = abs(total)
 
     # Normals turn by the cofactors: the inverse transpose, without the division that a flattened model forbids.
-    determinant = 0.0
+    is_mirrored = placement.mirrored = _is_mirrored(world_from_model)
     for row in range(3):
         for column in range(3):
-            r1, r2, c1, c2 = (row + 1) % 3, (row + 2) % 3, (column + 1) % 3, (column + 2) % 3
-            cofactor = (m[r1, c1] * m[r2, c2] - m[r1, c2] * m[r2, c1]) / largest / largest
-            placement.camera_from_normal[row, column] = cofactor
-            determinant += cofactor * m[row, column]
-    placement.mirrored = determinant < 0
+            cofactor = _cofactor(m, row, column) / largest / largest
+            placement.camera_from_normal[row, column] = -cofactor if is_mirrored else cofactor
+
+
+@inline
+def _is_mirrored(m: Record) -> bool:
+    """A flattened model's determinant is mere rounding, and must not decide which side is its front."""
+    determinant = rounding = 0.0
+    for column in range(3):
+        c1, c2 = (column + 1) % 3, (column + 2) % 3
+        determinant += m[0, column] * _cofactor(m, 0, column)
+        rounding += abs(m[0, column]) * (abs(m[1, c1] * m[2, c2]) + abs(m[1, c2] * m[2, c1])) * 1e-12
+    return determinant < -rounding
+
+
+@inline
+def _cofactor(m: Record, row: int, column: int) -> Any:
+    r1, r2, c1, c2 = (row + 1) % 3, (row + 2) % 3, (column + 1) % 3, (column + 2) % 3
+    return m[r1, c1] * m[r2, c2] - m[r1, c2] * m[r2, c1]
 
 
 @formula

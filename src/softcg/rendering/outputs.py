@@ -29,9 +29,3 @@ OUTPUTS = {
 }
 
 ATTRIBUTE = Output(np.float32, (), 0, previews.stretched)
-
-
-def blank_output(name: str, size: tuple[int, int]) -> NDArray[Any]:
-    output = OUTPUTS[name]
-    shape = (size[1], size[0], *output.channels)
-    return np.full(shape, output.background, output.dtype) if output.background else np.zeros(shape, output.dtype)

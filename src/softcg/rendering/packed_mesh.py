@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from softcg.geometry.mesh import Mesh, Topology
 from softcg.geometry.normals import corner_normals
 from softcg.images.colors import linear_levels
+from softcg.kernel.lanes import LANES
 from softcg.kernel.spans import span_of
 from softcg.raster.clusters import Clusters, build_clusters, cluster_boxes
 from softcg.raster.draws import LINES, POINTS, TRIANGLES
@@ -38,7 +39,8 @@ class PackedMesh:
     def __init__(self, mesh: Mesh) -> None:
         self.parts = _parts(mesh.topology, len(mesh.vertices))
         self._vertices = mesh.vertices
-        self._uvs = mesh.uvs
+        self._uvs = mesh.uvs, mesh.uvs2
+        self._tangents = Attribute(mesh.tangents)
         self._boxes = [cluster_boxes(part.clusters, mesh.vertices) for part in self.parts]
         self._vertex_colors = Attribute(_linear_rows(mesh.colors))
         self._face_colors = Attribute(_linear_rows(mesh.face_colors), PER_FACE)
@@ -59,6 +61,14 @@ class PackedMesh:
     def has_colors(self, part: Part) -> bool:
         return self._colors(part).rows is not None
 
+    def has_alpha(self, part: Part) -> bool:
+        rows, rate = self._colors(part)
+        if rows is None or rows[:, 3].min() == 1:
+            return False
+        return bool(
+            rows[part.clusters.primitives[:, 3] if rate == PER_FACE else part.clusters.vertices[:-LANES], 3].min() < 1
+        )
+
     def normals(self, part: Part) -> Attribute:
         if part.kind == TRIANGLES:
             return self._face_normals[0] if self._face_normals else Attribute()
@@ -67,12 +77,8 @@ class PackedMesh:
     def record(self, index: int) -> tuple[Any, ...]:
         """A row for a table of PART."""
         part = self.parts[index]
-        surface = (
-            span_of(self._vertices),
-            span_of(self._uvs),
-            self.normals(part).record(),
-            self._colors(part).record(),
-        )
+        attributes = (self.normals(part), self._tangents, self._colors(part))
+        surface = (span_of(self._vertices), *map(span_of, self._uvs), *(each.record() for each in attributes))
         spans = [*map(span_of, part.clusters), span_of(self._boxes[index])]
         return (surface, *spans, len(part.clusters.primitives), part.kind)
 

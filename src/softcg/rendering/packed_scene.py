@@ -1,7 +1,7 @@
 """A scene as flat arrays. They are kept until it changes, and a moved node only replaces its own pose."""
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,34 +11,51 @@ from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh
 from softcg.raster.clusters import CLUSTER_SIZE
 from softcg.raster.draws import BACK, DRAW, FRONT, LINES, PART, TRIANGLES, DrawList
-from softcg.rendering.packed_material import Usage, material_record
-from softcg.rendering.packed_mesh import packed_mesh
-from softcg.scene.editable import latest_edit
+from softcg.rendering.packed_material import MaterialTables, Usage
+from softcg.rendering.packed_mesh import PackedMesh, packed_mesh
+from softcg.scene.editable import edit_counts, latest_edit
 from softcg.scene.lights import Light
-from softcg.scene.material import Material
 from softcg.scene.scene import Scene
 from softcg.scene.tree import Entry, Tree
-from softcg.shading.surface import MATERIAL
+from softcg.shading.material import BLENDED, MASKED
 
 MAX_PRIMITIVES = 2**31 - 2 * CLUSTER_SIZE  # ids are int32
+
+
+class _Draw(NamedTuple):
+    """A row of DRAW, but for the instance. Nodes that share a mesh and its materials share these."""
+
+    part: int
+    material: int
+    sides: int
+    stroke_width: float
 
 
 class PackedScene:
     """Never changed once it is made, so any number of threads can draw it."""
 
     def __init__(self, tree: Tree, with_normals: bool) -> None:
-        self.version = (tree.version, latest_edit())
         self.with_normals = with_normals
         self.omissions: list[str] = []  # what will be missing from pictures
         self.meshes: list[Mesh] = []  # the mesh of each part
-        self._owned: list[object] = []  # whatever the tables point to
+        self._tree_version, self._latest_edit, self._pose_version = tree.version, latest_edit(), -1
+        # These own what the tables point to.
+        self._packed_meshes: list[PackedMesh] = []
+        self._materials = MaterialTables()
+        self._usages: dict[Usage, int] = {}
 
         visible = tree.visible()
         self._light_entries = [entry for entry in visible if isinstance(entry.content, Light)]
-        self._draw_entries: list[Entry] = []
-        self._pose_version = -1
         self._pack_draws([entry for entry in visible if isinstance(entry.content, Mesh)])
+        self._edit_counts = edit_counts(usage.material for usage in self._usages)
         self._update_poses(tree)
+
+    def is_current(self, tree: Tree) -> bool:
+        """Whether only poses and lights can have changed."""
+        edit = latest_edit()
+        if edit is not self._latest_edit and self._edit_counts == edit_counts(each.material for each in self._usages):
+            self._latest_edit = edit  # it was a light, or some other scene's material
+        return edit is self._latest_edit and tree.version == self._tree_version
 
     def following_moves(self, tree: Tree) -> "PackedScene":
         if self._pose_version == tree.pose_version:
@@ -50,10 +67,8 @@ class PackedScene:
     def _pack_draws(self, entries: list[Entry]) -> None:
         parts: list[tuple[Any, ...]] = []
         first_parts: dict[Mesh, int] = {}
-        usages: dict[Usage, int] = {}
-        # Nodes that share a mesh and its materials differ only in their ids.
-        templates: dict[tuple[object, ...], list[tuple[int, int, int, float]]] = {}
-        draws = []
+        shared: dict[tuple[object, ...], list[_Draw]] = {}
+        draws: list[tuple[_Draw, Entry]] = []
         for entry in entries:
             mesh = entry.content
             assert isinstance(mesh, Mesh)
@@ -61,23 +76,23 @@ class PackedScene:
                 first_parts[mesh] = len(parts)
                 parts += self._pack_parts(mesh, entry)
             key = (mesh, *entry.materials)
-            if key not in templates:
-                templates[key] = self._pack_usages(mesh, entry, first_parts[mesh], usages)
-            draws += [(*template, entry.id) for template in templates[key]]
-            self._draw_entries += [entry] * len(templates[key])
+            if key not in shared:
+                shared[key] = self._draws_of(mesh, entry, first_parts[mesh])
+            draws += [(draw, entry) for draw in shared[key]]
+        draws.sort(key=lambda pair: self._materials.alpha_modes[pair[0].material])
+        self._draw_entries = [entry for _, entry in draws]
 
-        draw_table, part_table = np.array(draws, DRAW), np.array(parts, PART)
+        draw_table, part_table = np.array([(*draw, entry.id) for draw, entry in draws], DRAW), np.array(parts, PART)
         counts = part_table["count"][draw_table["part"]]
         if counts.sum() > MAX_PRIMITIVES:
             raise ArgumentError(f"the scene has {counts.sum():,} primitives; the limit is {MAX_PRIMITIVES:,}")
-        self.draw_list = DrawList(
-            draw_table,
-            world_from_model=np.empty((len(draws), 4, 4)),
-            first_id=np.concatenate([[0], np.cumsum(counts)]),
-            first_cluster=np.concatenate([[0], np.cumsum(-(-counts // CLUSTER_SIZE))]),
-            parts=part_table,
-            materials=np.array([material_record(usage, self._owned) for usage in usages], MATERIAL),
-        )
+        first_id = np.concatenate([[0], np.cumsum(counts)])
+        materials, textures = self._materials.tables()
+        boundaries = np.searchsorted(materials["alpha_mode"][draw_table["material"]], [MASKED, BLENDED, BLENDED + 1])
+        first_cluster = np.concatenate([[0], np.cumsum(-(-counts // CLUSTER_SIZE))])
+        tables = (part_table, materials, textures)
+        poses = np.empty((len(draws), 4, 4))
+        self.draw_list = DrawList(draw_table, poses, first_id, first_cluster, *tables, *first_id[boundaries].tolist())
         self.is_empty = not any(len(mesh.drawn_vertices) for mesh in first_parts)
         self.attribute_names = {name for mesh in first_parts for name in mesh.attributes}
         self._boxes = np.array([_box(mesh) for mesh in self.meshes]).reshape(-1, 2, 3)[draw_table["part"]]
@@ -91,26 +106,25 @@ class PackedScene:
             self.omissions.append(
                 f"{_label(entry)}: {packed.undrawable} {kind}(s) with NaN or infinite corners are left out"
             )
-        self._owned.append(packed)
+        self._packed_meshes.append(packed)
         self.meshes += [mesh] * len(packed.parts)
         return [packed.record(index) for index in range(len(packed.parts))]
 
-    def _pack_usages(
-        self, mesh: Mesh, entry: Entry, first_part: int, usages: dict[Usage, int]
-    ) -> list[tuple[int, int, int, float]]:
+    def _draws_of(self, mesh: Mesh, entry: Entry, first_part: int) -> list[_Draw]:
         packed = packed_mesh(mesh)
-        templates = []
+        uv_sets = (mesh.uvs is not None, mesh.uvs2 is not None)
+        draws = []
         for index, part in enumerate(packed.parts):
             material = entry.materials[part.material_id if len(entry.materials) > 1 else 0]
             can_be_lit = part.kind == TRIANGLES or packed.normals(part).rows is not None
-            usage = Usage(material, mesh.uvs is not None, packed.has_colors(part), can_be_lit)
-            if usage not in usages:
-                usages[usage] = len(usages)
-                self.omissions += [f"{_label(entry)}: {each}" for each in _shortcomings(material, mesh)]
+            usage = Usage(material, uv_sets, packed.has_colors(part), packed.has_alpha(part), can_be_lit)
+            if usage not in self._usages:
+                self._usages[usage] = len(self._usages)
+                self.omissions += [f"{_label(entry)}: {each}" for each in self._materials.add(usage)]
             sides = FRONT | BACK if material.double_sided else FRONT
             width = material.line_width if part.kind == LINES else material.point_size or 0.0
-            templates.append((first_part + index, usages[usage], sides, width))
-        return templates
+            draws.append(_Draw(first_part + index, self._usages[usage], sides, width))
+        return draws
 
     def _update_poses(self, tree: Tree) -> None:
         seen, self._pose_version = self._pose_version, tree.pose_version
@@ -132,7 +146,7 @@ _packed: WeakKeyDictionary[Scene, PackedScene] = WeakKeyDictionary()
 
 def packed_scene(scene: Scene, with_normals: bool) -> PackedScene:
     known = _packed.get(scene)
-    if known and known.version == (scene.tree.version, latest_edit()) and known.with_normals >= with_normals:
+    if known and known.is_current(scene.tree) and known.with_normals >= with_normals:
         packed = known.following_moves(scene.tree)
     else:
         packed = PackedScene(scene.tree, with_normals)
@@ -143,15 +157,6 @@ def packed_scene(scene: Scene, with_normals: bool) -> PackedScene:
 
 def _label(entry: Entry) -> str:
     return f"node {entry.id}" if entry.name is None else f"node {entry.name!r}"
-
-
-def _shortcomings(material: Material, mesh: Mesh) -> list[str]:
-    found = []
-    if material.texture is not None and mesh.uvs is None:
-        found.append("the texture is left out, because the mesh has no uvs")
-    if material.color is not None and material.color[3] < 1:
-        found.append("the material's alpha is left out: surfaces are drawn opaque")
-    return found
 
 
 def _box(mesh: Mesh) -> NDArray[np.float64]:

@@ -6,12 +6,14 @@ from numbers import Integral
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, warn
 from softcg.images.colors import Color
+from softcg.rendering.fragments import Shader
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
-from softcg.rendering.settings import METHODS, Cull, Method, Shading, Wireframe, check_settings
+from softcg.rendering.settings import METHODS, Cull, Method, Shading, ToneMapping, Wireframe, check_settings
 from softcg.scene.camera import Camera
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
+from softcg.scene.staging import with_their_shadows
 
 
 def render(
@@ -21,13 +23,19 @@ def render(
     *,
     outputs: str | Iterable[str] = "color",
     method: Method = "zbuffer",
-    shading: Shading = "phong",
+    shading: Shading | Shader = "pbr",
     samples: int = 4,
+    anisotropy: int | None = None,
+    exposure: float = 1.0,
+    tone_mapping: ToneMapping | None = "neutral",
+    shadows: bool = False,
+    ground: bool = False,
+    ambient_occlusion: bool | float = False,
     cull: Cull | None = None,
     wireframe: Wireframe | bool | None = None,
     wire_color: Color | None = None,
     wire_width: float = 1.0,
-    background: Color | None = None,
+    background: object = None,
     time: float | None = None,
     clip: ClipChoice = None,
     threads: int | None = None,
@@ -38,11 +46,18 @@ def render(
     size: (width, height), or one number for a square. The default is the camera's, or else 800x600.
     outputs: any of "color", "depth", "normal", "position", "instance", "triangle", "barycentric", "uv"
         and "albedo", and the names of the meshes' own attributes.
-    shading: lights each pixel ("phong"), each vertex ("gouraud"), each face ("flat") or nothing ("unlit").
+    shading: physically based ("pbr"); Phong's model at each pixel ("phong"), vertex ("gouraud") or face ("flat");
+        "unlit"; or your own function from Fragments to sRGB colours.
     samples: 1, 4, 8 or 16 for each pixel of "color". The other outputs always sample the pixel's centre.
+    anisotropy: the most texture lookups for a surface seen aslant, up to 16. The default is 8 for "pbr", or else 1.
+    exposure: multiplies the light that lit surfaces reflect.
+    tone_mapping: Khronos PBR "neutral", or "none" to cut light off at 1. Only lit "pbr" surfaces have it.
+    shadows: lamps cast soft shadows.
+    ground: an invisible floor under the scene catches its shadow. This turns shadows on.
+    ambient_occlusion: hollows get less ambient light. A number is the distance that counts as near.
     cull: hide all "back" or all "front" faces, or "none". By default each material decides.
     wireframe: the triangles' edges, "only" or "over" the surface, in `wire_color` and `wire_width` pixels wide.
-    background: a colour. The default is transparent.
+    background: a colour; a photo, as a path, an array or a Pillow image; or "environment". The default is transparent.
     time, clip: seconds into an animation clip, and its name or index: the first unless given. See `Scene.at`.
     threads: the default is all the CPUs that the process may use. Any number gives the same bytes.
     """
@@ -60,10 +75,25 @@ def render(
     if size is None and camera is not None:
         size = camera.size
     settings = check_settings(
-        size, outputs, shading, samples, cull, wireframe, wire_color, wire_width, background, threads
+        size=size,
+        outputs=outputs,
+        shading=shading,
+        samples=samples,
+        anisotropy=anisotropy,
+        exposure=exposure,
+        tone_mapping=tone_mapping,
+        shadows=shadows,
+        ground=ground,
+        ambient_occlusion=ambient_occlusion,
+        cull=cull,
+        wireframe=wireframe,
+        wire_color=wire_color,
+        wire_width=wire_width,
+        background=background,
+        threads=threads,
     )
 
-    is_smooth = settings.shading in ("phong", "gouraud") and "color" in settings.outputs
+    is_smooth = settings.shading not in ("flat", "unlit") and "color" in settings.outputs
     packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
     for omission in packed.omissions:
         warn(omission)
@@ -73,6 +103,8 @@ def render(
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
     if camera is None:
         # One framing for a whole clip, or the picture would jump from frame to frame.
-        subject = world if time is None or not source.clips else source.swept_points(clip)
-        camera = Camera.fit(subject, settings.size, up=world.up)
-    return Frame(zbuffer.draw(packed, camera, settings), camera)
+        points = world.points() if time is None or not source.clips else source.swept_points(clip)
+        points = with_their_shadows(points, world.up) if settings.ground else points
+        # Two points would be taken for the corners of a box.
+        camera = Camera.fit(points[[0, 1, 1]] if len(points) == 2 else points, settings.size, up=world.up)
+    return Frame(zbuffer.draw(world, packed, camera, settings), camera)

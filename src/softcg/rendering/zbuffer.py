@@ -5,101 +5,120 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg import arguments
-from softcg.errors import ArgumentError
+from softcg.errors import warn
 from softcg.images.colors import linear_color, parse_color
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import usable_cpus
-from softcg.kernel.spans import SPAN, span_of
-from softcg.raster.draws import BACK, FRONT
+from softcg.raster.draws import BACK, FRONT, View
 from softcg.raster.geometry import Options
-from softcg.raster.measure import Measurements, Reading, interpolate
-from softcg.raster.pipeline import Rasteriser, borrow_rasteriser
-from softcg.raster.resolve import Style
+from softcg.raster.job import Style, Targets
+from softcg.raster.measure import Places, Reading
+from softcg.raster.pipeline import borrow_rasteriser
 from softcg.raster.samples import sampling_for
-from softcg.raster.tiles import Targets
-from softcg.rendering.outputs import OUTPUTS, blank_output
-from softcg.rendering.packed_lights import light_table
+from softcg.rendering import backdrop, packed_lights, prepasses
+from softcg.rendering.ground import with_ground
+from softcg.rendering.measuring import attribute_shape, measure
+from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.packed_environment import environment_table
 from softcg.rendering.packed_scene import PackedScene
 from softcg.rendering.settings import Settings
+from softcg.rendering.user_shader import draw_with_shader
 from softcg.rendering.view import view_of
 from softcg.scene.camera import Camera
-from softcg.shading.models import FLAT, GOURAUD, PHONG, UNLIT, Lighting
-
-Pictures = dict[str, NDArray[Any]]
+from softcg.scene.scene import Scene
+from softcg.shading.lighting import FLAT, GOURAUD, NO_LIGHTING, PBR, PHONG, SHADOW_ONLY, UNLIT, Lighting
 
 WIRE_OVER_SURFACE = parse_color("wire_color", "#1c2430")
 
-_MODELS = {"unlit": UNLIT, "flat": FLAT, "gouraud": GOURAUD, "phong": PHONG}
+_MODELS: dict[object, int] = {"unlit": UNLIT, "flat": FLAT, "gouraud": GOURAUD, "phong": PHONG, "pbr": PBR}
 _SIDES_DRAWN = {None: 0, "back": FRONT, "front": BACK, "none": FRONT | BACK}
-_UNWANTED = np.empty((0, 0), np.int32)
 
 
-def draw(scene: PackedScene, camera: Camera, settings: Settings) -> Pictures:
+def draw(scene: Scene, packed: PackedScene, camera: Camera, settings: Settings) -> dict[str, NDArray[Any]]:
     width, height = settings.size
     wants_color = "color" in settings.outputs
-    wants_data = len(settings.outputs) > wants_color
-    shapes = {name: _attribute_shape(scene, name) for name in settings.outputs if name not in OUTPUTS}
+    data_names = [name for name in settings.outputs if name != "color"]
+    for name in data_names:
+        if name not in OUTPUTS:
+            attribute_shape(packed, name)  # refuse a wrong name before any work is done
 
-    color = np.empty((height, width, 4) if wants_color else (0, 0, 4), np.uint8)
-    ids = np.empty(height * width + LANES if wants_data else 0, np.int32)
-    targets = Targets(
-        color=color.view(np.int32).reshape(height, width) if wants_color else _UNWANTED,
-        ids=ids[:-LANES].reshape(height, width) if wants_data else _UNWANTED,
+    view = view_of(camera, settings.size, packed.bounds)
+    wires_only = settings.wireframe == "only"
+    options = Options(_SIDES_DRAWN[settings.cull], settings.wire_width if wires_only else 0.0)
+    draws = with_ground(packed, scene) if settings.ground and wants_color else packed.draw_list
+    shot = prepasses.Shot(draws, view, camera.camera_from_world, options)
+    is_per_pixel = settings.shading not in ("flat", "gouraud", "unlit")
+    reading = Reading(
+        camera.world_from_camera, settings.shading == "flat", is_per_pixel, wires_only, settings.anisotropy
     )
-    view = view_of(camera, settings.size, scene.bounds)
-    options = Options(_SIDES_DRAWN[settings.cull], settings.wire_width if settings.wireframe == "only" else 0.0)
-    sampling = sampling_for(settings.samples, wants_color, wants_data)
-    lights = light_table(scene.lights, camera.camera_from_world)
+    style = _style(scene, camera, view, settings)
 
-    pictures: Pictures = {"color": color}
-    with borrow_rasteriser() as rasteriser:
-        threads = settings.threads or usable_cpus()
-        rasteriser.bin(scene.draw_list, view, camera.camera_from_world, options, sampling, threads)
-        rasteriser.draw(Lighting(_MODELS[settings.shading], lights, camera.orthographic), _style(settings), targets)
-        if wants_data:
-            pictures |= _measure(rasteriser, ids, camera, settings, needs_weights=bool(shapes))
-    for name, shape in shapes.items():
-        pictures[name] = _interpolated(scene, name, shape, ids, pictures["barycentric"])
-    return {name: pictures[name] for name in settings.outputs}
+    results, targets, lighting = {}, Targets(), NO_LIGHTING
+    if wants_color:
+        results["color"] = np.empty((height, width, 4), np.uint8)
+        targets = Targets(results["color"].view(np.int32).reshape(height, width))
+        lighting = _lighting(scene, packed, camera, settings)
+    if data_names:
+        ids = np.empty(height * width + LANES, np.int32)
+        targets = targets._replace(ids=ids[:-LANES].reshape(height, width))
+
+    with borrow_rasteriser(settings.threads or usable_cpus()) as rasteriser:
+        if wants_color and (settings.shadows or settings.ground):
+            lights = lighting.lights.copy()
+            # `_maps` keeps the depths alive until the picture is drawn.
+            table, _maps = prepasses.draw_shadow_maps(rasteriser, shot, packed.draw_list, packed.bounds, lights)
+            lighting = lighting._replace(lights=lights, shadow_maps=table)
+        if wants_color and (settings.ambient_occlusion or settings.ground):
+            openness = prepasses.draw_openness(rasteriser, shot, packed.bounds, settings.occlusion_radius)
+            style = style._replace(openness=openness, occlude_ground_only=not settings.ambient_occlusion)
+
+        rasteriser.bin(*shot, sampling_for(settings.samples, wants_color, bool(data_names)))
+        if not rasteriser.binned_anything:
+            warn("the picture is empty: everything is out of the camera's view, culled, or smaller than a pixel")
+        if callable(settings.shading) and wants_color:
+            draw_with_shader(rasteriser, packed, camera, settings.shading, reading, style, targets)
+        else:
+            rasteriser.draw(style, targets, lighting)
+        if data_names:
+            measured = measure(rasteriser, packed, reading, Places(ids, height * width, width), data_names)
+            results |= {name: rows.reshape(height, width, *rows.shape[1:]) for name, rows in measured.items()}
+    return {name: results[name] for name in settings.outputs}
 
 
-def _style(settings: Settings) -> Style:
-    wire_color = settings.wire_color or (WIRE_OVER_SURFACE if settings.wireframe == "over" else (0.0,) * 4)
-    return Style(
-        background=linear_color(settings.background),
-        wire_color=linear_color(wire_color),
-        wire_width=settings.wire_width if settings.wireframe else 0.0,
+def _lighting(scene: Scene, packed: PackedScene, camera: Camera, settings: Settings) -> Lighting:
+    model = UNLIT if callable(settings.shading) else _MODELS[settings.shading]
+    environment = scene.environment if model == PBR else None
+    if packed.lights:
+        lights = packed_lights.light_table(packed.lights, camera)
+    elif environment is None:
+        lights = packed_lights.camera_lamps()
+    else:
+        lights = packed_lights.environment_lamp(environment, scene.up, camera)
+    if (
+        settings.shadows
+        and not settings.ground
+        and not ((lights["softness"] >= 0) & (lights["kind"] != SHADOW_ONLY)).any()
+    ):
+        warn("shadows are left out, because no lamp casts any: add a light, or use ambient_occlusion=True")
+    table = environment_table(environment, scene.up, camera) if model == PBR else NO_LIGHTING.environment
+    tone_mapped = settings.tone_mapping == "neutral"
+    return Lighting(model, lights, NO_LIGHTING.shadow_maps, table, camera.orthographic, settings.exposure, tone_mapped)
+
+
+def _style(scene: Scene, camera: Camera, view: View, settings: Settings) -> Style:
+    wire_color = settings.wire_color or (WIRE_OVER_SURFACE if settings.wireframe == "over" else (0.0, 0.0, 0.0, 0.0))
+    style = Style(
+        anisotropy=settings.anisotropy,
         wires_only=settings.wireframe == "only",
+        wire_width=settings.wire_width if settings.wireframe else 0.0,
+        wire_color=linear_color(wire_color),
     )
-
-
-def _measure(
-    rasteriser: Rasteriser, ids: NDArray[np.int32], camera: Camera, settings: Settings, needs_weights: bool
-) -> Pictures:
-    wanted = {*settings.outputs, *["barycentric"] * needs_weights}
-    pictures = {name: blank_output(name, settings.size if name in wanted else (0, 0)) for name in Measurements._fields}
-    reading = Reading(camera.world_from_camera, settings.shading == "flat", settings.wireframe == "only")
-    rasteriser.measure(reading, ids, Measurements(*(picture.reshape(-1) for picture in pictures.values())))
-    return pictures
-
-
-def _attribute_shape(scene: PackedScene, name: str) -> tuple[int, ...]:
-    """The shape of one pixel of an attribute of the user's."""
-    shapes = {mesh.attributes[name].shape[1:] for mesh in scene.meshes if name in mesh.attributes}
-    if not shapes:
-        known = [*OUTPUTS, *sorted({each for mesh in scene.meshes for each in mesh.attributes})]
-        arguments.choice("each of outputs", name, known)
-    if len(shapes) > 1:
-        raise ArgumentError(f"the meshes' attributes named {name!r} differ in their number of channels")
-    return shapes.pop()
-
-
-def _interpolated(
-    scene: PackedScene, name: str, shape: tuple[int, ...], ids: NDArray[np.int32], weights: NDArray[np.float32]
-) -> NDArray[np.float32]:
-    height, width, _ = weights.shape
-    picture = np.zeros((height, width, *shape), np.float32)
-    values = np.array([span_of(mesh.attributes.get(name)) for mesh in scene.meshes], SPAN)
-    interpolate(scene.draw_list, values, ids, weights.reshape(-1), picture.reshape(height * width, -1))
-    return picture
+    background = settings.background
+    if isinstance(background, tuple):
+        return style._replace(background=linear_color(background))
+    if isinstance(background, str):
+        tone_mapped = settings.tone_mapping == "neutral"
+        return style._replace(
+            backdrop=backdrop.environment_backdrop(scene, camera, view, settings.exposure, tone_mapped)
+        )
+    return style._replace(backdrop=backdrop.photo_backdrop(background, settings.size))

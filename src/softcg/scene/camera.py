@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry import projections
+from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import transform_directions
 from softcg.geometry.poses import ViewAxes, as_rigid, invert_affine, look_at_axes, orbit_axes
 from softcg.geometry.vectors import FloatArray, Vector, add, as_direction, as_triples, as_vector, scale
@@ -84,7 +85,7 @@ class Camera(arguments.Frozen):
     @classmethod
     def fit(
         cls,
-        subject: Subject | ArrayLike,
+        subject: Subject | Mesh | ArrayLike,
         size: SizeLike | None = None,
         azimuth: float = 35,
         elevation: float = 25,
@@ -98,7 +99,7 @@ class Camera(arguments.Frozen):
     ) -> "Camera":
         """A camera, turned as by `orbit`, in whose picture `subject` is centred and as large as it can be.
 
-        `subject` is a scene, (2, 3) bounds or (n, 3) points. `up` is the scene's unless given, or else "y".
+        `subject` is a scene, a mesh, (2, 3) bounds or (n, 3) points. `up` is the scene's unless given, or else "y".
         `margin` is the fraction of the picture that stays empty on each side. Without `size` the fit is for a
         square. A picture of another shape shows more around the subject, never less of it.
         """

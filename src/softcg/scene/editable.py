@@ -1,8 +1,9 @@
 """Objects whose fields are checked whenever they are set, and whose edits the next render sees."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from softcg import arguments
 from softcg.errors import ReadOnlyError
@@ -10,11 +11,17 @@ from softcg.errors import ReadOnlyError
 T = TypeVar("T")
 
 _latest_edit = object()
+_edit_counts: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 
 
 def latest_edit() -> object:
     """A token that is replaced whenever any material or light is edited."""
     return _latest_edit
+
+
+def edit_counts(things: Iterable[object]) -> list[int]:
+    """How often each has been edited."""
+    return [_edit_counts.get(thing, 0) for thing in things]
 
 
 class Field(Generic[T]):
@@ -36,6 +43,7 @@ class Field(Generic[T]):
         is_edit = self.name in instance.__dict__
         instance.__dict__[self.name] = self.check(self.name, value)
         if is_edit:
+            _edit_counts[instance] = _edit_counts.get(instance, 0) + 1
             _latest_edit = object()
 
 

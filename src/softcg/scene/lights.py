@@ -5,9 +5,11 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.images.colors import Color, parse_color
-from softcg.scene.editable import Editable, Field, optional
+from softcg.scene.editable import Editable, Field, between, optional
 
 Triple = tuple[float, float, float]
+
+SOFTNESS = 1.0
 
 
 def _triple(name: str, value: object) -> Triple:
@@ -33,7 +35,7 @@ class Light(Editable):
     """Under an intensity of 1, a matte surface that faces the light shows its own colour."""
 
     color = Field(parse_color)
-    intensity = Field(lambda name, value: arguments.number(name, value, 0))
+    intensity = Field(between(0))
 
     def __init__(self, color: Color, intensity: float) -> None:
         self.color = color
@@ -47,24 +49,49 @@ class AmbientLight(Light):
         super().__init__(color, intensity)
 
 
-class DirectionalLight(Light):
+class Lamp(Light):
+    """Light from one direction, which casts shadows if the render has them and `casts_shadows` is left on.
+
+    `softness` is the lamp's apparent radius in degrees: the larger, the more a shadow blurs with distance.
+    """
+
+    softness = Field(between(0, 20))
+    casts_shadows = Field(arguments.flag)
+
+    def __init__(self, color: Color, intensity: float, softness: float, casts_shadows: bool) -> None:
+        super().__init__(color, intensity)
+        self.softness = softness
+        self.casts_shadows = casts_shadows
+
+
+class DirectionalLight(Lamp):
     """Parallel rays, as from the sun. `direction` is where they travel."""
 
     direction = Field(_direction)
 
-    def __init__(self, direction: ArrayLike = (0, 0, -1), color: Color = 1.0, intensity: float = 1.0) -> None:
-        super().__init__(color, intensity)
+    def __init__(
+        self,
+        direction: ArrayLike = (0, 0, -1),
+        color: Color = 1.0,
+        intensity: float = 1.0,
+        *,
+        softness: float = SOFTNESS,
+        casts_shadows: bool = True,
+    ) -> None:
+        super().__init__(color, intensity, softness, casts_shadows)
         self.direction = direction
 
 
-class PointLight(Light):
+class PointLight(Lamp):
     """A bulb. At distance d its light is divided by a + b d + c d^2, where (a, b, c) is `attenuation`.
 
     The default is the inverse square law, under which `intensity` is the brightness one unit away.
+    With a `range`, the light also fades to nothing at that distance.
     """
 
     position = Field(_triple)
     attenuation = Field(_attenuation)
+    range = Field(optional(arguments.positive))
 
     def __init__(
         self,
@@ -73,10 +100,14 @@ class PointLight(Light):
         intensity: float = 1.0,
         *,
         attenuation: ArrayLike = (0, 0, 1),
+        range: float | None = None,
+        softness: float = SOFTNESS,
+        casts_shadows: bool = True,
     ) -> None:
-        super().__init__(color, intensity)
+        super().__init__(color, intensity, softness, casts_shadows)
         self.position = position
         self.attenuation = attenuation
+        self.range = range
 
 
 class SpotLight(PointLight):
@@ -87,7 +118,7 @@ class SpotLight(PointLight):
 
     direction = Field(_direction)
     outer_angle = Field(lambda name, value: arguments.positive(name, value, 180))
-    inner_angle = Field(optional(lambda name, value: arguments.number(name, value, 0, 180)))
+    inner_angle = Field(optional(between(0, 180)))
 
     def __init__(
         self,
@@ -99,8 +130,19 @@ class SpotLight(PointLight):
         outer_angle: float = 30.0,
         inner_angle: float | None = None,
         attenuation: ArrayLike = (0, 0, 1),
+        range: float | None = None,
+        softness: float = SOFTNESS,
+        casts_shadows: bool = True,
     ) -> None:
-        super().__init__(position, color, intensity, attenuation=attenuation)
+        super().__init__(
+            position,
+            color,
+            intensity,
+            attenuation=attenuation,
+            range=range,
+            softness=softness,
+            casts_shadows=casts_shadows,
+        )
         self.direction = direction
         self.outer_angle = outer_angle
         self.inner_angle = inner_angle

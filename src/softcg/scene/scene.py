@@ -14,6 +14,7 @@ from softcg.geometry.portable import transform_points
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
 from softcg.scene.clips import Clip, Track
+from softcg.scene.environment import STUDIO, Environment
 from softcg.scene.joint import Joint, JointKind, new_joint
 from softcg.scene.lights import Light
 from softcg.scene.linkage import JointKey, JointValues
@@ -32,12 +33,13 @@ class Scene:
     `up` only guides the automatic camera; it turns nothing.
     """
 
-    __slots__ = ("__weakref__", "_up", "_variants", "tree")
+    __slots__ = ("__weakref__", "_environment", "_up", "_variants", "tree")
 
     def __init__(self, up: Up = "y") -> None:
         self.up = up
         self.tree = Tree()
         self._variants: tuple[str, ...] = ()
+        self._environment: Environment | None = STUDIO
 
     @property
     def up(self) -> Up:
@@ -46,6 +48,15 @@ class Scene:
     @up.setter
     def up(self, axis: Up) -> None:
         self._up: Up = arguments.choice("up", axis, get_args(Up))
+
+    @property
+    def environment(self) -> Environment | None:
+        """The surroundings that light "pbr" surfaces. Set an Environment, an image or its path, "studio" or None."""
+        return self._environment
+
+    @environment.setter
+    def environment(self, value: object) -> None:
+        self._environment = value if isinstance(value, Environment | None) else Environment(value)
 
     def add(
         self,

@@ -33,6 +33,7 @@ class Texture(arguments.Frozen):
     magnify: Magnify
     transform: NDArray[np.float64]
     uv_set: int
+    original: "Texture | None"  # the one whose image this shares
 
     def __init__(
         self,
@@ -55,6 +56,7 @@ class Texture(arguments.Frozen):
             magnify=arguments.choice("magnify", magnify, get_args(Magnify)),
             transform=arguments.array("transform", transform, (2, 3)),
             uv_set=arguments.choice("uv_set", uv_set, (0, 1)),
+            original=image.original or image if isinstance(image, Texture) else None,
             image=image.image if isinstance(image, Texture) else rgba_pixels("texture", image),
         )
 

@@ -1,8 +1,21 @@
 """From linear light to the bytes of a picture."""
 
-from softcg.kernel.arithmetic import clamp, polynomial, sqrt, to_ints, where
+from softcg.kernel.arithmetic import clamp, maximum, mix, polynomial, sqrt, to_ints, where
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Vec3
+from softcg.kernel.vectors import grey, largest, smallest
+
+
+@formula
+def neutral_tone_map(color: Vec3) -> Vec3:
+    """Khronos PBR Neutral: colours keep their hue and saturation, and only highlights are pressed towards white."""
+    knee, whitening = 0.76, 0.15
+    darkest = smallest(color)
+    # Take away the 4% that every surface mirrors, so that under even light it shows its base colour.
+    color = color - grey(where(darkest < 0.08, darkest - darkest * darkest * 6.25, 0.04))
+    peak = maximum(largest(color), knee)
+    new_peak = 1.0 - (1 - knee) * (1 - knee) / (peak + (1 - 2 * knee))
+    return mix(color * (new_peak / peak), grey(new_peak), 1.0 - 1.0 / ((peak - new_peak) * whitening + 1.0))
 
 
 @formula

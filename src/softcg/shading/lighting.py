@@ -1,18 +1,21 @@
-"""Light on a surface: Lambert's diffuse term and Phong's highlight (Phong, 1975)."""
+"""The light that arrives at a point."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import any_lane, clamp, maximum, power, sqrt, where
+from softcg.kernel.arithmetic import clamp, maximum, sqrt
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Vec3
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import dot, spread, vec3
+from softcg.kernel.vectors import dot, largest, spread
+from softcg.shading.environment import ENVIRONMENT
+from softcg.shading.shadows import SHADOW_MAP, Receiver, lamp_visibility
 
-AMBIENT, DIRECTIONAL, POSITIONAL = range(3)
+# The last stands for the bright side of an environment. It lights nothing, but its shadow falls on the ground.
+AMBIENT, DIRECTIONAL, POSITIONAL, SHADOW_ONLY = range(4)
 
 # In camera space.
 LIGHT = np.dtype(
@@ -22,35 +25,45 @@ LIGHT = np.dtype(
         ("backward", np.float32, (3,)),  # the unit vector against the light's travel
         ("position", np.float32, (3,)),
         ("attenuation", np.float32, (3,)),
+        ("per_range", np.float32),  # 1 / range, or 0
         ("cone", np.float32, (2,)),  # scale and offset that take the cosine off the axis to 0 to 1
+        ("softness", np.float32),  # the tangent of the apparent radius; negative if it casts no shadow
+        ("first_shadow_map", np.int32),
+        ("shadow_maps", np.int32),
     ]
 )
 
+# Where the classic models light a triangle: not at all; at its centre; at its corners; at each pixel.
+UNLIT, FLAT, GOURAUD, PHONG, PBR = range(5)
 
-class Reflected(NamedTuple):
-    """The light that the material's two colours multiply."""
 
-    diffuse: Vec3
-    specular: Vec3
+class Lighting(NamedTuple):
+    model: int
+    lights: NDArray[Any]
+    shadow_maps: NDArray[Any]
+    environment: NDArray[Any]  # one ENVIRONMENT
+    orthographic: bool
+    exposure: float
+    tone_mapped: bool
+
+
+NO_LIGHTING = Lighting(UNLIT, np.empty(0, LIGHT), np.empty(0, SHADOW_MAP), np.zeros(1, ENVIRONMENT), False, 1.0, False)
 
 
 @inline
-def reflect_lights(lights: NDArray[Any], position: Vec3, normal: Vec3, to_eye: Vec3, material: Record) -> Reflected:
-    diffuse = specular = vec3(0.0, 0.0, 0.0)
-    is_glossy = material.specular[0] + material.specular[1] + material.specular[2] > 0
-    for index in range(len(lights)):
-        light = lights[index]
-        color, to_light = spread(light.color), spread(light.backward)
-        if light.kind == AMBIENT:
-            diffuse += color
-            continue
-        if light.kind == POSITIONAL:
-            color, to_light = _arriving_from_a_point(light, position)
-        cosine = lambert(normal, to_light)
-        diffuse += color * cosine
-        if is_glossy and any_lane(cosine > 0.0):
-            specular += color * highlight(normal, to_light, to_eye, material.shininess)
-    return Reflected(diffuse, specular)
+def arriving(light: Record, shadow_maps: NDArray[Any], position: Vec3, receiver: Receiver) -> tuple[Vec3, Vec3]:
+    """The colour that gets from a lamp to a point past all shadows, and the unit vector towards the lamp."""
+    color, to_light = unshadowed(light, position)
+    if light.shadow_maps:
+        color *= lamp_visibility(shadow_maps, light, receiver, largest(color) > 0.0)
+    return color, to_light
+
+
+@inline
+def unshadowed(light: Record, position: Vec3) -> tuple[Vec3, Vec3]:
+    if light.kind == POSITIONAL:
+        return _from_a_point(light, position)
+    return spread(light.color), spread(light.backward)
 
 
 @formula
@@ -60,22 +73,14 @@ def lambert(normal: Vec3, to_light: Vec3) -> Floats:
 
 
 @formula
-def highlight(normal: Vec3, to_light: Vec3, to_eye: Vec3, shininess: float) -> Floats:
-    """Brightest where the eye lies along the mirror direction."""
-    cosine = dot(normal, to_light)
-    mirrored = normal * (cosine * 2.0) - to_light
-    alignment = dot(mirrored, to_eye)
-    return where((cosine > 0.0) & (alignment > 0.0), power(alignment, shininess), 0.0)
-
-
-@formula
-def _arriving_from_a_point(light: Record, position: Vec3) -> tuple[Vec3, Vec3]:
-    """The colour that arrives, and the unit vector towards the light."""
+def _from_a_point(light: Record, position: Vec3) -> tuple[Vec3, Vec3]:
+    """The soft edge of the cone and the fading at the range are those of glTF's KHR_lights_punctual."""
     offset = spread(light.position) - position
     squared_distance = maximum(dot(offset, offset), 1e-30)
     distance = sqrt(squared_distance)
     to_light = offset * (1.0 / distance)
     divisor = squared_distance * light.attenuation[2] + distance * light.attenuation[1] + light.attenuation[0]
-    # The soft edge of glTF's KHR_lights_punctual.
     within_cone = clamp(dot(to_light, spread(light.backward)) * light.cone[0] + light.cone[1], 0.0, 1.0)
-    return spread(light.color) * (within_cone * within_cone / divisor), to_light
+    reach = squared_distance * light.per_range * light.per_range
+    within_range = maximum(1.0 - reach * reach, 0.0)
+    return spread(light.color) * (within_cone * within_cone * within_range / divisor), to_light

@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 
 from softcg.images.colors import linear_levels
 
+# What an image holds. Weighted colour is multiplied by alpha while it is filtered, so that the hidden
+# colour of clear texels cannot fringe the rest.
+DATA, COLOR, WEIGHTED_COLOR = range(3)
+
 
 class Mipmaps(NamedTuple):
     """Each level has a border of one texel, so that a bilinear lookup never has to wrap.
@@ -18,7 +22,7 @@ class Mipmaps(NamedTuple):
     levels: NDArray[np.int32]  # a row for each level: its first texel, width, height, and texels per row
 
 
-def build_mipmaps(pixels: NDArray[Any], repeats: tuple[bool, bool], all_levels: bool) -> Mipmaps:
+def build_mipmaps(pixels: NDArray[Any], encoding: int, repeats: tuple[bool, bool], all_levels: bool) -> Mipmaps:
     """`repeats` says, for u and for v, whether the far side lies beyond an edge, or the edge itself."""
     sizes = [(pixels.shape[1], pixels.shape[0])]
     while all_levels and sizes[-1] != (1, 1):
@@ -26,10 +30,10 @@ def build_mipmaps(pixels: NDArray[Any], repeats: tuple[bool, bool], all_levels: 
     starts = np.cumsum([0] + [(width + 2) * (height + 2) for width, height in sizes])
     texels = np.empty((starts[-1], 4), np.uint16)
 
-    level = _linear(pixels)
+    level = _linear(pixels, encoding)
     for index, (width, height) in enumerate(sizes):
         if index:
-            level = _halve(_halve(level).swapaxes(0, 1)).swapaxes(0, 1)
+            level = halved(level)
         bordered = texels[starts[index] : starts[index + 1]].reshape(height + 2, width + 2, 4)
         bordered[1:-1, 1:-1] = np.rint(level) if index else level
         bordered[:, [0, -1]] = bordered[:, [-2, 1] if repeats[0] else [1, -2]]
@@ -38,22 +42,30 @@ def build_mipmaps(pixels: NDArray[Any], repeats: tuple[bool, bool], all_levels: 
     return Mipmaps(texels.view(np.int32), np.array(levels, np.int32))
 
 
-def _linear(pixels: NDArray[Any]) -> NDArray[Any]:
+def _linear(pixels: NDArray[Any], encoding: int) -> NDArray[Any]:
     top = np.iinfo(pixels.dtype).max
-    linear: NDArray[np.uint16] = np.rint(linear_levels(top) * 65535).astype(np.uint16)[pixels]
+    if encoding == DATA:
+        return np.asarray(pixels * np.uint16(65535 // top))
+    linear: NDArray[np.uint16] = np.rint(linear_levels(top) * 65535).astype(np.uint16).take(pixels)
     linear[..., 3] = pixels[..., 3] * np.uint16(65535 // top)
+    if encoding == WEIGHTED_COLOR:
+        linear[..., :3] = (linear[..., :3] * linear[..., 3:].astype(np.uint32) + 32767) // 65535
     return linear
 
 
-def _halve(rows: NDArray[Any]) -> NDArray[Any]:
+def halved(image: NDArray[Any]) -> NDArray[Any]:
+    return _halve_rows(_halve_rows(image).swapaxes(0, 1)).swapaxes(0, 1)
+
+
+def _halve_rows(rows: NDArray[Any]) -> NDArray[Any]:
     """Half as many rows, each the mean of the area that it covers."""
     count = len(rows)
     if count == 1:
         return rows
     if count % 2 == 0:
-        halved: NDArray[np.float32] = np.add(rows[0::2], rows[1::2], dtype=np.float32)
-        halved *= np.float32(0.5)
-        return halved
+        mean: NDArray[np.float32] = np.add(rows[0::2], rows[1::2], dtype=np.float32)
+        mean *= np.float32(0.5)
+        return mean
     # An odd count puts parts of three rows into each new one.
     half = count // 2
     index = np.arange(half, dtype=np.float32)[:, None, None]

@@ -4,18 +4,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.kernel.arithmetic import any_lane, clamp, floor, log2, maximum, minimum, mix, to_floats, to_ints, where
+from softcg.kernel.arithmetic import (
+    any_lane,
+    clamp,
+    floor,
+    log2,
+    maximum,
+    minimum,
+    mix,
+    sqrt,
+    to_floats,
+    to_ints,
+    where,
+)
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
 from softcg.kernel.memory import gather_row_pairs, gather_rows
 from softcg.kernel.spans import SPAN, Record, ints_in
+from softcg.kernel.vectors import vec3
 
 REPEAT, CLAMP, MIRROR = range(3)
 
 TEXTURE = np.dtype(
     [
-        ("texels", SPAN),  # see Mipmaps; empty where there is no texture
+        ("texels", SPAN),  # see Mipmaps
         ("levels", SPAN),
         ("transform", np.float64, (2, 3)),
         ("last_level", np.int32),
@@ -25,6 +38,8 @@ TEXTURE = np.dtype(
         ("wrap_v", np.int8),
         ("nearest_when_small", np.bool_),
         ("nearest_when_large", np.bool_),
+        ("uv_set", np.int8),
+        ("weighted_by_alpha", np.bool_),
     ],
     align=True,
 )
@@ -41,26 +56,41 @@ class Footprint(NamedTuple):
     dv_dy: Floats
 
 
-@inline
-def sample(texture: Record, at: Footprint) -> Vec3:
-    """The filtered colour, in linear light."""
-    at = _transformed(texture.transform, at)
-    u, v = _wrap(at.u, texture.wrap_u), _wrap(at.v, texture.wrap_v)
-    detail = _level_of_detail(texture, at)
-    nearest = _uses_nearest(texture, detail)
+Texel = tuple[Vec3, Floats]  # colour and alpha
 
+
+@inline
+def sample(texture: Record, at: Footprint, anisotropy: int) -> Texel:
+    """The filtered colour in linear light, and alpha. Up to `anisotropy` lookups share a long, thin footprint."""
+    du, dv, squared_length, squared_area = _long_axis(texture, at)
+    taps = to_floats(1.0)
+    if anisotropy > 1 and texture.last_level > 0:
+        taps = _tap_count(squared_length, squared_area, anisotropy)
+    # The level at which one tap spans one texel (Williams, 1983).
+    detail = log2(squared_length / (taps * taps)) * 0.5
+    nearest = _uses_nearest(texture, squared_length > 1.0)
     detail = clamp(detail, 0.0, texture.last_level)
     finer = to_ints(detail)
-    color = _bilinear(texture, finer, u, v, nearest)
     between = detail - to_floats(finer)
-    if any_lane(between > 0.0):
-        coarser = minimum(finer + 1, texture.last_level)
-        color = mix(color, _bilinear(texture, coarser, u, v, nearest), between)
-    return color * (1 / 65535)
+    # Every wrap mode but clamping repeats after 2, and from there on float32 is enough.
+    middle_u = to_floats(at.u if texture.wrap_u == CLAMP else at.u - floor(at.u * 0.5) * 2.0)
+    middle_v = to_floats(at.v if texture.wrap_v == CLAMP else at.v - floor(at.v * 0.5) * 2.0)
+
+    color, alpha, tap = vec3(0.0, 0.0, 0.0), to_floats(0.0), 0
+    while any_lane(taps > tap):
+        along = (tap + 0.5) / taps - 0.5
+        u, v = _wrap(middle_u + du * along, texture.wrap_u), _wrap(middle_v + dv * along, texture.wrap_v)
+        texel = _bilinear(texture, finer, u, v, nearest)
+        if any_lane(between > 0.0):
+            texel = _mix(texel, _bilinear(texture, minimum(finer + 1, texture.last_level), u, v, nearest), between)
+        color, alpha = where(taps > tap, (color + texel[0], alpha + texel[1]), (color, alpha))
+        tap += 1
+    full = taps * 65535.0
+    return color * (1.0 / (maximum(alpha, 1e-3) if texture.weighted_by_alpha else full)), alpha / full
 
 
 @formula
-def _transformed(m: Record, at: Footprint) -> Footprint:
+def transformed(m: Record, at: Footprint) -> Footprint:
     return Footprint(
         at.u * m[0, 0] + at.v * m[0, 1] + m[0, 2],
         at.u * m[1, 0] + at.v * m[1, 1] + m[1, 2],
@@ -73,43 +103,56 @@ def _transformed(m: Record, at: Footprint) -> Footprint:
 
 @inline
 def _wrap(t: Floats, mode: int) -> Floats:
-    """Into 0 to 1, and into float32."""
     if mode == REPEAT:
         t = t - floor(t)
     elif mode == MIRROR:
         t = abs(t - floor(t * 0.5 + 0.5) * 2.0)
     # Just short of 1, which belongs to no texel. This also makes NaN harmless.
-    return clamp(to_floats(t), 0.0, 0.9999999)
+    return clamp(t, 0.0, 0.9999999)
 
 
 @formula
-def _level_of_detail(texture: Record, at: Footprint) -> Floats:
-    """log2 of how many texels one pixel spans, along its longer side (Williams, 1983)."""
-
-    def squared_span(du: Floats, dv: Floats) -> Floats:
-        across, down = du * to_floats(texture.width), dv * to_floats(texture.height)
-        return across * across + down * down
-
-    return log2(maximum(squared_span(at.du_dx, at.dv_dx), squared_span(at.du_dy, at.dv_dy))) * 0.5
-
-
-@formula
-def _uses_nearest(texture: Record, detail: Floats) -> Mask:
-    return where(detail > 0.0, Mask.of(texture.nearest_when_small), Mask.of(texture.nearest_when_large))
+def _long_axis(texture: Record, at: Footprint) -> tuple[Floats, Floats, Floats, Floats]:
+    """The longer side of a pixel's footprint in u and v; then its length and the area, squared, in texels."""
+    width, height = to_floats(texture.width), to_floats(texture.height)
+    across_u, across_v, down_u, down_v = at.du_dx * width, at.dv_dx * height, at.du_dy * width, at.dv_dy * height
+    across, down = across_u * across_u + across_v * across_v, down_u * down_u + down_v * down_v
+    du, dv, longest = where(across > down, (at.du_dx, at.dv_dx, across), (at.du_dy, at.dv_dy, down))
+    area = across_u * down_v - across_v * down_u
+    # Lines and points have no derivatives, and take the sharpest level.
+    nothing = to_floats(0.0)
+    return where(longest < 1e30, (du, dv, longest, area * area), (nothing, nothing, nothing, nothing))
 
 
 @formula
-def _bilinear(texture: Record, level: Ints, u: Floats, v: Floats, nearest: Mask) -> Vec3:
+def _tap_count(squared_length: Floats, squared_area: Floats, most: int) -> Floats:
+    """The footprint's length over its width; but there is nothing to gain from taps closer than a texel."""
+    ratio = minimum(squared_length / sqrt(squared_area), sqrt(squared_length) + 0.5)
+    return clamp(floor(ratio + 0.25), 1.0, most)
+
+
+@formula
+def _uses_nearest(texture: Record, is_small: Mask) -> Mask:
+    return where(is_small, Mask.of(texture.nearest_when_small), Mask.of(texture.nearest_when_large))
+
+
+@formula
+def _mix(start: Texel, end: Texel, fraction: Floats) -> Texel:
+    return mix(start[0], end[0], fraction), mix(start[1], end[1], fraction)
+
+
+@formula
+def _bilinear(texture: Record, level: Ints, u: Floats, v: Floats, nearest: Mask) -> Texel:
     start, width, height, pitch = gather_rows(ints_in(texture.levels), level)
     column, across = _texel_and_fraction(u, width, nearest)
     row, down = _texel_and_fraction(v, height, nearest)
 
-    def blend_row(first: Ints) -> Vec3:
+    def blend_row(first: Ints) -> Texel:
         left_rg, left_ba, right_rg, right_ba = gather_row_pairs(ints_in(texture.texels), first)
-        return mix(_unpack(left_rg, left_ba), _unpack(right_rg, right_ba), across)
+        return _mix(_unpack(left_rg, left_ba), _unpack(right_rg, right_ba), across)
 
     upper_left = start + row * pitch + column
-    return mix(blend_row(upper_left), blend_row(upper_left + pitch), down)
+    return _mix(blend_row(upper_left), blend_row(upper_left + pitch), down)
 
 
 @formula
@@ -122,6 +165,8 @@ def _texel_and_fraction(t: Floats, size: Ints, nearest: Mask) -> tuple[Ints, Flo
 
 
 @formula
-def _unpack(red_green: Ints, blue_alpha: Ints) -> Vec3:
-    green = (red_green >> 16) & 0xFFFF
-    return Vec3(to_floats(red_green & 0xFFFF), to_floats(green), to_floats(blue_alpha & 0xFFFF))
+def _unpack(red_green: Ints, blue_alpha: Ints) -> Texel:
+    red, green, blue, alpha = (
+        to_floats((pair >> shift) & 0xFFFF) for pair in (red_green, blue_alpha) for shift in (0, 16)
+    )
+    return Vec3(red, green, blue), alpha

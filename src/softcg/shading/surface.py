@@ -1,36 +1,39 @@
-"""What a mesh and its material hold at a point on a triangle. Everything is in camera space."""
+"""What a mesh holds at a point on one of its triangles. Everything is in camera space."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from softcg.kernel.arithmetic import any_lane, to_doubles, to_floats, where
+from softcg.kernel.arithmetic import any_lane, minimum, to_doubles, to_floats, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Vec3
 from softcg.kernel.memory import gather_pairs, gather_rows
 from softcg.kernel.spans import SPAN, Record, floats_in
-from softcg.kernel.vectors import Triangle, blend, cross, dot, narrow, normalize, spread, transform_direction, widen
-from softcg.shading.sampling import TEXTURE, Footprint, sample
+from softcg.kernel.vectors import Triangle, blend, cross, dot, narrow, normalize, transform_direction, widen
+from softcg.shading.sampling import Footprint
+from softcg.shading.shadows import Receiver
 
 # The rows of an attribute belong to vertices, to the corners of faces, or to faces.
 PER_VERTEX, PER_CORNER, PER_FACE = range(3)
 
-# Rows of four float32, of which three count. It is empty where the mesh lacks the attribute.
+# Rows of four float32. It is empty where the mesh lacks the attribute.
 ATTRIBUTE = np.dtype([("rows", SPAN), ("rate", np.int64)])
 
-SURFACE = np.dtype([("vertices", SPAN), ("uvs", SPAN), ("normals", ATTRIBUTE), ("colors", ATTRIBUTE)])
-
-# Colours are linear.
-MATERIAL = np.dtype(
+SURFACE = np.dtype(
     [
-        ("texture", TEXTURE),
-        ("color", np.float32, (3,)),
-        ("specular", np.float32, (3,)),
-        ("emissive", np.float32, (3,)),
-        ("shininess", np.float32),
-        ("unlit", np.bool_),
-    ],
+        ("vertices", SPAN),
+        ("uvs", SPAN),
+        ("uvs2", SPAN),
+        ("normals", ATTRIBUTE),
+        ("tangents", ATTRIBUTE),
+        ("colors", ATTRIBUTE),
+    ]
+)
+
+# Where a surface lies in one view.
+PLACEMENT = np.dtype(
+    [("camera_from_model", np.float64, (3, 4)), ("camera_from_normal", np.float32, (3, 3)), ("mirrored", np.bool_)],
     align=True,
 )
 
@@ -47,20 +50,21 @@ class Hit(NamedTuple):
     to_eye: Vec3  # of any length, float64
 
 
+class Normals(NamedTuple):
+    at_corners: Triangle  # on the side that is seen
+    side: Floats  # -1 where that is not the side that the mesh gave
+
+
 @inline
-def albedo(hit: Hit, surface: Record, material: Record) -> Vec3:
-    color = spread(material.color)
-    if surface.colors.rows.length:
-        color *= blend(_at_corners(surface.colors, hit), narrow(hit.weights))
-    if material.texture.texels.length:
-        color *= sample(material.texture, footprint(hit, surface))
-    return color
+def interpolated(attribute: Record, hit: Hit) -> tuple[Vec3, Floats]:
+    """All four columns of an attribute that the surface has."""
+    firsts, fourth = _at_corners(attribute, hit)
+    return blend(firsts, narrow(hit.weights)), dot(fourth, narrow(hit.weights))
 
 
 @formula
-def footprint(hit: Hit, surface: Record) -> Footprint:
-    """The surface must have texture coordinates."""
-    a, b, c = (gather_pairs(floats_in(surface.uvs), vertex) for vertex in hit.vertices)
+def footprint(hit: Hit, uvs: Record) -> Footprint:
+    a, b, c = (gather_pairs(floats_in(uvs), vertex) for vertex in hit.vertices)
 
     def exactly(axis: int) -> Floats:
         return dot(widen(Vec3(a[axis], b[axis], c[axis])), hit.weights)
@@ -79,15 +83,18 @@ def face_normal(hit: Hit) -> Vec3:
 
 
 @inline
-def vertex_normals(hit: Hit, surface: Record, camera_from_normal: Record) -> Triangle:
-    """The normals at the three corners, on the side that is seen. The surface must have normals."""
-    return _facing_the_eye(hit, _turned(camera_from_normal, _at_corners(surface.normals, hit)))
+def corner_normals(hit: Hit, surface: Record, placement: Record, flat: bool) -> Normals:
+    if flat or surface.normals.rows.length == 0:
+        normal = face_normal(hit)
+        return Normals((normal, normal, normal), to_floats(1.0))
+    given, _ = _at_corners(surface.normals, hit)
+    return _facing_the_eye(hit, placement.camera_from_normal, given)
 
 
 @inline
-def smooth_normal(hit: Hit, normals: Triangle, weights: Vec3) -> Vec3:
+def smooth_normal(hit: Hit, normals: Normals, weights: Vec3) -> Vec3:
     """The unit normal between the corners; the face's own, where theirs cancel out."""
-    normal = blend(normals, weights)
+    normal = blend(normals.at_corners, weights)
     usable = dot(normal, normal) > 1e-30
     normal = normalize(normal)
     if any_lane(~usable):
@@ -95,8 +102,19 @@ def smooth_normal(hit: Hit, normals: Triangle, weights: Vec3) -> Vec3:
     return normal
 
 
+@formula
+def shadow_receiver(hit: Hit, normals: Normals) -> Receiver:
+    """A point on the curved surface that the normals suggest, or its facets would shadow it (Hanika, 2021)."""
+    point, weights = blend(hit.corners, hit.weights), narrow(hit.weights)
+    a, b, c = (
+        unit * -minimum(dot(narrow(point - corner), unit), 0.0)
+        for corner, unit in zip(hit.corners, map(normalize, normals.at_corners), strict=True)
+    )
+    return Receiver(narrow(point) + blend((a, b, c), weights), normalize(blend(normals.at_corners, weights)))
+
+
 @inline
-def _at_corners(attribute: Record, hit: Hit) -> Triangle:
+def _at_corners(attribute: Record, hit: Hit) -> tuple[Triangle, Vec3]:
     rows = hit.vertices
     if attribute.rate == PER_CORNER:
         rows = (hit.face * 3, hit.face * 3 + 1, hit.face * 3 + 2)
@@ -106,15 +124,10 @@ def _at_corners(attribute: Record, hit: Hit) -> Triangle:
 
 
 @formula
-def _gather_corners(span: Record, rows: tuple[Ints, Ints, Ints]) -> Triangle:
-    a, b, c = (Vec3(*gather_rows(floats_in(span), row)[:3]) for row in rows)
-    return a, b, c
-
-
-@formula
-def _turned(matrix: Record, normals: Triangle) -> Triangle:
-    a, b, c = (transform_direction(matrix, normal) for normal in normals)
-    return a, b, c
+def _gather_corners(span: Record, rows: tuple[Ints, Ints, Ints]) -> tuple[Triangle, Vec3]:
+    """The first three columns at each corner, and the fourth column at all three."""
+    a, b, c = (gather_rows(floats_in(span), row) for row in rows)
+    return (Vec3(*a[:3]), Vec3(*b[:3]), Vec3(*c[:3])), Vec3(a[3], b[3], c[3])
 
 
 @formula
@@ -126,9 +139,8 @@ def _outward(hit: Hit) -> Vec3:
 
 
 @formula
-def _facing_the_eye(hit: Hit, normals: Triangle) -> Triangle:
+def _facing_the_eye(hit: Hit, camera_from_normal: Record, given: Triangle) -> Normals:
     """Go by the normals themselves and not by the winding, which real meshes often get wrong."""
-    a, b, c = normals
-    agreement = dot(_outward(hit), widen(a + b + c))
-    sign = where(agreement < 0.0, to_floats(-1.0), 1.0)
-    return a * sign, b * sign, c * sign
+    a, b, c = (transform_direction(camera_from_normal, normal) for normal in given)
+    side = where(dot(_outward(hit), widen(a + b + c)) < 0.0, to_floats(-1.0), 1.0)
+    return Normals((a * side, b * side, c * side), side)

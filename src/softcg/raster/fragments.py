@@ -1,0 +1,95 @@
+"""A tile's fragments. Each triangle that shows in a pixel is one, however many of its samples it holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import bits_set, floor, to_floats, to_ints, where
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
+from softcg.kernel.memory import compress, load, store, store_where
+from softcg.kernel.spans import aligned
+from softcg.raster.bin import TILE
+from softcg.raster.cover import BLOCKS, MOST_SAMPLES
+from softcg.raster.locate import Fragments
+from softcg.raster.samples import SAMPLE_BITS
+
+# The rows of `ints`. SAMPLES has a bit for each sample held. The last two are for sorting.
+ID, SAMPLES, NEXT, ORDER = range(4)
+# The rows of `floats`. ADDED and THROUGH are three each; see `Shaded`. Only see-through fragments have the rest.
+X, Y, ADDED, THROUGH, NEARNESS, SLOPE_X, SLOPE_Y, KEY = 0, 1, 2, 5, 8, 9, 10, 11
+# The entries of `counts`. Opaque fragments come first. MOST_NEEDED above the capacity means "draw again".
+OPAQUE_COUNT, COUNT, MOST_NEEDED = range(3)
+
+OPAQUE_CAPACITY = TILE * TILE * MOST_SAMPLES
+
+
+class FragmentList(NamedTuple):
+    """One thread's own. It is dense, so that shading wastes no lanes along edges."""
+
+    ints: NDArray[np.int32]
+    floats: NDArray[np.float32]
+    counts: NDArray[np.int64]
+    layer_lanes: NDArray[np.int32]  # which pixels each block's opaque fragments are at, layer by layer, then 0
+    first_in_pixel: NDArray[np.int32]
+    pixels: NDArray[np.float32]  # added and through, in the order of the blocks
+
+
+def fragment_list(capacity: int = OPAQUE_CAPACITY) -> FragmentList:
+    # An odd number of cache lines in a row keeps the rows from competing for the same places in the cache.
+    row = ((capacity // LANES + 2) | 1) * LANES
+    return FragmentList(
+        ints=aligned((ORDER + 1, row), np.int32),
+        floats=aligned((KEY + 1, row), np.float32),
+        counts=np.zeros(16, np.int64),
+        layer_lanes=aligned(BLOCKS * (MOST_SAMPLES + 1), np.int32),
+        first_in_pixel=aligned(TILE * TILE, np.int32),
+        pixels=aligned((6, TILE * TILE), np.float32),
+    )
+
+
+@inline
+def append(listed: FragmentList, at: int, ids: Ints, x: Ints, y: Ints, held: Ints, pattern: NDArray[np.int32]) -> None:
+    """List the lanes that hold a sample. Each is shaded amid its samples: the pixel's centre may be outside."""
+    across = down = to_floats(0.0)
+    if len(pattern) > 1:
+        for sample in range(len(pattern)):
+            holds = has_sample(held, sample)
+            across = where(holds, across + pattern[sample, 0], across)
+            down = where(holds, down + pattern[sample, 1], down)
+        scale = (1 / (1 << SAMPLE_BITS)) / to_floats(bits_set(held))
+        across, down = across * scale, down * scale
+    seen = held != 0
+    store(listed.ints[ID], at, compress(ids, seen))
+    store(listed.ints[SAMPLES], at, compress(held, seen))
+    store(listed.floats[X], at, compress(to_floats(x) + across, seen))
+    store(listed.floats[Y], at, compress(to_floats(y) + down, seen))
+
+
+@formula
+def has_sample(held: Ints, sample: int) -> Mask:
+    return ((held >> sample) & 1) != 0
+
+
+@inline
+def load_fragments(listed: FragmentList, first: int) -> Fragments:
+    return Fragments(load(listed.ints[ID], first), load(listed.floats[X], first), load(listed.floats[Y], first))
+
+
+@inline
+def load_color(rows: NDArray[np.float32], row: int, first: int) -> Vec3:
+    return Vec3(load(rows[row], first), load(rows[row + 1], first), load(rows[row + 2], first))
+
+
+@inline
+def store_color(rows: NDArray[np.float32], row: int, first: int, lanes: Mask, color: Vec3) -> None:
+    store_where(rows[row], first, lanes, (color.x,))
+    store_where(rows[row + 1], first, lanes, (color.y,))
+    store_where(rows[row + 2], first, lanes, (color.z,))
+
+
+@formula
+def pixel_of(place: Floats) -> Ints:
+    return to_ints(floor(place + 0.5))

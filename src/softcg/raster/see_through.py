@@ -1,0 +1,226 @@
+"""Surfaces with holes, and surfaces that blend.
+
+Both are covered after the opaque ones, into a list of fragments instead of the depth buffer. A masked
+surface's samples that pass the alpha test then go into the depth buffer. Blended fragments are shaded, and
+sorted at each sample, so that nested and crossing surfaces come out right in whatever order they were drawn.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import (
+    any_lane,
+    count_bits,
+    lane,
+    lane_bits,
+    lane_index,
+    lowest_bit,
+    mask_from_bits,
+    to_floats,
+    to_ints,
+    where,
+)
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Ints, Mask
+from softcg.kernel.memory import compress, gather, load, store
+from softcg.raster import cover
+from softcg.raster.bin import TILE
+from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, block_pixels, cover_range
+from softcg.raster.draws import TRIANGLES
+from softcg.raster.fragments import (
+    ADDED,
+    COUNT,
+    KEY,
+    MOST_NEEDED,
+    NEARNESS,
+    NEXT,
+    OPAQUE_COUNT,
+    ORDER,
+    SAMPLES,
+    SLOPE_X,
+    SLOPE_Y,
+    THROUGH,
+    FragmentList,
+    X,
+    Y,
+    append,
+    has_sample,
+    load_color,
+    load_fragments,
+    pixel_of,
+)
+from softcg.raster.job import ALL_BUT_CLEAR, SOLID_AND_GROUND, Job, appearance, tile_corner
+from softcg.raster.locate import Fragments, locate, next_draw
+from softcg.raster.pictures import finish_block, write_block
+from softcg.raster.samples import SAMPLE_BITS
+from softcg.shading.classic import Shaded
+from softcg.shading.material import COLOR, GROUND, MASKED, Appearance, base_color, sample_maps
+from softcg.shading.surface import Hit
+
+# Where a pass needs one surface, a blended one counts from this alpha: for the outputs, and for shadows.
+LEAST_VISIBLE, LEAST_SOLID = 0.5 / 255, 0.5
+
+
+@kernel
+def list_fragments(job: Job, tile: int, pattern: NDArray[np.int32], first_id: int, end_id: int) -> None:
+    """Add the fragments of a range of primitives to the list, unless the depth buffer hides them."""
+    listed = job.fragments
+    left, top = tile_corner(job.bins.tiles_across, tile)
+    before = listed.counts[COUNT]
+    cover_range(job.bins, tile, pattern, first_id, end_id, job.buffers, _list_triangle, (listed, pattern, left, top))
+    if listed.counts[COUNT] + LANES > listed.ints.shape[1]:
+        listed.counts[MOST_NEEDED] = max(listed.counts[MOST_NEEDED], listed.counts[COUNT] + LANES)
+        listed.counts[COUNT] = before
+
+
+@inline
+def _list_triangle(
+    buffers: TileBuffers, which: int, samples: int, state: tuple[FragmentList, NDArray[np.int32], int, int]
+) -> None:
+    listed, pattern, left, top = state
+    across, down = block_pixels()
+    for row in range(buffers.extent[cover.TOP, which], buffers.extent[cover.BOTTOM, which] + 1):
+        touched = cover.touched_blocks(buffers, which, row)
+        while touched:
+            column = lowest_bit(touched)
+            touched &= touched - 1
+            block, held = cover.evaluate_block(buffers, which, column, row), to_ints(0)
+            for sample in range(samples):
+                before = load(buffers.nearness, ((row * BLOCKS_ACROSS + column) * samples + sample) * LANES)
+                # An equal depth passes, so that a decal shows on the face that it lies in.
+                passes = block.rise + buffers.plane[cover.NEARNESS + sample, which] >= before
+                held = where(passes & cover.is_inside(buffers, which, block, sample), held | (1 << sample), held)
+
+            at = listed.counts[COUNT]
+            listed.counts[COUNT] += count_bits(lane_bits(held != 0))
+            if at < listed.counts[COUNT] and at + LANES <= listed.ints.shape[1]:
+                x, y = across + (left + column * BLOCK), down + (top + row * BLOCK)
+                append(listed, at, to_ints(buffers.extent[cover.ID, which]), x, y, held, pattern)
+                store(listed.floats[NEARNESS], at, compress(block.rise + buffers.plane[cover.CENTRE, which], held != 0))
+                store(listed.floats[SLOPE_X], at, buffers.plane[cover.SLOPE_X, which])
+                store(listed.floats[SLOPE_Y], at, buffers.plane[cover.SLOPE_Y, which])
+
+
+@kernel
+def keep_solid_samples(job: Job, tile: int, pattern: NDArray[np.int32]) -> None:
+    """Put each listed sample that passes the alpha test into the depth buffer."""
+    scene, listed, buffers = job.scene, job.fragments, job.buffers
+    left, top = tile_corner(job.bins.tiles_across, tile)
+    for first in range(0, listed.counts[COUNT], LANES):
+        batch = load_fragments(listed, first)
+        is_listed = lane_index() < listed.counts[COUNT] - first
+        x, y = where(is_listed, (pixel_of(batch.x), pixel_of(batch.y)), (to_ints(left), to_ints(top)))
+        place = _place_in_tile(x - left, y - top)
+        for sample in range(len(pattern)):
+            dx, dy = pattern[sample, 0] / (1 << SAMPLE_BITS), pattern[sample, 1] / (1 << SAMPLE_BITS)
+            nearness = load(listed.floats[NEARNESS], first) + (
+                load(listed.floats[SLOPE_X], first) * dx + load(listed.floats[SLOPE_Y], first) * dy
+            )
+            slots = ((place >> 4) * len(pattern) + sample) * LANES + (place & (LANES - 1))
+            waiting = is_listed & has_sample(load(listed.ints[SAMPLES], first), sample)
+            waiting &= nearness >= gather(buffers.nearness, slots)
+            while any_lane(waiting):
+                index, own, fragments = next_draw(
+                    scene, Fragments(batch.ids, to_floats(x) + dx, to_floats(y) + dy), waiting
+                )
+                waiting &= ~own
+                part = scene.parts[scene.draws[index].part]
+                look = appearance(scene, job.placements, index, job.style.anisotropy, job.map_samples)
+                is_stroke = part.kind != TRIANGLES or job.style.wires_only
+                hit, _ = locate(job.camera, part, look.placement, fragments, scene.first_id[index], is_stroke)
+                solid = lane_bits(own & _is_solid(hit, look, job.style.blended_surfaces))
+                while solid:
+                    which = lowest_bit(solid)
+                    solid &= solid - 1
+                    slot = lane(slots, which)
+                    if lane(nearness, which) >= buffers.nearness[slot]:
+                        buffers.nearness[slot], buffers.ids[slot] = lane(nearness, which), lane(batch.ids, which)
+
+
+@inline
+def _is_solid(hit: Hit, look: Appearance, blended_surfaces: int) -> Mask:
+    material = look.material
+    if material.alpha_mode == GROUND:
+        return mask_from_bits(-1 if blended_surfaces == SOLID_AND_GROUND else 0)
+    sample_maps(hit, look, COLOR)
+    alpha = base_color(hit, look)[1]
+    if material.alpha_mode == MASKED:
+        return alpha > 0.0
+    if blended_surfaces == ALL_BUT_CLEAR:
+        return alpha >= LEAST_VISIBLE
+    return alpha * material.solidity >= LEAST_SOLID  # type: ignore[no-any-return]
+
+
+@formula
+def _place_in_tile(x: Ints, y: Ints) -> Ints:
+    return (((y >> 2) * BLOCKS_ACROSS + (x >> 2)) * BLOCK + (y & 3)) * BLOCK + (x & 3)
+
+
+@kernel
+def composite(job: Job, tile: int, pattern: NDArray[np.int32]) -> None:
+    """Lay the shaded fragments of each pixel over one another, and write the tile."""
+    listed = job.fragments
+    left, top = tile_corner(job.bins.tiles_across, tile)
+    _link_by_pixel(listed, left, top)
+    for pixel in range(TILE * TILE):
+        count, fragment = 0, listed.first_in_pixel[pixel]
+        while fragment >= 0:
+            listed.ints[ORDER, count] = fragment
+            count, fragment = count + 1, listed.ints[NEXT, fragment]
+        for row in range(6):
+            listed.pixels[row, pixel] = 0
+        for sample in range(len(pattern)):
+            if count > 1:
+                _sort(listed.ints, listed.floats, count, pattern[sample, 0], pattern[sample, 1])
+            _add_sample(listed, pixel, count, sample)
+
+    for block in range(BLOCKS):
+        added, through = load_color(listed.pixels, 0, block * LANES), load_color(listed.pixels, 3, block * LANES)
+        shaded = Shaded(added * (1 / len(pattern)), through * (1 / len(pattern)))
+        pixels = finish_block(shaded, job.style.background, job.style.backdrop, left, top, block)
+        write_block(job.targets.color, left, top, block, pixels)
+
+
+@inline
+def _link_by_pixel(listed: FragmentList, left: int, top: int) -> None:
+    floats = listed.floats
+    for pixel in range(0, TILE * TILE, LANES):
+        store(listed.first_in_pixel, pixel, -1)
+    for first in range(0, listed.counts[COUNT], LANES):
+        places = _place_in_tile(pixel_of(load(floats[X], first)) - left, pixel_of(load(floats[Y], first)) - top)
+        for fragment in range(first, min(first + LANES, listed.counts[COUNT])):
+            pixel = lane(places, fragment - first)
+            listed.ints[NEXT, fragment], listed.first_in_pixel[pixel] = listed.first_in_pixel[pixel], fragment
+    # At the samples that it holds, an opaque fragment is behind all the others.
+    for fragment in range(listed.counts[OPAQUE_COUNT]):
+        floats[NEARNESS, fragment] = -np.inf
+        floats[SLOPE_X, fragment] = floats[SLOPE_Y, fragment] = 0
+        floats[THROUGH, fragment] = floats[THROUGH + 1, fragment] = floats[THROUGH + 2, fragment] = 0
+
+
+@inline
+def _sort(ints: NDArray[np.int32], floats: NDArray[np.float32], count: int, dx: int, dy: int) -> None:
+    """Nearest first. Insertion is quick, because the order seldom changes from one sample to the next."""
+    for place in range(count):
+        fragment = ints[ORDER, place]
+        offset = (floats[SLOPE_X, fragment] * dx + floats[SLOPE_Y, fragment] * dy) * (1 / (1 << SAMPLE_BITS))
+        floats[KEY, fragment] = floats[NEARNESS, fragment] + offset
+        hole = place
+        while hole > 0 and floats[KEY, ints[ORDER, hole - 1]] < floats[KEY, fragment]:
+            ints[ORDER, hole] = ints[ORDER, hole - 1]
+            hole -= 1
+        ints[ORDER, hole] = fragment
+
+
+@inline
+def _add_sample(listed: FragmentList, pixel: int, count: int, sample: int) -> None:
+    for channel in range(3):
+        added, through = 0.0, 1.0
+        for place in range(count):
+            fragment = listed.ints[ORDER, place]
+            if (listed.ints[SAMPLES, fragment] >> sample) & 1:
+                added += through * listed.floats[ADDED + channel, fragment]
+                through *= listed.floats[THROUGH + channel, fragment]
+        listed.pixels[channel, pixel] += added
+        listed.pixels[3 + channel, pixel] += through

@@ -1,0 +1,59 @@
+"""A picture behind the scene: a photo, or the environment."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.errors import ArgumentError
+from softcg.geometry.portable import compose
+from softcg.images.reading import Pixels
+from softcg.kernel.arithmetic import lane_index, to_floats
+from softcg.kernel.compiler import kernel
+from softcg.kernel.lanes import LANES
+from softcg.kernel.memory import gather_points, store
+from softcg.raster.bin import TILE
+from softcg.raster.draws import View
+from softcg.rendering.packed_environment import environment_from_world, radiance_along
+from softcg.scene.camera import Camera
+from softcg.scene.scene import Scene
+from softcg.shading.encoding import neutral_tone_map, rgba_bytes
+
+
+def photo_backdrop(photo: Pixels, size: tuple[int, int]) -> NDArray[np.int32]:
+    """A photo of the picture's size is used as it is. Any other is scaled to cover it, and its middle is kept."""
+    pixels = photo if photo.dtype == np.uint8 else ((photo.astype(np.uint32) + 128) // 257).astype(np.uint8)
+    if pixels.shape[1::-1] != size:
+        from PIL import Image, ImageOps
+
+        pixels = np.asarray(ImageOps.fit(Image.fromarray(pixels), size, Image.Resampling.BICUBIC))
+    backdrop = _blank(size)
+    backdrop[: size[1], : size[0]] = np.ascontiguousarray(pixels).view(np.int32)[..., 0]
+    return backdrop
+
+
+def environment_backdrop(
+    scene: Scene, camera: Camera, view: View, exposure: float, tone_mapped: bool
+) -> NDArray[np.int32]:
+    if scene.environment is None:
+        raise ArgumentError('background="environment" needs one, but scene.environment is None')
+    backdrop = _blank((view.width, view.height))
+    turn = compose(environment_from_world(scene.up, scene.environment.rotation), camera.world_from_camera)[:3, :3]
+    for top in range(0, len(backdrop), TILE):  # a band at a time, to keep memory small
+        rows, columns = np.mgrid[top : top + TILE, : backdrop.shape[1]].astype(np.float32)
+        up = (view.cy - rows) * (view.perspective / view.fy)
+        right = ((columns - view.cx) * view.perspective + up * view.skew) / view.fx
+        length = np.sqrt(right * right + up * up + 1)
+        x, y, z = ((a * right + b * up - c) / length for a, b, c in turn.tolist())
+        radiance = np.ascontiguousarray(radiance_along(scene.environment, (x, y, z))).reshape(-1)
+        _develop(radiance, exposure, tone_mapped, backdrop[top : top + TILE].reshape(-1))
+    return backdrop
+
+
+def _blank(size: tuple[int, int]) -> NDArray[np.int32]:
+    return np.zeros([-(-side // TILE) * TILE for side in size[::-1]], np.int32)
+
+
+@kernel
+def _develop(radiance: NDArray[np.float32], exposure: float, tone_mapped: bool, out: NDArray[np.int32]) -> None:
+    for first in range(0, len(out), LANES):
+        color = gather_points(radiance, lane_index() + first) * exposure
+        store(out, first, rgba_bytes(neutral_tone_map(color) if tone_mapped else color, to_floats(1.0)))

@@ -1,0 +1,62 @@
+"""A ground under a scene, which catches its shadows."""
+
+import math
+from functools import cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from softcg.geometry.mesh import Mesh
+from softcg.raster.draws import DRAW, FRONT, PART, DrawList
+from softcg.rendering.packed_mesh import PackedMesh
+from softcg.rendering.packed_scene import PackedScene
+from softcg.scene.scene import Scene
+from softcg.shading.ground import FADING_RIM
+from softcg.shading.material import GROUND, MATERIAL
+
+# A full shadow keeps off less than all the light, since a real floor is also lit by what bounces off the model.
+DARKEST = 0.75
+# Shadows this many times longer than the scene is high stay whole.
+LONGEST_SHADOW = 1.5
+# The gap under the lowest point, as a share of the ground's radius, keeps a flat base from fighting with it.
+GAP = 2e-5
+
+_grounded: WeakKeyDictionary[PackedScene, tuple[str, DrawList]] = WeakKeyDictionary()
+
+
+def with_ground(packed: PackedScene, scene: Scene) -> DrawList:
+    known = _grounded.get(packed)
+    if known is None or known[0] != scene.up:
+        known = _grounded[packed] = (scene.up, _add_ground(packed.draw_list, scene))
+    return known[1]
+
+
+@cache
+def _square() -> PackedMesh:
+    corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
+    return PackedMesh(Mesh(corners, [(0, 1, 2), (0, 2, 3)], uvs=corners[:, :2]))
+
+
+def _add_ground(draws: DrawList, scene: Scene) -> DrawList:
+    low, high = scene.bounds
+    up = "xyz".index(scene.up)
+    first, second = (up + 1) % 3, (up + 2) % 3
+    sides = (high - low).tolist()
+    half_diagonal = math.sqrt(sides[first] * sides[first] + sides[second] * sides[second]) / 2
+    radius = (1.2 * half_diagonal + LONGEST_SHADOW * sides[up]) / (1 - FADING_RIM)
+    pose = np.zeros((1, 4, 4))
+    pose[0, [first, second, up, 3], [0, 1, 2, 3]] = radius, radius, radius, 1
+    pose[0, :3, 3] = (low + high) / 2
+    pose[0, up, 3] = low[up] - radius * GAP
+
+    material = np.zeros(1, MATERIAL)
+    material["alpha_mode"], material["alpha"] = GROUND, DARKEST
+    draw = np.array([(len(draws.parts), len(draws.materials), FRONT, 0.0, 0)], DRAW)
+    return draws._replace(
+        draws=np.concatenate([draws.draws, draw], dtype=DRAW),
+        world_from_model=np.concatenate([draws.world_from_model, pose]),
+        first_id=np.append(draws.first_id, draws.first_id[-1] + 2),
+        first_cluster=np.append(draws.first_cluster, draws.first_cluster[-1] + 1),
+        parts=np.concatenate([draws.parts, np.array([_square().record(0)], PART)], dtype=PART),
+        materials=np.concatenate([draws.materials, material], dtype=MATERIAL),
+    )

@@ -1,0 +1,55 @@
+"""The outputs other than colour, at the pixels of a picture or at any list of fragments."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg import arguments
+from softcg.errors import ArgumentError
+from softcg.kernel.spans import SPAN, span_of
+from softcg.raster.measure import Measurements, Places, Reading, interpolate
+from softcg.raster.pipeline import Rasteriser
+from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.packed_scene import PackedScene
+
+
+def measure(
+    rasteriser: Rasteriser, scene: PackedScene, reading: Reading, places: Places, names: Collection[str]
+) -> dict[str, NDArray[Any]]:
+    """A row for each place, of built-in outputs and of the meshes' own attributes."""
+    attributes = [name for name in names if name not in OUTPUTS]
+    measured = blank_measurements([*names, "barycentric"] if attributes else names, places.length)
+    rasteriser.measure(reading, places, measured)
+    results = {
+        name: values.reshape(places.length, *OUTPUTS[name].channels)
+        for name, values in measured._asdict().items()
+        if name in names
+    }
+    for name in attributes:
+        shape = attribute_shape(scene, name)
+        values = np.zeros((places.length, *(shape or (1,))), np.float32)
+        spans = np.array([span_of(mesh.attributes.get(name)) for mesh in scene.meshes], SPAN)
+        interpolate(scene.draw_list, spans, places.ids, measured.barycentric, values)
+        results[name] = values.reshape(places.length, *shape)
+    return results
+
+
+def blank_measurements(names: Collection[str], count: int) -> Measurements:
+    arrays = []
+    for name in Measurements._fields:
+        dtype, channels, background, _ = OUTPUTS[name]
+        length = count * math.prod(channels) if name in names else 0
+        arrays.append(np.full(length, background, dtype) if background else np.zeros(length, dtype))
+    return Measurements(*arrays)
+
+
+def attribute_shape(scene: PackedScene, name: str) -> tuple[int, ...]:
+    """The shape of one value of an attribute of the user's."""
+    arguments.choice("each of outputs", name, [*OUTPUTS, *sorted(scene.attribute_names)])
+    shapes = {mesh.attributes[name].shape[1:] for mesh in scene.meshes if name in mesh.attributes}
+    if len(shapes) > 1:
+        raise ArgumentError(f"the meshes' attributes named {name!r} differ in their number of channels")
+    return shapes.pop() if shapes else ()

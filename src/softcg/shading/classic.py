@@ -1,0 +1,99 @@
+"""Unlit, flat, Gouraud and Phong shading. They share one formula, and differ in where on a triangle they apply it."""
+
+from typing import NamedTuple
+
+from softcg.kernel.arithmetic import any_lane, power, to_floats, where
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import Floats, Vec3
+from softcg.kernel.spans import Record
+from softcg.kernel.vectors import blend, dot, grey, narrow, normalize, saturate, spread, vec3, widen
+from softcg.shading.lighting import AMBIENT, FLAT, GOURAUD, PHONG, UNLIT, Lighting, arriving, lambert
+from softcg.shading.material import (
+    BLENDED,
+    COLOR,
+    EMISSIVE,
+    NORMAL,
+    Appearance,
+    base_color,
+    bent_normal,
+    emission,
+    sample_maps,
+)
+from softcg.shading.shadows import Receiver
+from softcg.shading.surface import Hit, corner_normals, shadow_receiver, smooth_normal
+
+
+class Shaded(NamedTuple):
+    """What a surface does to the picture behind it: it adds one colour, and lets a share of each channel through."""
+
+    added: Vec3
+    through: Vec3
+
+
+@inline
+def with_alpha(color: Vec3, alpha: Floats, material: Record) -> Shaded:
+    """Colours are cut at 1 before samples are averaged, or an overbright surface would have jagged edges."""
+    if material.alpha_mode != BLENDED:
+        alpha = to_floats(1.0)
+    return Shaded(saturate(color) * alpha, grey(1.0 - alpha))
+
+
+@inline
+def shade_classic(hit: Hit, look: Appearance, lighting: Lighting, openness: Floats) -> Shaded:
+    """`openness` is the share of ambient light that gets past nearby surfaces."""
+    material, model = look.material, lighting.model
+    is_lit = model != UNLIT and not material.unlit
+    sample_maps(hit, look, EMISSIVE if is_lit else COLOR)
+    color, alpha = base_color(hit, look)
+    if not is_lit:
+        return with_alpha(color, alpha, material)
+
+    normals = corner_normals(hit, look.surface, look.placement, model == FLAT)
+    diffuse = specular = vec3(0.0, 0.0, 0.0)
+    receiver = shadow_receiver(hit, normals) if len(lighting.shadow_maps) else Receiver(diffuse, diffuse)
+    for corner in range(3 if model == GOURAUD else 1):
+        at, share = hit.weights, to_floats(1.0)
+        if model == FLAT:
+            at = widen(vec3(1 / 3, 1 / 3, 1 / 3))
+        elif model == GOURAUD:
+            at = widen(vec3(corner == 0, corner == 1, corner == 2))
+            share = to_floats(dot(at, hit.weights))
+        position, normal = narrow(blend(hit.corners, at)), smooth_normal(hit, normals, narrow(at))
+        if model == PHONG:
+            normal = bent_normal(hit, look, NORMAL, material.normal_scale, normal, normals.side)
+        matte, glossy = _reflect_lights(lighting, position, normal, receiver, openness, material)
+        diffuse += matte * share
+        specular += glossy * share
+    lit = color * diffuse + spread(material.specular) * specular + emission(look)
+    return with_alpha(lit * lighting.exposure, alpha, material)
+
+
+@inline
+def _reflect_lights(
+    lighting: Lighting, position: Vec3, normal: Vec3, receiver: Receiver, openness: Floats, material: Record
+) -> tuple[Vec3, Vec3]:
+    """The light that the material's colour multiplies, and the light that its highlight's colour does."""
+    to_eye = vec3(0.0, 0.0, 1.0) if lighting.orthographic else normalize(-position)
+    diffuse = specular = vec3(0.0, 0.0, 0.0)
+    is_glossy = material.specular[0] + material.specular[1] + material.specular[2] > 0
+    for index in range(len(lighting.lights)):
+        light = lighting.lights[index]
+        if light.kind == AMBIENT:
+            diffuse += spread(light.color) * openness
+            continue
+        color, to_light = arriving(light, lighting.shadow_maps, position, receiver)
+        cosine = lambert(normal, to_light)
+        diffuse += color * cosine
+        if is_glossy and any_lane(cosine > 0.0):
+            specular += color * highlight(normal, to_light, to_eye, material.shininess)
+    return diffuse, specular
+
+
+@formula
+def highlight(normal: Vec3, to_light: Vec3, to_eye: Vec3, shininess: float) -> Floats:
+    """Brightest where the eye lies along the mirror direction (Phong, 1975)."""
+    cosine = dot(normal, to_light)
+    mirrored = normal * (cosine * 2.0) - to_light
+    alignment = dot(mirrored, to_eye)
+    return where((cosine > 0.0) & (alignment > 0.0), power(alignment, shininess), 0.0)

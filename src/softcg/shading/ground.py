@@ -1,0 +1,38 @@
+"""A ground that shows nothing but the shadows that fall on it."""
+
+from softcg.kernel.arithmetic import clamp, maximum, sqrt, to_floats
+from softcg.kernel.compiler import inline
+from softcg.kernel.lanes import Floats
+from softcg.kernel.vectors import blend, grey, largest, narrow, spread, vec3
+from softcg.shading.classic import Shaded
+from softcg.shading.environment import matte_light
+from softcg.shading.lighting import AMBIENT, Lighting, lambert, unshadowed
+from softcg.shading.material import Appearance
+from softcg.shading.shadows import Receiver, lamp_visibility
+from softcg.shading.surface import Hit, face_normal, footprint
+
+# The outer share of the ground's radius, over which shadows fade so that they end in no hard edge.
+FADING_RIM = 0.4
+
+
+@inline
+def shade_ground(hit: Hit, look: Appearance, lighting: Lighting, openness: Floats) -> Shaded:
+    """Darken what is behind by the share of the light that is kept off. The ground's uvs span the unit disc."""
+    receiver = Receiver(narrow(blend(hit.corners, hit.weights)), face_normal(hit))
+    environment = lighting.environment[0]
+    possible = largest(matte_light(environment, receiver.normal)) if environment.texels.length else to_floats(0.0)
+    lost = possible * (1.0 - openness)
+    for index in range(len(lighting.lights)):
+        light = lighting.lights[index]
+        share, arrives = largest(spread(light.color)), openness
+        if light.kind != AMBIENT:
+            color, to_light = unshadowed(light, receiver.position)
+            share = largest(color) * lambert(receiver.normal, to_light)
+            arrives = lamp_visibility(lighting.shadow_maps, light, receiver, share > 0.0)
+        possible += share
+        lost += share * (1.0 - arrives)
+
+    at = footprint(hit, look.surface.uvs)
+    fade = clamp((1.0 - to_floats(sqrt(at.u * at.u + at.v * at.v))) * (1 / FADING_RIM), 0.0, 1.0)
+    darkness = lost / maximum(possible, 1e-30) * (fade * fade * (3.0 - fade * 2.0)) * look.material.alpha
+    return Shaded(vec3(0.0, 0.0, 0.0), grey(1.0 - darkness))

@@ -1,0 +1,152 @@
+"""What a material holds at a point: each of its factors, times the map that goes with it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import any_lane, to_floats, where
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats, Vec3
+from softcg.kernel.memory import load, store
+from softcg.kernel.spans import Record, aligned
+from softcg.kernel.vectors import cross, dot, narrow, normalize, spread, transform_direction, widen
+from softcg.shading.sampling import Footprint, sample, transformed
+from softcg.shading.surface import Hit, footprint, interpolated
+
+# The maps, in the order that they are sampled. Simple shading needs only the first few.
+COLOR, NORMAL, EMISSIVE, METALLIC_ROUGHNESS, OCCLUSION, SPECULAR_STRENGTH, SPECULAR_TINT = range(7)
+CLEARCOAT, CLEARCOAT_ROUGHNESS, CLEARCOAT_NORMAL, SHEEN, SHEEN_ROUGHNESS, TRANSMISSION = range(7, 13)
+MAPS = 13
+
+# What is kept of each map's sample: its channels, and how its coordinates change across the screen.
+RED, GREEN, BLUE, ALPHA, DU_DX, DV_DX, DU_DY, DV_DY = range(8)
+
+OPAQUE, MASKED, BLENDED, GROUND = range(4)
+
+# Colours are linear.
+MATERIAL = np.dtype(
+    [
+        # Each map's row among the samples. Row 0 is all ones, and row n holds texture first_texture + n - 1.
+        ("rows", np.int8, (MAPS,)),
+        ("rows_up_to", np.int8, (MAPS,)),
+        ("alpha_mode", np.int8),
+        ("unlit", np.bool_),
+        ("first_texture", np.int32),
+        ("alpha_test", np.float32),  # unless it is negative, alpha becomes 1 from this value up, and 0 below
+        ("solidity", np.float32),  # the share of its surface that transmission leaves to cast a shadow
+        *[(name, np.float32, (3,)) for name in ("color", "emissive", "reflectance", "sheen", "specular")],
+        *[(name, np.float32) for name in ("alpha", "shininess", "metallic", "roughness")],
+        *[(name, np.float32) for name in ("normal_scale", "occlusion_strength", "specular_strength", "transmission")],
+        *[
+            (name, np.float32)
+            for name in ("clearcoat", "clearcoat_roughness", "clearcoat_normal_scale", "sheen_roughness")
+        ],
+    ],
+    align=True,
+)
+
+
+class Appearance(NamedTuple):
+    """Everything about one draw that shading needs."""
+
+    surface: Record
+    material: Record
+    placement: Record
+    textures: NDArray[Any]
+    anisotropy: int
+    samples: NDArray[np.float32]  # one thread's own; see `map_samples`
+
+
+def map_samples() -> NDArray[np.float32]:
+    samples = aligned((MAPS + 1, DV_DY + 1, LANES), np.float32)
+    samples.fill(1)
+    return samples
+
+
+@inline
+def sample_maps(hit: Hit, look: Appearance, last_map: int) -> None:
+    """Look up the material's textures, as far as one of its maps. The functions below then read the results."""
+    for row in range(1, look.material.rows_up_to[last_map] + 1):
+        texture = look.textures[look.material.first_texture + row - 1]
+        at = transformed(texture.transform, footprint(hit, look.surface.uvs2 if texture.uv_set else look.surface.uvs))
+        color, alpha = sample(texture, at, look.anisotropy)
+        _keep(look.samples[row], color, alpha, at)
+
+
+@formula
+def _keep(row: NDArray[np.float32], color: Vec3, alpha: Floats, at: Footprint) -> None:
+    for channel, values in enumerate([*color, alpha, *at[2:]]):
+        store(row, channel * LANES, values)
+
+
+@inline
+def mapped(look: Appearance, which: int, channel: int) -> Floats:
+    """One channel of a map; 1 where the material has no such map."""
+    return load(look.samples[look.material.rows[which]], channel * LANES)  # type: ignore[no-any-return]
+
+
+@inline
+def mapped_color(look: Appearance, which: int) -> Vec3:
+    return Vec3(mapped(look, which, RED), mapped(look, which, GREEN), mapped(look, which, BLUE))
+
+
+@inline
+def base_color(hit: Hit, look: Appearance) -> tuple[Vec3, Floats]:
+    """The colour, and how much of the surface is there."""
+    color = spread(look.material.color) * mapped_color(look, COLOR)
+    alpha = mapped(look, COLOR, ALPHA) * look.material.alpha
+    if look.surface.colors.rows.length:
+        own_color, own_alpha = interpolated(look.surface.colors, hit)
+        color, alpha = color * own_color, alpha * own_alpha
+    if look.material.alpha_test >= 0:
+        alpha = where(alpha < look.material.alpha_test, to_floats(0.0), 1.0)
+    return color, alpha
+
+
+@inline
+def emission(look: Appearance) -> Vec3:
+    return spread(look.material.emissive) * mapped_color(look, EMISSIVE)
+
+
+@inline
+def bent_normal(hit: Hit, look: Appearance, which: int, scale: float, normal: Vec3, side: Floats) -> Vec3:
+    """The normal after a normal map. From behind, a bump is a dent."""
+    if look.material.rows[which] == 0:
+        return normal
+    rightward = upward = normal * 0.0
+    if look.surface.tangents.rows.length:
+        tangent, handedness = interpolated(look.surface.tangents, hit)
+        rightward = narrow(normalize(transform_direction(look.placement.camera_from_model, widen(tangent))))
+        upward = cross(normal, rightward) * (handedness * side * (-1.0 if look.placement.mirrored else 1.0))
+    lacking = ~(dot(upward, upward) > 1e-6)
+    if any_lane(lacking):
+        derived = _derived_tangents(hit, look.samples[look.material.rows[which]])
+        rightward, upward = where(lacking, derived, (rightward, upward))
+    return _bend(mapped_color(look, which), side * scale, normal, rightward, upward)
+
+
+@formula
+def _derived_tangents(hit: Hit, row: NDArray[np.float32]) -> tuple[Vec3, Vec3]:
+    """The image's right and up along the surface, from how both change across the screen (Schueler, 2006)."""
+    du_dx, dv_dx, du_dy, dv_dy = (load(row, channel * LANES) for channel in (DU_DX, DV_DX, DU_DY, DV_DY))
+    to_b, to_c = (corner - hit.corners[0] for corner in hit.corners[1:])
+    across, down = (to_b * step.y + to_c * step.z for step in map(widen, (hit.weights_dx, hit.weights_dy)))
+    sign = where(du_dx * dv_dy - du_dy * dv_dx < 0.0, to_floats(-1.0), 1.0)
+
+    def along(first: Floats, second: Floats) -> Vec3:
+        shares = widen(Vec3(first * sign, second * sign, sign))
+        return narrow(normalize(across * shares.x + down * shares.y))
+
+    return along(dv_dy, -dv_dx), along(du_dy, -du_dx)  # v runs down the image
+
+
+@formula
+def _bend(texel: Vec3, scale: Floats, normal: Vec3, rightward: Vec3, upward: Vec3) -> Vec3:
+    def flattened(tangent: Vec3) -> Vec3:
+        return normalize(tangent - normal * dot(normal, tangent))
+
+    x, y, z = (channel * 2.0 - 1.0 for channel in texel)
+    bent = normalize((flattened(rightward) * x + flattened(upward) * y) * scale + normal * z)
+    return where(dot(bent, bent) > 0.5, bent, normal)
