@@ -59,6 +59,8 @@ WRITERS = {
     "binary.ply": partial(exported, "ply"),
     "ascii.ply": partial(exported, "ply", encoding="ascii"),
     "plain.off": off,
+    "plain.glb": partial(exported, "glb"),
+    "normals.glb": partial(exported, "glb", include_normals=True),
 }
 
 
@@ -83,7 +85,7 @@ def main():
             np.testing.assert_allclose(load(path).triangles(), vertices[faces], atol=1e-6)
             runs = [[cpu_seconds(each, path) for each in (load, trimesh.load)] for _ in range(options.runs)]
             ours, theirs = np.min(runs, axis=0)
-            print(f"{name:<14}{size / 1e6:>6.0f}{ours:>9.2f}{theirs:>9.2f}{theirs / ours:>7.1f}x", flush=True)
+            print(f"{name:<14}{size / 1e6:>6.0f}{ours:>9.3f}{theirs:>9.3f}{theirs / ours:>7.1f}x", flush=True)
             path.unlink()
 
 

@@ -83,8 +83,8 @@ def test_simple_material_is_srgb():
     assert (material.color, material.specular, material.shininess) == ((0.2, 0, 1, 1), (1, 0, 0, 1), 80)
 
 
-@pytest.mark.parametrize(("mode", "alpha", "texel_alpha"), [(None, 1, 255), ("BLEND", 0.2, 0)])
-def test_pbr_material_is_linear(mode, alpha, texel_alpha):
+@pytest.mark.parametrize(("mode", "expected"), [(None, "opaque"), ("MASK", "mask"), ("BLEND", "blend")])
+def test_pbr_material_is_linear(mode, expected):
     pbr = PBRMaterial(
         baseColorFactor=[0.2, 0.0, 1.0, 0.2],
         baseColorTexture=Image.fromarray(PIXELS),
@@ -92,9 +92,26 @@ def test_pbr_material_is_linear(mode, alpha, texel_alpha):
         alphaMode=mode,
     )
     material = added(square(pbr)).material
-    assert material.color == pytest.approx((SRGB_OF_LINEAR_FIFTH, 0, 1, alpha))
+    assert material.color == pytest.approx((SRGB_OF_LINEAR_FIFTH, 0, 1, 0.2))
     assert material.emissive[:3] == pytest.approx((0, SRGB_OF_LINEAR_FIFTH, 0))
-    assert material.texture.image[1, 0].tolist() == [0, 0, 255, texel_alpha]
+    assert material.texture.image[1, 0].tolist() == [0, 0, 255, 0]
+    assert material.alpha_mode == expected
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("metallicRoughnessTexture", "metallic_roughness_texture"),
+        ("normalTexture", "normal_texture"),
+        ("occlusionTexture", "occlusion_texture"),
+        ("emissiveTexture", "emissive_texture"),
+    ],
+)
+def test_pbr_factors_and_maps(theirs, ours):
+    pbr = PBRMaterial(metallicFactor=0.25, alphaCutoff=0.75, **{theirs: Image.fromarray(PIXELS)})
+    material = added(square(pbr)).material
+    assert (material.metallic, material.roughness, material.alpha_cutoff) == (0.25, 1, 0.75)
+    np.testing.assert_array_equal(getattr(material, ours).image, PIXELS)
 
 
 @pytest.mark.parametrize(("given", "expected"), [(True, True), (False, False), (None, True)])

@@ -2,9 +2,10 @@
 
 import importlib
 import os
+from numbers import Integral
 from pathlib import Path
 
-from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.formats.model_file import ModelFile
 from softcg.scene.scene import Scene
 
@@ -26,19 +27,27 @@ READERS = {
 }
 
 
-def load(path: str | os.PathLike[str], asset_root: str | os.PathLike[str] | None = None) -> Scene:
+def load(
+    path: str | os.PathLike[str],
+    asset_root: str | os.PathLike[str] | None = None,
+    *,
+    scene: str | int | None = None,
+    variant: str | int | None = None,
+) -> Scene:
     """The scene in a glTF, GLB, OBJ, OFF, PLY or STL file, with its coordinates as the file gives them.
 
     asset_root: the folder under which the model may refer to other files. By default buffers come
         from under the model's folder, and images and materials from under the folder above that.
+    scene, variant: the name or index of one of a glTF file's scenes, and of one of its material variants.
     """
     root = None if asset_root is None else _path("asset_root", asset_root)
     if root is not None and not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir can raise)
         raise ArgumentError(f"asset_root must be a folder, and {root} is not one")
-    return read_model(ModelFile(_path("path", path), root))
+    file = ModelFile(_path("path", path), root)
+    return read_model(file, **_gltf_choices(file, scene=scene, variant=variant))
 
 
-def read_model(file: ModelFile) -> Scene:
+def read_model(file: ModelFile, **choices: object) -> Scene:
     file.check_readable()
     suffix = file.path.suffix.lower()
     if suffix == ".xacro":
@@ -47,13 +56,25 @@ def read_model(file: ModelFile) -> Scene:
         kind = f"files that end in {suffix}" if suffix else "a file with no suffix"
         raise file.error(f"cannot read {kind}; the known suffixes are {', '.join(READERS)}")
     try:
-        scene: Scene = importlib.import_module(READERS[suffix]).read(file)
+        loaded: Scene = importlib.import_module(READERS[suffix]).read(file, **choices)
     except (ArgumentError, ArgumentTypeError) as error:
+        if choices and isinstance(error, NotFoundError):  # the caller's mistake, not the file's
+            raise NotFoundError(f"{file.path}: {error}") from None
         raise file.error(str(error)) from error
     # A robot with no shapes still has poses to give, and links to hang meshes on.
-    if not scene.joints and not any(node.mesh and len(node.mesh.drawn_vertices) for node in scene):
+    if not loaded.joints and all(node.mesh.is_empty for node in loaded if node.mesh):
         raise file.error("there is nothing to draw: no faces, lines or points with finite positions")
-    return scene
+    return loaded
+
+
+def _gltf_choices(file: ModelFile, **given: object) -> dict[str, object]:
+    choices = {name: key for name, key in given.items() if key is not None}
+    for name, key in choices.items():
+        if isinstance(key, bool) or not isinstance(key, str | Integral):
+            raise ArgumentTypeError(f"{name} must be a name or an index, not {key!r}")
+        if file.path.suffix.lower() not in (".glb", ".gltf"):
+            raise ArgumentError(f"{name} is only for glTF files, and {file.path} is not one")
+    return choices
 
 
 def _path(name: str, value: object) -> Path:

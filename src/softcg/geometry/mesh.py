@@ -160,6 +160,13 @@ class Mesh(arguments.Frozen):
             drawn = self.vertices[np.unique(np.concatenate(whole))]
         return arguments.read_only(drawn)
 
+    @property
+    def is_empty(self) -> bool:
+        """True if nothing can be drawn. One good face settles it, without a pass over the rest."""
+        if len(self.faces) and np.isfinite(self.vertices[self.faces[0]]).all():
+            return False
+        return not len(self.drawn_vertices)
+
     @cached_property
     def bounds(self) -> NDArray[np.float64]:
         """(2, 3): the lowest and the highest corner of what is drawn."""
@@ -199,7 +206,7 @@ def _indices(name: str, value: ArrayLike | None, row: tuple[int, ...], limit: in
     if given.dtype.kind not in "iu":
         raise ArgumentTypeError(f"{name} must hold whole numbers, not {given.dtype}")
     indices = arguments.array(name, given, (None, *row), dtype=np.int32, finite=False)
-    if given.min() < 0 or given.max() >= limit:
+    if (given.dtype.kind == "i" and given.min() < 0) or given.max() >= limit:
         place = tuple(np.argwhere((given < 0) | (given >= limit))[0])
         raise ArgumentError(
             f"{name}[{place[0]}] holds the index {given[place]}, which is out of range: "

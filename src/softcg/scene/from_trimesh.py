@@ -10,7 +10,6 @@ from softcg.errors import warn
 from softcg.geometry.mesh import Mesh
 from softcg.images.colors import srgb_from_linear
 from softcg.scene.material import Material
-from softcg.scene.metallic_roughness import phong_material, without_alpha
 from softcg.scene.node import Node
 from softcg.scene.texture import Texture
 
@@ -128,7 +127,8 @@ def _gltf_colors(linear: Any) -> NDArray[np.float64] | None:
     """The vertex colours that trimesh keeps beside a material are glTF's, untouched."""
     if linear is None:
         return None
-    return srgb_from_linear(arguments.fractions("the vertex colours", linear)[:, :3])
+    channels = arguments.fractions("the vertex colours", linear)
+    return np.hstack([srgb_from_linear(channels[:, :3]), channels[:, 3:]])
 
 
 def _given_normals(mesh: Any) -> NDArray[np.float64] | None:
@@ -176,20 +176,21 @@ class _Materials:
 
     def _physical(self, material: Any) -> Material:
         color = np.ones(4) if material.baseColorFactor is None else material.baseColorFactor / 255
-        texture = self._texture(material.baseColorTexture)
-        if material.alphaMode in (None, "OPAQUE"):
-            color[3] = 1
-            texture = texture and without_alpha(texture)
-        glows_evenly = material.emissiveFactor is not None and material.emissiveTexture is None
-        return phong_material(
-            color.tolist(),
-            texture,
-            metallic=_factor(material.metallicFactor),
-            roughness=_factor(material.roughnessFactor),
-            has_roughness_map=material.metallicRoughnessTexture is not None,
-            emissive=np.clip(material.emissiveFactor, 0, 1).tolist() if glows_evenly else (0, 0, 0),
+        glow = np.zeros(3) if material.emissiveFactor is None else np.clip(material.emissiveFactor, 0, 1)
+        return Material(
+            (*srgb_from_linear(color[:3]), color[3]),
+            self._texture(material.baseColorTexture),
             double_sided=material.doubleSided is not False,
             name=material.name,
+            alpha_mode=(material.alphaMode or "opaque").lower(),
+            alpha_cutoff=0.5 if material.alphaCutoff is None else material.alphaCutoff,
+            metallic=_factor(material.metallicFactor),
+            roughness=_factor(material.roughnessFactor),
+            metallic_roughness_texture=self._texture(material.metallicRoughnessTexture),
+            normal_texture=self._texture(material.normalTexture),
+            occlusion_texture=self._texture(material.occlusionTexture),
+            emissive=srgb_from_linear(glow),
+            emissive_texture=self._texture(material.emissiveTexture),
         )
 
     def _texture(self, image: Any) -> Texture | None:

@@ -34,10 +34,10 @@ class Scene:
 
     __slots__ = ("__weakref__", "_up", "_variants", "tree")
 
-    def __init__(self, up: Up = "y") -> None:
+    def __init__(self, up: Up = "y", *, variants: Iterable[str] = ()) -> None:
         self.up = up
         self.tree = Tree()
-        self._variants: tuple[str, ...] = ()
+        self._variants = tuple(variants)
 
     @property
     def up(self) -> Up:

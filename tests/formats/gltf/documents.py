@@ -16,7 +16,7 @@ UVS = [[0, 0], [1, 0], [0, 1]]
 PIXELS = np.array([[[255, 0, 0, 255], [0, 255, 0, 255]], [[0, 0, 255, 255], [255, 255, 0, 0]]], np.uint8)
 
 COMPONENT_TYPES = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
-TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
+TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 
 
 def image_bytes(pixels=PIXELS, format="PNG"):
@@ -60,7 +60,7 @@ class Document:
         """Upper-case names are attributes. Lists become accessors, and there is a triangle by default."""
         primitive = {"attributes": {}}
         for key, value in ({"POSITION": TRIANGLE} | given).items():
-            if not isinstance(value, int | dict):
+            if not isinstance(value, int | dict) and key != "targets":
                 value = self.accessor(value, "u2" if key == "indices" else "f4")
             (primitive["attributes"] if key.isupper() else primitive)[key] = value
         return primitive
@@ -87,12 +87,12 @@ class Document:
         text = json.dumps({"buffers": [{"byteLength": len(self.binary)}]} | self.json).encode()
         return (b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", self.binary)
 
-    def load_bytes(self, data, name="model.glb"):
+    def load_bytes(self, data, name="model.glb", **choices):
         (self.folder / name).write_bytes(data)
-        return load(self.folder / name)
+        return load(self.folder / name, **choices)
 
     def load_gltf(self, uri=None):
         return self.load_bytes(json.dumps(self.gltf_json(uri), ensure_ascii=False).encode(), "model.gltf")
 
-    def load(self):
-        return self.load_bytes(glb(*self.glb_chunks()))
+    def load(self, **choices):
+        return self.load_bytes(glb(*self.glb_chunks()), **choices)

@@ -120,7 +120,7 @@ def test_not_a_gltf_2_document(doc, data, problem):
         doc.load_bytes(data)
 
 
-@pytest.mark.parametrize("name", ["KHR_draco_mesh_compression", "EXT_meshopt_compression", "ACME_unknown"])
+@pytest.mark.parametrize("name", ["KHR_texture_basisu", "ACME_unknown"])
 def test_required_extension_is_named(doc, name):
     doc.json["extensionsRequired"] = ["KHR_mesh_quantization", name]
     with pytest.raises(FormatError, match=f"requires the extension {name},"):
@@ -128,13 +128,6 @@ def test_required_extension_is_named(doc, name):
 
 
 def test_optional_extension_warns_only_if_it_changes_the_look(doc):
-    doc.json["extensionsUsed"] = ["KHR_draco_mesh_compression", "KHR_materials_sheen", "KHR_materials_unlit"]
-    with pytest.warns(SoftcgWarning, match="uses the extension KHR_materials_sheen,"):
+    doc.json["extensionsUsed"] = ["KHR_texture_basisu", "KHR_materials_volume", "KHR_materials_unlit"]
+    with pytest.warns(SoftcgWarning, match="uses the extension KHR_materials_volume,"):
         assert is_the_triangle(doc.load())
-
-
-def test_draco_with_no_fallback_is_refused_even_if_not_declared_required(doc):
-    doc.json["meshes"][0]["primitives"][0]["extensions"] = {"KHR_draco_mesh_compression": {}}
-    del doc.json["accessors"][0]["bufferView"]
-    with pytest.raises(FormatError, match="KHR_draco_mesh_compression"):
-        doc.load()

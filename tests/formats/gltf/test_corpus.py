@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import trimesh
 
-from softcg.errors import FormatError
 from softcg.formats.loading import load
+from softcg.geometry.portable import transform_points
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*which softcg ignores:softcg.errors.SoftcgWarning")
 
@@ -21,15 +21,42 @@ def centres(triangles):
     return np.sort(triangles.mean(axis=1), axis=0)
 
 
-def test_every_model_loads_unless_it_is_compressed(corpus):
+def test_every_model_loads_and_plays(corpus):
     paths = [*(corpus / "gltf").rglob("*.gltf"), *(corpus / "gltf").rglob("*.glb")]
     assert len(paths) > 50
     for path in paths:
-        if "Draco" in path.parent.name or "Meshopt" in path.name:
-            with pytest.raises(FormatError, match=r"requires the extension.*(draco|meshopt)"):
-                load(path)
-        else:
-            assert np.ptp(load(path).bounds, axis=0).max() > 0, path
+        scene = load(path)
+        assert np.ptp(scene.bounds, axis=0).max() > 0, path
+        for clip in scene.clips:
+            assert not np.allclose(scene.points(0, clip), scene.points(0.37 * clip.duration, clip)), (path, clip)
+
+
+@pytest.mark.parametrize(
+    ("packed", "plain"),
+    [
+        ("Box/glTF-Draco/Box.gltf", "Box.glb"),
+        ("BoxMeshopt/BoxMeshopt.glb", "Box.glb"),
+        ("BoxMeshopt/BoxMeshopt.gltf", "Box.glb"),
+        ("RiggedFigure/glTF-Draco/RiggedFigure.gltf", "RiggedFigure.glb"),
+        ("MorphPrimitivesTest/glTF-Draco/MorphPrimitivesTest.gltf", "MorphPrimitivesTest.glb"),
+        ("AnimatedMorphCube/glTF-Quantized/AnimatedMorphCube.gltf", "AnimatedMorphCube.glb"),
+    ],
+)
+def test_compressed_model_moves_like_its_original(corpus, packed, plain):
+    ours, original = (load(path).triangles(time=0.7) for path in (corpus / "gltf" / packed, model(corpus, plain)))
+    np.testing.assert_allclose(centres(ours), centres(original), atol=1 / 255)  # the weights have eight bits
+
+
+def test_simple_skin_bends_by_a_quarter_turn_about_its_middle(corpus):
+    points = load(model(corpus, "SimpleSkin.gltf")).points(time=1)
+    np.testing.assert_allclose(points[[0, 1, 8, 9], :2], [(-0.5, 0), (0.5, 0), (-1, 0.5), (-1, 1.5)], atol=1e-6)
+
+
+def test_fox_has_three_clips_and_the_chair_two_variants(corpus):
+    assert [clip.name for clip in load(model(corpus, "Fox.glb")).clips] == ["Survey", "Walk", "Run"]
+    chair = load(model(corpus, "SheenChair.gltf"), variant="Peacock Velvet")
+    assert chair.variants == ("Mango Velvet", "Peacock Velvet")
+    assert "Peacock" in chair["SheenChair_fabric"].material.name
 
 
 @pytest.mark.parametrize(
@@ -51,7 +78,8 @@ def test_every_model_loads_unless_it_is_compressed(corpus):
 def test_triangles_agree_with_trimesh(corpus, name):
     path = model(corpus, name)
     theirs = trimesh.load_scene(path, process=False, skip_materials=True).triangles
-    np.testing.assert_allclose(centres(load(path).triangles()), centres(theirs), atol=1e-5)
+    stored = [transform_points(n.world_from_model, n.mesh.vertices[n.mesh.faces]) for n in load(path) if n.mesh]
+    np.testing.assert_allclose(centres(np.concatenate(stored)), centres(theirs), atol=1e-5)
 
 
 def test_texture_and_coordinates_agree_with_trimesh(corpus):

@@ -22,7 +22,7 @@ def texture_of(doc, texture, alpha_mode="BLEND", **info):
 
 def test_primitive_without_a_material_gets_the_plain_one(doc):
     doc.show()
-    assert vars(doc.load()[1].material) == vars(Material())
+    assert vars(doc.load()[1].material) == vars(Material(alpha_mode="opaque"))
 
 
 def test_empty_material_is_white_and_single_sided(doc):
@@ -35,21 +35,25 @@ def test_name_and_sides(doc):
     assert (material.name, material.double_sided) == ("leaf", True)
 
 
-@pytest.mark.parametrize(("mode", "alpha"), [(None, 1), ("OPAQUE", 1), ("MASK", 0.5), ("BLEND", 0.5)])
-def test_base_colour_is_linear(doc, mode, alpha):
+@pytest.mark.parametrize(("mode", "expected"), [(None, "opaque"), ("MASK", "mask"), ("BLEND", "blend")])
+def test_base_colour_is_linear(doc, mode, expected):
     material = material_of(doc, pbrMetallicRoughness={"baseColorFactor": [0.5, 0, 1.01, 0.5]}, alphaMode=mode)
-    assert material.color == pytest.approx((SRGB_OF_LINEAR_HALF, 0, 1, alpha))
+    assert material.color == pytest.approx((SRGB_OF_LINEAR_HALF, 0, 1, 0.5))
+    assert material.alpha_mode == expected
 
 
-def test_emissive_factor_counts_only_without_its_texture(doc):
+def test_surface_stays_dark_if_its_emissive_texture_is_lost(doc):
     glow = {"emissiveFactor": [0.5, 0, 0]}
-    assert material_of(doc, **glow).emissive[:3] == pytest.approx((SRGB_OF_LINEAR_HALF, 0, 0))
-    assert material_of(doc, **glow, emissiveTexture={"index": doc.texture()}).emissive[:3] == (0, 0, 0)
+    material = material_of(doc, **glow, emissiveTexture={"index": doc.texture()})
+    assert material.emissive[:3] == pytest.approx((SRGB_OF_LINEAR_HALF, 0, 0))
+    with pytest.warns(SoftcgWarning, match="absent"):
+        material = material_of(doc, **glow, emissiveTexture={"index": doc.texture({"uri": "absent.png"})})
+    assert material.emissive[:3] == (0, 0, 0)
 
 
 def test_unlit_shows_the_base_colour_alone(doc):
     material = material_of(doc, emissiveFactor=[1, 0, 0], extensions={"KHR_materials_unlit": {}})
-    assert (material.unlit, material.emissive[:3]) == (True, (0, 0, 0))
+    assert (material.unlit, material.emissive) == (True, None)
 
 
 def test_specular_glossiness_wins_over_its_fallback(doc):
@@ -63,16 +67,74 @@ def test_specular_glossiness_wins_over_its_fallback(doc):
     np.testing.assert_array_equal(material.texture.image[0], PIXELS[0])
 
 
-def test_highlight_follows_metallic_and_roughness(doc):
-    def red(metallic, roughness):
-        pbr = {"baseColorFactor": [1, 0, 0, 1], "metallicFactor": metallic, "roughnessFactor": roughness}
-        return material_of(doc, pbrMetallicRoughness=pbr)
+def test_specular_glossiness_is_a_tinted_mirror_with_its_own_roughness_map(doc):
+    glossy = {"specularFactor": [0.1, 0.2, 0.3], "glossinessFactor": 0.8}
+    plain = material_of(doc, extensions={"KHR_materials_pbrSpecularGlossiness": glossy})
+    assert (plain.metallic, plain.ior, plain.specular_tint) == (0, 0, (0.1, 0.2, 0.3))
+    assert plain.roughness == pytest.approx(0.2)
+    glossy["specularGlossinessTexture"] = {"index": doc.texture(sampler=doc.add("samplers", wrapS=33071))}
+    mapped = material_of(doc, extensions={"KHR_materials_pbrSpecularGlossiness": glossy})
+    assert (mapped.roughness, mapped.metallic_roughness_texture.wrap) == (1, ("clamp", "repeat"))
+    assert mapped.metallic_roughness_texture.image[..., 1].tolist() == [[51, 51], [51, 255]]
+    np.testing.assert_array_equal(mapped.specular_tint_texture.image, PIXELS)
 
-    polished, satin, matt, metal = red(0, 0), red(0, 0.6), red(0, 1), red(1, 0.6)
-    assert polished.shininess > satin.shininess > matt.shininess
-    assert polished.specular[0] > satin.specular[0] > matt.specular[0] == 0
-    assert satin.specular[0] == satin.specular[1]
-    assert metal.specular[0] > satin.specular[0] > metal.specular[1] == 0
+
+def test_every_factor_and_texture_reaches_its_own_field(doc):
+    texture, expected = doc.texture(), {}
+
+    def factor(field):
+        expected[field] = len(expected) / 100
+        return expected[field]
+
+    def image(field, **more):
+        shifted = {"KHR_texture_transform": {"offset": [factor(field), 0]}}
+        return {"index": texture, "extensions": shifted, **more}
+
+    extensions = {
+        "emissive_strength": {"emissiveStrength": factor("emissive_strength")},
+        "ior": {"ior": factor("ior")},
+        "specular": {
+            "specularFactor": factor("specular_strength"),
+            "specularTexture": image("specular_strength_texture"),
+            "specularColorFactor": [0, 1, 5],
+            "specularColorTexture": image("specular_tint_texture"),
+        },
+        "clearcoat": {
+            "clearcoatFactor": factor("clearcoat"),
+            "clearcoatTexture": image("clearcoat_texture"),
+            "clearcoatRoughnessFactor": factor("clearcoat_roughness"),
+            "clearcoatRoughnessTexture": image("clearcoat_roughness_texture"),
+            "clearcoatNormalTexture": image("clearcoat_normal_texture", scale=factor("clearcoat_normal_scale")),
+        },
+        "sheen": {
+            "sheenColorFactor": [0.5, 0, 1],
+            "sheenColorTexture": image("sheen_texture"),
+            "sheenRoughnessFactor": factor("sheen_roughness"),
+            "sheenRoughnessTexture": image("sheen_roughness_texture"),
+        },
+        "transmission": {
+            "transmissionFactor": factor("transmission"),
+            "transmissionTexture": image("transmission_texture"),
+        },
+    }
+    material = material_of(
+        doc,
+        pbrMetallicRoughness={
+            "baseColorTexture": image("texture"),
+            "metallicFactor": factor("metallic"),
+            "roughnessFactor": factor("roughness"),
+            "metallicRoughnessTexture": image("metallic_roughness_texture"),
+        },
+        alphaCutoff=factor("alpha_cutoff"),
+        normalTexture=image("normal_texture", scale=factor("normal_scale")),
+        occlusionTexture=image("occlusion_texture", strength=factor("occlusion_strength")),
+        emissiveTexture=image("emissive_texture"),
+        extensions={f"KHR_materials_{name}": fields for name, fields in extensions.items()},
+    )
+    found = {field: getattr(material, field) for field in expected}
+    assert {k: v.transform[0, 2] if k.endswith("texture") else v for k, v in found.items()} == expected
+    assert (material.specular_tint, material.specular, material.shininess) == ((0, 1, 5), None, None)
+    assert material.sheen == pytest.approx((SRGB_OF_LINEAR_HALF, 0, 1, 1))
 
 
 def test_image_sources(doc):
@@ -85,12 +147,6 @@ def test_webp_wins_over_its_fallback(doc):
     webp = doc.add("images", bufferView=doc.view(image_bytes(PIXELS[:1], "WEBP")))
     texture = doc.texture(extensions={"EXT_texture_webp": {"source": webp}})
     np.testing.assert_array_equal(texture_of(doc, texture).image, PIXELS[:1])
-
-
-def test_opaque_material_ignores_the_images_alpha(doc):
-    texture = doc.texture()
-    assert texture_of(doc, texture, "OPAQUE").image[1, 1].tolist() == [255, 255, 0, 255]
-    assert texture_of(doc, texture, "BLEND").image[1, 1].tolist() == [255, 255, 0, 0]
 
 
 def test_images_are_decoded_once_and_only_if_used(doc):
@@ -127,7 +183,28 @@ def test_texture_transform_scales_then_turns_then_moves(doc):
 @pytest.mark.parametrize("info", [{"texCoord": 1}, {"extensions": {"KHR_texture_transform": {"texCoord": 1}}}])
 def test_texture_chooses_its_coordinates(doc, info):
     doc.show(material=doc.textured_material(doc.texture(), **info), TEXCOORD_0=UVS[::-1], TEXCOORD_1=UVS)
-    assert doc.load()[1].mesh.uvs.tolist() == UVS
+    node = doc.load()[1]
+    assert (node.material.texture.uv_set, node.mesh.uvs.tolist(), node.mesh.uvs2.tolist()) == (1, UVS[::-1], UVS)
+
+
+@pytest.mark.parametrize("sets", [(0, 3, 1), (3, 0, 2), (1, 2, 0), (3, 2, 1)])
+def test_any_two_sets_of_coordinates_are_kept(doc, sets):
+    base, normal, occlusion = ({"index": doc.texture(), "texCoord": each} for each in sets)
+    pbr = {"baseColorTexture": base}
+    material = doc.add("materials", pbrMetallicRoughness=pbr, normalTexture=normal, occlusionTexture=occlusion)
+    doc.show(material=material, **{f"TEXCOORD_{n}": [[n, n]] * 3 for n in range(4)})
+    with pytest.warns(SoftcgWarning, match=f"needs TEXCOORD_{sets[2]} as a third set"):
+        node = doc.load()[1]
+    stored = node.mesh.uvs[0, 0], node.mesh.uvs2[0, 0]
+    assert (stored[node.material.texture.uv_set], stored[node.material.normal_texture.uv_set]) == sets[:2]
+    assert node.material.occlusion_texture is None
+
+
+def test_tangents_count_only_beside_normals(doc):
+    doc.show(TANGENT=[[1, 0, 0, -1]] * 3, NORMAL=[[0, 0, 1]] * 3)
+    doc.show(TANGENT=[[1, 0, 0, -1]] * 3)
+    given, ignored = (node.mesh.tangents for node in doc.load())
+    assert (given[0].tolist(), ignored) == ([1, 0, 0, -1], None)
 
 
 def test_texture_is_left_off_only_the_primitive_without_coordinates(doc):

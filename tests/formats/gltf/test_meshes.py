@@ -85,25 +85,16 @@ def test_shared_geometry_is_one_mesh(doc):
 
 
 @pytest.mark.parametrize(("dtype", "full"), [("f4", 1), ("u1", 255), ("u2", 65535)])
-@pytest.mark.parametrize(("alpha_mode", "alpha"), [("OPAQUE", 1), ("BLEND", 0.2)])
 @pytest.mark.parametrize("count", [3, 300])
-def test_vertex_colours_are_linear(doc, dtype, full, alpha_mode, alpha, count):
+def test_vertex_colours_are_linear(doc, dtype, full, count):
     colors = doc.accessor([[0, full / 5, full, full / 5]] * count, dtype, normalized=dtype != "f4")
-    material = doc.add("materials", alphaMode=alpha_mode)
-    doc.show(POSITION=TRIANGLE * (count // 3), COLOR_0=colors, material=material)
-    np.testing.assert_allclose(doc.load()[1].mesh.colors[0], [0, SRGB_OF_LINEAR_FIFTH, 1, alpha], atol=1e-6)
+    doc.show(POSITION=TRIANGLE * (count // 3), COLOR_0=colors)
+    np.testing.assert_allclose(doc.load()[1].mesh.colors[0], [0, SRGB_OF_LINEAR_FIFTH, 1, 0.2], atol=1e-6)
 
 
 def test_vertex_colours_out_of_range_are_clamped(doc):
     doc.show(COLOR_0=[[-1, 2, np.nan]] * 3)
     assert doc.load()[1].mesh.colors[0].tolist() == [0, 1, 0, 1]
-
-
-def test_morphed_mesh_shows_its_rest_shape(doc):
-    doc.show()
-    doc.json["meshes"][0]["primitives"][0]["targets"] = [{"POSITION": doc.accessor([[0, 0, 5]] * 3)}]
-    doc.json["meshes"][0]["weights"] = [1]
-    assert doc.load().triangles().tolist() == [TRIANGLE]
 
 
 def test_primitive_without_positions_is_left_out(doc):

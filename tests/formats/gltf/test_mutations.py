@@ -42,9 +42,27 @@ def _every_feature(doc):
     instances = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": positions, "ROTATION": colors}}}
     child = doc.add("nodes", mesh=mesh, rotation=[0, 0, 0, 1], scale=[1, 1, 1], extensions=instances)
     top = doc.add("nodes", name="top", children=[child], matrix=np.eye(4).ravel().tolist())
-    doc.json.update(scene=doc.add("scenes", nodes=[top]), extensionsRequired=["KHR_texture_transform"])
+    doc.json.update(scene=doc.add("scenes", nodes=[top, add_actor(doc)]), extensionsRequired=["KHR_texture_transform"])
     doc.json["buffers"] = [{"byteLength": len(doc.binary)}]
-    assert len(doc.load().triangles()) == 3
+    assert len(doc.load().triangles()) == 4
+
+
+def add_actor(doc):
+    """A skinned, morphed and animated node that carries a camera and a light."""
+    lights = {"lights": [{"type": "spot", "color": [1, 1, 1], "range": 2, "spot": {"outerConeAngle": 1}}]}
+    doc.json["extensions"] = {"KHR_lights_punctual": lights, "KHR_materials_variants": {"variants": [{"name": "a"}]}}
+    joints, targets = doc.accessor([[0] * 4] * 3, "u1"), [{"POSITION": doc.accessor(TRIANGLE)}]
+    actor = doc.show(JOINTS_0=joints, WEIGHTS_0=[[1, 0, 0, 0]] * 3, targets=targets)
+    doc.json["nodes"][actor].update(
+        weights=[1],
+        skin=doc.add("skins", joints=[actor], inverseBindMatrices=doc.accessor([np.eye(4).ravel()])),
+        camera=doc.add("cameras", type="perspective", perspective={"yfov": 1, "znear": 1, "aspectRatio": 1}),
+        extensions={"KHR_lights_punctual": {"light": 0}},
+    )
+    keys = doc.accessor([0, 1])
+    channel = {"sampler": 0, "target": {"node": actor, "path": "weights"}}
+    doc.add("animations", channels=[channel], samplers=[{"input": keys, "output": keys, "interpolation": "STEP"}])
+    return actor
 
 
 def slots(value):
@@ -57,7 +75,7 @@ def slots(value):
 
 def refusal(load, *arguments):
     try:
-        load(*arguments)
+        load(*arguments).points(time=0.5)
     except FormatError as error:
         return str(error)
     return None

@@ -10,7 +10,7 @@ from softcg.formats.gltf.entry import Entry
 
 _UNSIGNED = {5121: "u1", 5123: "<u2", 5125: "<u4"}
 _COMPONENTS = {5120: "i1", 5122: "<i2", 5126: "<f4"} | _UNSIGNED
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 # An accessor with no buffer view is all zeros, so no data bounds its count. It may have an element
 # for each byte of the buffers, and this many more.
@@ -26,6 +26,20 @@ class Accessors:
         values = self._dense(accessor, *types)
         return self._patched(accessor.child("sparse"), values) if "sparse" in accessor else values
 
+    def finite(self, accessor: Entry, kind: str) -> NDArray[np.float32]:
+        values = as_floats(self.stored(accessor, kind), accessor.flag("normalized"))
+        if not np.isfinite(values).all():
+            raise accessor.error("holds NaN or infinity")
+        return values
+
+    def adopted(self, accessor: Entry, decoded: NDArray[Any], *types: str) -> NDArray[Any]:
+        """What a decompressor made for an accessor, in the accessor's own component type."""
+        width = accessor.choice("type", {name: _WIDTHS[name] for name in types})
+        if decoded.shape[1:] != (width,):
+            raise accessor.error(f"has {width} components, but its compressed data has the shape {decoded.shape}")
+        component = accessor.choice("componentType", _COMPONENTS)
+        return decoded if decoded.dtype.kind == "f" else decoded.astype(component)
+
     def count(self, accessor: Entry) -> int:
         """The number of elements, checked against the data that is there."""
         return len(self._dense(accessor, *_WIDTHS))
@@ -40,7 +54,7 @@ class Accessors:
         count = accessor.integer("count", low=1)
         if "bufferView" in accessor:
             return self._strided(accessor, count, width, component)
-        limit = self.buffers.bytes_read + MAX_ELEMENTS_WITHOUT_DATA
+        limit = self.buffers.size + MAX_ELEMENTS_WITHOUT_DATA
         if count > limit:
             raise accessor.error(f"has no bufferView and {count:,} elements; the limit is {limit:,}")
         return np.broadcast_to(np.zeros(width, component), (count, width))
@@ -73,7 +87,7 @@ class Accessors:
 
 def as_floats(stored: NDArray[Any], normalized: bool) -> NDArray[np.float32]:
     """Normalised integers span 0 to 1, or -1 to 1 if signed. Others keep their value."""
-    values = stored.astype(np.float32)
+    values = stored.astype(np.float32, copy=False)
     if normalized and stored.dtype.kind != "f":
         return np.maximum(values / np.iinfo(stored.dtype).max, -1)
     return values

@@ -5,6 +5,12 @@ from pathlib import Path
 from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.uris import embedded_bytes, file_reference
 
+MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+
+# Compressed data may grow to this many times the size of the buffers, and this many bytes more.
+MAX_COMPRESSION_RATIO = 100
+MAX_DECOMPRESSED_BYTES = 256_000_000
+
 
 class Buffers:
     """Loads each buffer once, when it is first needed."""
@@ -13,9 +19,34 @@ class Buffers:
         self._binary_chunk = binary_chunk
         self._buffers: dict[Entry, memoryview] = {}
         self._files: dict[Path, bytes] = {}
-        self.bytes_read = len(binary_chunk or b"")
+        self._decompressed: dict[Entry, memoryview] = {}
+        self._bytes_read = len(binary_chunk or b"")
+        self._bytes_decompressed = 0
+
+    @property
+    def size(self) -> int:
+        """The bytes of data that have been seen so far."""
+        return self._bytes_read + self._bytes_decompressed
 
     def view(self, view: Entry) -> memoryview:
+        compression = next(filter(None, map(view.extension, MESHOPT)), None)
+        if compression is None:
+            return self._slice(view)
+        if view not in self._decompressed:
+            from softcg.formats.gltf.meshopt.views import decompress  # which imports Numba
+
+            data = self._slice(compression)
+            self.count_decompressed(view, compression.integer("count") * compression.integer("byteStride"))
+            self._decompressed[view] = decompress(compression, data)
+        return self._decompressed[view]
+
+    def count_decompressed(self, view: Entry, size: int) -> None:
+        self._bytes_decompressed += size
+        limit = MAX_COMPRESSION_RATIO * self._bytes_read + MAX_DECOMPRESSED_BYTES
+        if self._bytes_decompressed > limit:
+            raise view.error(f"decompresses beyond the limit of {limit:,} bytes for a file of this size")
+
+    def _slice(self, view: Entry) -> memoryview:
         buffer = view.follow("buffer", "buffers")
         start = view.integer("byteOffset", 0)
         end = start + view.integer("byteLength")
@@ -40,7 +71,7 @@ class Buffers:
         data = embedded_bytes(buffer)
         if data is None:
             return self._read_file(buffer)
-        self.bytes_read += len(data)
+        self._bytes_read += len(data)
         return data
 
     def _read_file(self, buffer: Entry) -> bytes:
@@ -53,5 +84,5 @@ class Buffers:
                 self._files[path] = path.read_bytes()
             except OSError as error:
                 raise buffer.error(f"cannot be read from '{reference}': {error.strerror}") from error
-            self.bytes_read += len(self._files[path])
+            self._bytes_read += len(self._files[path])
         return self._files[path]

@@ -1,10 +1,11 @@
 """A JSON object that checks each value as it is read, and knows its place for error messages."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from softcg.errors import FormatError
+from softcg.errors import ArgumentError, FormatError
 from softcg.formats.model_file import ModelFile
 
 T = TypeVar("T")
@@ -28,6 +29,9 @@ class Entry:
     def __contains__(self, key: str) -> bool:
         return self._fields.get(key) is not None
 
+    def __iter__(self) -> Iterator[str]:
+        return (key for key in self._fields if key in self)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entry) and self.place == other.place
 
@@ -39,6 +43,14 @@ class Entry:
 
     def warn(self, problem: str) -> None:
         self.file.warn(f"{self.place or 'the document'} {problem}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Around a constructor that is given this entry's values, so that its complaints name the place."""
+        try:
+            yield
+        except ArgumentError as error:
+            raise self.error(f"cannot be used: {error}") from error
 
     @property
     def name(self) -> str | None:
@@ -59,7 +71,10 @@ class Entry:
     def integer(self, key: str, default: int | None = None, low: int = 0) -> int:
         return self._integer(key, self._get(key, default), low)
 
-    def number(self, key: str, default: float) -> float:
+    def integers(self, key: str) -> list[int]:
+        return [self._integer(f"{key}[{i}]", value, 0) for i, value in enumerate(self._list(key))]
+
+    def number(self, key: str, default: float | None = None) -> float:
         return self._number(key, self._get(key, default))
 
     def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
@@ -90,7 +105,7 @@ class Entry:
         return extensions.child(name) if name in extensions else None
 
     def follow(self, key: str, table: str) -> "Entry":
-        """The entry of a top-level list, such as "accessors", whose index is under `key`."""
+        """The entry of a top-level list, such as "accessors", whose index is under `key`. Dots lead deeper."""
         return self._follow(key, self._get(key, None), table)
 
     def follow_optional(self, key: str, table: str) -> "Entry | None":
@@ -98,6 +113,13 @@ class Entry:
 
     def follow_each(self, key: str, table: str) -> list["Entry"]:
         return [self._follow(f"{key}[{i}]", value, table) for i, value in enumerate(self._list(key))]
+
+    def pick(self, key: str, entries: "list[Entry]") -> "Entry":
+        """The one of `entries` whose index is under `key`."""
+        index = self.integer(key)
+        if index >= len(entries):
+            raise self._wrong(key, f"below {len(entries)}", index)
+        return entries[index]
 
     def _get(self, key: str, default: object) -> Any:
         if key in self:
@@ -135,13 +157,15 @@ class Entry:
         return Entry(self.file, value, self._place_of(key), self._root or self)
 
     def _follow(self, key: str, value: object, table: str) -> "Entry":
-        root = self._root or self
-        index, rows = self._integer(key, value, 0), root._list(table)
+        owner, (*path, name) = self._root or self, table.split(".")
+        for step in path:
+            owner = owner.child(step)
+        index, rows = self._integer(key, value, 0), owner._list(name)
         if index >= len(rows):
             raise self.file.error(
                 f"{self._place_of(key)} refers to {table}[{index}], but that list has {len(rows)} entries"
             )
-        return root._entry(f"{table}[{index}]", rows[index])
+        return owner._entry(f"{name}[{index}]", rows[index])
 
     def _place_of(self, key: str) -> str:
         return f"{self.place}.{key}" if self.place else key

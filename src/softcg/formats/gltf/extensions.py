@@ -1,29 +1,28 @@
 """Which extensions are read, which can be ignored, and what to say about the rest."""
 
 from softcg.formats.gltf.entry import Entry
+from softcg.formats.gltf.material_fields import MATERIAL_EXTENSIONS
 
-SUPPORTED = frozenset(
+SUPPORTED = MATERIAL_EXTENSIONS | frozenset(
     {
         "EXT_mesh_gpu_instancing",
+        "EXT_meshopt_compression",
         "EXT_texture_webp",
-        "KHR_materials_pbrSpecularGlossiness",
-        "KHR_materials_unlit",
+        "KHR_draco_mesh_compression",
+        "KHR_lights_punctual",
+        "KHR_materials_variants",
+        "KHR_meshopt_compression",
         "KHR_mesh_quantization",
         "KHR_texture_transform",
     }
 )
 
-# A file that does not require these holds the same still picture in core glTF.
+# A file that does not require these holds the same picture in core glTF.
 HARMLESS = frozenset(
     {
         "EXT_mesh_features",
-        "EXT_meshopt_compression",
         "EXT_structural_metadata",
         "EXT_texture_avif",
-        "KHR_animation_pointer",
-        "KHR_draco_mesh_compression",
-        "KHR_materials_variants",
-        "KHR_meshopt_compression",
         "KHR_texture_basisu",
         "KHR_xmp",
         "KHR_xmp_json_ld",

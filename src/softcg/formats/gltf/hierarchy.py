@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from softcg.formats.gltf.entry import Entry
+from softcg.scene.rig import index_of
 
 
-def shown_nodes(root: Entry) -> list[tuple[Entry, Entry | None]]:
-    """Each node of the default scene with its parent, depth first. With no scenes, all nodes are shown."""
+def shown_nodes(root: Entry, key: str | int | None) -> list[tuple[Entry, Entry | None]]:
+    """Each node of a scene with its parent, depth first. With no scenes, all nodes are shown."""
     nodes = root.children("nodes")
     children = {node: node.follow_each("children", "nodes") for node in nodes}
     parents = _parents(children)
     tops = [node for node in nodes if node not in parents]
     _refuse_cycles(parents, reached=set(_depth_first(tops, children)))
-    if scene := _default_scene(root):
+    if scene := _chosen_scene(root, key):
         tops = list(dict.fromkeys(scene.follow_each("nodes", "nodes")))
         for node in tops:
             if node in parents:
@@ -20,8 +21,11 @@ def shown_nodes(root: Entry) -> list[tuple[Entry, Entry | None]]:
     return [(node, parents.get(node)) for node in _depth_first(tops, children)]
 
 
-def _default_scene(root: Entry) -> Entry | None:
-    return root.follow_optional("scene", "scenes") or next(iter(root.children("scenes")), None)
+def _chosen_scene(root: Entry, key: str | int | None) -> Entry | None:
+    scenes = root.children("scenes")
+    if key is not None:
+        return scenes[index_of("scene", key, [scene.name for scene in scenes])]
+    return root.follow_optional("scene", "scenes") or next(iter(scenes), None)
 
 
 def _parents(children: dict[Entry, list[Entry]]) -> dict[Entry, Entry]:

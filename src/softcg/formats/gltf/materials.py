@@ -1,102 +1,75 @@
-"""glTF's materials, as far as base colour and Phong shading can show them."""
+"""The material of each primitive, with those of its textures that the primitive has coordinates for."""
 
-from typing import NamedTuple
+from functools import cache
+
+import numpy as np
 
 from softcg.formats.gltf.entry import Entry
-from softcg.formats.gltf.textures import Textures, uv_attribute
+from softcg.formats.gltf.material_fields import Fields, fields_of
+from softcg.formats.gltf.textures import Textures, UvSets, assign_uv_sets, coordinate_set
 from softcg.scene.material import Material
-from softcg.scene.metallic_roughness import phong_material
 from softcg.scene.texture import Texture
 
-_IS_OPAQUE = {"OPAQUE": True, "MASK": False, "BLEND": False}
-_WHITE = (1.0, 1.0, 1.0, 1.0)
-_BLACK = (0.0, 0.0, 0.0)
+VARIANTS = "KHR_materials_variants"
 
 
-class Surface(NamedTuple):
-    """A material, and what it asks of the vertices that it is put on."""
-
-    material: Material
-    uv_attribute: str = "TEXCOORD_0"
-    opaque: bool = True
-
-
-class _Workflow(NamedTuple):
-    """What metallic-roughness and specular-glossiness materials both say."""
-
-    color: tuple[float, ...]
-    texture_info: Entry | None
-    metallic: float
-    roughness: float
-    has_roughness_map: bool
+def variant_names(root: Entry) -> list[str]:
+    return [variant.text("name") for variant in root.child("extensions").child(VARIANTS).children("variants")]
 
 
 class Materials:
-    """Reads each material once."""
+    """Reads each material once. `variant` is an index into `variant_names`."""
 
-    def __init__(self, textures: Textures) -> None:
+    def __init__(self, textures: Textures, variant: int | None) -> None:
         self._textures = textures
-        self._default = Surface(Material())
-        self._materials: dict[tuple[Entry, Entry | None], Material] = {}
+        self._variant = variant
+        self._default = Material(alpha_mode="opaque")
+        self._fields_of = cache(fields_of)
+        self._roughness_map = cache(_roughness_map)
+        self._materials: dict[tuple[Entry, tuple[str, ...]], Material] = {}
 
-    def of_primitive(self, primitive: Entry) -> Surface:
-        entry = primitive.follow_optional("material", "materials")
+    def of_primitive(self, primitive: Entry) -> tuple[Material, UvSets]:
+        entry = self._chosen(primitive)
         if entry is None:
-            return self._default
-        workflow = _workflow(entry)
-        opaque = entry.choice("alphaMode", _IS_OPAQUE, "OPAQUE")
-        info = workflow.texture_info
-        uvs = uv_attribute(info) if info else self._default.uv_attribute
-        if info and uvs not in primitive.child("attributes"):
-            primitive.warn(f"has no {uvs}, so the texture of {entry.place} is left out")
-            info = None
-        if (entry, info) not in self._materials:
-            texture = self._textures.read(info, opaque) if info else None
-            self._materials[entry, info] = _material(entry, workflow, texture, opaque)
-        return Surface(self._materials[entry, info], uvs, opaque)
+            return self._default, (0, 1)
+        fields = self._fields_of(entry)
+        sets = {name: coordinate_set(info) for name, info in fields.textures.items()}
+        present = [index for index in sets.values() if f"TEXCOORD_{index}" in primitive.child("attributes")]
+        uv_sets = assign_uv_sets(present)
+        usable = tuple(name for name, index in sets.items() if index in present and index in uv_sets)
+        for index in sorted({index for name, index in sets.items() if name not in usable}):
+            fault = f"needs TEXCOORD_{index} as a third set" if index in present else f"has no TEXCOORD_{index}"
+            primitive.warn(f"{fault}, so the textures of {entry.place} that use it are left out")
+        if (entry, usable) not in self._materials:
+            self._materials[entry, usable] = self._build(fields, usable, uv_sets)
+        return self._materials[entry, usable], uv_sets
+
+    def _chosen(self, primitive: Entry) -> Entry | None:
+        if self._variant is not None:
+            for mapping in primitive.child("extensions").child(VARIANTS).children("mappings"):
+                if self._variant in mapping.integers("variants"):
+                    return mapping.follow("material", "materials")
+        return primitive.follow_optional("material", "materials")
+
+    def _build(self, fields: Fields, usable: tuple[str, ...], uv_sets: UvSets) -> Material:
+        maps = {name: self._textures.read(fields.textures[name], uv_sets) for name in usable}
+        settings = fields.factors | maps
+        if fields.glossiness is not None and (glossy := maps.get("specular_tint_texture")):
+            settings |= {"roughness": 1.0, "metallic_roughness_texture": self._roughness_map(glossy, fields.glossiness)}
+        if "emissive_texture" in fields.textures and not maps.get("emissive_texture"):
+            settings["emissive"] = 0.0  # a factor meant for a few small lamps would light up the whole surface
+        return Material(**settings)
 
 
-def _workflow(material: Entry) -> _Workflow:
-    if glossy := material.extension("KHR_materials_pbrSpecularGlossiness"):
-        has_map = "specularGlossinessTexture" in glossy
-        return _Workflow(
-            color=_fractions(glossy, "diffuseFactor", _WHITE),
-            texture_info=glossy.child("diffuseTexture") if "diffuseTexture" in glossy else None,
-            metallic=0.0,
-            roughness=1.0 if has_map else 1 - _clamp(glossy.number("glossinessFactor", 1)),
-            has_roughness_map=has_map,
-        )
-    pbr = material.child("pbrMetallicRoughness")
-    return _Workflow(
-        color=_fractions(pbr, "baseColorFactor", _WHITE),
-        texture_info=pbr.child("baseColorTexture") if "baseColorTexture" in pbr else None,
-        metallic=_clamp(pbr.number("metallicFactor", 1)),
-        roughness=_clamp(pbr.number("roughnessFactor", 1)),
-        has_roughness_map="metallicRoughnessTexture" in pbr,
+def _roughness_map(glossy: Texture, glossiness: float) -> Texture:
+    """1 - glossiness * alpha, which no factor on the same map could give."""
+    full = np.iinfo(glossy.image.dtype).max
+    levels = np.rint(full - glossiness * np.arange(full + 1)).astype(glossy.image.dtype)
+    return Texture(
+        levels[glossy.image[..., 3]],
+        glossy.wrap,
+        glossy.filter,
+        magnify=glossy.magnify,
+        transform=glossy.transform,
+        uv_set=glossy.uv_set,
     )
-
-
-def _material(entry: Entry, workflow: _Workflow, texture: Texture | None, opaque: bool) -> Material:
-    unlit = entry.extension("KHR_materials_unlit") is not None
-    # Without its texture, a factor meant for a few small lamps would light up the whole surface.
-    glows_evenly = "emissiveTexture" not in entry and not unlit
-    return phong_material(
-        (*workflow.color[:3], 1.0) if opaque else workflow.color,
-        texture,
-        metallic=workflow.metallic,
-        roughness=workflow.roughness,
-        has_roughness_map=workflow.has_roughness_map,
-        emissive=_fractions(entry, "emissiveFactor", _BLACK) if glows_evenly else _BLACK,
-        double_sided=entry.flag("doubleSided"),
-        unlit=unlit,
-        name=entry.name,
-    )
-
-
-def _fractions(entry: Entry, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
-    return tuple(_clamp(value) for value in entry.numbers(key, default))
-
-
-def _clamp(factor: float) -> float:
-    """Exporters write factors a little outside 0 to 1, and viewers let them."""
-    return min(max(factor, 0.0), 1.0)

@@ -1,27 +1,31 @@
 """All the primitives of a glTF mesh as one Mesh, so that one object is one node."""
 
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softcg.formats.gltf.accessors import Accessors
+from softcg.formats.gltf.allowance import Allowance
 from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.materials import Materials
 from softcg.formats.gltf.modes import Kind
-from softcg.formats.gltf.primitives import Floats, Part, Primitive, decode, describe
+from softcg.formats.gltf.primitives import MORPHED, Floats, Part, Primitive, Source
 from softcg.geometry.mesh import Mesh
+from softcg.scene.deformation import MorphTargets
 from softcg.scene.material import Material
 
-# Primitives can reuse accessors, so a small file could ask for any amount of memory. Stored data
-# takes at least a byte for each corner; this many more are allowed.
 MAX_REPEATED_CORNERS = 30_000_000
+MAX_REPEATED_DEFORMATIONS = 50_000_000  # a vertex in a morph target, or under one joint
 
 
 class Model(NamedTuple):
-    """What a node shows. Both are None if there is nothing to draw."""
+    """What a node shows. All are None if there is nothing to draw."""
 
     mesh: Mesh | None = None
     materials: tuple[Material, ...] | None = None
+    morph_targets: MorphTargets | None = None
+    influences: tuple[NDArray[Any], Floats] | None = None  # the joints of each vertex, and their weights
 
 
 class Meshes:
@@ -31,8 +35,9 @@ class Meshes:
         self._accessors = accessors
         self._materials = materials
         self._models: dict[Entry, Model] = {}
-        self._shapes: dict[tuple[tuple[Primitive, int], ...], Mesh] = {}
-        self._corner_count = 0
+        self._shapes: dict[tuple[tuple[Primitive, int], ...], Model] = {}
+        self._corners = Allowance(accessors.buffers, MAX_REPEATED_CORNERS, "corners; let nodes share a mesh instead")
+        self._deformations = Allowance(accessors.buffers, MAX_REPEATED_DEFORMATIONS, "morph offsets and joint weights")
 
     def read(self, mesh: Entry) -> Model:
         if mesh not in self._models:
@@ -46,52 +51,87 @@ class Meshes:
             if "POSITION" not in entry.child("attributes"):
                 entry.warn("has no POSITION, and is left out")
                 continue
-            surface = self._materials.of_primitive(entry)
-            material_id = material_ids.setdefault(surface.material, len(material_ids))
-            pieces.append((describe(entry, surface), material_id))
+            material, uv_sets = self._materials.of_primitive(entry)
+            pieces.append((Primitive.of(entry, uv_sets), material_ids.setdefault(material, len(material_ids))))
         if not pieces:
             return Model()
 
         shape = tuple(pieces)
         if shape not in self._shapes:
-            primitives, ids = zip(*pieces, strict=True)
-            self._check_size(mesh, primitives)
-            self._shapes[shape] = _merge([decode(each, self._accessors) for each in primitives], ids)
-        return Model(self._shapes[shape], tuple(material_ids))
+            self._shapes[shape] = self._decode(mesh, *zip(*pieces, strict=True))
+        return self._shapes[shape]._replace(materials=tuple(material_ids))
 
-    def _check_size(self, mesh: Entry, primitives: tuple[Primitive, ...]) -> None:
-        self._corner_count += sum(self._accessors.count(each.indices or each.positions) for each in primitives)
-        if self._corner_count > self._accessors.buffers.bytes_read + MAX_REPEATED_CORNERS:
-            raise mesh.error(
-                f"repeats the file's data beyond the limit of {MAX_REPEATED_CORNERS:,} corners; "
-                "let nodes share a mesh instead"
-            )
+    def _decode(self, mesh: Entry, primitives: tuple[Primitive, ...], material_ids: tuple[int, ...]) -> Model:
+        sources = []
+        for primitive in primitives:
+            sources.append(Source(primitive, self._accessors))
+            self._corners.spend(mesh, sources[-1].corner_count)
+        per_vertex = max(len(each.targets) for each in primitives) + 4 * max(len(each.joint_sets) for each in sources)
+        self._deformations.spend(mesh, per_vertex * sum(source.vertex_count for source in sources))
+        if rigid := {name for each in primitives for target in each.targets for name, _ in target} - set(MORPHED):
+            mesh.warn(f"has morph targets for {', '.join(sorted(rigid))}, which are left out")
+        parts = [source.decode() for source in sources]
+        with mesh.blamed():
+            return Model(_merge(parts, material_ids), None, _morph_targets(parts), _influences(parts))
 
 
 def _merge(parts: list[Part], material_ids: tuple[int, ...]) -> Mesh:
     sizes = [len(part.positions) for part in parts]
     starts = np.cumsum([0, *sizes])
-    elements, ids = {}, []
+    elements, order = {}, []
     for kind in get_args(Kind):  # in the order of Mesh.material_ids
         chosen = [i for i, part in enumerate(parts) if part.kind == kind]
-        elements[kind] = np.concatenate([parts[i].elements + starts[i] for i in chosen] or [[]])
-        ids += [np.full(len(parts[i].elements), material_ids[i]) for i in chosen]
+        elements[kind] = _joined([parts[i].elements + starts[i] if i else parts[i].elements for i in chosen])
+        order += chosen
+    counts = [len(parts[i].elements) for i in order]
     return Mesh(
-        np.concatenate([part.positions for part in parts]),
+        _joined([part.positions for part in parts]),
         elements["faces"],
-        normals=_join([part.normals for part in parts], sizes, filler=(0, 0, 0)),  # zero asks for one
-        uvs=_join([part.uvs for part in parts], sizes, filler=(0, 0)),
-        colors=_join([part.colors for part in parts], sizes, filler=(1, 1, 1, 1)),
+        normals=_filled([part.normals for part in parts], sizes, filler=0),  # zero asks for one
+        tangents=_filled([part.tangents for part in parts], sizes, filler=0),
+        uvs=_filled([part.uvs for part in parts], sizes, filler=0),
+        uvs2=_filled([part.uvs2 for part in parts], sizes, filler=0),
+        colors=_filled([part.colors for part in parts], sizes, filler=1),
         lines=elements["lines"],
         points=elements["points"],
-        material_ids=np.concatenate(ids) if any(material_ids) else None,
+        material_ids=np.repeat([material_ids[i] for i in order], counts) if any(material_ids) else None,
     )
 
 
-def _join(arrays: list[Floats | None], sizes: list[int], filler: tuple[float, ...]) -> Floats | None:
-    """One attribute for all the parts, with `filler` for those that lack it; None if all do."""
-    if all(values is None for values in arrays):
+def _morph_targets(parts: list[Part]) -> MorphTargets | None:
+    count = max(len(part.targets) for part in parts)
+    if not count:
         return None
-    row = np.array(filler, np.float32)
-    pairs = zip(arrays, sizes, strict=True)
-    return np.concatenate([np.tile(row, (size, 1)) if values is None else values for values, size in pairs])
+    starts = np.cumsum([0, *(len(part.positions) for part in parts)])
+    names = {"POSITION"}.union(*(target for part in parts for target in part.targets))
+    offsets = {name: np.zeros((count, starts[-1], 3), np.float32) for name in names}
+    for part, start in zip(parts, starts[:-1], strict=True):
+        for index, target in enumerate(part.targets):
+            for name, values in target.items():
+                offsets[name][index, start : start + len(values)] = values
+    return MorphTargets(offsets["POSITION"], offsets.get("NORMAL"), offsets.get("TANGENT"))
+
+
+def _influences(parts: list[Part]) -> tuple[NDArray[Any], Floats] | None:
+    sizes = [len(part.positions) for part in parts]
+    joints = _filled([part.joints for part in parts], sizes, filler=0)
+    weights = _filled([part.weights for part in parts], sizes, filler=0)
+    return None if joints is None or weights is None else (joints, weights)
+
+
+def _filled(arrays: list[NDArray[Any] | None], sizes: list[int], filler: int) -> NDArray[Any] | None:
+    """One attribute for all the parts, with `filler` for the rows and columns that they lack; None if all do."""
+    given = [values for values in arrays if values is not None]
+    if len(arrays) == 1 or not given:
+        return arrays[0]
+    width, dtype = max(values.shape[1] for values in given), np.result_type(*{values.dtype for values in given})
+    whole = np.full((sum(sizes), width), filler, dtype)
+    for values, end in zip(arrays, np.cumsum(sizes), strict=True):
+        if values is not None:
+            whole[end - len(values) : end, : values.shape[1]] = values
+    return whole
+
+
+def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    """Most large meshes have one primitive, which Mesh is about to copy anyway."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [np.zeros(0)])

@@ -1,12 +1,12 @@
 """The seven ways in which a primitive joins a sequence of vertices."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+Indices = NDArray[np.integer[Any]]
 Kind = Literal["faces", "lines", "points"]
 
 

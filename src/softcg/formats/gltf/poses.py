@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from softcg.formats.gltf.accessors import Accessors, as_floats
+from softcg.formats.gltf.accessors import Accessors
 from softcg.formats.gltf.entry import Entry
+from softcg.geometry.factors import Factors
 from softcg.geometry.quaternions import from_quaternion
 from softcg.geometry.vectors import FloatArray
 
@@ -17,9 +17,13 @@ _IDENTITY = tuple(np.eye(4).flat)
 _AT_REST = {"TRANSLATION": (0.0, 0.0, 0.0), "ROTATION": (0.0, 0.0, 0.0, 1.0), "SCALE": (1.0, 1.0, 1.0)}
 
 
+def factors_of_node(node: Entry) -> Factors:
+    return _factors(node, *(node.numbers(name.lower(), rest) for name, rest in _AT_REST.items()))
+
+
 def parent_from_node(node: Entry) -> FloatArray:
     if "matrix" not in node:
-        return _compose(node, *(node.numbers(name.lower(), rest) for name, rest in _AT_REST.items()))
+        return factors_of_node(node).matrix()
     matrix = np.reshape(node.numbers("matrix", _IDENTITY), (4, 4)).T  # stored column by column
     if np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-4:
         raise node.error(f"has a matrix whose last row is {matrix[3].tolist()}, not [0, 0, 0, 1]")
@@ -46,25 +50,13 @@ class Instances:
         if self._total > MAX_INSTANCES:
             raise node.error(f"takes the file beyond the limit of {MAX_INSTANCES:,} instances")
         columns = [
-            self._finite(given[name], f"VEC{len(rest)}").tolist() if name in given else [rest] * count
+            self._accessors.finite(given[name], f"VEC{len(rest)}").tolist() if name in given else [rest] * count
             for name, rest in _AT_REST.items()
         ]
-        return [_compose(attributes, *row) for row in zip(*columns, strict=True)]
-
-    def _finite(self, accessor: Entry, kind: str) -> NDArray[np.float32]:
-        values = as_floats(self._accessors.stored(accessor, kind), accessor.flag("normalized"))
-        if not np.isfinite(values).all():
-            raise accessor.error("holds NaN or infinity")
-        return values
+        return [_factors(attributes, *row).matrix() for row in zip(*columns, strict=True)]
 
 
-def _compose(
-    entry: Entry, translation: Sequence[float], rotation: Sequence[float], scale: Sequence[float]
-) -> FloatArray:
-    """Scale, then turn, then move."""
+def _factors(entry: Entry, translation: Sequence[float], rotation: Sequence[float], scale: Sequence[float]) -> Factors:
     if not any(rotation):
         raise entry.error("has a rotation of all zeros; no rotation is written [0, 0, 0, 1]")
-    matrix = from_quaternion(rotation)
-    matrix[:3, :3] *= scale
-    matrix[:3, 3] = translation
-    return matrix
+    return Factors(np.array(translation), from_quaternion(rotation)[:3, :3], np.array(scale))

@@ -1,44 +1,92 @@
 """A glTF or GLB file as a scene."""
 
 from softcg.formats.gltf.accessors import Accessors
+from softcg.formats.gltf.animations import Animations
 from softcg.formats.gltf.buffers import Buffers
+from softcg.formats.gltf.cameras import mounts_of
 from softcg.formats.gltf.container import open_document
 from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.extensions import check_extensions
 from softcg.formats.gltf.hierarchy import shown_nodes
 from softcg.formats.gltf.images import Images
-from softcg.formats.gltf.materials import Materials
+from softcg.formats.gltf.lights import light_of
+from softcg.formats.gltf.materials import Materials, variant_names
 from softcg.formats.gltf.meshes import Meshes, Model
 from softcg.formats.gltf.poses import Instances, parent_from_node
+from softcg.formats.gltf.skins import Skins
 from softcg.formats.gltf.textures import Textures
 from softcg.formats.model_file import ModelFile
 from softcg.scene.node import Node
+from softcg.scene.rig import index_of
 from softcg.scene.scene import Scene
 
 
-def read(file: ModelFile) -> Scene:
+def read(file: ModelFile, scene: str | int | None = None, variant: str | int | None = None) -> Scene:
     root, binary_chunk = open_document(file)
     check_extensions(root)
-    buffers = Buffers(binary_chunk)
-    accessors = Accessors(buffers)
-    meshes = Meshes(accessors, Materials(Textures(Images(buffers))))
-    instances = Instances(accessors)
+    accessors = Accessors(Buffers(binary_chunk))
+    variants = variant_names(root)
+    chosen = None if variant is None else index_of("variant", variant, variants)
+    meshes = Meshes(accessors, Materials(Textures(Images(accessors.buffers)), chosen))
 
-    scene = Scene(up="y")
-    added: dict[Entry | None, Node] = {}
-    for entry, parent in shown_nodes(root):
-        added[entry] = _add_node(scene, entry, added.get(parent), meshes, instances)
+    builder = _Builder(Scene(up="y", variants=variants), accessors, meshes)
+    for entry, parent in shown_nodes(root, scene):
+        builder.add_node(entry, parent)
     if not root.children("nodes"):  # a library of meshes, which nothing places
         for mesh in root.children("meshes"):
-            scene.add(*meshes.read(mesh), name=mesh.name)
-    return scene
+            builder.add_mesh(mesh)
+    return builder.finish(root)
 
 
-def _add_node(scene: Scene, entry: Entry, parent: Node | None, meshes: Meshes, instances: Instances) -> Node:
-    model = meshes.read(entry.follow("mesh", "meshes")) if "mesh" in entry else Model()
-    poses = instances.poses(entry) if model.mesh else []
-    own = Model() if poses else model  # instances are drawn instead of the node itself
-    node = scene.add(own.mesh, own.materials, parent_from_node(entry), entry.name, parent)
-    for index, pose in enumerate(poses):
-        scene.add(model.mesh, model.materials, pose, node.name and f"{node.name}[{index}]", node)
-    return node
+class _Builder:
+    def __init__(self, scene: Scene, accessors: Accessors, meshes: Meshes) -> None:
+        self._scene = scene
+        self._accessors = accessors
+        self._meshes = meshes
+        self._instances = Instances(accessors)
+        self._nodes: dict[Entry, Node] = {}
+        self._shown: dict[Entry, list[Node]] = {}  # the nodes that draw each entry's mesh
+        self._skinned: list[tuple[Entry, Model]] = []
+
+    def add_node(self, entry: Entry, parent: Entry | None) -> None:
+        mesh, light = entry.follow_optional("mesh", "meshes"), light_of(entry)
+        model = self._meshes.read(mesh) if mesh else Model()
+        poses = self._instances.poses(entry) if model.mesh else []
+        own = Model() if poses else model  # instances are drawn instead of the node itself
+        above = self._nodes[parent] if parent else None
+        node = self._scene.add(own.mesh or light, own.materials, parent_from_node(entry), entry.name, above)
+        if light and own.mesh:  # a node holds one or the other
+            self._scene.add(light, parent=node)
+        instances = [
+            self._scene.add(model.mesh, model.materials, pose, node.name and f"{node.name}[{index}]", node)
+            for index, pose in enumerate(poses)
+        ]
+        self._nodes[entry], self._shown[entry] = node, instances or [node]
+        if mesh:
+            _set_morph_targets(self._shown[entry], model, entry if "weights" in entry else mesh)
+        if "skin" in entry and own.mesh:
+            self._skinned.append((entry, model))
+        elif "skin" in entry and instances:
+            entry.warn("has a skin, which is left out because it also has instances")
+
+    def add_mesh(self, mesh: Entry) -> None:
+        model = self._meshes.read(mesh)
+        _set_morph_targets([self._scene.add(model.mesh, model.materials, name=mesh.name)], model, mesh)
+
+    def finish(self, root: Entry) -> Scene:
+        """Add what refers to nodes, now that they are all there."""
+        skins = Skins(self._accessors, self._nodes)
+        for entry, model in self._skinned:
+            self._nodes[entry].skin = skins.read(entry, model)
+        animations = Animations(self._accessors, self._nodes, self._shown)
+        for animation in root.children("animations"):
+            animations.add_clip(animation, self._scene)
+        self._scene.tree.rig.mounts += mounts_of(self._nodes)
+        return self._scene
+
+
+def _set_morph_targets(nodes: list[Node], model: Model, has_weights: Entry) -> None:
+    if model.morph_targets is not None:
+        weights = has_weights.numbers("weights", (0.0,) * len(model.morph_targets))
+        for node in nodes:
+            node.morph_targets, node.weights = model.morph_targets, weights

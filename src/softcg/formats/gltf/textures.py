@@ -5,8 +5,9 @@ import math
 from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.images import Images
 from softcg.geometry.portable import sin_cos
-from softcg.scene.metallic_roughness import without_alpha
 from softcg.scene.texture import Filter, Magnify, Texture, Wrap
+
+UvSets = tuple[int, int]  # the n of the TEXCOORD_n that becomes a mesh's uvs, and of its uvs2
 
 _NEAREST, _LINEAR, _REPEAT = 9728, 9729, 10497
 _MIPMAPPED = range(9984, 9988)
@@ -17,11 +18,13 @@ _MINIFY: dict[int, Filter] = {**_MAGNIFY, **dict.fromkeys(_MIPMAPPED, "trilinear
 
 
 class Textures:
+    """References that mean the same give the same Texture."""
+
     def __init__(self, images: Images) -> None:
         self._images = images
-        self._opaque: dict[Texture, Texture] = {}
+        self._textures: dict[object, Texture] = {}
 
-    def read(self, info: Entry, opaque: bool) -> Texture | None:
+    def read(self, info: Entry, uv_sets: UvSets) -> Texture | None:
         """The texture that a textureInfo object means, or None after a warning."""
         texture = info.follow("index", "textures")
         source = (texture.extension("EXT_texture_webp") or texture).follow_optional("source", "images")
@@ -31,30 +34,41 @@ class Textures:
         image = self._images.read(source)
         if image is None:
             return None
-        if opaque and image not in self._opaque:
-            self._opaque[image] = without_alpha(image)
         sampler = texture.follow_optional("sampler", "samplers") or Entry(texture.file, {})
-        return Texture(
-            self._opaque[image] if opaque else image,
-            wrap=(sampler.choice("wrapS", _WRAPS, _REPEAT), sampler.choice("wrapT", _WRAPS, _REPEAT)),
-            filter=sampler.choice("minFilter", _MINIFY, _MIPMAPPED[-1]),
-            magnify=sampler.choice("magFilter", _MAGNIFY, _LINEAR),
-            transform=_image_from_uv(_transform(info)),
-        )
+        transform, uv_set = _image_from_uv(_transform(info)), uv_sets.index(coordinate_set(info))
+        key = (image, sampler, transform, uv_set)
+        if key not in self._textures:
+            self._textures[key] = Texture(
+                image,
+                wrap=(sampler.choice("wrapS", _WRAPS, _REPEAT), sampler.choice("wrapT", _WRAPS, _REPEAT)),
+                filter=sampler.choice("minFilter", _MINIFY, _MIPMAPPED[-1]),
+                magnify=sampler.choice("magFilter", _MAGNIFY, _LINEAR),
+                transform=transform,
+                uv_set=uv_set,
+            )
+        return self._textures[key]
 
 
-def uv_attribute(info: Entry) -> str:
-    """The name of the vertex attribute that holds a textureInfo's coordinates."""
-    return f"TEXCOORD_{_transform(info).integer('texCoord', info.integer('texCoord', 0))}"
+def coordinate_set(info: Entry) -> int:
+    """The n of the TEXCOORD_n that a textureInfo reads."""
+    return _transform(info).integer("texCoord", info.integer("texCoord", 0))
+
+
+def assign_uv_sets(wanted: list[int]) -> UvSets:
+    """Room for the first two sets that are wanted. Sets 0 and 1 keep their places unless another needs it."""
+    kept = list(dict.fromkeys(wanted))[:2]
+    others = sorted(set(kept) - {0, 1}, reverse=True)
+    first, second = (own if own in kept or not others else others.pop() for own in (0, 1))
+    return first, second
 
 
 def _transform(info: Entry) -> Entry:
     return info.child("extensions").child("KHR_texture_transform")
 
 
-def _image_from_uv(transform: Entry) -> list[list[float]]:
+def _image_from_uv(transform: Entry) -> tuple[tuple[float, ...], ...]:
     """Scale, then turn, then move. The turn is counter-clockwise as the image is seen, with v down."""
     scale_u, scale_v = transform.numbers("scale", (1, 1))
     sine, cosine = sin_cos(math.degrees(transform.number("rotation", 0)))
     offset_u, offset_v = transform.numbers("offset", (0, 0))
-    return [[cosine * scale_u, sine * scale_v, offset_u], [-sine * scale_u, cosine * scale_v, offset_v]]
+    return (cosine * scale_u, sine * scale_v, offset_u), (-sine * scale_u, cosine * scale_v, offset_v)
