@@ -10,6 +10,7 @@ from softcg.extras import import_extra
 
 
 class RawMesh(NamedTuple):
+    name: str
     material: int
     vertices: NDArray[np.float32]
     faces: NDArray[np.uint32]
@@ -41,13 +42,21 @@ def import_scene(path: Path) -> RawScene:
         scene = assimp.import_file(str(path), assimp.Process_Triangulate | assimp.Process_JoinIdenticalVertices)
     except RuntimeError as error:
         raise RuntimeError(str(error).removeprefix(f"Assimp error loading '{path}': ")) from error
+    except ValueError as error:
+        if "triangulated" in str(error):
+            raise ValueError("it holds lines or points, and assimp-py takes only faces; export it without") from error
+        raise
+    return RawScene(_nodes(scene), [_mesh(mesh) for mesh in scene.meshes], list(scene.materials))
+
+
+def _nodes(scene: Any) -> list[RawNode]:
     nodes: list[RawNode] = []
     waiting = [(scene.root_node, -1)]
     while waiting:
         node, parent = waiting.pop()
         waiting.extend((child, len(nodes)) for child in reversed(node.children))
         nodes.append(RawNode(node.name, parent, np.array(node.transformation), tuple(node.mesh_indices)))
-    return RawScene(nodes, [_mesh(mesh) for mesh in scene.meshes], list(scene.materials))
+    return nodes
 
 
 def _mesh(mesh: Any) -> RawMesh:
@@ -55,6 +64,7 @@ def _mesh(mesh: Any) -> RawMesh:
         return np.array(values).reshape(mesh.num_vertices, -1)
 
     return RawMesh(
+        mesh.name,
         mesh.material_index,
         per_vertex(mesh.vertices),
         np.array(mesh.indices).reshape(-1, 3),

@@ -43,7 +43,8 @@ class Materials:
         rgb = _rgb(properties, "COLOR_DIFFUSE") if material.texture is None else [1, 1, 1]
         material.color = None if rgb is None else (*rgb, alpha)
         material.alpha_mode = "blend" if alpha < 1 or cut_out else "opaque"
-        if material.emissive_texture is None:
+        # Without its map, the colour would light up the whole surface.
+        if all(_TEXTURE_FIELDS.get(kind) != "emissive_texture" for kind in properties.get("TEXTURES", ())):
             material.emissive = _rgb(properties, "COLOR_EMISSIVE")
         shininess = _amount(properties, "SHININESS", 0)
         material.shininess = min(shininess, 1e5) or None

@@ -12,6 +12,7 @@ from softcg.formats.appearance import color_fractions, top_left_uvs
 from softcg.formats.assimp.embedded import BINARY_MAGIC, embedded_images
 from softcg.formats.assimp.importer import RawMesh, RawNode, RawScene, import_assimp, import_scene
 from softcg.formats.assimp.materials import Materials
+from softcg.formats.assimp.names_3ds import with_utf8_names
 from softcg.formats.model_file import ModelFile
 from softcg.formats.pieces import Model, Piece, join
 from softcg.geometry.portable import compose
@@ -27,24 +28,38 @@ _CURVE = re.compile(rb"AnimCurve(?!Node)")
 def read(file: ModelFile) -> Scene:
     import_assimp()  # so that a missing extra is reported as such
     data = file.read_bytes()
-    is_fbx = file.path.suffix.lower() == ".fbx"
-    (_check_fbx if is_fbx else _check_3ds)(file, data)
-    raw, _ = isolation.convert(file, "Assimp", import_scene, data)
-    if is_fbx and _CURVE.search(data):
-        file.warn("the animation is left out")
-    return _scene(raw, Materials(file, embedded_images(data) if is_fbx else {}))
+    return _read_fbx(file, data) if file.path.suffix.lower() == ".fbx" else _read_3ds(file, data)
 
 
-def _check_fbx(file: ModelFile, data: bytes) -> None:
+def _read_fbx(file: ModelFile, data: bytes) -> Scene:
     if not data.startswith(BINARY_MAGIC) and b"FBXHeaderExtension" not in data[:4096]:
         raise file.error("this is not an FBX file: it has neither the binary nor the text header")
+    raw, _ = isolation.convert(file, "Assimp", import_scene, data)
+    if _CURVE.search(data):
+        file.warn("the animation is left out")
+    return _scene(raw, Materials(file, embedded_images(data)))
 
 
-def _check_3ds(file: ModelFile, data: bytes) -> None:
+def _read_3ds(file: ModelFile, data: bytes) -> Scene:
     if not data.startswith(b"MM"):
         raise file.error("this is not a 3DS file: it does not begin with the main chunk")
     if (length := int.from_bytes(data[2:6], "little")) > len(data):
         raise file.error(f"the file is cut short: its header says {length} bytes, and it has {len(data)}")
+    data, names = with_utf8_names(data)
+    raw, _ = isolation.convert(file, "Assimp", import_scene, data)
+    if raw.nodes[0].name == "<3DSDummyRoot>":
+        raw = _with_whole_objects(raw, names)
+    return _scene(raw, Materials(file, {}))
+
+
+def _with_whole_objects(raw: RawScene, names: list[str]) -> RawScene:
+    """Where a 3DS file has no hierarchy, Assimp makes a nameless node for each material of each object."""
+    name_of = {str(number): name for number, name in enumerate(names)}
+    objects: dict[str, list[int]] = {}
+    for index, mesh in enumerate(raw.meshes):
+        objects.setdefault(mesh.name, []).append(index)  # which is the number of its object
+    nodes = [RawNode(name_of.get(number, ""), 0, np.eye(4), tuple(meshes)) for number, meshes in objects.items()]
+    return raw._replace(nodes=[raw.nodes[0], *nodes])
 
 
 def _scene(raw: RawScene, materials: Materials) -> Scene:

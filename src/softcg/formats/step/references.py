@@ -11,7 +11,7 @@ _KEYWORDS = re.compile(
     re.IGNORECASE,
 )
 _STRING = rb"\s*'((?:[^']|'')*+)'\s*"
-_NAMED_FILE = re.compile(rb"DOCUMENT_FILE\s*\(" + _STRING)
+_NAMED_FILE = re.compile(rb"(?:DOCUMENT_FILE|DCMFL)\s*\(" + _STRING)
 _PRODUCT_WITH_DOCUMENTS = re.compile(
     rb"PRODUCT_DEFINITION_WITH_ASSOCIATED_DOCUMENTS\s*(\((?:'[^']*'|[^'();])*?),\s*\([\s#\d,]*\)\s*\)"
 )

@@ -23,7 +23,7 @@ def import_cascadio() -> Any:
 
 
 def tessellate(path: Path) -> bytes:
-    """A GLB file in metres, with the STEP file's axes; or nothing, if the file cannot be read."""
+    """A GLB file in metres, with the STEP file's axes; or nothing, if there are no surfaces."""
     sys.modules["trimesh"] = None  # type: ignore[assignment]  # or cascadio spends a second importing it
     glb: bytes = import_cascadio().load(
         path.read_bytes(), tol_linear=CHORD_ERROR, tol_angular=FACET_ANGLE, tol_relative=True, use_parallel=False
@@ -32,6 +32,8 @@ def tessellate(path: Path) -> bytes:
         return glb
     magic, version, _, length, kind = _HEADERS.unpack_from(glb)
     document = json.loads(glb[_HEADERS.size :][:length].decode(errors="replace"))
+    if not document.get("meshes"):
+        return b""
     _name_instances(document)
     text, rest = json.dumps(document).encode(), glb[_HEADERS.size + length :]
     text += b" " * (-len(text) % 4)
