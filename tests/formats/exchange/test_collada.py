@@ -1,0 +1,192 @@
+import numpy as np
+import pytest
+from formats.exchange.probes import BLUE, GREEN, RED, WHITE, color_at, quarter_colors, quarters
+from formats.samples import area
+
+import softcg as cg
+from softcg.errors import SoftcgWarning
+
+VERTEX = '<input semantic="VERTEX" source="#corners" offset="0"/>'
+UVS = '<input semantic="TEXCOORD" source="#uvs" offset="0" set="0"/>'
+SQUARE = f'<polylist material="m" count="1">{VERTEX}{UVS}<vcount>4</vcount><p>0 1 2 3</p></polylist>'
+INSTANCE = """<instance_geometry url="#square"><bind_material><technique_common>
+    <instance_material symbol="m" target="#paint"><bind_vertex_input semantic="map" input_set="1"/></instance_material>
+</technique_common></bind_material></instance_geometry>"""
+TEXTURED = '<diffuse><texture texture="sampler" texcoord="map"/></diffuse>'
+
+
+def source(name, parameters, values):
+    count = len(values.split()) // len(parameters)
+    columns = "".join(f'<param name="{parameter}" type="float"/>' for parameter in parameters)
+    return f"""<source id="{name}"><float_array id="{name}-array">{values}</float_array><technique_common>
+        <accessor source="#{name}-array" count="{count}" stride="{len(parameters)}">{columns}</accessor>
+    </technique_common></source>"""
+
+
+def dae(asset="", primitives=SQUARE, nodes=f'<node name="tile">{INSTANCE}</node>', shader="", image="a.png", more=""):
+    return f"""<?xml version="1.0" encoding="utf-8"?>
+<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="1.4.1"><asset>{asset}</asset>
+<library_images><image id="picture"><init_from>{image}</init_from></image></library_images>
+<library_effects><effect id="look"><profile_COMMON>
+    <newparam sid="surface"><surface type="2D"><init_from>picture</init_from></surface></newparam>
+    <newparam sid="sampler"><sampler2D><source>surface</source><wrap_t>CLAMP</wrap_t></sampler2D></newparam>
+    <technique sid="common"><phong>{shader}</phong></technique>
+</profile_COMMON></effect></library_effects>
+<library_materials><material id="paint" name="Paint"><instance_effect url="#look"/></material></library_materials>
+<library_geometries><geometry id="square"><mesh>
+    {source("positions", "XYZ", "0 0 0  1 0 0  1 1 0  0 1 0")}
+    {source("uvs", "ST", "0 0  1 0  1 1  0 1")}
+    {source("colors", "RGB", "1 0 0  0 0 1")}
+    <vertices id="corners"><input semantic="POSITION" source="#positions"/></vertices>
+    {primitives}
+</mesh></geometry></library_geometries>{more}
+<library_visual_scenes><visual_scene id="main">{nodes}</visual_scene></library_visual_scenes>
+<scene><instance_visual_scene url="#main"/></scene></COLLADA>"""
+
+
+@pytest.fixture
+def load(write):
+    return lambda **parts: cg.load(write("a.dae", dae(**parts)))
+
+
+@pytest.mark.parametrize("up", "xyz")
+def test_the_unit_becomes_metres_and_nothing_is_turned(load, up):
+    scene = load(asset=f'<unit meter="0.01"/><up_axis>{up.upper()}_UP</up_axis>')
+    assert scene.up == up
+    assert scene.bounds.tolist() == [[0, 0, 0], [0.01, 0.01, 0]]
+
+
+def test_transforms_apply_last_first(load):
+    steps = "<translate>5 0 0</translate><rotate>0 0 1 90</rotate><rotate>0 0 0 0</rotate><scale>2 1 1</scale>"
+    lift = "<matrix>1 0 0 0  0 1 0 0  0 0 1 7  0 0 0 1</matrix>"
+    scene = load(nodes=f'<node id="arm">{steps}<node name="hand">{lift}{INSTANCE}</node></node>')
+    assert scene["hand"].parent is scene["arm"]
+    assert scene.bounds.tolist() == [[4, 0, 7], [5, 2, 7]]
+
+
+def test_instanced_nodes_share_a_mesh(load):
+    library = f'<library_nodes><node id="wheel">{INSTANCE}</node></library_nodes>'
+    scene = load(nodes='<node><instance_node url="#wheel"/></node>' * 2, more=library)
+    first, second = (node.mesh for node in scene if node.name == "wheel")
+    assert first is second
+
+
+@pytest.mark.parametrize(
+    ("tag", "indices"),
+    [
+        ("triangles", "<p>0 1 2 0 2 3</p>"),
+        ("polygons", "<p>0 1 2</p><p>0 2 3</p>"),
+        ("trifans", "<p>0 1 2 3</p>"),
+        ("tristrips", "<p>0 1 3 2</p>"),
+    ],
+)
+def test_every_kind_of_face_keeps_its_winding(load, tag, indices):
+    a, b, c = load(primitives=f"<{tag}>{VERTEX}{indices}</{tag}>").triangles().swapaxes(0, 1)
+    assert np.cross(b - a, c - a).tolist() == [[0, 0, 1]] * 2
+
+
+def test_an_object_is_one_node_with_all_its_materials(load):
+    strip = f"<linestrips>{VERTEX}<p>0 1 2</p></linestrips>"
+    (node,) = load(primitives=strip + SQUARE)
+    assert node.mesh.vertices[node.mesh.lines].tolist() == [[[0, 0, 0], [1, 0, 0]], [[1, 0, 0], [1, 1, 0]]]
+    assert [node.materials[i].name for i in node.mesh.material_ids] == ["Paint", "Paint", None, None]
+
+
+def test_colours_have_their_own_indices(load):
+    colors = '<input semantic="COLOR" source="#colors" offset="1"/>'
+    scene = load(primitives=f"<triangles>{VERTEX}{colors}<p>0 0 1 0 2 0  0 1 2 1 3 1</p></triangles>")
+    assert [color_at(scene, 0.8, 0.2), color_at(scene, 0.2, 0.8)] == [RED, BLUE]
+
+
+@pytest.mark.parametrize("image", ["my%20map.png", "file:///C:/Users/me/my%20map.png"])
+def test_a_texture_is_upright(load, write, image):
+    write("my map.png", quarters())
+    scene = load(shader=TEXTURED, image=image)
+    assert quarter_colors(scene) == [RED, GREEN, BLUE, WHITE]
+    assert scene["tile"].material.texture.wrap == ("repeat", "clamp")
+
+
+def test_the_bound_set_of_uvs_reads_an_embedded_image(load):
+    second = '<input semantic="TEXCOORD" source="#uvs" offset="1" set="1"/>'
+    turned = f'<polygons material="m">{VERTEX}{UVS}{second}<p>0 2 1 3 2 0 3 1</p></polygons>'
+    scene = load(primitives=turned, shader=TEXTURED, image=f"<hex>{quarters().hex()}</hex>")
+    assert quarter_colors(scene) == [WHITE, BLUE, GREEN, RED]
+
+
+@pytest.mark.parametrize(("tool", "level"), [("SketchUp 8", 51), ("Blender 2.81", 124)])
+def test_only_blender_writes_linear_colours(load, tool, level):
+    asset = f"<contributor><authoring_tool>{tool}</authoring_tool></contributor>"
+    scene = load(asset=asset, shader="<diffuse><color>0.2 0.2 0.2 1</color></diffuse>")
+    assert color_at(scene, 0.3, 0.6) == [level] * 3
+
+
+@pytest.mark.parametrize(
+    ("mode", "color", "factor", "alpha"),
+    [
+        ('opaque="A_ONE"', "0 0 0 0.5", 0.5, 0.25),
+        ('opaque="RGB_ZERO"', "0.25 0.25 0.25 1", 1, 0.75),
+        ("", "0 0 0 1", 1, 1),
+        ("", "1 1 1 1", 0, 1),
+        ('opaque="A_ONE"', "1 1 1 1", 0, 1),
+        ('opaque="RGB_ZERO"', "1 1 1 1", 1, 1),
+    ],
+)
+def test_opacity(load, mode, color, factor, alpha):
+    (node,) = load(
+        shader=f"""<diffuse><color>1 0 0 1</color></diffuse><transparent {mode}><color>{color}</color></transparent>
+        <transparency><float>{factor}</float></transparency>"""
+    )
+    assert node.material.color == pytest.approx((1, 0, 0, alpha))
+
+
+def test_a_skin_is_shown_in_its_bind_shape(load):
+    skin = """<library_controllers><controller id="skin"><skin source="#square">
+        <bind_shape_matrix>3 0 0 0  0 1 0 0  0 0 1 0  0 0 0 1</bind_shape_matrix>
+    </skin></controller></library_controllers>"""
+    with pytest.warns(SoftcgWarning, match="undeformed"):
+        assert area(load(nodes='<node><instance_controller url="#skin"/></node>', more=skin)) == 3
+
+
+def test_what_is_missing_is_named(load):
+    with pytest.warns(SoftcgWarning, match="'a.png' was not found"):
+        load(shader=TEXTURED)
+    with pytest.warns(SoftcgWarning, match="'other.dae#wheel' is not in this file"):
+        load(nodes=f'<node>{INSTANCE}<instance_node url="other.dae#wheel"/></node>')
+
+
+def test_a_texture_outside_the_root_is_not_read(load, write, tmp_path):
+    (tmp_path / "secret.png").write_bytes(quarters())
+    with pytest.warns(SoftcgWarning, match="lies outside"):
+        (node,) = load(shader=TEXTURED, image="../../secret.png")
+    assert node.material.texture is None
+
+
+@pytest.mark.parametrize(
+    ("levels", "uses", "end", "message"),
+    [(2, 1, "n0", "cycle"), (40, 2, "leaf", "more than 1,000,000 nodes"), (2000, 1, "leaf", "nested more than")],
+)
+def test_endless_trees_are_refused(load, levels, uses, end, message):
+    names = [*(f"n{level}" for level in range(levels)), end]
+    links = [f'<instance_node url="#{name}"/>' for name in names]
+    library = "".join(f'<node id="n{level}">{links[level + 1] * uses}</node>' for level in range(levels))
+    with pytest.raises(cg.FormatError, match=message):
+        load(nodes=links[0], more=f'<library_nodes>{library}<node id="leaf"/></library_nodes>')
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("0 1 2 3</p>", "0 1 2 4</p>", "<polylist> has the POSITION index 4, but there are 4 rows"),
+        ("<vcount>4", "<vcount>4000000000", "<vcount> adds up"),
+        ('count="4" stride="3"', 'count="4000000000" stride="3"', "declares 4000000000 rows"),
+        ("1 1 0  0 1 0", "1 1 0  0 one 0", "<float_array> must hold numbers, not 'one'"),
+        ('source="#positions"', 'source="#nowhere"', "'#nowhere', which is no <source>"),
+        ("<asset>", '<asset><unit meter="0"/>', "above 0"),
+        ('"tile">', '"tile"><translate>1 2</translate>', "<translate> needs 3 finite numbers"),
+    ],
+)
+def test_errors_name_the_line(write, old, new, message):
+    text = dae()
+    line = text[: text.index(old)].count("\n") + 1
+    with pytest.raises(cg.FormatError, match=rf"a\.dae, line {line}: .*{message}"):
+        cg.load(write("a.dae", text.replace(old, new)))

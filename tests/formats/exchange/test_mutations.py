@@ -1,0 +1,54 @@
+"""Whatever is done to a file, it loads or raises a FormatError."""
+
+import contextlib
+import random
+import re
+
+import pytest
+from formats.exchange import test_3mf as threemf
+from formats.exchange import test_collada as collada
+from formats.exchange.probes import quarters
+
+import softcg as cg
+
+pytestmark = pytest.mark.filterwarnings("ignore::softcg.errors.SoftcgWarning")
+
+ODD_VALUES = ["", "0", "-1", "0.5", "3", "1e308", "nan", "inf", "9999999999", "9" * 30, "x", "²"]
+
+
+def mutations(text):
+    """The text with each value changed in turn, and with each element and attribute taken out."""
+    for match in re.finditer(r'(?<=[ ">])[-\d.]+(?=[ "<])|(?<==")[^"]*', text):
+        for value in random.Random(match.start()).sample(ODD_VALUES, 4):
+            yield text[: match.start()] + value + text[match.end() :]
+    for match in re.finditer(r'(?=(<([\w:]+)[^>]*(?:/>|(?<!/)>.*?</\2>)| \w+="[^"]*"))', text, re.DOTALL):
+        yield text[: match.start(1)] + text[match.end(1) :]
+
+
+def load_each(write, name, contents):
+    for content in contents:
+        with contextlib.suppress(cg.FormatError):
+            cg.load(write(name, content))
+
+
+def test_dae(write):
+    write("a.png", quarters())
+    steps = "<rotate>0 0 1 90</rotate><scale>2 2 2</scale><lookat>0 0 1 0 0 0 0 1 0</lookat>"
+    shader = collada.TEXTURED + "<shininess><float>5</float></shininess><transparency><float>1</float></transparency>"
+    text = collada.dae('<unit meter="2"/>', nodes=f"<node>{steps}{collada.INSTANCE}</node>", shader=shader)
+    cg.load(write("a.dae", text))
+    load_each(write, "a.dae", mutations(text))
+
+
+def test_3mf(write):
+    mixture = '<m:compositematerials id="7" matid="2" matindices="0 2"><m:composite values="1 1"/>'
+    layers = '<m:multiproperties id="6" pids="7 5 3" blendmethods="multiply multiply"><m:multi pindices="0 1 1"/>'
+    groups = f"{threemf.BASES}{threemf.COLORS}{threemf.TEXTURE}{mixture}</m:compositematerials>{layers}"
+    text = threemf.model(
+        f"{groups}</m:multiproperties>" + threemf.square('pid="6" pindex="0"', 'pid="5" p1="0" p2="1" p3="2"'),
+        '<item objectid="1" transform="1 0 0 0 1 0 0 0 1 0 0 0"/>',
+    )
+    data = threemf.package(text)
+    cg.load(write("a.3mf", data))
+    load_each(write, "a.3mf", map(threemf.package, mutations(text)))
+    load_each(write, "a.3mf", (data[:i] + bytes([data[i] ^ 0xA5]) + data[i + 1 :] for i in range(0, len(data), 3)))
