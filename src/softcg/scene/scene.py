@@ -161,7 +161,9 @@ class Scene:
         clips = self.tree.rig.chosen(clip)
         if time is None and clip is not None:
             raise ArgumentError("clip needs a time, in seconds; without one the scene is in its rest pose")
-        clips, seconds = ((), 0.0) if time is None else (clips, arguments.number("time", time))
+        seconds = 0.0 if time is None else arguments.number("time", time)
+        if time is None or not clips:  # the rest pose is the same at any time
+            clips, seconds = (), 0.0
         if not clips and not is_deformed(self.tree.rig):
             return self
         tree = _moments.setdefault(self, Moments()).pose(self.tree, clips, seconds)
