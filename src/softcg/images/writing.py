@@ -33,9 +33,9 @@ def encode_image(pixels: NDArray[np.uint8], suffix: str) -> bytes:
 
 
 def on_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    rgb, alpha = pixels[..., :3].copy(), pixels[..., 3]
-    rgb[alpha == 0] = 255
-    partial = (alpha > 0) & (alpha < 255)
-    share = alpha[partial, None] / 255
+    alpha = pixels[..., 3]
+    rgb = np.where(alpha[..., None] == 0, np.uint8(255), pixels[..., :3])
+    partial = np.nonzero((alpha > 0) & (alpha < 255))
+    share = alpha[partial][:, None] / 255
     rgb[partial] = np.rint(srgb_from_linear(linear_levels(255)[rgb[partial]] * share + (1 - share)) * 255)
     return rgb

@@ -26,7 +26,7 @@ def write(file: BinaryIO, pictures: Iterable[NDArray[np.uint8]], size: tuple[int
     for index, picture in enumerate(pictures):
         rgb = on_white(picture)
         indices, palette = quantizer.quantize(rgb)
-        shown = palette[indices]
+        shown = palette.take(indices, axis=0)
         rows, columns = _changed_box(shown, previous)
         patch = Image.fromarray(indices[rows, columns])
         patch.putpalette(palette.tobytes())

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 PALETTE_SIZE = 256
 
 _MOST_SAMPLES = 20_000
-_BATCH_SIZE = 8192
+_BATCH_SIZE = 256  # small enough to stay in the cache, and for BLAS to start no threads
 # A colour that has this share of the picture, such as the background, is kept exactly.
 _LARGE_AREA = 0.02
 
