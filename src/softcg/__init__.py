@@ -18,6 +18,7 @@ from softcg.errors import (
     SoftcgWarning,
 )
 from softcg.formats.loading import load
+from softcg.formats.writing import save
 from softcg.geometry import direct3d
 from softcg.geometry.coordinates import from_cylindrical, from_spherical, to_cylindrical, to_spherical
 from softcg.geometry.euler import from_euler, to_euler
@@ -89,6 +90,7 @@ __all__ = [
     "rotation_x",
     "rotation_y",
     "rotation_z",
+    "save",
     "save_clip",
     "save_turntable",
     "scaling",

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from softcg.errors import FormatError, warn
+from softcg.formats.references import is_noting, note
 
 
 class ModelFile:
@@ -77,6 +78,11 @@ class ModelFile:
             self.warn(f"'{reference}' is left out, because {refusal}")
         return found
 
+    def mention(self, reference: str, beside: Path | None = None) -> None:
+        """Count an asset among the model's references, though it may never be read."""
+        if is_noting():
+            _search(_spellings(reference), [(beside or self.path).parent.resolve(), self.folder], self.asset_folder)
+
     def allowed_file(self, start: Path, reference: str) -> Path | None:
         """The asset at exactly this path from a folder, or None. It never warns, so it suits guesses."""
         return _search(_spellings(reference)[:1], [start], self.asset_folder)[0]
@@ -121,7 +127,7 @@ def _search(spellings: list[str], starts: list[Path], root: Path) -> tuple[Path 
             elif not found.is_file():
                 refusal = refusal or "it is a device or a pipe, not a regular file"
             else:
-                return found, None
+                return note(found), None
     return None, refusal
 
 

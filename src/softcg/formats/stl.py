@@ -15,9 +15,9 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.triangulate import triangulate
 from softcg.scene.scene import Scene
 
-_COMMENT_SIZE = 80
-_HEADER_SIZE = _COMMENT_SIZE + 4
-_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
+COMMENT_SIZE = 80
+_HEADER_SIZE = COMMENT_SIZE + 4
+FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
 _KEYWORDS = ("solid", "facet", "outer", "vertex", "endloop", "endfacet", "endsolid", "end", "color")
 
 
@@ -32,14 +32,14 @@ def read(file: ModelFile) -> Scene:
 
 def _is_text(data: bytes) -> bool:
     """The word "solid" settles nothing, because many binary files begin with it too."""
-    if len(data) == _HEADER_SIZE + _declared_count(data) * _FACET.itemsize:
+    if len(data) == _HEADER_SIZE + _declared_count(data) * FACET.itemsize:
         return False
     start = data[:4096]
     return b"\0" not in start or bool(re.search(rb"(?i)outer\s*loop", start.replace(b"\0", b"")))
 
 
 def _declared_count(data: bytes) -> int:
-    return int.from_bytes(data[_COMMENT_SIZE:_HEADER_SIZE], "little")
+    return int.from_bytes(data[COMMENT_SIZE:_HEADER_SIZE], "little")
 
 
 def _read_binary(file: ModelFile, data: bytes) -> Mesh:
@@ -47,17 +47,17 @@ def _read_binary(file: ModelFile, data: bytes) -> Mesh:
         raise file.error(f"the file is cut short: it ends within the header, at byte {len(data)}")
     room = len(data) - _HEADER_SIZE
     # Exporters that write to a stream cannot go back to fill in the count.
-    count = _declared_count(data) or round(room / _FACET.itemsize)
-    spare = room - count * _FACET.itemsize
+    count = _declared_count(data) or round(room / FACET.itemsize)
+    spare = room - count * FACET.itemsize
     if spare < 0:
-        raise file.error(f"the file is cut short: it holds {room // _FACET.itemsize} of {count} triangles")
-    if spare >= _FACET.itemsize and data[-spare:].strip(b"\0"):
+        raise file.error(f"the file is cut short: it holds {room // FACET.itemsize} of {count} triangles")
+    if spare >= FACET.itemsize and data[-spare:].strip(b"\0"):
         file.warn(f"{spare} bytes after the {count} triangles that the header declares are left out")
-    facets = np.frombuffer(data, _FACET, count, _HEADER_SIZE)
+    facets = np.frombuffer(data, FACET, count, _HEADER_SIZE)
     return Mesh(
         facets["corners"].reshape(-1, 3),
         np.arange(3 * count, dtype=np.int32).reshape(-1, 3),
-        face_colors=_face_colors(data[:_COMMENT_SIZE], facets["color"]),
+        face_colors=_face_colors(data[:COMMENT_SIZE], facets["color"]),
     )
 
 

@@ -15,6 +15,10 @@ MAX_LINE_WIDTH = 256.0
 DEFAULT_ROUGHNESS = 0.5
 MATTE_ROUGHNESS = 0.9
 
+# Neither so light that it fades into a white page, nor so dark that it sinks into a black one.
+PLAIN_SURFACE = parse_color("color", (180 / 255, 191 / 255, 207 / 255))
+PLAIN_UNLIT_STROKE = parse_color("color", (95 / 255, 132 / 255, 184 / 255))
+
 
 def check_width(name: str, value: object) -> float:
     """The width of a line or the side of a point, in pixels."""

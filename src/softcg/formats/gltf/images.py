@@ -1,5 +1,6 @@
 """The pixels of the images that materials use. One that cannot be had is a warning."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from softcg.errors import FormatError, warn
@@ -41,6 +42,14 @@ class Images:
             warn(f"{error}; the texture is left out")
             return None
         return self._by_source[source]
+
+
+def note_image_files(root: Entry) -> None:
+    """Those of other scenes and variants too."""
+    for image in root.children("images"):
+        with suppress(FormatError):  # which matters only if the image is drawn
+            if not image.text("uri").lower().startswith("data:"):
+                root.file.mention(file_reference(image))
 
 
 def _locate(image: Entry) -> Path | memoryview | None:

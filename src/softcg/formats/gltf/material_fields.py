@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from softcg.formats.gltf.entry import Entry
+from softcg.formats.gltf.own_extras import material_settings
 from softcg.images.colors import srgb_from_linear
 
 _ALPHA_MODES = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
@@ -25,6 +26,7 @@ def fields_of(material: Entry) -> Fields:
         "double_sided": material.flag("doubleSided"),
         "alpha_mode": material.choice("alphaMode", _ALPHA_MODES, "OPAQUE"),
         "alpha_cutoff": max(material.number("alphaCutoff", 0.5), 0),
+        **material_settings(material),
     }
     if material.extension("KHR_materials_unlit"):  # the rest is a fallback for readers that light everything
         color_map = {name: info for name, info in base.textures.items() if name == "texture"}

@@ -8,10 +8,11 @@ from softcg.formats.gltf.container import open_document
 from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.extensions import check_extensions
 from softcg.formats.gltf.hierarchy import shown_nodes
-from softcg.formats.gltf.images import Images
+from softcg.formats.gltf.images import Images, note_image_files
 from softcg.formats.gltf.lights import light_of
 from softcg.formats.gltf.materials import Materials, variant_names
 from softcg.formats.gltf.meshes import Meshes, Model
+from softcg.formats.gltf.own_extras import up_axis
 from softcg.formats.gltf.poses import Instances, parent_from_node
 from softcg.formats.gltf.skins import Skins
 from softcg.formats.gltf.textures import Textures
@@ -24,12 +25,13 @@ from softcg.scene.scene import Scene
 def read(file: ModelFile, scene: str | int | None = None, variant: str | int | None = None) -> Scene:
     root, binary_chunk = open_document(file)
     check_extensions(root)
+    note_image_files(root)
     accessors = Accessors(Buffers(binary_chunk))
     variants = variant_names(root)
     chosen = None if variant is None else index_of("variant", variant, variants)
     meshes = Meshes(accessors, Materials(Textures(Images(accessors.buffers)), chosen))
 
-    builder = _Builder(Scene(up="y", variants=variants), accessors, meshes)
+    builder = _Builder(Scene(up_axis(root), variants=variants), accessors, meshes)
     for entry, parent in shown_nodes(root, scene):
         builder.add_node(entry, parent)
     if not root.children("nodes"):  # a library of meshes, which nothing places

@@ -14,6 +14,7 @@ from softcg.formats.text import quoted
 from softcg.scene.material import Material
 
 _UNUSED_MAPS = {"map_ks", "map_ns", "map_ps", "map_refl", "refl", "disp", "decal"}
+_MAP_PREFIXES = ("map_", "bump", "norm", "refl", "disp", "decal")
 _PBR_STATEMENTS = {"pr", "pm", "map_pr", "map_pm"}
 _REFRACTING_MODELS = (6, 7)
 # What exporters write for faces that have no material.
@@ -69,6 +70,8 @@ class MaterialLibraries:
                 entry = self._entries[name_in("".join(arguments))] = Entry(lines)
             else:
                 entry.rows[keyword.lower()] = row
+                if keyword.lower().startswith(_MAP_PREFIXES):
+                    self._file.mention(entry.map(keyword.lower()).reference, beside=path)
 
     def _entry(self, name: str) -> Entry | None:
         if name in self._entries:

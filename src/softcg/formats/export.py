@@ -1,0 +1,70 @@
+"""A model on its way to disk: its files, and what they could not hold."""
+
+import hashlib
+import io
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from softcg.errors import SaveError, warn
+from softcg.images.reading import Pixels
+from softcg.saving import replacing
+
+
+class Export:
+    """What a writer is given. Nothing reaches the disk until all the files are ready."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.files: dict[Path, list[bytes]] = {path: []}
+        self._losses: dict[str, None] = {}
+        self._image_names: dict[int, str] = {}
+
+    def write(self, *chunks: bytes) -> None:
+        """Append to the model's own file."""
+        self.files[self.path] += chunks
+
+    def add_beside(self, ending: str, data: bytes) -> str:
+        """Add a file whose name begins as the model's does, and return that name."""
+        name = one_line(self.path.stem) + ending
+        self.files[self.path.with_name(name)] = [data]
+        return name
+
+    def add_image(self, image: Pixels) -> str:
+        """The name of a PNG beside the model. It tells the content, so no other picture is ever replaced."""
+        if id(image) not in self._image_names:
+            data = texture_png(image)
+            self._image_names[id(image)] = self.add_beside(f"-{hashlib.sha256(data).hexdigest()[:8]}.png", data)
+        return self._image_names[id(image)]
+
+    def lose(self, *things: str) -> None:
+        self._losses |= dict.fromkeys(things)
+
+    def commit(self) -> None:
+        for path in self.files:
+            if path.is_dir():  # found out now, before another file has been replaced
+                raise SaveError(f"cannot write {path}: it is not an ordinary file")
+        with ExitStack() as drafts:
+            for path, chunks in self.files.items():
+                file = drafts.enter_context(replacing(path))
+                file.writelines(chunks)
+                file.flush()
+        if self._losses:
+            warn(f"{self.path} is saved without: {', '.join(self._losses)}")
+
+
+def one_line(name: str) -> str:
+    """A name that cannot end, continue or comment out the line that it is written on."""
+    return "".join(each if each.isprintable() and each not in '#\\"' else "_" for each in name).strip()
+
+
+def texture_png(image: Pixels) -> bytes:
+    """Eight bits a channel, and no alpha unless it is used."""
+    from PIL import Image
+
+    pixels = image if image.dtype == np.uint8 else np.rint(image / np.float32(257)).astype(np.uint8)
+    encoded = io.BytesIO()
+    # Higher levels take several times as long, for a few per cent.
+    Image.fromarray(pixels[..., :3] if pixels[..., 3].min() == 255 else pixels).save(encoded, "PNG", compress_level=3)
+    return encoded.getvalue()

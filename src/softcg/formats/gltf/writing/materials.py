@@ -1,0 +1,99 @@
+"""Materials as glTF's metallic-roughness model and its extensions."""
+
+from softcg.formats import looks
+from softcg.formats.gltf.own_extras import MATERIAL_FIELDS, as_extras
+from softcg.formats.gltf.writing.document import Document, Json, named
+from softcg.formats.gltf.writing.textures import Textures
+from softcg.formats.parts import Part
+from softcg.images.colors import linear_color
+from softcg.scene.material import Material
+from softcg.scene.texture import Texture
+
+_DEFAULTS = vars(Material())
+
+
+class Materials:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._textures = Textures(document)
+        self._indices: dict[tuple[Material, Part], int] = {}
+
+    def index(self, material: Material, part: Part) -> int:
+        if (material, part) not in self._indices:
+            self._indices[material, part] = self._document.share("materials", self._entry(material, part))
+        return self._indices[material, part]
+
+    def _entry(self, material: Material, part: Part) -> Json:
+        mode = looks.alpha_mode(material, part)
+        glow = looks.glow(material, has_its_map=looks.usable(material.emissive_texture, part) is not None)
+        entry = _given(
+            pbrMetallicRoughness=_given(
+                baseColorFactor=linear_color(looks.base_color(material, part)),
+                baseColorTexture=self._info(material.texture, part),
+                metallicFactor=material.metallic,
+                roughnessFactor=material.pbr_roughness(),
+                metallicRoughnessTexture=self._info(material.metallic_roughness_texture, part),
+            ),
+            normalTexture=self._info(material.normal_texture, part, scale=material.normal_scale),
+            occlusionTexture=self._info(material.occlusion_texture, part, strength=material.occlusion_strength),
+            emissiveFactor=linear_color(glow)[:3],
+            emissiveTexture=self._info(material.emissive_texture, part),
+            alphaMode=mode.upper(),
+            alphaCutoff=material.alpha_cutoff if mode == "mask" else None,
+            doubleSided=material.double_sided,
+        )
+        if material.unlit:
+            self._document.extend(entry, "KHR_materials_unlit", {})
+        for name, extension in self._extensions(material, part).items():
+            if extension:
+                self._document.extend(entry, f"KHR_materials_{name}", extension)
+        own = _given(**{name: _unless(getattr(material, name), _DEFAULTS[name]) for name in MATERIAL_FIELDS})
+        return named(material.name) | entry | as_extras(own)
+
+    def _extensions(self, material: Material, part: Part) -> dict[str, Json]:
+        """An extension that has nothing but defaults is empty."""
+        ior = material.ior
+        if 0 < ior < 1:
+            self._document.export.lose("an ior below 1")
+            ior = 1.0
+        return {
+            "emissive_strength": _given(emissiveStrength=_unless(material.emissive_strength, 1)),
+            "ior": _given(ior=_unless(ior, 1.5)),
+            "specular": _given(
+                specularFactor=_unless(material.specular_strength, 1),
+                specularTexture=self._info(material.specular_strength_texture, part),
+                specularColorFactor=_unless(material.specular_tint, (1, 1, 1)),
+                specularColorTexture=self._info(material.specular_tint_texture, part),
+            ),
+            "clearcoat": _given(
+                clearcoatFactor=_unless(material.clearcoat, 0),
+                clearcoatTexture=self._info(material.clearcoat_texture, part),
+                clearcoatRoughnessFactor=_unless(material.clearcoat_roughness, 0),
+                clearcoatRoughnessTexture=self._info(material.clearcoat_roughness_texture, part),
+                clearcoatNormalTexture=self._info(
+                    material.clearcoat_normal_texture, part, scale=material.clearcoat_normal_scale
+                ),
+            ),
+            "sheen": _given(
+                sheenColorFactor=_unless(linear_color(material.sheen)[:3], (0, 0, 0)),
+                sheenColorTexture=self._info(material.sheen_texture, part),
+                sheenRoughnessFactor=_unless(material.sheen_roughness, 0),
+                sheenRoughnessTexture=self._info(material.sheen_roughness_texture, part),
+            ),
+            "transmission": _given(
+                transmissionFactor=_unless(material.transmission, 0),
+                transmissionTexture=self._info(material.transmission_texture, part),
+            ),
+        }
+
+    def _info(self, texture: Texture | None, part: Part, **factors: float) -> Json | None:
+        texture = looks.usable(texture, part)
+        return None if texture is None else self._textures.info(texture) | factors
+
+
+def _given(**properties: object) -> Json:
+    return {name: value for name, value in properties.items() if value is not None}
+
+
+def _unless(value: object, default: object) -> object:
+    return None if value == default else value

@@ -1,0 +1,148 @@
+"""A scene as one mesh in binary PLY. Materials become the colours of vertices or faces."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.formats import looks
+from softcg.formats.export import Export
+from softcg.formats.parts import Part, placed_parts, visible_nodes
+from softcg.scene.material import Material
+from softcg.scene.scene import Scene
+from softcg.scene.texture import Texture
+
+Columns = dict[str, NDArray[Any]]
+
+_TYPE_NAMES = {"u1": "uchar", "i4": "int", "f4": "float", "f8": "double"}
+_RESERVED = {"x", "y", "z", "nx", "ny", "nz", "s", "t", "red", "green", "blue", "alpha"}
+
+
+class _Piece(NamedTuple):
+    part: Part
+    material: Material
+
+
+def write(scene: Scene, export: Export) -> None:
+    pieces = _pieces(scene, export)
+    texture = _only_texture(pieces, export)
+    is_colored = texture is None and any(looks.has_color(material, part) for part, material in pieces)
+    by_face = all(part.face_colors is not None for part, _ in pieces)
+    if not by_face:
+        pieces = [_Piece(part.with_vertex_colors(), material) for part, material in pieces]
+    parts = [part for part, _ in pieces]
+    colors = _colors(pieces) if is_colored else {}
+
+    vertices = _geometry(parts, texture) | ({} if by_face else colors) | _attributes(parts)
+    elements = {"vertex": vertices}
+    if len(faces := _corners(parts, 3)):
+        elements["face"] = {"vertex_indices": faces} | (colors if by_face else {})
+    if len(lines := _corners(parts, 2)):
+        elements["edge"] = _named("vertex1 vertex2", lines)
+
+    header = ["ply", "format binary_little_endian 1.0"]
+    if texture:
+        header.append(f"comment TextureFile {export.add_image(texture.image)}")
+    tables = []
+    for name, columns in elements.items():
+        tables.append(_table(columns))
+        header += [f"element {name} {len(tables[-1])}", *(_property(*each) for each in columns.items())]
+    export.write("\n".join([*header, "end_header\n"]).encode(), *(table.tobytes() for table in tables))
+
+
+def _pieces(scene: Scene, export: Export) -> list[_Piece]:
+    nodes = visible_nodes(scene)
+    if any(node.light for node in nodes):
+        export.lose("lights")
+    # In one mesh, a reader would smooth across the places where two nodes touch.
+    is_merged = sum(node.mesh is not None for node in nodes) > 1
+    pieces = [_Piece(part, part.material(node)) for node in nodes for part in placed_parts(node, export, is_merged)]
+    joined = [piece for piece in pieces if piece.part.corners.shape[1] > 1]
+    if 0 < len(joined) < len(pieces):  # only a file with no faces or edges is read as points
+        export.lose("points")
+    for _, material in pieces:
+        export.lose(*looks.settings_beyond(material, held=["color", "texture"]))
+    return joined or pieces
+
+
+def _only_texture(pieces: list[_Piece], export: Export) -> Texture | None:
+    """PLY has one texture for everything, which readers do not tint."""
+    textures = [looks.usable(material.texture, part) for part, material in pieces]
+    first = textures[0]
+    if first is None or any(each != first for each in textures):
+        if any(textures):
+            export.lose("textures")
+        return None
+    if any(looks.tinted_colors(material, part).min() < 1 for part, material in pieces):
+        export.lose("the colours that tint the texture")
+    export.lose(*looks.sampling_beyond(first, wraps=["repeat"]))
+    return first
+
+
+def _geometry(parts: list[Part], texture: Texture | None) -> Columns:
+    positions = np.concatenate([part.vertices for part in parts])
+    with np.errstate(over="ignore"):
+        narrow = positions.astype(np.float32)
+    columns = _named("x y z", narrow if (narrow == positions).all() else positions)
+    columns |= _named("nx ny nz", _joined([part.normals for part in parts], parts))
+    return columns | _named("s t", _joined([looks.bottom_left_uvs(texture, part) for part in parts], parts))
+
+
+def _colors(pieces: list[_Piece]) -> Columns:
+    colors = np.concatenate([looks.tinted_colors(material, part) for part, material in pieces])
+    levels = np.rint(colors * 255).astype(np.uint8)
+    return _named("red green blue alpha" if levels[:, 3].min() < 255 else "red green blue", levels)
+
+
+def _attributes(parts: list[Part]) -> Columns:
+    """The meshes' own arrays, with a property for each channel."""
+    by_part = [dict(_channels(part)) for part in parts]
+    columns: Columns = {}
+    for key in dict.fromkeys(key for channels in by_part for key in channels):
+        name = re.sub(r"[^\w.-]", "_", key, flags=re.ASCII) or "_"
+        while name.lower() in _RESERVED or name in columns:
+            name += "_"
+        columns |= _named(name, _joined([channels.get(key) for channels in by_part], parts))
+    return columns
+
+
+def _channels(part: Part) -> list[tuple[str, NDArray[Any]]]:
+    return [
+        (name if values.ndim == 1 else f"{name}_{index}", channel[part.sources, None])
+        for name, values in part.mesh.attributes.items()
+        for index, channel in enumerate(np.atleast_2d(values.T))
+    ]
+
+
+def _corners(parts: list[Part], size: int) -> NDArray[np.int32]:
+    starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
+    chosen = [part.corners + start for part, start in zip(parts, starts, strict=False) if part.corners.shape[1] == size]
+    return np.concatenate([np.zeros((0, size), int), *chosen]).astype(np.int32)
+
+
+def _joined(arrays: list[NDArray[Any] | None], parts: list[Part]) -> NDArray[Any] | None:
+    """With zeros for the parts that have no array; None if none has."""
+    width = next((each.shape[1] for each in arrays if each is not None), None)
+    if width is None:
+        return None
+    pairs = zip(arrays, parts, strict=True)
+    filled = [np.zeros((len(part.vertices), width)) if each is None else each for each, part in pairs]
+    return np.concatenate(filled, dtype=np.float32)
+
+
+def _named(names: str, rows: NDArray[Any] | None) -> Columns:
+    return {} if rows is None else dict(zip(names.split(), rows.T, strict=False))
+
+
+def _property(name: str, values: NDArray[Any]) -> str:
+    return f"property {'list uchar ' * (values.ndim == 2)}{_TYPE_NAMES[values.dtype.str[1:]]} {name}"
+
+
+def _table(columns: Columns) -> NDArray[Any]:
+    """The records as they lie in the file. Each row of a list follows its length."""
+    fields: list[NDArray[Any]] = []
+    for values in columns.values():
+        fields += [np.full(len(values), values.shape[1], np.uint8), values] if values.ndim == 2 else [values]
+    layout = np.dtype([("", each.dtype.newbyteorder("<"), each.shape[1:]) for each in fields])
+    return np.asarray(np.rec.fromarrays(fields, dtype=layout))

@@ -1,0 +1,24 @@
+"""Rows of numbers as lines of text, in bulk."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SINGLE = " %.9g"  # enough digits for any float32
+
+_BATCH_SIZE = 16384
+
+
+def printed(template: str, rows: NDArray[Any]) -> Iterator[bytes]:
+    """`template % row` for each row."""
+    for first in range(0, len(rows), _BATCH_SIZE):
+        batch = rows[first : first + _BATCH_SIZE]
+        yield (template * len(batch) % tuple(batch.ravel().tolist())).encode()
+
+
+def exact_format(values: NDArray[np.float64]) -> str:
+    """A space and a format that loses nothing of `values`."""
+    with np.errstate(over="ignore"):
+        return SINGLE if (values.astype(np.float32) == values).all() else " %r"
