@@ -13,7 +13,7 @@ TRIANGLE = cg.Mesh([(0, 0, 0), (1, 0, 0), (0, 2, 0)], [(0, 1, 2)])
 def scene(monkeypatch):
     """What `softcg info` finds in any file."""
     scene = cg.Scene()
-    monkeypatch.setattr("softcg.cli.info.load", lambda *_: scene)
+    monkeypatch.setattr("softcg.cli.models.load", lambda *_, **__: scene)
     return scene
 
 

@@ -43,7 +43,7 @@ def test_errors(softcg, line, status, words):
 
 @pytest.mark.parametrize(("error", "words"), [(MemoryError(), "out of memory"), (KeyError("x"), "bug in softcg")])
 def test_surprises_are_one_line(softcg, monkeypatch, error, words):
-    monkeypatch.setattr("softcg.cli.info.load", Mock(side_effect=error))
+    monkeypatch.setattr("softcg.cli.models.load", Mock(side_effect=error))
     result = softcg("info wedge.obj")
     assert result.status == 1
     assert words in result.complaint

@@ -41,7 +41,7 @@ def test_with_no_options_it_draws_what_the_library_draws(softcg):
 
 def test_every_option_of_the_library_has_a_flag():
     wanted = {*inspect.signature(cg.render).parameters, *inspect.signature(cg.Camera.fit).parameters}
-    assert wanted - {each.name for each in render.params} == {"scene", "camera", "subject", "near", "far"}
+    assert wanted - {each.name for each in render.params} == {"subject", "near", "far"}
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,12 @@ def test_only_a_file_that_was_named_is_replaced(softcg, folder):
         ("--outputs depth.npz", "Did you mean '.npy'?"),
         ("--outputs color,", "--outputs must be names between commas"),
         ("--background whtie", "Did you mean 'white'?"),
-        ("--wire-color 255,0,0", "--wire-color must lie from 0 to 1"),
+        ("--wire-color 255,0,0", "--wire-color must lie from 0 to 1: write ff0000 or 1,0,0"),
+        ("--background 255,128,0", "--background must lie from 0 to 1: write ff8000 or 1,0.502,0"),
+        ("--background 1.5,0,0", "each channel of --background must be from 0 to 1"),
+        ("--joint elbow", "--joint must be like elbow=0.5"),
+        ("--joint elbow=nan", "--joint elbow must be finite"),
+        ("--time soon", "--time must be a number"),
         ("--size 800*600", "--size must be like 800x600"),
         ("--size 0x600", "--size must be from 1"),
         ("--samples 3", "--samples must be one of 1, 4, 8, 16"),

@@ -3,11 +3,15 @@
 import itertools
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import click
 
 from softcg import arguments
+from softcg.cli.values import Checked
 from softcg.errors import ArgumentError, SaveError
 from softcg.images.writing import MAX_WEBP_SIDE
 from softcg.rendering.frame import SUFFIXES
@@ -31,11 +35,18 @@ def parse_outputs(flag: str, text: str) -> tuple[Output, ...]:
     return tuple(dict.fromkeys(outputs))
 
 
-def parse_file_name(flag: str, text: str) -> Path:
+def out_option(suffixes: Collection[str], help: str, required: bool = False) -> Callable[[Any], Any]:
+    kind = Checked("FILE", partial(_file_name, suffixes), parse=str)
+    text = f"The file to write ({', '.join(suffixes)}). {help}"
+    return click.option("-o", "--out", type=kind, required=required, help=text)
+
+
+def _file_name(suffixes: Collection[str], flag: str, text: str) -> Path:
     path = Path(text)
     if text.endswith(("/", os.sep)) or os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
-        raise ArgumentError(f"{flag} must name a file, such as {path / 'picture.png'}, not a folder")
-    arguments.choice(f"the suffix of {flag} {text}", path.suffix.lower(), SUFFIXES)
+        example = path / f"out{next(iter(suffixes))}"
+        raise ArgumentError(f"{flag} must name a file, such as {example}, not a folder")
+    arguments.choice(f"the suffix of {flag} {text}", path.suffix.lower(), suffixes)
     return path
 
 
@@ -51,12 +62,20 @@ def files_for(out: Path, outputs: Sequence[Output]) -> dict[Path, str]:
 
 def new_files_for(model: Path, outputs: Sequence[Output]) -> dict[Path, str]:
     """Files in the current folder that do not exist yet: chair.png may well be the texture of chair.obj."""
-    numbered = (f"{model.stem}-{number}" for number in itertools.count(2))
-    choices = (files_for(Path(f"{stem}.png"), outputs) for stem in itertools.chain([model.stem], numbered))
+    choices = (files_for(path, outputs) for path in _numbered(model.stem, ".png"))
     return next(files for files in choices if not any(map(os.path.lexists, files)))
 
 
-def check_writable(path: Path, size: tuple[int, int]) -> None:
+def new_file(stem: str, suffix: str) -> Path:
+    return next(path for path in _numbered(stem, suffix) if not os.path.lexists(path))
+
+
+def _numbered(stem: str, suffix: str) -> Iterator[Path]:
+    yield Path(stem + suffix)
+    yield from (Path(f"{stem}-{number}{suffix}") for number in itertools.count(2))
+
+
+def check_writable(path: Path, size: tuple[int, int] = (1, 1)) -> None:
     """Raise now what saving would raise after the wait for a picture. Nothing is made."""
     if path.suffix.lower() == ".webp" and max(size) > MAX_WEBP_SIDE:
         raise SaveError(f"cannot write {path}: a WebP picture can be {MAX_WEBP_SIDE} pixels a side at most; use PNG")

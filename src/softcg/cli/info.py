@@ -1,15 +1,14 @@
 """`softcg info`: what is in a model."""
 
 import json
-from pathlib import Path
+from typing import Any
 
 import click
 
 from softcg.cli import messages
-from softcg.cli.options import asset_root_option, model_argument
+from softcg.cli.models import model_options, open_model
 from softcg.cli.outline import outline
 from softcg.cli.summary import summarize
-from softcg.formats.loading import load
 
 EXAMPLES = """\b
 Examples:
@@ -19,12 +18,11 @@ Examples:
 
 
 @click.command(short_help="Describe a model.", epilog=EXAMPLES)
-@model_argument
 @click.option("--json", "as_json", is_flag=True, help="Print everything as JSON, with nothing cut short.")
-@asset_root_option
-def info(model: Path, as_json: bool, asset_root: Path | None) -> None:
-    """Describe MODEL: its counts, bounds, nodes, materials and textures."""
-    summary = summarize(load(model, asset_root))
+@model_options
+def info(as_json: bool, **options: Any) -> None:
+    """Describe MODEL: its counts, bounds, nodes, materials, textures, clips, joints, cameras and variants."""
+    model, summary = options["model"], summarize(open_model(options).scene)
     if as_json:
         click.echo(json.dumps({"file": str(model), **summary}, indent=2))
     else:

@@ -1,19 +1,30 @@
-"""The options that commands share. Their names, defaults and limits are those of the library."""
+"""The options of the commands that draw. Their names, defaults and limits are those of the library."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
 
 import click
 
 from softcg import arguments
 from softcg.cli import messages
 from softcg.cli.destinations import parse_outputs
+from softcg.cli.models import Model, open_model
 from softcg.cli.summary import attribute_names
-from softcg.cli.values import Checked, Parse, color_literal, direction_literal, literal, one_of, picture_size
+from softcg.cli.values import (
+    NAME_OR_INDEX,
+    Checked,
+    Command,
+    Parse,
+    color,
+    color_literal,
+    direction_literal,
+    literal,
+    one_of,
+    picture_size,
+    with_options,
+)
 from softcg.errors import ArgumentError, ArgumentTypeError
-from softcg.images.colors import parse_color
 from softcg.rendering import settings
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
@@ -22,22 +33,22 @@ from softcg.scene.camera import Camera
 from softcg.scene.material import check_width
 from softcg.scene.scene import Scene
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Option = tuple[str, dict[str, Any]]  # a name, and the keywords of `click.option`
 
 _OF_RENDER = inspect.signature(render).parameters
 _OF_FIT = inspect.signature(Camera.fit).parameters
 _DEFAULTS = {name: each.default for name, each in {**_OF_RENDER, **_OF_FIT}.items()}
 
 
-def _option(name: str, kind: Checked | None, help: str, **overrides: Any) -> Callable[[Command], Command]:
-    return click.option(_flag(name), type=kind, help=help, **{"default": _DEFAULTS[name], **overrides})
+def _option(name: str, kind: Checked | None, help: str, **overrides: Any) -> Option:
+    return name, {"type": kind, "help": help, "default": _DEFAULTS[name], **overrides}
 
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _view_option(name: str, metavar: str, help: str, parse: Parse = literal) -> Callable[[Command], Command]:
+def _view_option(name: str, metavar: str, help: str, parse: Parse = literal) -> Option:
     def check(flag: str, value: Any) -> object:
         try:
             Camera.fit([(0, 0, 0)], **{name: value})  # a rehearsal, so that a mistake need not wait for the model
@@ -48,10 +59,10 @@ def _view_option(name: str, metavar: str, help: str, parse: Parse = literal) -> 
     return _option(name, Checked(metavar, check, parse), help)
 
 
-_COLOR = Checked("COLOR", parse_color, color_literal)
+_COLOR = Checked("COLOR", color, color_literal)
 _COUNT = Checked("N", lambda flag, value: arguments.integer(flag, value, 1, settings.MAX_THREADS))
 
-_RENDER_OPTIONS: list[Callable[[Any], Any]] = [
+_OPTIONS: list[Option] = [
     _option(
         "size",
         Checked("WxH", picture_size, parse=str),
@@ -64,7 +75,7 @@ _RENDER_OPTIONS: list[Callable[[Any], Any]] = [
         f"Any of {', '.join(OUTPUTS)}, or a PLY's own vertex properties. "
         "A suffix, as in depth.npy, sets the format of that one.",
     ),
-    _option("background", _COLOR, "A CSS name, RRGGBB[AA], or R,G,B[,A] from 0 to 1.  [default: transparent]"),
+    _option("background", _COLOR, "A CSS name, RRGGBB[AA], or R,G,B[,A] from 0 to 1.", show_default="transparent"),
     _option("shading", one_of(settings.SHADINGS), "The lighting model."),
     _option("samples", one_of(settings.SAMPLE_COUNTS), "Antialiasing samples in each pixel."),
     _option("cull", one_of(settings.CULLS), "The faces to hide.  [default: as each material says]"),
@@ -77,6 +88,9 @@ _RENDER_OPTIONS: list[Callable[[Any], Any]] = [
     ),
     _option("wire_color", _COLOR, "The colour of the wireframe."),
     _option("wire_width", Checked("PIXELS", check_width), "The width of the wireframe."),
+    _option("time", Checked("SECONDS", arguments.number), "The moment of the clip.  [default: the rest pose]"),
+    _option("clip", NAME_OR_INDEX, "One of the model's animation clips.  [default: the first]"),
+    _option("camera", NAME_OR_INDEX, "One of the model's own cameras.  [default: one that frames the model]"),
     _view_option("azimuth", "DEGREES", "Around the model: 0 is its front, 90 looks from +X."),
     _view_option("elevation", "DEGREES", "Above the horizon: 90 looks straight down."),
     _view_option(
@@ -89,21 +103,18 @@ _RENDER_OPTIONS: list[Callable[[Any], Any]] = [
     _option("threads", _COUNT, "Any number gives the same picture.  [default: all CPUs]"),
 ]
 
-model_argument = click.argument("model", type=click.Path(readable=False, path_type=Path))
 
-asset_root_option = click.option(
-    "--asset-root",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Let the model use textures and buffers from anywhere under this folder.",
-)
+def drawing_option(name: str, **overrides: Any) -> Callable[[Command], Command]:
+    return click.option(_flag(name), **dict(_OPTIONS)[name] | overrides)
 
 
-def render_options(command: Command) -> Command:
-    """Give a command the options of `render` and of `Camera.fit`, as keywords to hand on to `draw`."""
-    for option in reversed(_RENDER_OPTIONS):
-        command = option(command)
-    return command
+def drawing_options(without: Collection[str] = (), **defaults: object) -> Callable[[Command], Command]:
+    """Give a command the options of `render` and of `Camera.fit`, as keywords to hand on to the functions below."""
+    overrides = {name: {"default": value, "show_default": True} for name, value in defaults.items()}
+    chosen: list[Callable[[Any], Any]] = [
+        drawing_option(name, **overrides.get(name, {})) for name, _ in _OPTIONS if name not in without
+    ]
+    return lambda command: with_options(command, chosen)
 
 
 def check_outputs(options: Mapping[str, Any], attributes: Iterable[str] = ()) -> None:
@@ -116,17 +127,51 @@ def check_outputs(options: Mapping[str, Any], attributes: Iterable[str] = ()) ->
 
 
 def warn_of_idle_options(options: Mapping[str, Any]) -> None:
-    idle = {"fov_y": "with --orthographic"} if options["orthographic"] else {}
-    if not options["wireframe"]:
-        idle |= dict.fromkeys(("wire_color", "wire_width"), "without --wireframe")
-    for name, reason in idle.items():
+    for name, reason in _idle(options).items():
         if options[name] != _DEFAULTS[name]:
             messages.warning(f"{_flag(name)} does nothing {reason}")
 
 
+def open_to_draw(options: Mapping[str, Any]) -> Model:
+    model = open_model(options)
+    if "time" in options:
+        check_moment(model.scene, options)
+    if options.get("camera") is not None and not len(model.scene.cameras):
+        raise ArgumentError(f"--camera names one of a model's own, and there are no cameras in {options['model']}")
+    return model
+
+
+def check_moment(scene: Scene, options: Mapping[str, Any]) -> None:
+    if options["time"] is None and options["clip"] is not None:
+        raise click.UsageError("--clip needs --time, in seconds; 'softcg clip' films all of a clip")
+    if options["time"] is not None and not scene.clips:
+        messages.warning("--time does nothing, because the model has no animation clips")
+
+
+def keywords(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that `render` or `Camera.fit` takes, and that have an effect."""
+    idle = _idle(options)
+    return {name: options[name] for name, _ in _OPTIONS if name in options and name in _DEFAULTS and name not in idle}
+
+
 def draw(scene: Scene, options: Mapping[str, Any]) -> Frame:
     check_outputs(options, attribute_names(scene))
-    camera = Camera.fit(scene, **{name: value for name, value in options.items() if name in _OF_FIT})
-    keywords = {name: value for name, value in options.items() if name in _OF_RENDER}
-    keywords["outputs"] = [output.name for output in options["outputs"]]
-    return render(scene, camera, **keywords)
+    given = keywords(options)
+    given["outputs"] = [output.name for output in options["outputs"]]
+    if given["camera"] is None:
+        # As in `render`, one framing serves a whole clip, so that pictures of different times line up.
+        subject = scene.swept_points(given["clip"]) if given["time"] is not None and scene.clips else scene
+        view = {name: value for name, value in given.items() if name in _OF_FIT}
+        view["up"] = view["up"] or scene.up
+        given["camera"] = Camera.fit(subject, **view)
+    return render(scene, **{name: value for name, value in given.items() if name in _OF_RENDER})
+
+
+def _idle(options: Mapping[str, Any]) -> dict[str, str]:
+    """The options that others leave without effect, and why."""
+    idle = {"fov_y": "with --orthographic"} if options["orthographic"] else {}
+    if options.get("camera") is not None:
+        idle |= {name: "with --camera" for name in _OF_FIT if name in options and name != "size"}
+    if not options["wireframe"]:
+        idle |= dict.fromkeys(("wire_color", "wire_width"), "without --wireframe")
+    return idle

@@ -9,6 +9,7 @@ from softcg.cli.summary import Facts
 MAX_NODES = 30
 MAX_SIBLINGS = 10
 MAX_LISTED = 10
+MAX_CHOICES = 50
 MAX_NAME = 60
 
 _SINGULARS = {
@@ -33,6 +34,12 @@ def outline(summary: Facts) -> Iterator[str]:
     yield from ("", "nodes", *_tree(summary["nodes"]))
     yield from _section("materials", summary["materials"], _material)
     yield from _section("textures", summary["textures"], _texture)
+    # These are listed more fully, because options ask for them by name.
+    yield from _section("clips", summary["clips"], lambda clip: [f"{clip['duration']:.4g} s"], MAX_CHOICES)
+    moving = [joint for joint in summary["joints"] if joint["kind"] != "fixed"]
+    yield from _section("joints", moving, _joint, MAX_CHOICES, numbered_by="node")
+    yield from _section("cameras", summary["cameras"], _camera, MAX_CHOICES)
+    yield from _section("variants", summary["variants"], lambda _: [], MAX_CHOICES)
 
 
 def _tree(nodes: list[Facts]) -> Iterator[str]:
@@ -57,13 +64,19 @@ def _tree(nodes: list[Facts]) -> Iterator[str]:
         yield f"  ({shown} of {len(nodes):,} nodes; --json lists all)"
 
 
-def _section(title: str, entries: list[Facts], describe: Callable[[Facts], list[str]]) -> Iterator[str]:
+def _section(
+    title: str,
+    entries: list[Facts],
+    describe: Callable[[Facts], list[str]],
+    most: int = MAX_LISTED,
+    numbered_by: str = "",
+) -> Iterator[str]:
     if entries:
         yield from ("", title)
-    for index, entry in enumerate(entries[:MAX_LISTED]):
-        yield "  " + _entry(index, entry.get("name"), describe(entry))
-    if len(entries) > MAX_LISTED:
-        yield f"  ... {len(entries) - MAX_LISTED:,} more"
+    for index, entry in enumerate(entries[:most]):
+        yield "  " + _entry(entry.get(numbered_by, index), entry.get("name"), describe(entry))
+    if len(entries) > most:
+        yield f"  ... {len(entries) - most:,} more"
 
 
 def _entry(number: int, name: str | None, details: list[str]) -> str:
@@ -94,3 +107,18 @@ def _material(material: Facts) -> list[str]:
 
 def _texture(texture: Facts) -> list[str]:
     return ["x".join(map(str, texture["size"])), "/".join(dict.fromkeys(texture["wrap"])), texture["filter"]]
+
+
+def _joint(joint: Facts) -> list[str]:
+    details = [joint["kind"]]
+    if joint["limits"]:
+        details.append(" to ".join("any" if each is None else f"{each:.4g}" for each in joint["limits"]))
+    if joint["follows"] is not None:
+        details.append(f"follows {_shortened(str(joint['follows']))}")
+    if joint["value"]:
+        details.append(f"at {joint['value']:.4g}")
+    return details
+
+
+def _camera(camera: Facts) -> list[str]:
+    return ["orthographic" if camera["orthographic"] else "perspective"]

@@ -7,8 +7,11 @@ import click
 
 from softcg import __version__
 from softcg.cli import messages
+from softcg.cli.convert import convert
 from softcg.cli.info import info
+from softcg.cli.movies import clip, turntable
 from softcg.cli.render import render
+from softcg.cli.sheet import sheet
 from softcg.cli.warmup import warmup
 from softcg.errors import Error
 
@@ -18,13 +21,15 @@ EXAMPLES = """\b
 Examples:
   softcg render chair.glb
   softcg render part.stl -o part.jpg --size 1200x900
+  softcg turntable chair.glb -o chair.gif
+  softcg convert part.step -o part.glb
   softcg info chair.glb
   softcg render --help
 """
 
 
 @click.group(
-    commands=[render, info, warmup],
+    commands=[render, turntable, clip, sheet, convert, info, warmup],
     epilog=EXAMPLES,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",

@@ -1,9 +1,11 @@
 """The facts about a scene, as plain data that is fit for JSON."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from softcg.geometry.mesh import Mesh
+from softcg.scene.joint import Joint
 from softcg.scene.material import Material
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
@@ -29,6 +31,13 @@ def summarize(scene: Scene) -> Facts:
         "nodes": [_node(node, materials) for node in nodes],
         "materials": [_material(material, textures) for material in materials],
         "textures": [_texture(texture) for texture in textures],
+        "clips": [{"name": clip.name, "duration": clip.duration} for clip in scene.clips],
+        "joints": [_joint(joint) for joint in scene.joints.values()],
+        "cameras": [
+            {"name": name, "orthographic": mount.camera.orthographic, "node": mount.node}
+            for name, mount in zip(scene.cameras.names, scene.tree.rig.mounts, strict=True)
+        ],
+        "variants": [{"name": name} for name in scene.variants],
     }
 
 
@@ -74,3 +83,16 @@ def _material(material: Material, textures: dict[Texture, int]) -> Facts:
 def _texture(texture: Texture) -> Facts:
     height, width, _ = texture.image.shape
     return {"size": [width, height], "wrap": texture.wrap, "filter": texture.filter}
+
+
+def _joint(joint: Joint) -> Facts:
+    return {
+        "name": joint.name,
+        "kind": joint.kind,
+        "node": joint.node_id,
+        "settable": joint.is_settable,
+        "value": joint.value,
+        # JSON has no infinity.
+        "limits": joint.limits and [each if math.isfinite(each) else None for each in joint.limits],
+        "follows": joint.mimic and joint.mimic.leader,
+    }

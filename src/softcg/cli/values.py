@@ -1,14 +1,17 @@
 """Typed text as the values that the library takes. The library's own checks judge them."""
 
+import math
 import re
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeVar
 
 import click
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.images.colors import Rgba, parse_color
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 Check = Callable[[str, Any], object]
 Parse = Callable[[str], object]
 
@@ -32,6 +35,12 @@ class Checked(click.ParamType[object]):
             raise click.UsageError(str(error), ctx) from error
 
 
+def with_options(command: Command, options: Sequence[Callable[[Any], Any]]) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def one_of(options: Collection[object]) -> Checked:
     return Checked("|".join(map(str, options)), lambda flag, value: arguments.choice(flag, value, options))
 
@@ -50,6 +59,27 @@ def color_literal(text: str) -> object:
     return f"#{text}" if re.fullmatch(r"(?i)[0-9a-f]{6}|[0-9a-f]{8}", text) else literal(text)
 
 
+def color(flag: str, value: Any) -> Rgba:
+    """The library's advice for levels up to 255 is about arrays, which a shell does not have."""
+    levels = value if isinstance(value, tuple) else (value,) * 3
+    if len(levels) in (3, 4) and all(isinstance(each, int | float) for each in levels):
+        if max(levels) > 1 and all(isinstance(each, int) and 0 <= each <= 255 for each in levels):
+            fractions = ",".join(f"{each / 255:.3g}" for each in levels)
+            raise ArgumentError(f"{flag} must lie from 0 to 1: write {bytes(levels).hex()} or {fractions}")
+        for each in levels:
+            arguments.number(f"each channel of {flag}", each, 0, 1)
+    return parse_color(flag, value)
+
+
+def joint_setting(flag: str, text: str) -> tuple[str, float]:
+    name, _, amount = text.rpartition("=")
+    value = literal(amount.removesuffix("deg"))
+    if not name or not isinstance(value, int | float):
+        raise ArgumentError(f"{flag} must be like elbow=0.5 or elbow=30deg, not {text!r}")
+    checked = arguments.number(f"{flag} {name}", value)
+    return name, math.radians(checked) if amount.endswith("deg") else checked
+
+
 def direction_literal(text: str) -> object:
     return {"-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}.get(text) or literal(text)
 
@@ -65,3 +95,6 @@ def picture_size(flag: str, text: str) -> tuple[int, int]:
 def _number(word: str) -> float:
     value = float(word)
     return int(value) if value.is_integer() else value
+
+
+NAME_OR_INDEX = Checked("NAME|INDEX", lambda _, text: int(text) if text.isdecimal() else text, parse=str)

@@ -1,0 +1,44 @@
+"""`softcg convert`: a model to another format."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from softcg.cli import messages
+from softcg.cli.destinations import check_writable, out_option
+from softcg.cli.models import model_options, open_model
+from softcg.cli.options import check_moment, drawing_option
+from softcg.formats.export import Export
+from softcg.formats.writing import WRITERS, prepare
+
+EXAMPLES = """\b
+Examples:
+  softcg convert bracket.step -o bracket.glb
+  softcg convert arm.urdf -o arm.stl --joint elbow=30deg
+  softcg convert fox.glb -o leap.obj --clip Run --time 0.4
+"""
+
+
+@click.command(short_help="Write a model in another format.", epilog=EXAMPLES)
+@out_option(WRITERS, "Materials and textures go beside an OBJ or a PLY.", required=True)
+@drawing_option("time")
+@drawing_option("clip")
+@model_options
+def convert(out: Path, **options: Any) -> None:
+    """Write MODEL in another format, with its coordinates as they are. A warning names what is lost."""
+    check_writable(out)
+    model = open_model(options)
+    check_moment(model.scene, options)
+    export = prepare(model.scene if options["time"] is None else model.scene.at(options["time"], options["clip"]), out)
+    model.check_spared(path for path in export.files if not _is_there_already(path, export))
+    export.commit()
+    if out.suffix.lower() == ".glb" and model.scene.up != "y":
+        messages.warning(f"{out} has {model.scene.up} up, as the model does; other programs take y to be up in a GLB")
+    for path in export.files:
+        messages.say(f"wrote {path}")
+
+
+def _is_there_already(path: Path, export: Export) -> bool:
+    """A texture that an earlier conversion wrote comes out the same again, which harms nothing."""
+    return path != export.path and path.is_file() and path.read_bytes() == b"".join(export.files[path])

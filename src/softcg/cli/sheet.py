@@ -1,0 +1,40 @@
+"""`softcg sheet`: the standard views of a model in one picture."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from softcg.cli import messages
+from softcg.cli.destinations import check_writable, new_file, out_option
+from softcg.cli.models import model_options
+from softcg.cli.options import drawing_options, keywords, open_to_draw, warn_of_idle_options
+from softcg.images.writing import FORMATS
+from softcg.rendering import sheets
+
+EXAMPLES = """\b
+Examples:
+  softcg sheet chair.glb
+  softcg sheet part.stl -o views.jpg --size 1200x1600 --wireframe over
+"""
+
+
+@click.command(short_help="Draw the standard views of a model on one sheet.", epilog=EXAMPLES)
+@out_option(FORMATS, " [default: a new PNG in this folder, named after MODEL]")
+@drawing_options(
+    without=["outputs", "camera"],
+    size="x".join(map(str, sheets.DEFAULT_SIZE)),
+    margin=sheets.DEFAULT_MARGIN,
+    background=sheets.DEFAULT_BACKGROUND,
+)
+@model_options
+def sheet(out: Path | None, **options: Any) -> None:
+    """Draw MODEL from three quarters, and to one scale from the front, back, right, left, top and bottom."""
+    path = out or new_file(f"{options['model'].stem}_views", ".png")
+    check_writable(path, options["size"])
+    warn_of_idle_options(options)
+
+    model = open_to_draw(options)
+    model.check_spared([path])
+    frame = sheets.contact_sheet(model.scene, **keywords(options))
+    messages.say(f"wrote {frame.save(path)} ({frame.size[0]}x{frame.size[1]})")
