@@ -1,5 +1,6 @@
 """XML from strangers, as a tree of elements that know their lines."""
 
+import re
 from array import array
 from collections.abc import Mapping, Sequence
 from typing import cast
@@ -14,6 +15,8 @@ from softcg.formats.model_file import ModelFile
 
 # Far deeper than a skeleton's nodes go, and shallow enough for readers to recurse.
 MAX_DEPTH = 256
+
+_LATE_DECLARATION = re.compile(rb"\A(\s+)(<\?xml[^>]*>)")
 
 
 class Element(ElementTree.Element):
@@ -76,12 +79,18 @@ def parse(
     def refuse_entity(name: str, *_: object) -> None:
         raise error(f"the XML entity '{name}' is refused: entities can read other files or grow without limit")
 
+    def refuse_default(tag: str, *_: object) -> None:
+        raise error(f"the attribute list for <{tag}> is refused: its defaults would be copied to every element")
+
     parser.StartElementHandler = start
     parser.EndElementHandler = end
     parser.CharacterDataHandler = text
     parser.EntityDeclHandler = refuse_entity
+    parser.AttlistDeclHandler = refuse_default
+    # XML forbids blank lines above the declaration, but hand-edited files have them.
+    data = _LATE_DECLARATION.sub(rb"\2\1", file.read_bytes() if data is None else data)
     try:
-        parser.Parse(file.read_bytes() if data is None else data, True)
+        parser.Parse(data, True)
     except expat.ExpatError as problem:
         raise error(f"this is not well-formed XML: {expat.ErrorString(problem.code)}") from problem
     except (LookupError, ValueError) as problem:
