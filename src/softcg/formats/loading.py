@@ -34,7 +34,9 @@ def load(
     scene: str | int | None = None,
     variant: str | int | None = None,
 ) -> Scene:
-    """The scene in a glTF, GLB, OBJ, OFF, PLY or STL file, with its coordinates as the file gives them.
+    """The scene in a glTF, GLB, OBJ, STL, PLY, OFF, DAE, 3MF, FBX, 3DS, STEP or URDF file.
+
+    Coordinates are as the file gives them, except that the unit of a DAE, 3MF or STEP file becomes metres.
 
     asset_root: the folder under which the model may refer to other files. By default buffers come
         from under the model's folder, and images and materials from under the folder above that.
