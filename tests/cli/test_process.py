@@ -23,13 +23,13 @@ print([each.py_func.__name__ for each in kernels if not each.overloads])
 """
 
 INTERRUPT_A_DESTRUCTOR = """
-import softcg.cli.info
+import softcg.cli.models
 
 class Doomed:
     def __del__(self):
         raise KeyboardInterrupt
 
-softcg.cli.info.load = lambda *_: bool(Doomed())
+softcg.cli.models.load = lambda *_, **__: bool(Doomed())
 softcg.cli.main()
 """
 

@@ -108,3 +108,10 @@ def test_no_node_has_a_matrix_that_shears_or_flattens(round_trip, tmp_path, drum
 @pytest.mark.parametrize("name", ["NegativeScaleTest", "TextureSettingsTest", "TextureTransformTest", "MultiUVTest"])
 def test_real_models_look_the_same(round_trip, corpus, name):
     round_trip(cg.load(min((corpus / "gltf" / name).rglob("*.gl[bt]*"))), ".glb")
+
+
+def test_a_bumpy_clearcoat_gets_the_tangent_space_that_gltf_demands(tmp_path, drum, noise):
+    scene = cg.Scene()
+    scene.add(drum(), cg.Material(clearcoat=1, clearcoat_normal_texture=noise(2, 2, 3)))
+    (material,) = document_of(cg.save(scene, tmp_path / "a.glb"))["materials"]
+    assert material["normalTexture"]["scale"] == 0

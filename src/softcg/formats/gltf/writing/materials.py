@@ -10,6 +10,7 @@ from softcg.scene.material import Material
 from softcg.scene.texture import Texture
 
 _DEFAULTS = vars(Material())
+_FLAT_NORMALS = Texture([[(0.5, 0.5, 1.0)]])
 
 
 class Materials:
@@ -34,7 +35,7 @@ class Materials:
                 roughnessFactor=material.pbr_roughness(),
                 metallicRoughnessTexture=self._info(material.metallic_roughness_texture, part),
             ),
-            normalTexture=self._info(material.normal_texture, part, scale=material.normal_scale),
+            normalTexture=self._normal_info(material, part),
             occlusionTexture=self._info(material.occlusion_texture, part, strength=material.occlusion_strength),
             emissiveFactor=linear_color(glow)[:3],
             emissiveTexture=self._info(material.emissive_texture, part),
@@ -85,6 +86,13 @@ class Materials:
                 transmissionTexture=self._info(material.transmission_texture, part),
             ),
         }
+
+    def _normal_info(self, material: Material, part: Part) -> Json | None:
+        info = self._info(material.normal_texture, part, scale=material.normal_scale)
+        coat = material.clearcoat_normal_texture
+        if info is None and coat and part.mesh.tangents is None:  # glTF derives tangents only for this map
+            return self._info(Texture(_FLAT_NORMALS, uv_set=coat.uv_set), part, scale=0)
+        return info
 
     def _info(self, texture: Texture | None, part: Part, **factors: float) -> Json | None:
         texture = looks.usable(texture, part)
