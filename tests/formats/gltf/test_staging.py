@@ -47,8 +47,14 @@ def test_spot_light_has_the_specifications_defaults(doc):
     assert (light.cone(), light.intensity) == ((0, 45), 1 / math.pi)
 
 
+@pytest.mark.parametrize("kind", ["point", "spot"])
+@pytest.mark.parametrize("reach", [None, 3])
+def test_range(doc, kind, reach):
+    assert lit(doc, {"type": kind, "range": reach}).light.range == reach
+
+
 def test_light_beside_a_mesh_is_its_child(doc):
-    node = lit(doc, {"type": "point", "range": 3}, mesh=0, translation=[1, 2, 3])
+    node = lit(doc, {"type": "point"}, mesh=0, translation=[1, 2, 3])
     assert (type(node.light), bool(node.parent.mesh)) == (cg.PointLight, True)
     assert_allclose(node.world_from_model, cg.translation(1, 2, 3))
 

@@ -23,11 +23,12 @@ def light_of(node: Entry) -> Light | None:
     color = srgb_from_linear(np.clip(light.numbers("color", (1, 1, 1)), 0, 1))
     # One lux makes a white matte surface 1 / pi bright, and one unit of intensity makes it 1.
     intensity = light.number("intensity", 1) / math.pi
+    reach = light.number("range", 0) or None
     with light.blamed():
         if kind is DirectionalLight:
             return DirectionalLight(color=color, intensity=intensity)
         if kind is PointLight:
-            return PointLight(color=color, intensity=intensity)
+            return PointLight(color=color, intensity=intensity, range=reach)
         outer = math.degrees(light.child("spot").number("outerConeAngle", math.pi / 4))
         inner = min(math.degrees(light.child("spot").number("innerConeAngle", 0)), outer)
-        return SpotLight(color=color, intensity=intensity, outer_angle=outer, inner_angle=inner)
+        return SpotLight(color=color, intensity=intensity, outer_angle=outer, inner_angle=inner, range=reach)
