@@ -8,6 +8,8 @@ from shapes import ALL_OUTPUTS, at_pixels, corner_camera, pixel_camera, scene_of
 
 import softcg as cg
 
+pytestmark = pytest.mark.filterwarnings("ignore:the picture is empty")  # some of these views are meant to be
+
 SIZE = (131, 70)
 CAMERAS = {
     "perspective": corner_camera(SIZE),

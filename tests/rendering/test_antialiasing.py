@@ -6,6 +6,8 @@ from shapes import SAMPLE_COUNTS, corner_camera, front_camera, pixel_camera, rec
 
 import softcg as cg
 
+pytestmark = pytest.mark.filterwarnings("ignore:the picture is empty")  # some of these views are meant to be
+
 TURN = cg.rotation_z(17)
 
 antialiased = pytest.mark.parametrize("samples", SAMPLE_COUNTS[1:])

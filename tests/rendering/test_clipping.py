@@ -8,6 +8,8 @@ from shapes import cube, front_camera, grid, scene_of, square
 
 import softcg as cg
 
+pytestmark = pytest.mark.filterwarnings("ignore:the picture is empty")  # some of these views are meant to be
+
 TILT = cg.rotation(50, axis=(1, 0.4, 0))
 
 both_lenses = pytest.mark.parametrize("lens", [{}, {"ortho_height": 3.0}], ids=["perspective", "orthographic"])

@@ -6,6 +6,8 @@ from shapes import corner_camera, cube, front_camera, scene_of, soup, square
 
 import softcg as cg
 
+pytestmark = pytest.mark.filterwarnings("ignore:the picture is empty")  # some of these views are meant to be
+
 POSES = {
     "plain": np.eye(4),
     "mirrored": cg.scaling(-1, 1, 1),

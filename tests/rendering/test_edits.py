@@ -10,6 +10,8 @@ from shapes import ALL_OUTPUTS, assert_same_frames, corner_camera, cube, noise, 
 
 import softcg as cg
 
+pytestmark = pytest.mark.filterwarnings("ignore:the picture is empty")  # some of these views are meant to be
+
 
 def stage():
     scene = still_life()

@@ -20,6 +20,8 @@ from shapes import (
 
 import softcg as cg
 
+pytestmark = pytest.mark.filterwarnings("ignore:the picture is empty")  # some of these views are meant to be
+
 
 @pytest.fixture(scope="module")
 def frame():

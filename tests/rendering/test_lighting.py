@@ -78,7 +78,7 @@ def test_a_lit_ball_follows_the_formula(lighting, shading, lens):
 
 @pytest.mark.parametrize("shininess", [0, 0.5, 1, 200, 5000])
 def test_the_highlight_follows_its_exponent(shininess):
-    material = cg.Material("black", specular=1.0, shininess=shininess)
+    material = cg.Material("black", specular=1.0, shininess=shininess, emissive=0)
     mesh, camera, lights = square(9, normals=[(0, 0, 1)] * 4), front_camera(), [cg.DirectionalLight((0.1, 0, -1))]
     expected, covered = expected_levels(mesh, camera, lights, "phong", material)
     assert_allclose(draw(scene_of(mesh, material, lights=lights), camera)[covered, :3], expected, atol=1)

@@ -8,6 +8,8 @@ from shapes import SAMPLE_COUNTS, at_pixels, cube, grid_faces, pixel_camera, sce
 
 import softcg as cg
 
+pytestmark = pytest.mark.filterwarnings("ignore:the picture is empty")  # some of these views are meant to be
+
 SIZE = (70, 40)
 
 every_sample_count = pytest.mark.parametrize("samples", SAMPLE_COUNTS)

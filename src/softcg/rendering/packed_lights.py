@@ -20,7 +20,7 @@ from softcg.shading.lighting import AMBIENT, DIRECTIONAL, LIGHT, POSITIONAL, SHA
 
 Rows = Sequence[Sequence[float]]
 
-STUDIO_KEY_INTENSITY = 0.5
+STUDIO_KEY_INTENSITY = 0.48
 STUDIO_KEY_SOFTNESS, SKY_SOFTNESS = 4.0, 8.0
 
 _ZERO = (0.0, 0.0, 0.0)

@@ -11,6 +11,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
+from softcg.geometry.shape import Shape
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
 from softcg.scene.clips import Clip, Track
@@ -66,7 +67,7 @@ class Scene:
         name: str | None = None,
         parent: Node | str | int | None = None,
     ) -> Node:
-        """Add a Mesh, a Light, a Camera, another Scene, a trimesh object, or nothing but a pose for children.
+        """Add a Mesh, a modelled shape, a Light, a Camera, another Scene, a trimesh object, or nothing but a pose for children.
 
         Nodes may share meshes and materials. A scene's nodes are copied under one new node;
         a `material` then replaces all of theirs.
@@ -80,6 +81,9 @@ class Scene:
             return node
         if isinstance(content, Scene):
             return self._add_copy(content.tree, material, new_entry(None, None, transform, name), above)
+        if isinstance(content, Shape):
+            own = getattr(content, "materials", None) or None
+            return self.add(content.to_mesh(), own if material is None else material, transform, name, parent)
         from softcg.scene import from_trimesh
 
         if from_trimesh.is_geometry(content):
@@ -249,7 +253,7 @@ def as_scene(name: str, value: object) -> Scene:
     from softcg.scene import from_trimesh
 
     scene = Scene()
-    if isinstance(value, Mesh) or from_trimesh.is_geometry(value):
+    if isinstance(value, Mesh | Shape) or from_trimesh.is_geometry(value):
         scene.add(value)
     elif from_trimesh.is_scene(value):
         from_trimesh.add_nodes(value, scene)

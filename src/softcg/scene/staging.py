@@ -7,7 +7,7 @@ from softcg.geometry.portable import transform_directions
 from softcg.scene.camera import Camera
 
 # Where the light travels, with +Y up and +Z to the front: from high on the left of the default view.
-KEY_DIRECTION = (0.3, -0.8, -0.52)
+KEY_DIRECTION = (0.24, -0.82, -0.52)
 
 
 def with_their_shadows(points: NDArray[np.float64], up: str) -> NDArray[np.float64]:

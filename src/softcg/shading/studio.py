@@ -22,12 +22,12 @@ class SoftBox(NamedTuple):
 
 
 SOFT_BOXES = (
-    SoftBox(-18, 38, 42, 34, 3.6),  # key
-    SoftBox(98, 14, 16, 56, 2.2),  # fill
-    SoftBox(205, 32, 46, 26, 2.6),  # rim
-    SoftBox(-88, 8, 14, 60, 3.0),
-    SoftBox(150, 10, 12, 50, 1.6),
-    SoftBox(60, 84, 36, 36, 1.3),  # ceiling
+    SoftBox(-14, 44, 36, 28, 3.2),  # key
+    SoftBox(104, 14, 11, 50, 2.2),  # fill
+    SoftBox(205, 32, 44, 24, 2.6),  # rim
+    SoftBox(-84, 8, 12, 56, 2.8),
+    SoftBox(152, 10, 9, 50, 1.6),
+    SoftBox(60, 84, 36, 36, 1.6),  # ceiling
 )
 EDGE_BLUR = 0.25  # as a share of the distance from a box's middle to its edge
 
@@ -36,8 +36,8 @@ def studio_radiance(directions: Directions) -> NDArray[np.float32]:
     """For unit directions."""
     x, y, z = directions
     # The floor is brightest under the model and on the key's side, and darkens towards the walls.
-    floor = (0.2 + 0.42 * _smooth_step(-y / 0.55)) * (1 + 0.3 * (z - 0.6 * x))
-    walls = 0.36 - 0.2 * _smooth_step(y / 0.7)
+    floor = (0.12 + 0.26 * _smooth_step(-y / 0.5)) * (1 + 0.35 * (z - 0.7 * x))
+    walls = 0.26 - 0.14 * _smooth_step(y / 0.7)
     level = floor + (walls - floor) * _smooth_step(y / 0.08 + 0.5)
     for box in SOFT_BOXES:
         level = level + box.radiance * _coverage(box, directions)

@@ -1,0 +1,1 @@
+"""Shapes built in code: curves, surfaces, subdivision, solids and texture projection."""
