@@ -7,6 +7,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.formats.export import Export
 from softcg.saving import PathLike, as_path
+from softcg.scene.environment import STUDIO
 from softcg.scene.scene import as_scene
 
 # Each module has `write(scene: Scene, export: Export) -> None`, and is imported when it is first needed.
@@ -38,5 +39,7 @@ def prepare(scene: object, path: PathLike) -> Export:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to save")
     if world.clips:
         export.lose("animation")
+    if world.environment is None or vars(world.environment) != vars(STUDIO):
+        export.lose("the environment setting")
     importlib.import_module(WRITERS[suffix]).write(world.at(), export)  # skins and morph targets, as they stand
     return export

@@ -19,7 +19,8 @@ from softcg.rendering.passing import sort_options
 from softcg.rendering.progress import progress_bar
 from softcg.rendering.render import render
 from softcg.rendering.settings import DEFAULT_SIZE
-from softcg.rendering.sweeps import outermost, turned_outline
+from softcg.rendering.subjects import points_to_frame
+from softcg.rendering.sweeps import middle_of, outermost, turned_outline
 from softcg.saving import PathLike, as_path
 from softcg.scene.camera import Camera, SizeLike
 from softcg.scene.framing import subject_points
@@ -52,8 +53,10 @@ def save_turntable(
     view, settings = sort_options("save_turntable", options)
     view["up"] = up = as_direction("up", world.up if view["up"] is None else view["up"])
 
-    points = subject_points(world.at(settings.get("time"), settings.get("clip")))
-    pivot, outline = turned_outline(points, orbit_axes(arguments.number("azimuth", view["azimuth"]), 0, up))
+    posed = world.at(settings.get("time"), settings.get("clip"))
+    level = orbit_axes(arguments.number("azimuth", view["azimuth"]), 0, up)
+    pivot = middle_of(subject_points(posed), orbit_axes(0, 0, up))
+    outline = turned_outline(points_to_frame(posed, ground=settings.get("ground", False)), pivot, level)
     first = Camera.fit(outline, movie.size, **view)
     from_pivot = compose(translation(-pivot), first.world_from_camera)
 
@@ -94,7 +97,8 @@ def save_clip(
     if camera is None:
         view["up"] = world.up if view["up"] is None else view["up"]
         aimed = Camera.fit([(0, 0, 0)], movie.size, **view)
-        camera = Camera.fit(outermost((world.points(time, clip) for time in times), aimed), movie.size, **view)
+        clouds = (points_to_frame(world.at(time, clip), ground=settings.get("ground", False)) for time in times)
+        camera = Camera.fit(outermost(clouds, aimed), movie.size, **view)
     elif idle := view.keys() & options.keys():
         raise ArgumentError(f"give camera or {min(idle)}, not both")
     return movie.write(lambda index: render(world, camera, movie.size, time=times[index], clip=clip, **settings), count)

@@ -7,18 +7,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.images.colors import linear_color, parse_color
+from softcg.images.colors import linear_color
 from softcg.kernel.spans import span_of
-from softcg.scene.material import Material
+from softcg.scene.material import PLAIN_SURFACE, PLAIN_UNLIT_STROKE, Material
 from softcg.scene.texture import Texture
 from softcg.shading import material as maps
 from softcg.shading import mipmaps
 from softcg.shading.material import BLENDED, MASKED, MATERIAL, OPAQUE
 from softcg.shading.sampling import CLAMP, MIRROR, REPEAT, TEXTURE
 
-# Neither so light that it fades into a white page, nor so dark that it sinks into a black one.
-PLAIN_SURFACE = parse_color("color", "#b4bfcf")
-PLAIN_UNLIT_STROKE = parse_color("color", "#5f84b8")
 WHITE, BLACK = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 1.0)
 
 # Phong adds its highlight to an undimmed colour, so a metal's true peak would burn out.

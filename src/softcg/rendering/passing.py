@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from softcg import arguments
 from softcg.errors import ArgumentTypeError
 from softcg.rendering.render import render
+from softcg.rendering.settings import check_background
 from softcg.scene.camera import Camera
 
 _OF_FIT = inspect.signature(Camera.fit).parameters
@@ -27,7 +28,6 @@ def sort_options(caller: str, options: Mapping[str, Any], refused: Collection[st
     outputs = options.get("outputs", "")
     if isinstance(outputs, list | tuple) and len(outputs) > 1:
         raise ArgumentTypeError(f"outputs must be one name for {caller}, not {outputs!r}")
-    return Passed(
-        {name: options.get(name, default) for name, default in _VIEW_DEFAULTS.items()},
-        {name: value for name, value in options.items() if name in _OF_RENDER},
-    )
+    to_render = {name: value for name, value in options.items() if name in _OF_RENDER}
+    to_render["background"] = check_background("background", options.get("background"))  # a photo is read only once
+    return Passed({name: options.get(name, default) for name, default in _VIEW_DEFAULTS.items()}, to_render)

@@ -10,10 +10,10 @@ from softcg.rendering.fragments import Shader
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.settings import METHODS, Cull, Method, Shading, ToneMapping, Wireframe, check_settings
+from softcg.rendering.subjects import points_to_frame
 from softcg.scene.camera import Camera
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
-from softcg.scene.staging import with_their_shadows
 
 
 def render(
@@ -102,9 +102,5 @@ def render(
     if packed.is_empty:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
     if camera is None:
-        # One framing for a whole clip, or the picture would jump from frame to frame.
-        points = world.points() if time is None or not source.clips else source.swept_points(clip)
-        points = with_their_shadows(points, world.up) if settings.ground else points
-        # Two points would be taken for the corners of a box.
-        camera = Camera.fit(points[[0, 1, 1]] if len(points) == 2 else points, settings.size, up=world.up)
+        camera = Camera.fit(points_to_frame(source, time, clip, settings.ground), settings.size, up=world.up)
     return Frame(zbuffer.draw(world, packed, camera, settings), camera)

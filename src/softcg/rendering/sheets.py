@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from softcg import arguments
 from softcg.errors import ArgumentError
+from softcg.geometry.vectors import FloatArray
 from softcg.rendering.frame import Frame
 from softcg.rendering.passing import sort_options
 from softcg.rendering.render import render
+from softcg.rendering.subjects import points_to_frame
 from softcg.scene.camera import Camera, SizeLike
-from softcg.scene.scene import Scene, as_scene
+from softcg.scene.scene import as_scene
 
 DEFAULT_SIZE = (1600, 640)
 DEFAULT_MARGIN = 0.12  # which leaves room for the labels
@@ -39,11 +41,14 @@ def contact_sheet(scene: object, size: SizeLike | None = None, **options: Any) -
     posed = world.at(settings.get("time"), settings.get("clip"))
     large, tiles = _layout(width, height)
 
-    cameras = {"three-quarter": Camera.fit(posed, _size(large), **view)}
-    cameras |= _to_one_scale(posed, tiles, view["up"], view["margin"])
+    subject = points_to_frame(posed, ground=settings.get("ground", False))
+    view["up"] = world.up if view["up"] is None else view["up"]
+    cameras = {"three-quarter": Camera.fit(subject, _size(large), **view)}
+    cameras |= _to_one_scale(points_to_frame(posed), tiles, view["up"], view["margin"])
     sheet = np.zeros((height, width, 4), np.uint8)
     for (label, camera), box in zip(cameras.items(), [large, *tiles], strict=True):
-        picture = render(world, camera, **settings).picture()
+        # A small tile would cut off the shadow on the ground.
+        picture = render(world, camera, **settings if box is large else settings | {"ground": False}).picture()
         sheet[box] = _labelled(picture, label, max(min(_size(tiles[0])) // 20, 9), box)
     return Frame({"color": sheet}, cameras["three-quarter"])
 
@@ -64,10 +69,7 @@ def _layout(width: int, height: int) -> tuple[Box, list[Box]]:
     return (slice(0, top or height), slice(0, left or width)), tiles
 
 
-def _to_one_scale(scene: Scene, tiles: list[Box], up: Any, margin: float) -> dict[str, Camera]:
-    points, up = scene.points(), scene.up if up is None else up
-    if len(points) == 2:  # which `fit` would take for a box
-        points = np.tile(points, (2, 1))
+def _to_one_scale(points: FloatArray, tiles: list[Box], up: Any, margin: float) -> dict[str, Camera]:
     fitted = {
         label: Camera.fit(points, _size(box), *angles, up, orthographic=True, margin=margin)
         for (label, angles), box in zip(VIEWS.items(), tiles, strict=True)

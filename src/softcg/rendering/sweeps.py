@@ -14,16 +14,19 @@ _SLICES = 128
 _SIDES = 72
 
 
-def turned_outline(points: FloatArray, level: ViewAxes) -> tuple[FloatArray, FloatArray]:
-    """A point on the upright axis through the middle of `points`, and a stack of discs that holds them as they turn.
+def middle_of(points: FloatArray, level: ViewAxes) -> FloatArray:
+    """The middle of the box around `points` whose edges lie along `level`."""
+    axes = np.array(level)
+    return np.asarray(points[0] + bounds_of((points - points[0]) @ axes.T).mean(axis=0) @ axes)
+
+
+def turned_outline(points: FloatArray, pivot: FloatArray, level: ViewAxes) -> FloatArray:
+    """The rims of a stack of discs that holds `points` as they turn about the upright axis through `pivot`.
 
     The discs are symmetric about the view along `level.back`, so a camera that is fitted to them faces the axis.
     """
     axes = np.array(level)
-    local = (points - points[0]) @ axes.T
-    low, high = bounds_of(local)
-    middle = (low + high) / 2
-    x, y, z = (local - middle).T
+    x, y, z = axes @ (points - pivot).T
 
     edges = np.linspace(y.min(), y.max(), _SLICES + 1)
     radii = np.full(_SLICES, -1.0)
@@ -34,8 +37,7 @@ def turned_outline(points: FloatArray, level: ViewAxes) -> tuple[FloatArray, Flo
     sine, cosine = sin_cos_each(np.arange(_SIDES) * 360 / _SIDES)
     reach = radii[:, None] / np.cos(np.pi / _SIDES)  # the polygon lies outside its circle
     rims = np.stack(np.broadcast_arrays(reach * sine, heights[:, None], reach * cosine), axis=-1)
-    pivot = points[0] + middle @ axes
-    return pivot, pivot + rims.reshape(-1, 3) @ axes
+    return np.asarray(pivot + rims.reshape(-1, 3) @ axes)
 
 
 def outermost(clouds: Iterable[FloatArray], camera: Camera) -> FloatArray:

@@ -32,6 +32,8 @@ def round_trip(tmp_path):
 
     def check(scene, suffix, **options):
         loaded = cg.load(cg.save(scene, tmp_path / f"model{suffix}"))
+        if suffix == ".stl":  # which is always read with z up, and the studio stands by that
+            loaded.up = "y"
         before = cg.render(scene, size=96, **options)
         after = cg.render(loaded, before.camera, **options)
         assert before.color[..., 3].any()

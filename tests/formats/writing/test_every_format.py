@@ -82,11 +82,14 @@ def test_each_face_keeps_its_material(round_trip, drum, suffix):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_one_warning_names_animation_and_bad_faces(tmp_path, suffix):
+def test_one_warning_names_animation_environment_and_bad_faces(tmp_path, suffix):
     scene = cg.Scene()
     node = scene.add(cg.Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0), (np.nan, 0, 0)], [(0, 1, 2), (0, 1, 3)]))
     scene.add_clip(cg.Track(node, "translation", [0, 1], [(0, 0, 0), (1, 0, 0)]))
-    with pytest.warns(cg.SoftcgWarning, match="without: animation, primitives that have a NaN") as caught:
+    scene.environment = None
+    with pytest.warns(
+        cg.SoftcgWarning, match="without: animation, the environment setting, primitives that have a NaN"
+    ) as caught:
         path = cg.save(scene, tmp_path / f"a{suffix}")
     assert len(caught) == 1
     assert cg.load(path).triangles().shape == (1, 3, 3)

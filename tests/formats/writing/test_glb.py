@@ -79,7 +79,9 @@ def test_lights_shine_as_before_in_the_units_of_gltf(round_trip, tmp_path, drum)
     scene = cg.Scene()
     scene.add(drum())
     scene.add(cg.DirectionalLight((0, -1, 0), "#ffa040", intensity=0.5))
-    bulb = scene.add(cg.PointLight((2, 1, 1), intensity=4, attenuation=(0, 0, 2)), transform=cg.rotation_y(-20))
+    bulb = scene.add(
+        cg.PointLight((2, 1, 1), intensity=4, attenuation=(0, 0, 2), range=2.5), transform=cg.rotation_y(-20)
+    )
     scene.add(cg.SpotLight((0, 0.5, 3), (0, 0, -2), "teal", 9, outer_angle=10), parent=bulb)
     round_trip(scene, ".glb")
     lights = document_of(tmp_path / "model.glb")["extensions"]["KHR_lights_punctual"]["lights"]

@@ -8,7 +8,7 @@ from softcg.formats.gltf.writing.document import Document, Json
 from softcg.geometry.poses import look_at, rigid_inverse
 from softcg.geometry.vectors import FloatArray
 from softcg.images.colors import linear_color
-from softcg.scene.lights import DirectionalLight, Light, PointLight, SpotLight
+from softcg.scene.lights import SOFTNESS, DirectionalLight, Light, PointLight, SpotLight
 
 _EXTENSION = "KHR_lights_punctual"
 
@@ -39,11 +39,15 @@ class Lights:
     def _entry(self, light: DirectionalLight | PointLight) -> Json:
         # A matte surface reflects 1 / pi of what falls on it, which softcg's intensity has in it already.
         entry: Json = {"color": linear_color(light.color)[:3], "intensity": math.pi * light.intensity}
+        if light.softness != SOFTNESS or not light.casts_shadows:
+            self._document.export.lose("the shadow settings of lamps")
         if isinstance(light, DirectionalLight):
             return entry | {"type": "directional"}
         if any(light.attenuation[:2]):
             self._document.export.lose("attenuation other than the inverse square")
         entry["intensity"] /= sum(light.attenuation)  # as bright as before, one unit away
+        if light.range is not None:
+            entry["range"] = light.range
         if not isinstance(light, SpotLight):
             return entry | {"type": "point"}
         inner, outer = map(math.radians, light.cone())
