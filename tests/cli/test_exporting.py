@@ -110,6 +110,7 @@ def test_info_lists_what_options_can_name(softcg, model):
     [
         "render a.obj -o a.png --outputs color,albedo",
         "render a.obj -o a.png --outputs color,normal",
+        "render wedge.obj -o a_normal.png --background a_normal.png",
         "sheet a.obj -o ./a_albedo.png",
         "convert a.obj -o b.obj",
         "convert a.obj -o a.obj",
@@ -117,7 +118,7 @@ def test_info_lists_what_options_can_name(softcg, model):
 )
 def test_no_command_replaces_a_file_of_the_model(softcg, folder, textured, line):
     before = contents(folder)
-    assert "the model uses that file" in softcg(line).complaint
+    assert "uses that file" in softcg(line).complaint
     assert contents(folder) == before
 
 
@@ -128,7 +129,7 @@ def test_an_image_that_a_gltf_lists_but_does_not_draw_is_spared(softcg, folder, 
     document["buffers"][0]["uri"] = "a.bin"
     Path("a.bin").write_bytes(glb[28 + length :])
     Path("a.gltf").write_text(json.dumps(document))
-    assert "the model uses that file" in softcg("render a.gltf -o a.png --outputs color,normal").complaint
+    assert "uses that file" in softcg("render a.gltf -o a.png --outputs color,normal").complaint
 
 
 @pytest.mark.parametrize(

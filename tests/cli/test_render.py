@@ -49,6 +49,9 @@ def test_every_option_of_the_library_has_a_flag():
     [
         ("--shading unlit --threads 1 --method zbuffer", {"shading": "unlit"}, {}),
         ("--samples 16", {"samples": 16}, {}),
+        ("--shading phong", {"shading": "phong"}, {}),
+        ("--exposure 4 --tone-mapping none", {"exposure": 4, "tone_mapping": "none"}, {}),
+        ("--background environment", {"background": "environment"}, {}),
         ("--cull front", {"cull": "front"}, {}),
         ("--wireframe", {"wireframe": True}, {}),
         ("--wireframe over --wire-color red", {"wireframe": "over", "wire_color": "red"}, {}),
@@ -86,6 +89,29 @@ def test_it_writes_and_names_a_file_for_each_output(softcg, folder, flags, files
     result = softcg(f"render wedge.obj --size 8 {flags}")
     assert written(folder) == set(files)
     assert set(result.out.splitlines()) == {f"wrote {name} ({output}, 8x8)" for name, output in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("flags", "options", "environment"),
+    [
+        ("--shadows", {"shadows": True}, "studio"),
+        ("--ground", {"ground": True}, "studio"),
+        ("--ambient-occlusion", {"ambient_occlusion": True}, "studio"),
+        ("--ambient-occlusion 1", {"ambient_occlusion": 1}, "studio"),
+        ("--anisotropy 1", {"anisotropy": 1}, "studio"),
+        ("--background photo.png", {"background": "photo.png"}, "studio"),
+        ("--environment photo.png", {}, "photo.png"),
+        ("--environment none", {}, None),
+    ],
+)
+def test_light_and_surroundings(softcg, examples, flags, options, environment):
+    Image.new("RGB", (8, 4), "teal").save("photo.png")
+    result = softcg(f"render '{examples / 'knot.obj'}' -o out.png --size 64 {flags}")
+    assert (result.status, result.err) == (0, "")
+    scene = cg.load(examples / "knot.obj")
+    assert not np.array_equal(pixels("out.png"), cg.render(scene, size=64).color)
+    scene.environment = environment
+    assert np.array_equal(pixels("out.png"), cg.render(scene, size=64, **options).color)
 
 
 def test_npy_holds_exact_values(softcg):
@@ -127,6 +153,10 @@ def test_only_a_file_that_was_named_is_replaced(softcg, folder):
         ("--background 1.5,0,0", "each channel of --background must be from 0 to 1"),
         ("--joint elbow", "--joint must be like elbow=0.5"),
         ("--joint elbow=nan", "--joint elbow must be finite"),
+        ("--environment sky.hdr", "there is no file 'sky.hdr'"),
+        ("--background photo.jpg", "photo.jpg"),
+        ("--exposure 0", "--exposure must be above 0"),
+        ("--ambient-occlusion 0", "--ambient-occlusion must be above 0"),
         ("--time soon", "--time must be a number"),
         ("--size 800*600", "--size must be like 800x600"),
         ("--size 0x600", "--size must be from 1"),
@@ -152,7 +182,9 @@ def test_a_mistake_is_one_line_and_comes_before_the_model_is_opened(softcg, fold
     assert not written(folder)
 
 
-@pytest.mark.parametrize("flags", ["--wire-width 3", "--wire-color red", "--fov-y 50 --orthographic"])
+@pytest.mark.parametrize(
+    "flags", ["--wire-width 3", "--wire-color red", "--fov-y 50 --orthographic", "--environment none --shading flat"]
+)
 def test_an_option_without_effect_is_pointed_out(softcg, flags):
     result = softcg(f"render wedge.obj --size 8 {flags}")
     assert result.status == 0

@@ -39,7 +39,7 @@ class Model(NamedTuple):
         """A picture called a_normal.png could easily replace the normal map of a.obj."""
         for path in outputs:
             if path.exists() and any(each.exists() and path.samefile(each) for each in self.inputs):
-                raise SaveError(f"cannot write {path}: the model uses that file; give -o another name")
+                raise SaveError(f"cannot write {path}: the model or an option uses that file; give -o another name")
 
 
 def model_options(command: Command) -> Command:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,9 +17,11 @@ from softcg.cli.values import (
     Checked,
     Command,
     Parse,
+    background,
     color,
     color_literal,
     direction_literal,
+    environment,
     literal,
     one_of,
     picture_size,
@@ -29,6 +32,7 @@ from softcg.rendering import settings
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.render import render
+from softcg.rendering.subjects import points_to_frame
 from softcg.scene.camera import Camera
 from softcg.scene.material import check_width
 from softcg.scene.scene import Scene
@@ -37,7 +41,7 @@ Option = tuple[str, dict[str, Any]]  # a name, and the keywords of `click.option
 
 _OF_RENDER = inspect.signature(render).parameters
 _OF_FIT = inspect.signature(Camera.fit).parameters
-_DEFAULTS = {name: each.default for name, each in {**_OF_RENDER, **_OF_FIT}.items()}
+_DEFAULTS = {name: each.default for name, each in {**_OF_RENDER, **_OF_FIT}.items()} | {"environment": "studio"}
 
 
 def _option(name: str, kind: Checked | None, help: str, **overrides: Any) -> Option:
@@ -75,8 +79,37 @@ _OPTIONS: list[Option] = [
         f"Any of {', '.join(OUTPUTS)}, or a PLY's own vertex properties. "
         "A suffix, as in depth.npy, sets the format of that one.",
     ),
-    _option("background", _COLOR, "A CSS name, RRGGBB[AA], or R,G,B[,A] from 0 to 1.", show_default="transparent"),
+    _option(
+        "background",
+        Checked("COLOR|FILE", background, color_literal),
+        "A CSS name, RRGGBB[AA], R,G,B[,A] from 0 to 1, a photo, or the word environment.",
+        show_default="transparent",
+    ),
     _option("shading", one_of(settings.SHADINGS), "The lighting model."),
+    _option(
+        "environment",
+        Checked("FILE|studio|none", environment, parse=str),
+        "The panorama that lights pbr surfaces: .hdr, .exr or an ordinary image.",
+    ),
+    _option("exposure", Checked("FACTOR", arguments.positive), "Multiplies the light that surfaces reflect."),
+    _option("tone_mapping", one_of(settings.TONE_MAPPINGS), "Roll bright light off, or cut it off at 1."),
+    _option("shadows", None, "Let lamps cast soft shadows.", is_flag=True),
+    _option("ground", None, "Catch the model's shadow on an invisible floor.", is_flag=True),
+    _option(
+        "ambient_occlusion",
+        Checked(
+            "[DISTANCE]", lambda flag, value: value if isinstance(value, bool) else arguments.positive(flag, value)
+        ),
+        "Darken hollows. A value is the distance that counts as near.",
+        is_flag=False,
+        flag_value=True,
+        show_default=False,
+    ),
+    _option(
+        "anisotropy",
+        Checked("N", lambda flag, value: arguments.integer(flag, value, 1, settings.MAX_ANISOTROPY)),
+        f"The most texture lookups for a surface seen aslant.  [default: {settings.PBR_ANISOTROPY} for pbr, else 1]",
+    ),
     _option("samples", one_of(settings.SAMPLE_COUNTS), "Antialiasing samples in each pixel."),
     _option("cull", one_of(settings.CULLS), "The faces to hide.  [default: as each material says]"),
     _option(
@@ -138,6 +171,9 @@ def open_to_draw(options: Mapping[str, Any]) -> Model:
         check_moment(model.scene, options)
     if options.get("camera") is not None and not len(model.scene.cameras):
         raise ArgumentError(f"--camera names one of a model's own, and there are no cameras in {options['model']}")
+    if "environment" not in _idle(options):
+        model.scene.environment = options["environment"]
+    model.inputs.update(options[name] for name in ("environment", "background") if isinstance(options[name], Path))
     return model
 
 
@@ -150,8 +186,8 @@ def check_moment(scene: Scene, options: Mapping[str, Any]) -> None:
 
 def keywords(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that `render` or `Camera.fit` takes, and that have an effect."""
-    idle = _idle(options)
-    return {name: options[name] for name, _ in _OPTIONS if name in options and name in _DEFAULTS and name not in idle}
+    left_out = {"environment", *_idle(options)}
+    return {name: options[name] for name, _ in _OPTIONS if name in options and name not in left_out}
 
 
 def draw(scene: Scene, options: Mapping[str, Any]) -> Frame:
@@ -159,8 +195,7 @@ def draw(scene: Scene, options: Mapping[str, Any]) -> Frame:
     given = keywords(options)
     given["outputs"] = [output.name for output in options["outputs"]]
     if given["camera"] is None:
-        # As in `render`, one framing serves a whole clip, so that pictures of different times line up.
-        subject = scene.swept_points(given["clip"]) if given["time"] is not None and scene.clips else scene
+        subject = points_to_frame(scene, given["time"], given["clip"], given["ground"])
         view = {name: value for name, value in given.items() if name in _OF_FIT}
         view["up"] = view["up"] or scene.up
         given["camera"] = Camera.fit(subject, **view)
@@ -172,6 +207,8 @@ def _idle(options: Mapping[str, Any]) -> dict[str, str]:
     idle = {"fov_y": "with --orthographic"} if options["orthographic"] else {}
     if options.get("camera") is not None:
         idle |= {name: "with --camera" for name in _OF_FIT if name in options and name != "size"}
+    if options["shading"] != "pbr" and options["background"] != "environment":
+        idle |= dict.fromkeys(("environment", "tone_mapping"), f"with --shading {options['shading']}")
     if not options["wireframe"]:
         idle |= dict.fromkeys(("wire_color", "wire_width"), "without --wireframe")
     return idle

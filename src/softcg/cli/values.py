@@ -1,15 +1,19 @@
 """Typed text as the values that the library takes. The library's own checks judge them."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.images.colors import Rgba, parse_color
+from softcg.rendering.settings import check_background
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Check = Callable[[str, Any], object]
@@ -69,6 +73,22 @@ def color(flag: str, value: Any) -> Rgba:
         for each in levels:
             arguments.number(f"each channel of {flag}", each, 0, 1)
     return parse_color(flag, value)
+
+
+def background(flag: str, value: Any) -> object:
+    """A colour, the path of a photo that can be read, or "environment"."""
+    if not isinstance(value, str):
+        return color(flag, value)
+    checked = check_background(flag, value)
+    return Path(value) if isinstance(checked, np.ndarray) else checked
+
+
+def environment(flag: str, text: str) -> Path | str | None:
+    if text in ("studio", "none"):
+        return None if text == "none" else text
+    if not os.path.isfile(text):  # noqa: PTH113 (Path.is_file can raise)
+        raise ArgumentError(f"{flag} must be studio, none or an image file, and there is no file {text!r}")
+    return Path(text)
 
 
 def joint_setting(flag: str, text: str) -> tuple[str, float]:

@@ -1,12 +1,17 @@
 """`softcg warmup`: compile now, so that no later render waits."""
 
 import click
+import numpy as np
+from numpy.typing import NDArray
 
 from softcg.cli import messages
 from softcg.errors import SaveError
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.transforms import translation
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.render import render
+from softcg.scene.material import Material
+from softcg.scene.scene import Scene
 
 EXAMPLES = """\b
 Examples:
@@ -20,11 +25,35 @@ def warmup() -> None:
     """Compile every kernel for this CPU, and keep them on disk, so that no later render waits."""
     from softcg.kernel import cache  # imports Numba
 
-    # The mesh has an attribute and lacks normals, because each of those has a kernel of its own.
-    triangle = Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)], attributes={"heat": (0, 1, 2)})
-    render(triangle, size=16, outputs=(*OUTPUTS, "heat"))
+    _draw_with_every_feature()
+    _decode_each_kind_of_stream()
 
     folder = cache.folder()
     if not any(folder.glob("*")):
         raise SaveError(f"no kernels were kept in {folder}")
     messages.say(f"the kernels are ready in {folder}")
+
+
+def _draw_with_every_feature() -> None:
+    # The mesh has an attribute and lacks normals, because each of those has a kernel of its own.
+    triangle = Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)], attributes={"heat": (0, 1, 2)})
+    scene = Scene()
+    scene.add(triangle)
+    scene.add(triangle, Material((1, 1, 1, 0.5)), translation(0, 0, 0.5))
+    render(scene, size=16, outputs=(*OUTPUTS, "heat"), ground=True, ambient_occlusion=True, background="environment")
+    render(scene, size=16, shading="phong")
+    render(scene, size=16, shading=lambda fragments: fragments.albedo)
+
+
+def _decode_each_kind_of_stream() -> None:
+    """The shortest valid data for each of the kernels that read files."""
+    from softcg.formats.gltf.meshopt import attributes, indices
+    from softcg.images.run_lengths import decode_scanlines
+
+    def stream(start: bytes, zeros: int) -> NDArray[np.uint8]:
+        return np.frombuffer(start + bytes(zeros), np.uint8)
+
+    attributes.decode_attributes(stream(b"\xa0", 36), count=1, stride=4)
+    indices.decode_triangles(stream(b"\xe1\xf0", 16), count=3)
+    indices.decode_sequence(stream(b"\xd1", 5), count=1)
+    decode_scanlines(stream(b"", 4), np.empty((1, 1, 4), np.uint8))
