@@ -67,7 +67,7 @@ class Scene:
         name: str | None = None,
         parent: Node | str | int | None = None,
     ) -> Node:
-        """Add a Mesh, a modelled shape, a Light, a Camera, another Scene, a trimesh object, or nothing but a pose for children.
+        """Add a Mesh, a modelled shape, a Light, a Camera, a Scene, a trimesh object, or only a pose for children.
 
         Nodes may share meshes and materials. A scene's nodes are copied under one new node;
         a `material` then replaces all of theirs.

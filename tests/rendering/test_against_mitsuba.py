@@ -1,0 +1,62 @@
+"""Image-based light against a path tracer's."""
+
+import itertools
+
+import numpy as np
+import pytest
+from reference_rasteriser import to_linear, to_srgb
+from shapes import sphere
+
+import softcg as cg
+
+ROUGHNESSES = (0.1, 0.3, 0.5, 0.7, 0.9)
+COLORS = {1: (0.9, 0.6, 0.3), 0: (0.1, 0.3, 0.6)}  # linear; of the metal and of the plastic
+SIDE = 32
+
+
+def traced(panorama, metallic, roughness):
+    """One ball of the grid. Each is traced alone, because the z-buffer does not mirror one in another."""
+    mitsuba = pytest.importorskip("mitsuba")
+    mitsuba.set_variant("scalar_rgb")
+    pose = mitsuba.ScalarTransform4f
+    color = {"type": "rgb", "value": COLORS[metallic]}
+    scene = {
+        "type": "scene",
+        "integrator": {"type": "direct", "hide_emitters": True},
+        "sensor": {
+            "type": "orthographic",
+            "to_world": pose().look_at((0, 0, 4), (0, 0, 0), (0, 1, 0)),
+            "film": {"type": "hdrfilm", "width": SIDE, "height": SIDE, "rfilter": {"type": "box"}},
+        },
+        # Mitsuba has the middle of a panorama towards +Z.
+        "sky": {"type": "envmap", "filename": str(panorama), "to_world": pose().rotate((0, 1, 0), 180)},
+        "ball": {
+            "type": "sphere",
+            "bsdf": {"type": "principled", "base_color": color, "metallic": metallic, "roughness": roughness},
+        },
+    }
+    return np.array(mitsuba.render(mitsuba.load_dict(scene), spp=1024))
+
+
+def drawn(environment, metallic, roughness):
+    scene = cg.Scene()
+    scene.environment = environment
+    scene.add(sphere(48), cg.Material(to_srgb(np.array(COLORS[metallic])), metallic=metallic, roughness=roughness))
+    camera = cg.Camera.look_at((0, 0, 4), (0, 0, 0), ortho_height=2)
+    # Several exposures, to get past the range of 8 bits; and large, so that each pixel is a true mean.
+    light = np.zeros((4 * SIDE, 4 * SIDE, 3))
+    for exposure in (1 / 4096, 1 / 256, 1 / 16, 1):
+        color = cg.render(scene, camera, 4 * SIDE, exposure=exposure, tone_mapping=None).color
+        light = np.where(color[..., :3] < 255, to_linear(color[..., :3] / 255) / exposure, light)
+    return (light * color[..., 3:] / 255).reshape(SIDE, 4, SIDE, 4, 3).mean(axis=(1, 3))
+
+
+def test_a_grid_of_metal_and_plastic_balls_is_within_a_tenth(corpus):
+    panorama = corpus / "env" / "studio.hdr"
+    environment = cg.Environment(panorama)
+    grid = list(itertools.product(COLORS, ROUGHNESSES))
+    theirs = np.array([traced(panorama, *ball) for ball in grid])
+    ours = np.array([drawn(environment, *ball) for ball in grid])
+    errors = np.abs(ours - theirs).mean(axis=(1, 2, 3))
+    print(dict(zip(grid, (errors / theirs.mean(axis=(1, 2, 3))).round(3).tolist(), strict=True)), errors.mean() / theirs.mean())
+    assert errors.mean() / theirs.mean() < 0.10
