@@ -39,6 +39,8 @@ def prepare(scene: object, path: PathLike) -> Export:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to save")
     if world.clips:
         export.lose("animation")
+    if world.up != "y" and suffix in (".obj", ".ply"):  # which are read with y up, and then lit from there
+        export.lose(f"{world.up} as the up axis")
     if world.environment is None or vars(world.environment) != vars(STUDIO):
         export.lose("the environment setting")
     importlib.import_module(WRITERS[suffix]).write(world.at(), export)  # skins and morph targets, as they stand
