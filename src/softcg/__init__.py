@@ -5,6 +5,10 @@ import softcg as cg
 cg.render(cg.load("chair.glb"), size=(800, 600)).save("chair.png")
 """
 
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from softcg.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -43,6 +47,17 @@ from softcg.scene.material import Material
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
+
+if TYPE_CHECKING:
+    from softcg import modeling
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """`modeling` is imported when it is first used, so that those who only render do not wait for it."""
+        if name == "modeling":
+            return import_module("softcg.modeling")
+        raise AttributeError(f"module 'softcg' has no attribute {name!r}")
+
 
 __version__ = "0.1.0"
 
@@ -85,6 +100,7 @@ __all__ = [
     "frustum",
     "load",
     "look_at",
+    "modeling",
     "orthographic",
     "perspective",
     "quaternion_product",

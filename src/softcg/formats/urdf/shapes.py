@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from softcg import arguments
 from softcg.errors import ArgumentError, FormatError
 from softcg.formats.loading import read_model
 from softcg.formats.urdf.packages import Packages
@@ -45,7 +46,8 @@ class Shapes:
                 case "box":
                     return self._made(primitives.box, tuple(self._values.numbers(element, "size", 3)))
                 case "cylinder":
-                    return self._made(primitives.cylinder, number(element, "radius"), number(element, "length"))
+                    radius, length = number(element, "radius"), number(element, "length")
+                    return self._made(primitives.cylinder, radius, arguments.number("length", length, 0))
                 case "sphere":
                     return self._made(primitives.sphere, number(element, "radius"))
         except ArgumentError as error:
@@ -81,4 +83,4 @@ class Shapes:
 
 
 def _primitive(make: Callable[..., Mesh], *sizes: object) -> list[Shape]:
-    return [Shape(make(*sizes), np.eye(4), (Material(),))]
+    return [Shape(make(*sizes, axis="z"), np.eye(4), (Material(),))]
