@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.formats.export import Export
-from softcg.formats.polygons import split_vertices
 from softcg.formats.ragged import Indices
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh, bounds_of
 from softcg.geometry.portable import transform_points
+from softcg.geometry.seams import split_vertices
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.material import Material
 from softcg.scene.node import Node

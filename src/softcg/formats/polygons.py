@@ -1,9 +1,8 @@
-"""From the polygons that files hold to the triangles and vertices that a Mesh needs."""
+"""Checks on the polygons that files hold."""
 
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softcg.errors import FormatError
 from softcg.formats.model_file import ModelFile
@@ -28,20 +27,3 @@ def checked_indices(rows: Ragged, vertex_count: int, error: Callable[[int, str],
 def warn_of_short_faces(file: ModelFile, sizes: Indices) -> None:
     if count := np.count_nonzero(sizes < 3):
         file.warn(f"faces with fewer than 3 corners are left out ({count} of {len(sizes)})")
-
-
-def split_vertices(corners: Indices, labels: NDArray[np.int64], count: int) -> tuple[Indices, Indices]:
-    """Give a vertex one copy for each different label among its corners, as at a seam in a texture.
-
-    Returns each corner's new vertex, and each new vertex's original. The `count` originals keep
-    their places, and the copies follow them.
-    """
-    kept_labels = np.zeros(count, np.int64)
-    kept_labels[corners] = labels
-    differing = np.flatnonzero(kept_labels[corners] != labels)
-    # Labels are numbered densely first, so that one int64 can hold both a label and a vertex.
-    _, dense_labels = np.unique(labels[differing], return_inverse=True)
-    copies, copy_of_corner = np.unique(dense_labels * count + corners[differing], return_inverse=True)
-    new_corners = corners.copy()
-    new_corners[differing] = count + copy_of_corner
-    return new_corners, np.concatenate([np.arange(count), copies % count])

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from softcg.formats.appearance import color_fractions, top_left_uvs
 from softcg.formats.obj.corners import ABSENT, Corners, Definitions
-from softcg.formats.polygons import split_vertices
 from softcg.formats.ragged import Indices, spans
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.seams import split_vertices
 from softcg.geometry.triangulate import triangle_counts, triangulate
 
 

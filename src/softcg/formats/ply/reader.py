@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from softcg.formats.appearance import TextureFiles, color_fractions, top_left_uvs
 from softcg.formats.model_file import ModelFile
 from softcg.formats.ply.tables import Table, read_tables
-from softcg.formats.polygons import checked_indices, split_vertices, warn_of_short_faces
+from softcg.formats.polygons import checked_indices, warn_of_short_faces
 from softcg.formats.ragged import Indices, Ragged, spans
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.seams import split_vertices
 from softcg.geometry.triangulate import triangle_counts, triangulate
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene

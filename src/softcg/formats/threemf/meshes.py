@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from softcg.formats.appearance import UNPAINTED_GREY
 from softcg.formats.pieces import Model
-from softcg.formats.polygons import split_vertices
 from softcg.formats.threemf.palette import Palette
 from softcg.formats.threemf.part import Part
 from softcg.formats.threemf.properties import Properties
 from softcg.formats.xml_tree import rows_of
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.seams import split_vertices
 from softcg.scene.material import Material
 
 # A palette, the triangles that use it, and the (n, 3) entries of their corners.
