@@ -2,11 +2,22 @@
 
 from softcg.geometry.primitives import box, capsule, cone, cylinder, plane, sphere, torus
 from softcg.modeling.guides import axes, grid
+from softcg.modeling.solids.boundary import Face
+from softcg.modeling.solids.checks import Hole, MeshCheck, NotSolidError, check_mesh
+from softcg.modeling.solids.sections import Section
+from softcg.modeling.solids.solid import Solid
 
 __all__ = [
+    "Face",
+    "Hole",
+    "MeshCheck",
+    "NotSolidError",
+    "Section",
+    "Solid",
     "axes",
     "box",
     "capsule",
+    "check_mesh",
     "cone",
     "cylinder",
     "grid",

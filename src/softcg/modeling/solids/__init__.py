@@ -1,0 +1,1 @@
+"""Solids: closed surfaces that can be measured, cut and combined."""

@@ -1,0 +1,136 @@
+"""From loose triangles to a body: weld them, wind them all one way, and turn each shell's front to the air."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.errors import warn
+from softcg.geometry.mesh import Mesh
+from softcg.geometry.vectors import FloatArray
+from softcg.modeling.solids.body import Body, channels_of, material_ids, turn_over
+from softcg.modeling.solids.booleans import combined, enclosure
+from softcg.modeling.solids.checks import place, refusal
+from softcg.modeling.solids.graphs import Indices, grouped, label_count, lowest_joined
+from softcg.modeling.solids.halfedges import area_vectors, directions, norms, sums_by
+from softcg.modeling.solids.sources import Part, whole
+from softcg.modeling.solids.welding import CRACK_SHARE, Welded, welded
+
+Mask = NDArray[np.bool_]
+
+PROBES_PER_SHELL = 256
+# A shell whose volume is below this share of its area times its size is a sheet with two sides.
+FLATNESS = 1e-13
+
+
+def body_of(parts: list[Part], weld: float | None) -> Body:
+    """Parts that are each closed are united. Otherwise they are pieces of one surface."""
+    if len(parts) > 1:
+        surfaces = [welded(part.mesh, weld) for part in parts]
+        if all((surface.halves.uses == 2).all() for surface in surfaces):
+            return combined("union", [_closed(*each) for each in zip(parts, surfaces, strict=True)])
+    part = whole(parts)
+    return _closed(part, welded(part.mesh, weld))
+
+
+def _closed(part: Part, surface: Welded) -> Body:
+    if not len(surface.triangles):
+        raise refusal(surface, "it has no triangles")
+    if (surface.halves.uses != 2).any():
+        raise refusal(surface)
+    # A vertex for each fan parts surfaces that touch at a point.
+    triangles = surface.halves.fans().reshape(-1, 3)
+    points = np.empty((label_count(triangles), 3))
+    points[triangles] = surface.points[surface.triangles]
+
+    shells = surface.halves.shells
+    flips = _flips_to_agree(surface)
+    flips ^= _is_inside_out(surface, points[_wound(triangles, flips)])[shells]
+    flips ^= _is_cavity(points, _wound(triangles, flips), shells)[shells]
+    triangles = _wound(triangles, flips)
+    return Body(_rewound(part.mesh, surface.faces, flips, points[triangles]), triangles, part.materials)
+
+
+def _wound(triangles: Indices, flips: Mask) -> Indices:
+    return np.where(flips[:, None], triangles[:, [0, 2, 1]], triangles)
+
+
+def _flips_to_agree(surface: Welded) -> Mask:
+    """Each triangle has two sides, numbered 2 t and 2 t + 1. Joining them across edges gives a shell's two sides."""
+    a, b = surface.halves.pairs
+    disagree = surface.halves.start[a] == surface.halves.start[b]
+    here, there = a // 3 * 2, b // 3 * 2 + disagree
+    sides = lowest_joined(2 * len(surface.triangles), np.append(here, here ^ 1), np.append(there, there ^ 1))
+    front, back = sides[::2], sides[1::2]
+    if len(twisted := np.flatnonzero(front == back)):
+        point = place(surface.points[surface.triangles[twisted[0], 0]])
+        raise refusal(surface, f"the surface through {point} is one-sided, like a Klein bottle, so it has no inside")
+    return front > back
+
+
+def _is_inside_out(surface: Welded, corners: FloatArray) -> Mask:
+    shells = surface.halves.shells
+    apexes = np.empty((label_count(shells), 3))
+    apexes[shells] = corners[:, 0]
+    areas, offsets = area_vectors(corners), corners[:, 0] - apexes[shells]
+    volumes = np.bincount(shells, np.vecdot(areas, offsets))
+    if (np.abs(volumes) <= FLATNESS * np.bincount(shells, norms(areas) * norms(offsets))).all():
+        raise refusal(surface, "it is flat, so it has no inside")
+    return volumes < 0
+
+
+def _is_cavity(points: FloatArray, triangles: Indices, shells: Indices) -> Mask:
+    """Whether each shell lies within an odd number of others. All of them face outward so far."""
+    count = label_count(shells)
+    is_cavity = np.zeros(count, bool)
+    if count == 1:
+        return is_cavity
+    members = grouped(triangles, shells, count)
+    probes = [_just_inside(points[each[:: 1 + len(each) // PROBES_PER_SHELL]]) for each in members]
+    boxes = np.array([(points[each].min(axis=(0, 1)), points[each].max(axis=(0, 1))) for each in members])
+    low, high = boxes[:, 0], boxes[:, 1]
+    overlap = None
+    for shell, own in enumerate(members):
+        others = np.flatnonzero(((low < high[shell]) & (high > low[shell])).all(axis=1))
+        if len(others) == 1:  # itself
+            continue
+        used, renumbered = np.unique(own, return_inverse=True)
+        contains = enclosure(points[used], renumbered.reshape(-1, 3))
+        for other in others[others != shell]:
+            is_inside = contains(probes[other])
+            if is_inside.all() and (low[other] >= low[shell]).all() and (high[other] <= high[shell]).all():
+                is_cavity[other] ^= True
+            elif is_inside.any():
+                overlap = probes[other][is_inside][0]
+    if overlap is not None:
+        warn(
+            f"shells of the mesh overlap near {place(overlap)}, so the solid counts that volume twice; "
+            "make a solid of each, and join them with |"
+        )
+    return is_cavity
+
+
+def _just_inside(corners: FloatArray) -> FloatArray:
+    """A point behind the middle of each triangle, so that shells that only touch do not seem to overlap."""
+    areas = area_vectors(corners)
+    depth = CRACK_SHARE * np.ptp(corners, axis=(0, 1)).max()
+    return np.asarray(corners.mean(axis=1) - depth * directions(areas))
+
+
+def _rewound(mesh: Mesh, kept: Indices, flips: Mask, corners: FloatArray) -> Mesh:
+    """The mesh with only its `kept` faces, wound by `flips` and moved to the welded `corners`."""
+    used, faces = np.unique(_wound(mesh.faces[kept].astype(np.intp), flips), return_inverse=True)
+    faces = faces.reshape(-1, 3)
+    vertices = np.empty((len(used), 3))
+    vertices[faces] = corners
+    channels = {name: values[used] for name, values in channels_of(mesh).items()}
+    if mesh.normals is not None and flips.any():
+        # A flipped face's normals may have agreed with its old winding, or have been right all along.
+        outward = sums_by(faces[flips].ravel(), area_vectors(corners[flips]).repeat(3, axis=0), len(used))
+        turn_over(channels, np.vecdot(outward, channels["normals"]) < 0)
+    return Mesh(
+        vertices,
+        faces,
+        face_colors=None if mesh.face_colors is None else mesh.face_colors[kept],
+        material_ids=None if mesh.material_ids is None else material_ids(mesh)[kept],
+        crease_angle=mesh.crease_angle,
+        **channels,
+    )
