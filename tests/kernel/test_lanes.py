@@ -83,7 +83,7 @@ def test_expanding_undoes_compressing():
     @compiled
     def round_trip(values, bits, packed, out):
         mask = ops.mask_from_bits(bits)
-        memory.store(packed, 0, memory.compress(memory.load(values, 0), mask))
+        memory.store_compressed(packed, 0, memory.load(values, 0), mask)
         memory.store(out, 0, memory.load_expanded(packed, 0, mask))
 
     values, packed, out = random.random((3, LANES), np.float32)

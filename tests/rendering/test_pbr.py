@@ -83,7 +83,9 @@ def test_tone_mapping_is_khronos_pbr_neutral(color):
 
 
 def test_unlit_surfaces_and_backgrounds_are_neither_exposed_nor_tone_mapped():
-    color = cg.render(scene_of(square(0.5), cg.Material("#808080", unlit=True)), front_camera(), exposure=3, background="#808080").color
+    color = cg.render(
+        scene_of(square(0.5), cg.Material("#808080", unlit=True)), front_camera(), exposure=3, background="#808080"
+    ).color
     assert (color == (128, 128, 128, 255)).all()
 
 
@@ -91,13 +93,17 @@ def test_unlit_surfaces_and_backgrounds_are_neither_exposed_nor_tone_mapped():
 @pytest.mark.parametrize("rotation", [0, 90])
 def test_a_mirror_ball_shows_the_panorama_the_right_way_round(up, rotation):
     """Each pixel of the panorama holds its own direction."""
-    polar, around = np.meshgrid((np.arange(64) + 0.5) / 64 * np.pi, ((np.arange(128) + 0.5) / 64 - 1) * np.pi, indexing="ij")
+    polar, around = np.meshgrid(
+        (np.arange(64) + 0.5) / 64 * np.pi, ((np.arange(128) + 0.5) / 64 - 1) * np.pi, indexing="ij"
+    )
     directions = np.dstack([np.sin(polar) * np.sin(around), np.cos(polar), -np.sin(polar) * np.cos(around)])
     environment = cg.Environment(directions * 0.5 + 0.5, rotation=rotation)
     scene = lit_by(cg.Material("white", metallic=1, roughness=0), environment=environment, mesh=sphere(48))
     scene.up = up
     camera = cg.Camera.orbit((0, 0, 0), 4, 20, 15, up=up, size=96)
-    frame = cg.render(scene, camera, outputs=("color", "normal", "position"), tone_mapping=None, background="environment")
+    frame = cg.render(
+        scene, camera, outputs=("color", "normal", "position"), tone_mapping=None, background="environment"
+    )
 
     turn = (cg.rotation_y(-rotation) @ cg.rotation_x(-90 if up == "z" else 0))[:3, :3]
     v, u = np.mgrid[:96, :96]
@@ -111,10 +117,16 @@ def test_a_mirror_ball_shows_the_panorama_the_right_way_round(up, rotation):
 
 def test_metal_looks_like_metal_with_no_options():
     """Bright, with far more contrast than the same colour as matte paint."""
-    metal, paint = (cg.render(scene_of(sphere(), cg.Material(0.9, metallic=m, roughness=r)), size=96).color for m, r in ((1, 0.1), (0, 1)))
+    metal, paint = (
+        cg.render(scene_of(sphere(), cg.Material(0.9, metallic=m, roughness=r)), size=96).color
+        for m, r in ((1, 0.1), (0, 1))
+    )
     inside = metal[..., 3] == 255
     assert metal[inside, 1].mean() > 110
-    assert np.abs(np.diff(metal[..., 1].astype(int)))[inside[:, 1:] & inside[:, :-1]].mean() > 3 * np.abs(np.diff(paint[..., 1].astype(int)))[inside[:, 1:] & inside[:, :-1]].mean()
+    assert (
+        np.abs(np.diff(metal[..., 1].astype(int)))[inside[:, 1:] & inside[:, :-1]].mean()
+        > 3 * np.abs(np.diff(paint[..., 1].astype(int)))[inside[:, 1:] & inside[:, :-1]].mean()
+    )
 
 
 def test_the_studio_stays_put_when_the_camera_moves():
@@ -140,7 +152,12 @@ def one_texel(*channels):
             {"clearcoat": 1, "clearcoat_roughness": 0.3},
         ),
         (
-            {"sheen": 1, "sheen_roughness": 1, "sheen_texture": one_texel(0.2, 0.9, 0.5), "sheen_roughness_texture": one_texel(0, 0, 0, 0.5)},
+            {
+                "sheen": 1,
+                "sheen_roughness": 1,
+                "sheen_texture": one_texel(0.2, 0.9, 0.5),
+                "sheen_roughness_texture": one_texel(0, 0, 0, 0.5),
+            },
             {"sheen": (0.2, 0.9, 0.5), "sheen_roughness": 0.5},
         ),
         ({"transmission": 1, "transmission_texture": one_texel(0.5, 0, 0)}, {"transmission": 0.5}),
@@ -149,7 +166,8 @@ def one_texel(*channels):
 )
 def test_each_map_multiplies_its_factor_by_the_right_channels(mapped, plain):
     one, other, neither = (
-        cg.render(scene_of(sphere(), cg.Material("#884422", **fields)), size=48).color.astype(int) for fields in (mapped, plain, {})
+        cg.render(scene_of(sphere(), cg.Material("#884422", **fields)), size=48).color.astype(int)
+        for fields in (mapped, plain, {})
     )
     assert np.abs(one - other).max() <= 1
     assert np.abs(one - neither).max() > 8
@@ -162,7 +180,9 @@ def test_an_occlusion_map_dims_the_surroundings_but_not_lamps():
 
 
 @pytest.mark.parametrize("tangents", [None, [(1, 0, 0, 1)] * 4], ids=["derived", "given"])
-@pytest.mark.parametrize("pose", [np.eye(4), cg.rotation_z(70), cg.scaling(-1, 1, 1), cg.rotation_y(170), cg.scaling(1e-5)])
+@pytest.mark.parametrize(
+    "pose", [np.eye(4), cg.rotation_z(70), cg.scaling(-1, 1, 1), cg.rotation_y(170), cg.scaling(1e-5)]
+)
 def test_a_normal_map_has_red_to_the_right_and_green_up(tangents, pose):
     bump = np.array([0.48, 0.36, 0.8])
     mesh = square(normals=[(0, 0, 1)] * 4, tangents=tangents)
@@ -177,7 +197,9 @@ def test_a_texture_can_use_the_second_set_of_coordinates():
     mesh = cg.Mesh(square(9).vertices, square().faces, uvs=[(0.25, 0.5)] * 4, uvs2=[(0.75, 0.5)] * 4)
     for uv_set in (0, 1):
         scene = scene_of(mesh, cg.Material(texture=cg.Texture(stripes, uv_set=uv_set)))
-        assert cg.render(scene, front_camera(1), shading="unlit").color[0, 0, :3].tolist() == stripes[0, uv_set].tolist()
+        assert (
+            cg.render(scene, front_camera(1), shading="unlit").color[0, 0, :3].tolist() == stripes[0, uv_set].tolist()
+        )
 
 
 def test_anisotropic_filtering_keeps_stripes_that_run_into_the_distance():

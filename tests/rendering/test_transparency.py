@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference_rasteriser import to_linear, to_srgb
-from shapes import assert_same_frames, corner_camera, front_camera, pixel_camera, rectangle, scene_of, soup, sphere, square
+from shapes import (
+    assert_same_frames,
+    corner_camera,
+    front_camera,
+    pixel_camera,
+    rectangle,
+    scene_of,
+    soup,
+    sphere,
+    square,
+)
 
 import softcg as cg
 
@@ -46,7 +56,9 @@ def test_crossing_surfaces_change_places_where_they_cross():
 
 def test_nested_balls_show_all_four_walls():
     scene = stacked((sphere(), RED, cg.scaling(0.5)), (sphere(), GREEN, None))
-    assert_allclose(cg.render(scene, front_camera(33), shading="unlit").color[16, 16], over([GREEN, RED, RED, GREEN]), atol=0.6)
+    assert_allclose(
+        cg.render(scene, front_camera(33), shading="unlit").color[16, 16], over([GREEN, RED, RED, GREEN]), atol=0.6
+    )
 
 
 @pytest.mark.parametrize("samples", [1, 4, 16])
@@ -81,7 +93,9 @@ def test_any_thread_count_blends_to_the_same_bytes():
 
 @pytest.mark.parametrize("samples", [1, 4])
 def test_data_outputs_report_the_nearest_surface_that_is_not_wholly_clear(samples):
-    scene = stacked(*((square(), color, cg.translation(0, 0, -i)) for i, color in enumerate([(1, 1, 1, 0), GREEN, "red"])))
+    scene = stacked(
+        *((square(), color, cg.translation(0, 0, -i)) for i, color in enumerate([(1, 1, 1, 0), GREEN, "red"]))
+    )
     frame = cg.render(scene, front_camera(8), outputs=("color", "instance", "depth"), shading="unlit", samples=samples)
     assert (frame.instance[4, 4], frame.depth[4, 4]) == (2, 5)
     assert_allclose(frame.color[4, 4], over([GREEN], (1, 0, 0, 1)), atol=0.6)
@@ -100,9 +114,14 @@ def test_a_mask_cuts_colour_depth_and_ids(cutoff, samples):
     ramp = np.ones((1, 200, 4))
     ramp[..., 3] = (np.arange(200) + 0.5) / 200
     scene = cg.Scene()
-    scene.add(rectangle(-0.5, -0.5, 99.5, 3.5), cg.Material("red", cg.Texture(ramp, "clamp"), alpha_mode="mask", alpha_cutoff=cutoff))
+    scene.add(
+        rectangle(-0.5, -0.5, 99.5, 3.5),
+        cg.Material("red", cg.Texture(ramp, "clamp"), alpha_mode="mask", alpha_cutoff=cutoff),
+    )
     scene.add(rectangle(-0.5, -0.5, 99.5, 3.5, depth=7), cg.Material("blue"))
-    frame = cg.render(scene, pixel_camera((100, 4)), outputs=("color", "depth", "instance"), shading="unlit", samples=samples)
+    frame = cg.render(
+        scene, pixel_camera((100, 4)), outputs=("color", "depth", "instance"), shading="unlit", samples=samples
+    )
     kept = np.arange(100) >= cutoff * 100
     assert_array_equal(frame.instance[1], np.where(kept, 1, 2))
     assert_array_equal(frame.depth[1], np.where(kept, 5, 7))
@@ -113,7 +132,9 @@ def test_a_mask_cuts_colour_depth_and_ids(cutoff, samples):
 def test_the_black_in_clear_texels_leaves_no_fringe(mode):
     dot = np.zeros((8, 8, 4), np.uint8)
     dot[2:6, 2:6] = 255
-    color = cg.render(scene_of(square(), cg.Material(texture=dot, alpha_mode=mode)), corner_camera(), shading="unlit").color
+    color = cg.render(
+        scene_of(square(), cg.Material(texture=dot, alpha_mode=mode)), corner_camera(), shading="unlit"
+    ).color
     assert ((color[..., 3] > 0) & (color[..., 3] < 255)).any()
     assert color[color[..., 3] > 0, :3].min() == 255
 

@@ -1,12 +1,12 @@
 """Moving lanes to and from flat arrays. With NUMBA_BOUNDSCHECK=1, every access is checked."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
-from numba.core import config
+from numba.core import cgutils, config
 
-from softcg.kernel.arithmetic import count_bits, lane, lane_bits, lane_index, where
+from softcg.kernel.arithmetic import lane, lane_bits, lane_index, where
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import (
     INT32,
@@ -25,10 +25,13 @@ from softcg.kernel.lanes import (
     shuffle,
 )
 
-L = TypeVar("L", bound=Lanes)
 Array = Any  # flat, and of int32, float32 or float64
 
 _KINDS: dict[Any, Any] = {types.int32: Ints, types.float32: Floats, types.float64: Doubles}
+
+# For each pattern of eight bits: the places of those that are set, and how many are set below each place.
+_SET_PLACES = [([place for place in range(8) if bits >> place & 1] + [0] * 8)[:8] for bits in range(256)]
+_RANKS = [[(bits % (1 << place)).bit_count() for place in range(8)] for bits in range(256)]
 
 
 @formula
@@ -122,20 +125,18 @@ def store_where(array: Array, first_row: int, mask: Mask, columns: tuple[Lanes, 
 
 
 @formula
-def compress(values: L, mask: Mask) -> L:
-    """Move the lanes in the mask to the front. The rest become zero."""
-    name = f"llvm.experimental.vector.compress.{values.suffix}"
-    return type(values)(call(name, values.vector, values.value, mask.value, ir.Constant(values.vector, None)))
+def store_compressed(array: Array, start: int, values: Lanes, mask: Mask) -> None:
+    """The lanes in the mask become neighbours. The rest of the sixteen places are scribbled on."""
+    values = _kind(array).of(values)
+    for half, at, bits in _halves(start, mask):
+        _write(array, at, _permute(_eight_of(values.value, half), _table_row("set_places", _SET_PLACES, bits)))
 
 
 @formula
 def load_expanded(array: Array, start: int, mask: Mask) -> Any:
-    """The reverse of `compress`: neighbours go to the lanes in the mask. The rest are zero."""
-    kind = _kind(array)
-    if config.BOUNDSCHECK:
-        _check(array, _index(start), _index(count_bits(lane_bits(mask))))
-    pointer, zeros = _address(array, _index(start), 0), ir.Constant(kind.vector, None)
-    return kind(call(f"llvm.masked.expandload.{kind.suffix}", kind.vector, pointer, mask.value, zeros))
+    """The reverse: neighbours go to the lanes in the mask, and the rest are zero. Up to sixteen places are read."""
+    halves = [_permute(_read(array, at, 8), _table_row("ranks", _RANKS, bits)) for _, at, bits in _halves(start, mask)]
+    return where(mask, _kind(array)(_join(halves)), 0)
 
 
 @formula
@@ -196,6 +197,33 @@ def _join(pieces: list[Any]) -> Any:
 
 def _four_of(vector: Any, group: int) -> Any:
     return shuffle(vector, vector, list(range(4 * group, 4 * group + 4)))
+
+
+def _eight_of(vector: Any, half: int) -> Any:
+    return shuffle(vector, vector, list(range(8 * half, 8 * half + 8)))
+
+
+def _halves(start: int, mask: Mask) -> list[tuple[int, Any, Any]]:
+    """Each half of the lanes, where its dense neighbours start, and its eight bits of the mask."""
+    builder, bits = Writing.builder, _index(lane_bits(mask))
+    low, high = builder.and_(bits, INT64(255)), builder.lshr(bits, INT64(8))
+    return [(0, _index(start), low), (1, builder.add(_index(start), builder.ctpop(low)), high)]
+
+
+def _table_row(name: str, table: list[list[int]], row: Any) -> Any:
+    builder, eight = Writing.builder, ir.VectorType(ir.IntType(8), 8)
+    constant = builder.module.globals.get(name) or cgutils.global_constant(
+        builder.module, name, ir.Constant(ir.ArrayType(eight, len(table)), [eight(each) for each in table])
+    )
+    return builder.zext(builder.load(builder.gep(constant, [INT64(0), row])), ir.VectorType(INT32, 8))
+
+
+def _permute(vector: Any, picks: Any) -> Any:
+    """LLVM makes one instruction of this, where the CPU has one."""
+    builder, result = Writing.builder, ir.Constant(vector.type, ir.Undefined)
+    for i in map(INT32, range(picks.type.count)):
+        result = builder.insert_element(result, builder.extract_element(vector, builder.extract_element(picks, i)), i)
+    return result
 
 
 def _gather_pairs(array: Scalar, starts: list[Any]) -> tuple[Any, Any]:

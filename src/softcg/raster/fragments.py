@@ -9,7 +9,7 @@ from softcg.kernel.arithmetic import bits_set, floor, to_floats, to_ints, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
-from softcg.kernel.memory import compress, load, store, store_where
+from softcg.kernel.memory import load, store_compressed, store_where
 from softcg.kernel.spans import aligned
 from softcg.raster.bin import TILE
 from softcg.raster.cover import BLOCKS, MOST_SAMPLES
@@ -62,10 +62,10 @@ def append(listed: FragmentList, at: int, ids: Ints, x: Ints, y: Ints, held: Int
         scale = (1 / (1 << SAMPLE_BITS)) / to_floats(bits_set(held))
         across, down = across * scale, down * scale
     seen = held != 0
-    store(listed.ints[ID], at, compress(ids, seen))
-    store(listed.ints[SAMPLES], at, compress(held, seen))
-    store(listed.floats[X], at, compress(to_floats(x) + across, seen))
-    store(listed.floats[Y], at, compress(to_floats(y) + down, seen))
+    store_compressed(listed.ints[ID], at, ids, seen)
+    store_compressed(listed.ints[SAMPLES], at, held, seen)
+    store_compressed(listed.floats[X], at, to_floats(x) + across, seen)
+    store_compressed(listed.floats[Y], at, to_floats(y) + down, seen)
 
 
 @formula

@@ -23,7 +23,7 @@ from softcg.kernel.arithmetic import (
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Ints, Mask
-from softcg.kernel.memory import compress, gather, load, store
+from softcg.kernel.memory import gather, load, store, store_compressed
 from softcg.raster import cover
 from softcg.raster.bin import TILE
 from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, block_pixels, cover_range
@@ -97,7 +97,9 @@ def _list_triangle(
             if at < listed.counts[COUNT] and at + LANES <= listed.ints.shape[1]:
                 x, y = across + (left + column * BLOCK), down + (top + row * BLOCK)
                 append(listed, at, to_ints(buffers.extent[cover.ID, which]), x, y, held, pattern)
-                store(listed.floats[NEARNESS], at, compress(block.rise + buffers.plane[cover.CENTRE, which], held != 0))
+                store_compressed(
+                    listed.floats[NEARNESS], at, block.rise + buffers.plane[cover.CENTRE, which], held != 0
+                )
                 store(listed.floats[SLOPE_X], at, buffers.plane[cover.SLOPE_X, which])
                 store(listed.floats[SLOPE_Y], at, buffers.plane[cover.SLOPE_Y, which])
 

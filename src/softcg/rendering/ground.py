@@ -1,16 +1,17 @@
 """A ground under a scene, which catches its shadows."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.vectors import FloatArray
 from softcg.raster.draws import DRAW, FRONT, PART, DrawList
 from softcg.rendering.packed_mesh import PackedMesh
 from softcg.rendering.packed_scene import PackedScene
-from softcg.scene.scene import Scene
 from softcg.shading.ground import FADING_RIM
 from softcg.shading.material import GROUND, MATERIAL
 
@@ -21,13 +22,14 @@ LONGEST_SHADOW = 1.5
 # The gap under the lowest point, as a share of the ground's radius, keeps a flat base from fighting with it.
 GAP = 2e-5
 
-_grounded: WeakKeyDictionary[PackedScene, tuple[str, DrawList]] = WeakKeyDictionary()
+_grounded: WeakKeyDictionary[PackedScene, tuple[object, DrawList]] = WeakKeyDictionary()
 
 
-def with_ground(packed: PackedScene, scene: Scene) -> DrawList:
+def with_ground(packed: PackedScene, bounds: Callable[[], FloatArray], up: str, key: object) -> DrawList:
+    """`key` stands for whatever else than the scene the bounds depend on."""
     known = _grounded.get(packed)
-    if known is None or known[0] != scene.up:
-        known = _grounded[packed] = (scene.up, _add_ground(packed.draw_list, scene))
+    if known is None or known[0] != (up, key):
+        known = _grounded[packed] = ((up, key), _add_ground(packed.draw_list, bounds(), "xyz".index(up)))
     return known[1]
 
 
@@ -37,9 +39,8 @@ def _square() -> PackedMesh:
     return PackedMesh(Mesh(corners, [(0, 1, 2), (0, 2, 3)], uvs=corners[:, :2]))
 
 
-def _add_ground(draws: DrawList, scene: Scene) -> DrawList:
-    low, high = scene.bounds
-    up = "xyz".index(scene.up)
+def _add_ground(draws: DrawList, bounds: FloatArray, up: int) -> DrawList:
+    low, high = bounds
     first, second = (up + 1) % 3, (up + 2) % 3
     sides = (high - low).tolist()
     half_diagonal = math.sqrt(sides[first] * sides[first] + sides[second] * sides[second]) / 2

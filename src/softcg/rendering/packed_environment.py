@@ -13,6 +13,7 @@ from softcg.scene.camera import Camera
 from softcg.scene.environment import Environment, Panorama
 from softcg.scene.lights import Triple
 from softcg.shading.albedo_table import albedo_table
+from softcg.shading.bright_spots import Spot, ordered_sum, split_off_spots
 from softcg.shading.environment import ENVIRONMENT
 from softcg.shading.mipmaps import halved
 from softcg.shading.panoramas import Directions, look_up_equirectangular, octahedral_directions
@@ -24,7 +25,8 @@ STUDIO_SIDE, PANORAMA_SIDE = 256, 512
 
 class PackedEnvironment(NamedTuple):
     blurred: BlurredEnvironment
-    # The one lamp that best stands for the sky's bright side: the vector towards it, as long as it is strong.
+    spots: list[Spot]
+    # The one lamp that best stands for the bright side of the rest: the vector towards it, as long as it is strong.
     mean_light: Triple
 
 
@@ -35,7 +37,10 @@ def packed_environment(environment: Environment) -> PackedEnvironment:
     panorama = environment.panorama
     if panorama is None:
         return _packed_studio()
-    return _panoramas.get(panorama) or _panoramas.setdefault(panorama, _pack(_octahedral(panorama.radiance)))
+    if panorama not in _panoramas:
+        image = _octahedral(panorama.radiance)
+        _panoramas.setdefault(panorama, _pack(image, *split_off_spots(image)))
+    return _panoramas[panorama]
 
 
 @lru_cache(maxsize=16)
@@ -67,7 +72,8 @@ def radiance_along(environment: Environment, directions: Directions) -> NDArray[
 
 @cache
 def _packed_studio() -> PackedEnvironment:
-    return _pack(studio_radiance(octahedral_directions(STUDIO_SIDE)[0]))
+    image = studio_radiance(octahedral_directions(STUDIO_SIDE)[0])
+    return _pack(image, [], image)
 
 
 def _octahedral(panorama: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -77,9 +83,8 @@ def _octahedral(panorama: NDArray[np.float32]) -> NDArray[np.float32]:
     return halved(look_up_equirectangular(panorama, octahedral_directions(2 * PANORAMA_SIDE)[0]))
 
 
-def _pack(image: NDArray[np.float32]) -> PackedEnvironment:
+def _pack(image: NDArray[np.float32], spots: list[Spot], rest: NDArray[np.float32]) -> PackedEnvironment:
     directions, shares = octahedral_directions(len(image))
-    from_above = 4 * image[..., 1] * shares * (directions[1] > 0)
-    # A running sum, because NumPy's own adds in an order that depends on the CPU.
-    x, y, z = (float(np.cumsum(from_above * each, dtype=np.float64)[-1]) for each in directions)
-    return PackedEnvironment(prefilter(image), (x, y, z))
+    from_above = 4 * rest[..., 1] * shares * (directions[1] > 0)
+    x, y, z = (ordered_sum(from_above * each) for each in directions)
+    return PackedEnvironment(prefilter(image, rest), spots, (x, y, z))

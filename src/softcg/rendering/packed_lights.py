@@ -16,12 +16,14 @@ from softcg.scene.camera import Camera
 from softcg.scene.environment import Environment
 from softcg.scene.lights import AmbientLight, DirectionalLight, Lamp, Light, PointLight, SpotLight, Triple
 from softcg.scene.staging import KEY_DIRECTION
-from softcg.shading.lighting import AMBIENT, DIRECTIONAL, LIGHT, POSITIONAL, SHADOW_ONLY
+from softcg.shading.lighting import AMBIENT, BRIGHT_SPOT, DIRECTIONAL, LIGHT, POSITIONAL, SHADOW_ONLY
 
 Rows = Sequence[Sequence[float]]
 
 STUDIO_KEY_INTENSITY = 0.48
 STUDIO_KEY_SOFTNESS, SKY_SOFTNESS = 4.0, 8.0
+# A bright spot with less of a panorama's light than this is not worth shadow maps.
+CASTING_SHARE = 0.08
 
 _ZERO = (0.0, 0.0, 0.0)
 
@@ -45,20 +47,36 @@ def camera_lamps() -> NDArray[Any]:
     return np.array([_light_record(lamp, identity, identity) for lamp in lamps], LIGHT)
 
 
-def environment_lamp(environment: Environment, up: str, camera: Camera) -> NDArray[Any]:
-    """The studio has a key lamp, fixed in the world like the studio itself. A panorama only casts a shadow."""
+def lamps_for(
+    lights: list[tuple[Light, Rows]], environment: Environment | None, up: str, camera: Camera
+) -> NDArray[Any]:
+    """A scene's own lights, or else the default ones; and the bright spots of its panorama."""
+    if environment is None:
+        return light_table(lights, camera) if lights else camera_lamps()
     world_from_environment = environment_from_world(up, environment.rotation).T.tolist()
     if environment.panorama is None:
+        # The studio's key lamp is fixed in the world, like the studio itself.
         intensity = STUDIO_KEY_INTENSITY * environment.intensity
         key = DirectionalLight(KEY_DIRECTION, intensity=intensity, softness=STUDIO_KEY_SOFTNESS)
-        return light_table([(key, world_from_environment)], camera)
-    x, y, z = packed_environment(environment).mean_light
-    strength = math.sqrt(x * x + y * y + z * z)
-    travel = (-x, -y, -z) if strength else (0, -1, 0)
-    sky = DirectionalLight(travel, intensity=strength * environment.intensity, softness=SKY_SOFTNESS)
-    table = light_table([(sky, world_from_environment)], camera)
-    table["kind"] = SHADOW_ONLY
-    return table
+        return light_table(lights or [(key, world_from_environment)], camera)
+
+    packed = packed_environment(environment)
+    tables = [light_table(lights, camera)]
+    for spot in packed.spots:
+        travel = (-spot.direction[0], -spot.direction[1], -spot.direction[2])
+        lamp = DirectionalLight(travel, softness=math.degrees(spot.radius), casts_shadows=spot.share > CASTING_SHARE)
+        table = light_table([(lamp, world_from_environment)], camera)
+        table["kind"], table["radius"] = BRIGHT_SPOT, spot.radius
+        table["color"] = [channel * environment.intensity for channel in spot.color]
+        tables.append(table)
+    if not lights and not any(spot.share > CASTING_SHARE for spot in packed.spots):
+        x, y, z = packed.mean_light
+        strength = math.sqrt(x * x + y * y + z * z)
+        travel = (-x, -y, -z) if strength else (0, -1, 0)
+        sky = DirectionalLight(travel, intensity=strength * environment.intensity, softness=SKY_SOFTNESS)
+        tables.append(light_table([(sky, world_from_environment)], camera))
+        tables[-1]["kind"] = SHADOW_ONLY
+    return np.concatenate(tables)
 
 
 def _light_record(light: Light, world_from_model: Rows, camera_from_world: Rows) -> tuple[Any, ...]:
@@ -67,7 +85,7 @@ def _light_record(light: Light, world_from_model: Rows, camera_from_world: Rows)
 
     red, green, blue, _ = linear_color(light.color)
     color = (red * light.intensity, green * light.intensity, blue * light.intensity)
-    shadows = (tan(light.softness) if isinstance(light, Lamp) and light.casts_shadows else -1.0, 0, 0)
+    shadows = (tan(light.softness) if isinstance(light, Lamp) and light.casts_shadows else -1.0, 0, 0, 0.0)
     backward = _ZERO
     if isinstance(light, DirectionalLight | SpotLight):
         x, y, z = seen(light.direction, 0.0)

@@ -10,7 +10,7 @@ from softcg.rendering.fragments import Shader
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.settings import METHODS, Cull, Method, Shading, ToneMapping, Wireframe, check_settings
-from softcg.rendering.subjects import points_to_frame
+from softcg.rendering.subjects import ground_bounds, points_to_frame
 from softcg.scene.camera import Camera
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
@@ -63,6 +63,7 @@ def render(
     """
     # Numba is slow to import, so it waits until there is something to draw.
     from softcg.rendering import zbuffer
+    from softcg.rendering.ground import with_ground
     from softcg.rendering.packed_scene import packed_scene
 
     source = as_scene("scene", scene)
@@ -103,4 +104,7 @@ def render(
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
     if camera is None:
         camera = Camera.fit(points_to_frame(source, time, clip, settings.ground), settings.size, up=world.up)
-    return Frame(zbuffer.draw(world, packed, camera, settings), camera)
+    draws = packed.draw_list
+    if settings.ground and "color" in settings.outputs:
+        draws = with_ground(packed, lambda: ground_bounds(source, time, clip), world.up, time is None)
+    return Frame(zbuffer.draw(world, packed, draws, camera, settings), camera)

@@ -1,4 +1,6 @@
-"""What an automatic camera has to keep in the picture."""
+"""What an automatic camera and the ground have to fit: all of a clip, or they would jump from frame to frame."""
+
+import numpy as np
 
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.rig import ClipChoice
@@ -6,11 +8,18 @@ from softcg.scene.scene import Scene
 from softcg.scene.staging import with_their_shadows
 
 
+def ground_bounds(scene: Scene, time: float | None, clip: ClipChoice) -> FloatArray:
+    """The box that the ground lies under."""
+    if time is None or not scene.clips:
+        return scene.bounds
+    points = scene.swept_points(clip)
+    return np.array([points.min(axis=0), points.max(axis=0)])
+
+
 def points_to_frame(
     scene: Scene, time: float | None = None, clip: ClipChoice = None, ground: bool = False
 ) -> FloatArray:
-    # One framing for a whole clip, or the picture would jump from frame to frame.
-    points = scene.points() if time is None or not scene.clips else scene.swept_points(clip)
+    points = scene.points() if time is None else scene.swept_points(clip)
     points = with_their_shadows(points, scene.up) if ground else points
     # Two points would be taken for the corners of a box.
     return points[[0, 1, 1]] if len(points) == 2 else points

@@ -9,14 +9,13 @@ from softcg.errors import warn
 from softcg.images.colors import linear_color, parse_color
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import usable_cpus
-from softcg.raster.draws import BACK, FRONT, View
+from softcg.raster.draws import BACK, FRONT, DrawList, View
 from softcg.raster.geometry import Options
 from softcg.raster.job import Style, Targets
 from softcg.raster.measure import Places, Reading
 from softcg.raster.pipeline import borrow_rasteriser
 from softcg.raster.samples import sampling_for
 from softcg.rendering import backdrop, packed_lights, prepasses
-from softcg.rendering.ground import with_ground
 from softcg.rendering.measuring import attribute_shape, measure
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.packed_environment import environment_table
@@ -34,7 +33,9 @@ _MODELS: dict[object, int] = {"unlit": UNLIT, "flat": FLAT, "gouraud": GOURAUD, 
 _SIDES_DRAWN = {None: 0, "back": FRONT, "front": BACK, "none": FRONT | BACK}
 
 
-def draw(scene: Scene, packed: PackedScene, camera: Camera, settings: Settings) -> dict[str, NDArray[Any]]:
+def draw(
+    scene: Scene, packed: PackedScene, draws: DrawList, camera: Camera, settings: Settings
+) -> dict[str, NDArray[Any]]:
     width, height = settings.size
     wants_color = "color" in settings.outputs
     data_names = [name for name in settings.outputs if name != "color"]
@@ -45,7 +46,6 @@ def draw(scene: Scene, packed: PackedScene, camera: Camera, settings: Settings) 
     view = view_of(camera, settings.size, packed.bounds)
     wires_only = settings.wireframe == "only"
     options = Options(_SIDES_DRAWN[settings.cull], settings.wire_width if wires_only else 0.0)
-    draws = with_ground(packed, scene) if settings.ground and wants_color else packed.draw_list
     shot = prepasses.Shot(draws, view, camera.camera_from_world, options)
     is_per_pixel = settings.shading not in ("flat", "gouraud", "unlit")
     reading = Reading(
@@ -88,12 +88,7 @@ def draw(scene: Scene, packed: PackedScene, camera: Camera, settings: Settings) 
 def _lighting(scene: Scene, packed: PackedScene, camera: Camera, settings: Settings) -> Lighting:
     model = UNLIT if callable(settings.shading) else _MODELS[settings.shading]
     environment = scene.environment if model == PBR else None
-    if packed.lights:
-        lights = packed_lights.light_table(packed.lights, camera)
-    elif environment is None:
-        lights = packed_lights.camera_lamps()
-    else:
-        lights = packed_lights.environment_lamp(environment, scene.up, camera)
+    lights = packed_lights.lamps_for(packed.lights, environment, scene.up, camera)
     if (
         settings.shadows
         and not settings.ground

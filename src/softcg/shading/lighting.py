@@ -14,8 +14,9 @@ from softcg.kernel.vectors import dot, largest, spread
 from softcg.shading.environment import ENVIRONMENT
 from softcg.shading.shadows import SHADOW_MAP, Receiver, lamp_visibility
 
-# The last stands for the bright side of an environment. It lights nothing, but its shadow falls on the ground.
-AMBIENT, DIRECTIONAL, POSITIONAL, SHADOW_ONLY = range(4)
+# The last two come from a panorama. One is a lamp that was taken out of it. The other stands for the bright side
+# of a panorama that has no such lamps: it lights nothing, but its shadow falls on the ground.
+AMBIENT, DIRECTIONAL, POSITIONAL, BRIGHT_SPOT, SHADOW_ONLY = range(5)
 
 # In camera space.
 LIGHT = np.dtype(
@@ -30,6 +31,7 @@ LIGHT = np.dtype(
         ("softness", np.float32),  # the tangent of the apparent radius; negative if it casts no shadow
         ("first_shadow_map", np.int32),
         ("shadow_maps", np.int32),
+        ("radius", np.float32),  # of a bright spot, in radians
     ]
 )
 

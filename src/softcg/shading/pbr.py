@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from softcg.kernel.arithmetic import clamp, maximum, minimum, mix, sqrt, to_floats
+from softcg.kernel.arithmetic import clamp, maximum, minimum, mix, sqrt, to_floats, to_ints, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Vec3
@@ -14,14 +14,17 @@ from softcg.shading.brdf import ggx_lobe, grazing_share, sheen_lobe
 from softcg.shading.classic import Shaded, with_alpha
 from softcg.shading.encoding import neutral_tone_map
 from softcg.shading.environment import glossy_light, lobe_albedos, matte_light
-from softcg.shading.lighting import AMBIENT, SHADOW_ONLY, Lighting, arriving, lambert
+from softcg.shading.lighting import AMBIENT, BRIGHT_SPOT, SHADOW_ONLY, Lighting, arriving, lambert
 from softcg.shading.material import ALPHA, BLUE, GREEN, RED, Appearance, mapped, mapped_color
+from softcg.shading.prefilter import LAST_LEVEL
 from softcg.shading.shadows import Receiver
 from softcg.shading.surface import Hit, Normals, corner_normals, shadow_receiver, smooth_normal
 
 # A lamp is a point, so in a perfect mirror it would not show at all.
 LEAST_ALPHA = 0.002
 COAT_REFLECTANCE = 0.04
+# A disc of radius r spreads half vectors by r^2 / 8 in the mean square, which adds to alpha squared.
+SPOT_BLUR = 0.125
 
 
 class _Lobe(NamedTuple):
@@ -30,6 +33,7 @@ class _Lobe(NamedTuple):
     normal: Vec3
     cos_eye: Floats
     roughness: Floats
+    blur: Floats  # the roughness at which to look up the environment
     albedos: Vec3  # see `albedo_table`
 
 
@@ -93,11 +97,13 @@ def shade_pbr(hit: Hit, look: Appearance, lighting: Lighting, openness: Floats) 
             ambient += spread(light.color)
         elif light.kind != SHADOW_ONLY:
             shine, to_light = arriving(light, lighting.shadow_maps, position, receiver)
-            from_base += shine * _reflect_base(base, lobe, to_light, to_eye)
+            if light.kind == BRIGHT_SPOT:
+                shine *= openness
+            from_base += shine * _reflect_base(base, lobe, light, to_light, to_eye)
             if has_sheen:
                 from_sheen += shine * _reflect_sheen(fibres, to_light, to_eye)
             if has_coat:
-                from_coat += shine * _reflect_coat(varnish, to_light, to_eye)
+                from_coat += shine * _reflect_coat(varnish, light, to_light, to_eye)
 
     matte = ambient + matte_light(environment, normal) if environment.texels.length else ambient
     from_base += matte * (base.diffuse + base.scattered) * openness
@@ -134,9 +140,11 @@ def _normal_variance(hit: Hit, normals: Normals) -> Floats:
 @formula
 def _lobe(environment: Record, normal: Vec3, to_eye: Vec3, roughness: Floats, curvature: Floats) -> _Lobe:
     cos_eye = clamp(dot(normal, to_eye), LEAST_COSINE, 1.0)
-    alpha = roughness * roughness
+    alpha, albedos = roughness * roughness, lobe_albedos(environment, cos_eye, roughness)
     roughness = sqrt(sqrt(minimum(alpha * alpha + curvature, 1.0)))
-    return _Lobe(normal, cos_eye, roughness, lobe_albedos(environment, cos_eye, roughness))
+    # Seen aslant, a polished lobe is narrower from side to side. A round blur fits it best between the two widths.
+    narrowing = maximum(0.5 - alpha * 1.5, 0.0) * (1.0 - cos_eye)
+    return _Lobe(normal, cos_eye, roughness, roughness * sqrt(1.0 - narrowing), albedos)
 
 
 @inline
@@ -170,23 +178,28 @@ def _bounces(head_on: Vec3, grazing: Floats, albedos: Vec3) -> tuple[Vec3, Vec3]
 
 
 @formula
-def _facets(lobe: _Lobe, to_light: Vec3, to_eye: Vec3) -> tuple[Floats, Floats]:
+def _facets(lobe: _Lobe, light: Record, to_light: Vec3, to_eye: Vec3) -> tuple[Floats, Floats]:
     """The lobe times the cosine law, and how far its reflectance has gone towards the grazing one."""
     half, cos_light = normalize(to_light + to_eye), lambert(lobe.normal, to_light)
     alpha = maximum(lobe.roughness * lobe.roughness, LEAST_ALPHA)
-    return ggx_lobe(lobe.normal, half, cos_light, lobe.cos_eye, alpha) * cos_light, grazing_share(dot(half, to_eye))
+    # A bright spot widens the lobe, and fades from it as the sharp levels of the environment take over.
+    radius = to_floats(light.radius)
+    alpha = sqrt(alpha * alpha + radius * radius * SPOT_BLUR)
+    share = where(to_ints(light.kind) == BRIGHT_SPOT, clamp(lobe.blur * LAST_LEVEL - 1.0, 0.0, 1.0), 1.0)
+    strength = ggx_lobe(lobe.normal, half, cos_light, lobe.cos_eye, alpha) * cos_light * share
+    return strength, grazing_share(dot(half, to_eye))
 
 
 @formula
-def _reflect_base(base: _Base, lobe: _Lobe, to_light: Vec3, to_eye: Vec3) -> Vec3:
-    strength, grazing = _facets(lobe, to_light, to_eye)
+def _reflect_base(base: _Base, lobe: _Lobe, light: Record, to_light: Vec3, to_eye: Vec3) -> Vec3:
+    strength, grazing = _facets(lobe, light, to_light, to_eye)
     matte = (base.diffuse + base.scattered) * lambert(lobe.normal, to_light)
     return matte + mix(base.head_on, grey(base.grazing), grazing) * strength
 
 
 @formula
-def _reflect_coat(lobe: _Lobe, to_light: Vec3, to_eye: Vec3) -> Floats:
-    strength, grazing = _facets(lobe, to_light, to_eye)
+def _reflect_coat(lobe: _Lobe, light: Record, to_light: Vec3, to_eye: Vec3) -> Floats:
+    strength, grazing = _facets(lobe, light, to_light, to_eye)
     return (grazing * (1 - COAT_REFLECTANCE) + COAT_REFLECTANCE) * strength
 
 
@@ -202,7 +215,7 @@ def _mirrored(environment: Record, lobe: _Lobe, to_eye: Vec3, ambient: Vec3, ope
     """The light of the surroundings within a lobe."""
     light = ambient
     if environment.texels.length:
-        light += glossy_light(environment, _lobe_axis(lobe, to_eye), lobe.roughness)
+        light += glossy_light(environment, _lobe_axis(lobe, to_eye), lobe.blur)
     # Seen straight on, a narrow lobe escapes from a hollow more easily than diffuse light does.
     escape = lobe.cos_eye * (1.0 - lobe.roughness)
     return light * (openness * ((1.0 - openness) * escape + 1.0))

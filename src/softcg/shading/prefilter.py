@@ -26,12 +26,10 @@ class BlurredEnvironment(NamedTuple):
     levels: NDArray[np.int32]  # a row for each: its first texel and its side
 
 
-def prefilter(image: NDArray[np.float32]) -> BlurredEnvironment:
-    """`image` is octahedral, and its side is a power of two above GLOSSY_SIDE."""
-    copies = {len(image): image}
-    while min(copies) > min(source for _, source in SUMMED_SIDES):
-        copies[min(copies) // 2] = _halved_by_solid_angle(copies[min(copies)])
-    levels = [image, copies[GLOSSY_SIDE]]
+def prefilter(image: NDArray[np.float32], without_spots: NDArray[np.float32]) -> BlurredEnvironment:
+    """Both are octahedral, and their side is a power of two above GLOSSY_SIDE. The summed levels lack the spots."""
+    levels = [image, _smaller_copies(image, GLOSSY_SIDE)[GLOSSY_SIDE]]
+    copies = _smaller_copies(without_spots, min(source for _, source in SUMMED_SIDES))
     for side, source in SUMMED_SIDES:
         levels.append(_blurred(copies[source], side, roughness=len(levels) / LAST_LEVEL))
 
@@ -39,6 +37,13 @@ def prefilter(image: NDArray[np.float32]) -> BlurredEnvironment:
     starts = np.cumsum([0, *map(len, rows[:-1])])
     table = np.column_stack([starts, [len(level) for level in levels]]).astype(np.int32)
     return BlurredEnvironment(np.pad(np.concatenate(rows), ((0, 0), (0, 1))), table)
+
+
+def _smaller_copies(image: NDArray[np.float32], least_side: int) -> dict[int, NDArray[np.float32]]:
+    copies = {len(image): image}
+    while min(copies) > least_side:
+        copies[min(copies) // 2] = _halved_by_solid_angle(copies[min(copies)])
+    return copies
 
 
 def _halved_by_solid_angle(image: NDArray[np.float32]) -> NDArray[np.float32]:

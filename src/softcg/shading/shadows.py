@@ -36,7 +36,8 @@ SHADOW_MAP = np.dtype(
 
 # The point is lifted off its surface by this many texels. Then the edge filter cannot reach under a wall.
 LIFT = 1.5
-LEAST_BLUR = 1.2
+LEAST_BLUR, SHARP_BLUR = 2.0, 3.5  # texels
+MOST_DOUBT = 0.65  # the share of the smallest filter that an edge half a texel astray leaves lit
 # What rises from the surface less steeply than this is the surface itself, curving.
 GENTLE_SLOPE = 0.25
 
@@ -50,6 +51,7 @@ def spiral(count: int) -> NDArray[np.float32]:
 
 # Denser towards the middle, where a thin thing that is missed would lose its whole shadow.
 _SEARCH = spiral(24) * (np.arange(24, dtype=np.float32) / 23)[:, None]
+_SEARCH_RADII = np.sqrt(_SEARCH[:, 0] * _SEARCH[:, 0] + _SEARCH[:, 1] * _SEARCH[:, 1])
 _FILTER = spiral(64)
 
 
@@ -103,22 +105,33 @@ def _project(shadow: Record, receiver: Receiver) -> tuple[_Seen, Mask]:
 @inline
 def _filtered(shadow: Record, seen: _Seen, wanted: Mask) -> Floats:
     reach = shadow.margin - 1.0
-    blocked = nearness = to_floats(0.0)
+    blocked = gaps = weights = to_floats(0.0)
     for tap in range(len(_SEARCH)):
         blocks, gap = _tap(shadow, seen, to_floats(_SEARCH[tap, 0] * reach), to_floats(_SEARCH[tap, 1] * reach))
         blocked = where(blocks, blocked + 1.0, blocked)
-        nearness = where(blocks, nearness + seen.texel / gap, nearness)
+        weight = where(blocks, _importance(gap / seen.texel, shadow.softness, _SEARCH_RADII[tap] * reach), 0.0)
+        weights, gaps = weights + weight, where(blocks, gaps + weight * gap, gaps)
     visibility = where(blocked > 0.0, to_floats(0.0), 1.0)
     at_an_edge = wanted & (blocked > 0.0) & (blocked < len(_SEARCH))
     if any_lane(at_an_edge):
-        # The harmonic mean of the gaps lets the nearest blocker rule, which keeps contacts sharp.
-        radius = clamp(blocked / nearness * shadow.softness, LEAST_BLUR, reach)
+        blur = gaps / (weights * seen.texel) * shadow.softness
+        radius = clamp(blur, LEAST_BLUR, reach)
         lit = to_floats(0.0)
         for tap in range(len(_FILTER)):
             blocks, _ = _tap(shadow, seen, radius * _FILTER[tap, 0], radius * _FILTER[tap, 1])
             lit = where(blocks, lit, lit + 1 / len(_FILTER))
-        visibility = where(at_an_edge, lit, visibility)
+        # A sharp edge is only known to a texel. The doubt goes to the shadow, or light would leak under walls.
+        doubt = clamp((SHARP_BLUR - blur) / (SHARP_BLUR - LEAST_BLUR), 0.0, 1.0) * MOST_DOUBT
+        visibility = where(at_an_edge, maximum(lit - doubt, 0.0) / (1.0 - doubt), visibility)
     return visibility
+
+
+@formula
+def _importance(gap: Floats, softness: float, aside: float) -> Floats:
+    """The nearest blocker that stands before the lamp's disc sets the blur. That keeps contacts sharp and dark."""
+    nearness = 1.0 / (gap * softness + 1.0)
+    is_before_lamp = gap * softness + LEAST_BLUR >= aside
+    return where(is_before_lamp, (nearness * nearness) * (nearness * nearness), 1e-12)
 
 
 @formula
