@@ -38,7 +38,7 @@ def _triangles(scene: Scene, export: Export) -> NDArray[Any]:
             if not part.is_surface:
                 export.lose("lines" if part.corners.shape[1] == 2 else "points")
                 continue
-            if part.normals is not None or part.mesh.crease_angle != CREASE_ANGLE:
+            if part.normals is not None or part.mesh.crease_angle not in (0, CREASE_ANGLE):
                 export.lose("vertex normals")
             if has_color(part.material(node), part):
                 export.lose("colours")

@@ -101,6 +101,15 @@ def test_skin_uses_every_joint_set_and_ignores_its_own_nodes_pose(skinned):
     assert_allclose(skinned.load().points()[:, 2], 1.4, atol=1e-6)
 
 
+def test_primitive_without_joints_stays_with_each_node_of_a_skinned_mesh(skinned):
+    skinned.json["meshes"][0]["primitives"].append(skinned.primitive())
+    skinned.json["nodes"][1]["translation"] = [0, 0, 5]
+    skinned.add("nodes", mesh=0, skin=0, translation=[9, 0, 0])
+    bent = np.add(TRIANGLE, (0, 0, 5))
+    expected = [bent, np.multiply(TRIANGLE, 3), bent, np.add(TRIANGLE, (9, 0, 0))]
+    assert_allclose(skinned.load().triangles(), expected, atol=1e-6)
+
+
 def test_skin_with_joints_outside_the_scene_is_a_warning(skinned):
     skinned.add("scenes", nodes=[0, 1])
     with pytest.warns(cg.SoftcgWarning, match=r"the joint nodes\[2\] is not in the scene"):

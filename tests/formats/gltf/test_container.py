@@ -1,5 +1,6 @@
 """Where the JSON and the bytes come from."""
 
+import base64
 import json
 import struct
 from urllib.parse import quote, quote_from_bytes
@@ -38,6 +39,14 @@ def test_json_encodings(doc, encoding):
     doc.json["nodes"][0]["name"] = "côté"
     text = json.dumps(doc.gltf_json(), ensure_ascii=False)
     assert doc.load_bytes(text.encode(encoding), "model.gltf")[1].name == "côté"
+
+
+def test_uris_may_have_stray_space_and_base64_may_come_in_lines_without_padding(doc):
+    doc.binary += b"!"
+    (doc.folder / "a b.bin").write_bytes(doc.binary)
+    lines = base64.encodebytes(doc.binary).decode().replace("=", "")
+    for uri in (" a b.bin\r\n", "a \tb.bin", f"\n data:;base64,{lines[:9]}\r\n{lines[9:]}"):
+        assert is_the_triangle(doc.load_gltf(uri))
 
 
 def test_data_uri_without_base64(doc):

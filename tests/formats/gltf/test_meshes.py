@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from formats.gltf.documents import TRIANGLE, UVS
 
+import softcg as cg
 from softcg.errors import FormatError, SoftcgWarning
 
 SIX_POINTS = [[x, x % 2, 0] for x in range(6)]
@@ -124,3 +125,12 @@ def test_small_file_that_asks_for_a_huge_mesh_is_refused(doc):
     doc.add("nodes", mesh=doc.mesh(*[primitive] * 110))
     with pytest.raises(FormatError, match=r"meshes\[0\] repeats the file's data beyond the limit"):
         doc.load()
+
+
+def test_faces_without_normals_are_flat(doc):
+    doc.show(POSITION=[[0, 0, 0], [0, 1, 0], [-1, 0, -0.1], [1, 0, -0.1]], indices=[0, 1, 2, 0, 3, 1])
+    frame = cg.render(doc.load(), size=32, outputs=("normal", "triangle"))
+    for face, x in enumerate((-0.1, 0.1)):
+        seen = frame.normal[frame.triangle == face]
+        assert len(seen) > 10
+        assert np.abs(seen - np.divide((x, 0, 1), np.hypot(x, 1))).max() < 1e-6

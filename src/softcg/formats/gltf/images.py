@@ -6,7 +6,7 @@ from pathlib import Path
 from softcg.errors import FormatError, warn
 from softcg.formats.gltf.buffers import Buffers
 from softcg.formats.gltf.entry import Entry
-from softcg.formats.gltf.uris import embedded_bytes, file_reference
+from softcg.formats.gltf.uris import embedded_bytes, file_reference, is_embedded
 from softcg.images.reading import decode_image
 from softcg.scene.texture import Texture
 
@@ -48,7 +48,7 @@ def note_image_files(root: Entry) -> None:
     """Those of other scenes and variants too."""
     for image in root.children("images"):
         with suppress(FormatError):  # which matters only if the image is drawn
-            if not image.text("uri").lower().startswith("data:"):
+            if not is_embedded(image):
                 root.file.mention(file_reference(image))
 
 

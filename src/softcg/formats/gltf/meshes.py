@@ -11,12 +11,14 @@ from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.materials import Materials
 from softcg.formats.gltf.modes import Kind
 from softcg.formats.gltf.primitives import MORPHED, Floats, Part, Primitive, Source
-from softcg.geometry.mesh import Mesh
+from softcg.geometry.mesh import CREASE_ANGLE, Mesh
 from softcg.scene.deformation import MorphTargets
 from softcg.scene.material import Material
 
 MAX_REPEATED_CORNERS = 30_000_000
 MAX_REPEATED_DEFORMATIONS = 50_000_000  # a vertex in a morph target, or under one joint
+
+NO_JOINT = -1  # in the first column, this marks the vertices of a primitive that is not skinned
 
 
 class Model(NamedTuple):
@@ -84,6 +86,7 @@ def _merge(parts: list[Part], material_ids: tuple[int, ...]) -> Mesh:
         elements[kind] = _joined([parts[i].elements + starts[i] if i else parts[i].elements for i in chosen])
         order += chosen
     counts = [len(parts[i].elements) for i in order]
+    is_faceted = any(part.kind == "faces" and part.normals is None for part in parts)  # as the specification says
     return Mesh(
         _joined([part.positions for part in parts]),
         elements["faces"],
@@ -95,6 +98,7 @@ def _merge(parts: list[Part], material_ids: tuple[int, ...]) -> Mesh:
         lines=elements["lines"],
         points=elements["points"],
         material_ids=np.repeat([material_ids[i] for i in order], counts) if any(material_ids) else None,
+        crease_angle=0 if is_faceted else CREASE_ANGLE,
     )
 
 
@@ -114,7 +118,7 @@ def _morph_targets(parts: list[Part]) -> MorphTargets | None:
 
 def _influences(parts: list[Part]) -> tuple[NDArray[Any], Floats] | None:
     sizes = [len(part.positions) for part in parts]
-    joints = _filled([part.joints for part in parts], sizes, filler=0)
+    joints = _filled([None if p.joints is None else p.joints.astype(np.int64) for p in parts], sizes, filler=NO_JOINT)
     weights = _filled([part.weights for part in parts], sizes, filler=0)
     return None if joints is None or weights is None else (joints, weights)
 

@@ -1,13 +1,15 @@
 """Skins: which nodes are a mesh's joints, and how it was bound to them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softcg.formats.gltf.accessors import Accessors
 from softcg.formats.gltf.allowance import Allowance
 from softcg.formats.gltf.entry import Entry
-from softcg.formats.gltf.meshes import MAX_REPEATED_DEFORMATIONS, Model
+from softcg.formats.gltf.meshes import MAX_REPEATED_DEFORMATIONS, NO_JOINT, Model
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.deformation import Skin
 from softcg.scene.node import Node
@@ -31,11 +33,15 @@ class Skins:
         if absent := [joint for joint in joints if joint not in self._nodes]:
             node.warn(f"has a skin, which is left out because the joint {absent[0].place} is not in the scene")
             return None
-        if (skin, model.mesh) not in self._skins:
-            self._weights.spend(node, model.influences[1].size)
-            matrices = self._joint_from_model(skin, len(joints))
-            with node.blamed():
-                self._skins[skin, model.mesh] = Skin([self._nodes[j].id for j in joints], matrices, *model.influences)
+        if (skin, model.mesh) in self._skins:
+            return self._skins[skin, model.mesh]
+        indices, weights = model.influences
+        self._weights.spend(node, weights.size)
+        ids, matrices = [self._nodes[joint].id for joint in joints], self._joint_from_model(skin, len(joints))
+        with node.blamed():
+            if (indices[:, 0] == NO_JOINT).any():
+                return _with_rigid_parts(self._nodes[node], ids, matrices, indices, weights)
+            self._skins[skin, model.mesh] = Skin(ids, matrices, indices, weights)
         return self._skins[skin, model.mesh]
 
     def _joint_from_model(self, skin: Entry, count: int) -> FloatArray:
@@ -48,3 +54,12 @@ class Skins:
         matrices = columns[:count].reshape(-1, 4, 4).swapaxes(1, 2).astype(np.float64)
         matrices[:, 3] = (0, 0, 0, 1)  # but for the exporter's rounding, it is already
         return matrices
+
+
+def _with_rigid_parts(
+    node: Node, joints: list[int], joint_from_model: FloatArray, indices: NDArray[Any], weights: NDArray[Any]
+) -> Skin:
+    """Primitives without joints stay with their node, so that becomes one more joint."""
+    rigid = (indices == NO_JOINT) & (np.arange(indices.shape[1]) == 0)
+    matrices = np.concatenate([joint_from_model, [np.eye(4)]])
+    return Skin([*joints, node.id], matrices, np.where(rigid, len(joints), indices), weights + rigid)
