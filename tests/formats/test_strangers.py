@@ -7,10 +7,12 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from formats.gltf.documents import UVS, Document
 from formats.samples import OBJ_SQUARE, PLY_XYZ, TRIANGLE, binary_stl, ply, png
 from PIL import Image
 
 import softcg as cg
+from softcg.formats import image_allowance
 from softcg.formats.model_file import ModelFile
 from softcg.images.reading import decode_image
 
@@ -137,3 +139,50 @@ def test_faults_in_metadata_are_not_reported():
     damaged = buffer.getvalue().replace(struct.pack("<HHI", 33432, 2, 14), struct.pack("<HHI", 33432, 2, 9999))
     assert damaged != buffer.getvalue()
     assert decode_image("a", damaged).tolist() == [[[255, 0, 0, 255]]]
+
+
+@pytest.fixture
+def room_for_three_images(monkeypatch):
+    """A blank image, which takes far less than a byte for 100 pixels, under a limit that is quick to reach."""
+    monkeypatch.setattr(image_allowance, "MAX_FURTHER_PIXELS", 3 * 1024 * 1024)
+    buffer = io.BytesIO()
+    Image.new("1", (1024, 1024), 1).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def many_materials(write, statements):
+    write("a.mtl", "".join(f"newmtl m{i}\n{each}\n" for i, each in enumerate(statements)))
+    faces = "".join(f"usemtl m{i}\nf 1/1 2/1 3/1\n" for i in range(len(statements)))
+    return write("a.obj", f"mtllib a.mtl\n{OBJ_SQUARE}vt 0 0\n{faces}")
+
+
+def test_images_that_are_each_ordinary_have_a_limit_together(write, room_for_three_images):
+    for i in range(4):
+        write(f"{i}.png", room_for_three_images)
+    cg.load(many_materials(write, [f"map_Kd {i % 3}.png" for i in range(9)]))
+    with pytest.raises(cg.FormatError, match=r"a\.obj: its images come to more than the limit"):
+        cg.load(many_materials(write, [f"map_Kd {i}.png" for i in range(4)]))
+
+
+def test_larger_image_files_raise_that_limit(write, room_for_three_images):
+    for i in range(6):
+        write(f"{i}.png", room_for_three_images + bytes(11_000))
+    assert len(cg.load(many_materials(write, [f"map_Kd {i}.png" for i in range(6)]))[1].materials) == 6
+
+
+def test_images_that_are_made_from_others_count_too(write, room_for_three_images):
+    write("a.png", room_for_three_images)
+    with pytest.raises(cg.FormatError, match="its images come to more than the limit"):
+        cg.load(many_materials(write, [f"map_d -imfchan {channel} a.png" for channel in "rgbm"]))
+
+
+@pytest.mark.parametrize("is_made", [False, True])
+def test_a_gltf_file_has_the_same_limit(tmp_path, room_for_three_images, is_made):
+    doc = Document(tmp_path)
+    for i in range(6):
+        info = {"index": doc.texture({"bufferView": doc.view(room_for_three_images + bytes(0 if is_made else i))})}
+        glossy = {"specularGlossinessTexture": info, "glossinessFactor": i / 6} if is_made else {"diffuseTexture": info}
+        material = doc.add("materials", extensions={"KHR_materials_pbrSpecularGlossiness": glossy})
+        doc.show(material=material, TEXCOORD_0=UVS)
+    with pytest.raises(cg.FormatError, match=r"model\.glb: its images come to more than the limit"):
+        doc.load()

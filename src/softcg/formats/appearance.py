@@ -69,5 +69,7 @@ class TextureFiles:
         except Error as error:
             self._file.warn(f"the texture '{reference}' is left out: {error}")
             return None
+        self._file.images.add_file(path)
+        self._file.images.spend(texture.image)
         # Many BMP and TGA writers leave the fourth channel at zero; nobody saves an invisible image.
         return texture if texture.image[..., 3].any() else Texture(texture.image[..., :3])

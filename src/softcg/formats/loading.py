@@ -24,6 +24,7 @@ READERS = {
     ".stl": "softcg.formats.stl",
     ".stp": "softcg.formats.step.reader",
     ".urdf": "softcg.formats.urdf.reader",
+    ".xyz": "softcg.formats.xyz",
 }
 
 
@@ -34,7 +35,7 @@ def load(
     scene: str | int | None = None,
     variant: str | int | None = None,
 ) -> Scene:
-    """The scene in a glTF, GLB, OBJ, STL, PLY, OFF, DAE, 3MF, FBX, 3DS, STEP or URDF file.
+    """The scene in a glTF, GLB, OBJ, STL, PLY, OFF, XYZ, DAE, 3MF, FBX, 3DS, STEP or URDF file.
 
     Coordinates are as the file gives them, except that the unit of a DAE, 3MF or STEP file becomes metres.
 
@@ -57,6 +58,7 @@ def read_model(file: ModelFile, **choices: object) -> Scene:
     if suffix not in READERS:
         kind = f"files that end in {suffix}" if suffix else "a file with no suffix"
         raise file.error(f"cannot read {kind}; the known suffixes are {', '.join(READERS)}")
+    file.images.add_file(file.path)
     try:
         loaded: Scene = importlib.import_module(READERS[suffix]).read(file, **choices)
     except (ArgumentError, ArgumentTypeError) as error:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from softcg.errors import FormatError, warn
+from softcg.formats.image_allowance import ImageAllowance
 from softcg.formats.references import is_noting, note
 
 
@@ -17,6 +18,7 @@ class ModelFile:
         """reach: without an `asset_root`, where assets may come from, if not from under the folder above."""
         self.path = path
         self.asset_root = asset_root
+        self.images = ImageAllowance(path)
         self._reach = reach
         self._refused: set[str] = set()
 
@@ -32,7 +34,9 @@ class ModelFile:
 
     def part(self, path: Path) -> "ModelFile":
         """A model that this one refers to. It can reach no further than this one can."""
-        return ModelFile(path, self.asset_root, self.asset_folder)
+        part = ModelFile(path, self.asset_root, self.asset_folder)
+        part.images = self.images
+        return part
 
     def check_readable(self) -> None:
         """Raise unless this is a regular file: reading a device or a pipe might never end."""

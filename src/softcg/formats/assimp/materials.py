@@ -87,10 +87,12 @@ class Materials:
         if reference not in self._embedded:
             return self._files.get(reference)
         try:
-            return Texture(decode_image("the embedded image", self._embedded[reference]))
+            pixels = decode_image("the embedded image", self._embedded[reference])
         except Error as error:
             self._file.warn(f"the texture '{reference}' is left out: {error}")
             return None
+        self._file.images.spend(pixels)
+        return Texture(pixels)
 
 
 def _amount(properties: dict[str, Any], name: str, default: float) -> float:

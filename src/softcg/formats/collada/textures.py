@@ -48,9 +48,11 @@ class Textures:
         digits = image.findtext("data") or image.findtext("init_from/hex")
         if digits:
             try:
-                return Texture(decode_image("the embedded image", bytes.fromhex("".join(digits.split()))))
+                pixels = decode_image("the embedded image", bytes.fromhex("".join(digits.split())))
             except (Error, ValueError) as error:
                 self._document.warn(f"the texture '{image.get('id')}' is left out: {error}")
                 return None
+            self._document.file.images.spend(pixels)
+            return Texture(pixels)
         url = (image.findtext("init_from/ref") or image.findtext("init_from") or "").strip()
         return self._files.get(unquote(url.removeprefix("file://")))

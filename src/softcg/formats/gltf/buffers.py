@@ -85,4 +85,5 @@ class Buffers:
             except OSError as error:
                 raise buffer.error(f"cannot be read from '{reference}': {error.strerror}") from error
             self._bytes_read += len(self._files[path])
+            buffer.file.images.add_file(path)
         return self._files[path]

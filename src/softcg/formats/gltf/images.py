@@ -33,15 +33,17 @@ class Images:
         label = f"{image.file.path}: {image.place}" + (f" '{image.name}'" if image.name else "")
         try:
             source = _locate(image) if stored is None else stored
-            if source is None:
-                return None
-            if source not in self._by_source:
-                pixels = source if isinstance(source, Path) else decode_image(label, source)
-                self._by_source[source] = Texture(pixels)
+            if source is None or source in self._by_source:
+                return None if source is None else self._by_source[source]
+            texture = Texture(source if isinstance(source, Path) else decode_image(label, source))
         except FormatError as error:
             warn(f"{error}; the texture is left out")
             return None
-        return self._by_source[source]
+        if isinstance(source, Path):
+            image.file.images.add_file(source)
+        image.file.images.spend(texture.image)
+        self._by_source[source] = texture
+        return texture
 
 
 def note_image_files(root: Entry) -> None:

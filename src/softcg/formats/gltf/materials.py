@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 from softcg.formats.gltf.entry import Entry
-from softcg.formats.gltf.material_fields import Fields, fields_of
+from softcg.formats.gltf.material_fields import fields_of
 from softcg.formats.gltf.textures import Textures, UvSets, assign_uv_sets, coordinate_set
+from softcg.formats.model_file import ModelFile
 from softcg.scene.material import Material
 from softcg.scene.texture import Texture
 
@@ -41,7 +42,7 @@ class Materials:
             fault = f"needs TEXCOORD_{index} as a third set" if index in present else f"has no TEXCOORD_{index}"
             primitive.warn(f"{fault}, so the textures of {entry.place} that use it are left out")
         if (entry, usable) not in self._materials:
-            self._materials[entry, usable] = self._build(fields, usable, uv_sets)
+            self._materials[entry, usable] = self._build(entry, usable, uv_sets)
         return self._materials[entry, usable], uv_sets
 
     def _chosen(self, primitive: Entry) -> Entry | None:
@@ -51,18 +52,21 @@ class Materials:
                     return mapping.follow("material", "materials")
         return primitive.follow_optional("material", "materials")
 
-    def _build(self, fields: Fields, usable: tuple[str, ...], uv_sets: UvSets) -> Material:
+    def _build(self, entry: Entry, usable: tuple[str, ...], uv_sets: UvSets) -> Material:
+        fields = self._fields_of(entry)
         maps = {name: self._textures.read(fields.textures[name], uv_sets) for name in usable}
         settings = fields.factors | maps
         if fields.glossiness is not None and (glossy := maps.get("specular_tint_texture")):
-            settings |= {"roughness": 1.0, "metallic_roughness_texture": self._roughness_map(glossy, fields.glossiness)}
+            rough = self._roughness_map(entry.file, glossy, fields.glossiness)
+            settings |= {"roughness": 1.0, "metallic_roughness_texture": rough}
         if "emissive_texture" in fields.textures and not maps.get("emissive_texture"):
             settings["emissive"] = 0.0  # a factor meant for a few small lamps would light up the whole surface
         return Material(**settings)
 
 
-def _roughness_map(glossy: Texture, glossiness: float) -> Texture:
+def _roughness_map(file: ModelFile, glossy: Texture, glossiness: float) -> Texture:
     """1 - glossiness * alpha, which no factor on the same map could give."""
+    file.images.spend(glossy.image)
     full = np.iinfo(glossy.image.dtype).max
     levels = np.rint(full - glossiness * np.arange(full + 1)).astype(glossy.image.dtype)
     return Texture(

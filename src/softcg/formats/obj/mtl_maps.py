@@ -83,6 +83,7 @@ class Maps:
         """Keys hold the ids of images, which `_files` keeps alive."""
         if key not in self._made:
             self._made[key] = Texture(make())
+            self._file.images.spend(self._made[key].image)
         return Texture(self._made[key], like.wrap, transform=like.transform)
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.formats.image_allowance import ImageAllowance
 from softcg.formats.threemf.palette import Palette, painted
 from softcg.images.colors import linear_from_srgb, srgb_from_linear
 from softcg.scene.texture import Texture
@@ -20,7 +21,7 @@ class Layer(NamedTuple):
     multiplies: bool  # or else it is mixed in by its alpha
 
 
-def flatten(layers: list[Layer], warn: Callable[[str], None]) -> Palette:
+def flatten(layers: list[Layer], images: ImageAllowance, warn: Callable[[str], None]) -> Palette:
     count = len(layers[0].entries)
     textured = [layer for layer in layers if layer.palette.texture is not None]
     if len(textured) > 1:
@@ -38,6 +39,8 @@ def flatten(layers: list[Layer], warn: Callable[[str], None]) -> Palette:
     if len(stacks) > MAX_BAKED_TEXTURES:
         warn(f"mixes a texture with more than {MAX_BAKED_TEXTURES} colours, which are replaced by their mean")
         stacks, stack_of = stacks.mean(axis=0, keepdims=True), np.zeros_like(stack_of)
+    for _ in stacks:
+        images.spend(texture.image)
     materials = [painted(_baked(texture, layers, stack)) for stack in stacks]
     return Palette([materials[stack] for stack in stack_of.ravel()], uvs=uvs)
 

@@ -90,7 +90,7 @@ class Properties:
             Layer(palette, part.indices(group, table[:, i], len(palette), "property"), i in multiplying)
             for i, palette in enumerate(map(self.palette, sources))
         ]
-        return flatten(layers, lambda message: self._warn(group, message))
+        return flatten(layers, part.file.images, lambda message: self._warn(group, message))
 
     def _table(self, group: Element, tag: str, attribute: str, width: int) -> NDArray[np.float64]:
         """A row of numbers from each child, cut to `width` or padded with zeros."""
@@ -121,6 +121,7 @@ class Properties:
         except Error as error:
             package.file.warn(f"the texture '{path}' is left out: {error}")
             return None
+        package.file.images.spend(pixels)
         u, v = (_WRAPS.get(source.get(f"tilestyle{axis}", ""), "repeat") for axis in "uv")
         return Texture(pixels, (u, v), "nearest" if source.get("filter") == "nearest" else "trilinear")
 

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+import softcg as cg
+
+POINTS = [[1.5, -2, 3], [4, 5.25, 6]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5 -2 3\n4 5.25 6",
+        "1.5,-2,3\r\n4,5.25,6\r\n",
+        "X, Y, Z\n1.5, -2, 3\n4, 5.25, 6\n\n",
+        "//X Y Z\n2\n1.5\t-2\t3\n# a note\n4\t5.25\t6\n",
+        "1,5;-2;3\n4;5,25;6\n",
+        "15e-1,-2,3\n4,525e-2,6\n",
+    ],
+)
+def test_separators_and_headers(load_node, text):
+    mesh = load_node("a.xyz", text).mesh
+    assert mesh.vertices.tolist() == POINTS
+    assert mesh.points.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("more", [("255 0 51 0 -1 0", "0 255 0 0 0 0"), ("0 -1 0 1 0 0.2", "0 0 0 0 1 0")])
+def test_colours_and_normals_are_told_apart_in_either_order(load_node, more):
+    mesh = load_node("a.xyz", "".join(f"1 2 3 {each}\n" for each in more)).mesh
+    np.testing.assert_allclose(mesh.colors, [[1, 0, 0.2, 1], [0, 1, 0, 1]], atol=1e-6)
+    assert mesh.normals.tolist() == [[0, -1, 0], [0, 0, 0]]
+
+
+def test_other_columns_become_attributes(load_node):
+    mesh = load_node("a.xyz", "1 2 3 -1200 255 0 0 2.5\n").mesh
+    assert mesh.colors.tolist() == [[1, 0, 0, 1]]
+    assert {name: each.tolist() for name, each in mesh.attributes.items()} == {"column4": [-1200], "column8": [2.5]}
+
+
+def test_an_intensity_that_could_be_a_colour_is_a_warning(load_node):
+    with pytest.warns(cg.SoftcgWarning, match="columns 4 to 6 are taken for the colour"):
+        load_node("a.xyz", "1 2 3 40 255 0 0\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("", "nothing to draw"),
+        ("1 2\n3 4\n", "line 1: a point needs x, y and z"),
+        ("1 2 3 4\n5 6 7\n", "line 2: every point needs 4 numbers"),
+        ("1\nhelium\nHe 0 0 0\n", "line 3: expected a number, not 'He'"),
+    ],
+)
+def test_faults_name_their_line(load_node, text, problem):
+    with pytest.raises(cg.FormatError, match=problem):
+        load_node("a.xyz", text)
+
+
+def test_a_survey_keeps_its_millimetres_and_colours(corpus):
+    path = corpus / "mesh/ply/points_agisoft.xyz"
+    scene, table = cg.load(path), np.loadtxt(path)
+    assert scene.up == "z"
+    np.testing.assert_array_equal(scene[1].mesh.vertices, table[:, :3])
+    np.testing.assert_allclose(scene[1].mesh.colors[:, :3] * 255, table[:, 3:], atol=1e-4)
