@@ -8,6 +8,7 @@ import trimesh
 
 import softcg as cg
 from softcg import modeling
+from softcg.geometry.shape import Shape
 from softcg.modeling import NotSolidError, Solid, check_mesh
 
 
@@ -143,3 +144,24 @@ def test_real_stl_files_measure_as_in_trimesh_and_can_be_cut(corpus, name):
     ball = Solid.sphere(other.scale / 3, 24).translated(solid.centroid)
     assert 0 < (solid & ball).volume < solid.volume
     assert (solid & ball).volume + (solid - ball).volume == pytest.approx(solid.volume, rel=1e-10)
+
+
+class SixCaps(Shape):
+    """A unit sphere as the six sides of a cube, blown up. Half of them face inward, normals and all."""
+
+    def to_mesh(self, tolerance=0.1):
+        side = modeling.plane(2, int(np.ceil(1 / np.sqrt(tolerance))))
+        flat = side.vertices + np.array([0, 1, 0])
+        sides = [sign * np.roll(flat, turn, axis=1) for sign in (1, -1) for turn in range(3)]
+        points = np.array(sides) / np.linalg.norm(flat, axis=1, keepdims=True)
+        faces = side.faces + len(flat) * np.arange(6)[:, None, None]
+        normals = points * np.repeat([1, -1], 3)[:, None, None]
+        return cg.Mesh(points.reshape(-1, 3), faces.reshape(-1, 3), normals.reshape(-1, 3))
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-3])
+def test_a_curved_shape_is_meshed_to_the_tolerance_and_its_patches_are_turned_outward(tolerance):
+    assert not check_mesh(SixCaps()).is_oriented
+    solid = Solid(SixCaps(), tolerance=tolerance)
+    assert tolerance / 10 < (4 / 3 * np.pi - solid.volume) / solid.area < tolerance
+    np.testing.assert_allclose(solid.to_mesh().normals, solid.to_mesh().vertices, atol=1e-6)
