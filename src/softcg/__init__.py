@@ -21,7 +21,7 @@ from softcg.errors import (
     SaveError,
     SoftcgWarning,
 )
-from softcg.formats.loading import load
+from softcg.formats.loading import load, load_polygons
 from softcg.formats.writing import save
 from softcg.geometry import direct3d
 from softcg.geometry.coordinates import from_cylindrical, from_spherical, to_cylindrical, to_spherical
@@ -99,6 +99,7 @@ __all__ = [
     "from_spherical",
     "frustum",
     "load",
+    "load_polygons",
     "look_at",
     "modeling",
     "orthographic",

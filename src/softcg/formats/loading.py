@@ -4,10 +4,14 @@ import importlib
 import os
 from numbers import Integral
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.formats.model_file import ModelFile
 from softcg.scene.scene import Scene
+
+if TYPE_CHECKING:
+    from softcg.modeling import PolygonMesh
 
 # Each module has `read(file: ModelFile) -> Scene`, and is imported when it is first needed.
 READERS = {
@@ -43,11 +47,19 @@ def load(
         from under the model's folder, and images and materials from under the folder above that.
     scene, variant: the name or index of one of a glTF file's scenes, and of one of its material variants.
     """
-    root = None if asset_root is None else _path("asset_root", asset_root)
-    if root is not None and not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir can raise)
-        raise ArgumentError(f"asset_root must be a folder, and {root} is not one")
-    file = ModelFile(_path("path", path), root)
+    file = _model_file(path, asset_root)
     return read_model(file, **_gltf_choices(file, scene=scene, variant=variant))
+
+
+def load_polygons(path: str | os.PathLike[str], asset_root: str | os.PathLike[str] | None = None) -> "PolygonMesh":
+    """All the faces in an OBJ file as one mesh, with its polygons, vertex numbers, seams and materials kept."""
+    from softcg.formats.obj.polygon_reader import read_polygons
+
+    file = _model_file(path, asset_root)
+    file.check_readable()
+    if file.path.suffix.lower() != ".obj":
+        raise file.error("polygons are read only from OBJ files; use softcg.load, and PolygonMesh.from_mesh(node.mesh)")
+    return read_polygons(file)
 
 
 def read_model(file: ModelFile, **choices: object) -> Scene:
@@ -69,6 +81,13 @@ def read_model(file: ModelFile, **choices: object) -> Scene:
     if not loaded.joints and all(node.mesh.is_empty for node in loaded if node.mesh):
         raise file.error("there is nothing to draw: no faces, lines or points with finite positions")
     return loaded
+
+
+def _model_file(path: object, asset_root: object) -> ModelFile:
+    root = None if asset_root is None else _path("asset_root", asset_root)
+    if root is not None and not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir can raise)
+        raise ArgumentError(f"asset_root must be a folder, and {root} is not one")
+    return ModelFile(_path("path", path), root)
 
 
 def _gltf_choices(file: ModelFile, **given: object) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Sorting an OBJ file's statements into objects."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,14 @@ _IGNORED = ("s", "mg", "vp", "lod", "bevel", "c_interp", "d_interp", "maplib", "
 _USED = ("f", "v", "vt", "vn", "l", "p", "o", "g", "usemtl", "mtllib")
 
 
-def read(file: ModelFile) -> Scene:
+class Parsed(NamedTuple):
+    lines: Lines
+    data: VertexData
+    statements: list[Lines]  # the faces, the lines and the points
+    corners: list[Corners]  # of each of those
+
+
+def parse(file: ModelFile) -> Parsed:
     lines = read_statements(file)
     defined = Definitions(lines.after("v"), lines.after("vt"), lines.after("vn"))
     data = VertexData(defined)
@@ -28,16 +36,20 @@ def read(file: ModelFile) -> Scene:
     if not len(defined.positions):
         raise file.error("there is nothing to draw: the file has no vertices ('v' statements)")
     _report_what_is_left_out(lines, statements[0], corners[0].sizes)
+    return Parsed(lines, data, statements, corners)
 
+
+def read(file: ModelFile) -> Scene:
+    lines, data, statements, corners = parse(file)
     scene = Scene()
     if not any(map(len, statements)):
         scene.add(point_cloud(data), name=file.path.stem)
         return scene
 
     libraries = MaterialLibraries(file, [name_in(text) for text in lines.after("mtllib")])
-    material_names, material_ids = _sections(lines.after("usemtl"), statements, merge=True)
+    material_names, material_ids = sections(lines.after("usemtl"), statements, merge=True)
     objects = lines.after("o")
-    names, object_ids = _sections(objects or lines.after("g"), statements, merge=not objects)
+    names, object_ids = sections(objects or lines.after("g"), statements, merge=not objects)
     by_kind = [
         _by_object(Elements(own_corners, own_materials), own_objects, len(names))
         for own_corners, own_materials, own_objects in zip(corners, material_ids, object_ids, strict=True)
@@ -71,7 +83,7 @@ def _report_what_is_left_out(lines: Lines, faces: Lines, face_sizes: Indices) ->
         )
 
 
-def _sections(headings: Lines, statements: list[Lines], merge: bool) -> tuple[list[str | None], list[Indices]]:
+def sections(headings: Lines, statements: list[Lines], merge: bool) -> tuple[list[str | None], list[Indices]]:
     """The names that `headings` give, and which one each statement falls under. None comes before all.
 
     merge: whether a name that comes again continues its earlier section.

@@ -1,0 +1,220 @@
+"""A mesh of polygons of any size, which share their vertices across the seams of a texture."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from softcg import arguments
+from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.geometry import primitives
+from softcg.geometry.mesh import CREASE_ANGLE, Mesh
+from softcg.geometry.portable import sin_cos
+from softcg.geometry.seams import split_vertices
+from softcg.geometry.shape import Shape, as_mesh
+from softcg.geometry.triangulate import Indices, triangle_counts, triangulate
+from softcg.geometry.vectors import FloatArray
+from softcg.modeling.subdivision import checks
+from softcg.modeling.subdivision.net import Net, sums
+
+Polygons = ArrayLike | Iterable[Iterable[int]]
+Creases = Mapping[tuple[int, int], float] | ArrayLike
+SharpVertices = Mapping[int, float] | ArrayLike
+
+
+class PolygonMesh(Shape, arguments.Frozen):
+    """It cannot change. The arrays are copied, and come back read-only.
+
+    vertices: (n, 3) positions.
+    polygons: rows of three or more vertex indices, counter-clockwise from the front.
+    uvs, uv_polygons: texture coordinates, and rows like `polygons` that index them. Without `uv_polygons` there is
+        one for each vertex. They come back renumbered, with one for each side of a seam at each vertex.
+    colors: sRGB, or sRGB and alpha, for each vertex.
+    creases: a dict from edges, as pairs of vertices, to their sharpness: for how many levels of subdivision they
+        stay sharp. Fractions blend. The edges in a plain list stay sharp for ever, as with `math.inf`.
+    sharp_vertices: the same, for vertices that stay in place.
+    materials, material_ids: the materials that a scene gives it, and an index into them for each polygon.
+    crease_angle: as in a Mesh; it changes only the shading.
+    """
+
+    _instead = "make a new PolygonMesh, or call with_vertices() or with_creases()"
+
+    vertices: FloatArray
+    uvs: FloatArray | None
+    colors: FloatArray | None
+    materials: tuple[Any, ...]
+    material_ids: Indices | None
+    edge_sharpness: FloatArray  # for each of `edges`
+    vertex_sharpness: FloatArray
+    crease_angle: float
+    net: Net
+    uv_net: Net  # the same polygons over `uvs`, in which a seam is a boundary
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        polygons: Polygons,
+        uvs: ArrayLike | None = None,
+        uv_polygons: Polygons | None = None,
+        *,
+        colors: ArrayLike | None = None,
+        creases: Creases | None = None,
+        sharp_vertices: SharpVertices | None = None,
+        materials: Iterable[object] = (),
+        material_ids: ArrayLike | None = None,
+        crease_angle: float = CREASE_ANGLE,
+    ) -> None:
+        positions = arguments.array("vertices", vertices, (None, 3))
+        count = len(positions)
+        net = checks.polygon_net(polygons, count)
+        uv_net, uvs = _texture_layout(net, uvs, uv_polygons)
+        if colors is not None:
+            colors = arguments.array("colors", arguments.fractions("colors", colors), (count, 3), (count, 4))
+        materials = tuple(materials) if isinstance(materials, Iterable) else (materials,)
+        if material_ids is not None:
+            material_ids = checks.indices("material_ids", material_ids, net.sizes.shape, len(materials) or 2**31)
+        self._set(
+            vertices=positions,
+            uvs=uvs,
+            colors=colors,
+            materials=materials,
+            material_ids=material_ids,
+            edge_sharpness=checks.edge_sharpness(net, creases, np.zeros(len(net.edges))),
+            vertex_sharpness=checks.vertex_sharpness(sharp_vertices, np.zeros(count)),
+            crease_angle=arguments.number("crease_angle", crease_angle, 0, 180),
+            net=net,
+            uv_net=uv_net,
+        )
+
+    @classmethod
+    def from_mesh(cls, mesh: Mesh | Shape) -> Self:
+        """The triangles of a Mesh or a shape, with vertices at one place welded. Faces that this closes up go."""
+        source = as_mesh("mesh", mesh)
+        return cls._welded(source, source.faces, source.material_ids, getattr(mesh, "materials", None) or ())
+
+    @classmethod
+    def box(cls, size: ArrayLike = 1.0) -> Self:
+        """Six quadrilaterals, centred on the origin. Each shows the whole texture."""
+        sides = primitives.box(size)
+        return cls._welded(sides, np.arange(len(sides.vertices)).reshape(6, 4))
+
+    @classmethod
+    def _welded(cls, mesh: Mesh, faces: Indices, ids: Indices | None = None, materials: Iterable[object] = ()) -> Self:
+        _, first, welded = np.unique(mesh.vertices, axis=0, return_index=True, return_inverse=True)
+        kept = np.sort(first)  # in their old order, so that a mesh with nothing to weld keeps its numbers
+        polygons = np.searchsorted(kept, first)[welded.ravel()][faces]
+        whole = np.flatnonzero((polygons != np.roll(polygons, 1, axis=1)).all(axis=1))
+        if not len(whole):
+            raise ArgumentError(f"polygons need faces with distinct corners, and {mesh!r} has none")
+        return cls(
+            mesh.vertices[kept],
+            polygons[whole],
+            mesh.uvs,
+            None if mesh.uvs is None else faces[whole],
+            colors=None if mesh.colors is None else mesh.colors[kept],
+            materials=materials,
+            material_ids=None if ids is None else ids[whole],
+            crease_angle=mesh.crease_angle,
+        )
+
+    @property
+    def polygons(self) -> Indices | list[Indices]:
+        """One (m, k) array if all have k corners, or else a list of arrays."""
+        return self.net.rows()
+
+    @property
+    def uv_polygons(self) -> Indices | list[Indices] | None:
+        return None if self.uvs is None else self.uv_net.rows()
+
+    @property
+    def edges(self) -> Indices:
+        """(n, 2): the ends of each edge."""
+        return arguments.read_only(self.net.edges.view())
+
+    @property
+    def creases(self) -> dict[tuple[int, int], float]:
+        sharp = np.flatnonzero(self.edge_sharpness)
+        pairs = map(tuple, np.sort(self.edges[sharp]).tolist())
+        return dict(zip(pairs, self.edge_sharpness[sharp].tolist(), strict=True))
+
+    def edges_sharper_than(self, angle: float) -> Indices:
+        """(n, 2): the edges at which the surface turns by more than `angle` degrees, ready for `with_creases`."""
+        _, cosine = sin_cos(arguments.number("angle", angle, 0, 180))
+        net, triangles = self.net, self._triangles()
+        a, b, c = self.vertices[net.corners[triangles.T]]
+        owners = net.corner_polygons[triangles[:, 0]]
+        normals = sums(owners, np.cross(b - a, c - a), np.arange(len(owners)), len(net.sizes))
+        lengths = np.linalg.norm(normals, axis=1, keepdims=True)
+        np.divide(normals, lengths, out=normals, where=lengths > 0)
+
+        by_edge = net.corner_polygons[np.argsort(net.corner_edges)]
+        inner = np.flatnonzero(net.polygons_at_edges == 2)
+        ends = np.cumsum(net.polygons_at_edges)[inner]
+        left, right = by_edge[ends - 1], by_edge[ends - 2]
+        turns = (normals[left] * normals[right]).sum(axis=1) < cosine - 1e-12
+        sharp: Indices = self.edges[inner[turns & (lengths[left, 0] > 0) & (lengths[right, 0] > 0)]]
+        return sharp
+
+    def with_creases(self, creases: Creases | None = None, sharp_vertices: SharpVertices | None = None) -> Self:
+        """The same mesh, with these added to its own. A sharpness of 0 takes one away."""
+        return self._with(
+            edge_sharpness=checks.edge_sharpness(self.net, creases, self.edge_sharpness),
+            vertex_sharpness=checks.vertex_sharpness(sharp_vertices, self.vertex_sharpness),
+        )
+
+    def with_vertices(self, vertices: ArrayLike) -> Self:
+        """The same mesh with its vertices moved."""
+        return self._with(vertices=arguments.array("vertices", vertices, self.vertices.shape))
+
+    def to_mesh(self) -> Mesh:
+        """Triangles, in the order of their polygons. Vertices keep their numbers, and copies for seams follow them."""
+        originals: Indices = np.arange(len(self.vertices))
+        corners, uvs = self.net.corners, self.uvs
+        if uvs is not None and self.uv_net is not self.net:
+            corners, originals = split_vertices(corners, self.uv_net.corners.astype(np.int64), len(self.vertices))
+            chosen = np.zeros(len(originals), np.intp)
+            chosen[corners] = self.uv_net.corners
+            uvs = uvs[chosen]
+        ids = self.material_ids
+        return Mesh(
+            self.vertices[originals],
+            corners[self._triangles()],
+            uvs=uvs,
+            colors=None if self.colors is None else self.colors[originals],
+            material_ids=None if ids is None else ids.repeat(triangle_counts(self.net.sizes)),
+            crease_angle=self.crease_angle,
+        )
+
+    def wireframe(self) -> Mesh:
+        """The edges of the polygons as lines, without the diagonals of their triangles."""
+        return Mesh(self.vertices, lines=self.edges)
+
+    def __repr__(self) -> str:
+        return f"<PolygonMesh: {len(self.vertices)} vertices, {len(self.net.sizes)} polygons>"
+
+    def _triangles(self) -> Indices:
+        return triangulate(self.vertices, self.net.corners, self.net.sizes)
+
+    def _with(self, **trusted: object) -> Self:
+        changed = copy.copy(self)
+        changed._set(**trusted)
+        return changed
+
+
+def _texture_layout(net: Net, uvs: ArrayLike | None, uv_polygons: Polygons | None) -> tuple[Net, NDArray[Any] | None]:
+    """Seams are found from the values, because some files repeat equal coordinates and others share them widely."""
+    if uv_polygons is None:
+        return net, None if uvs is None else arguments.array("uvs", uvs, (net.vertex_count, 2))
+    if uvs is None:
+        raise ArgumentTypeError("uv_polygons needs the uvs that it indexes")
+    given = arguments.array("uvs", uvs, (None, 2))
+    uv_corners, sizes = checks.polygon_rows("uv_polygons", uv_polygons, len(given))
+    if not np.array_equal(sizes, net.sizes):
+        raise ArgumentError("uv_polygons must have a row for each polygon, with as many corners as the polygon")
+    _, labels = np.unique(given.view(np.complex128).ravel(), return_inverse=True)
+    corners, originals = split_vertices(net.corners, labels[uv_corners], net.vertex_count)
+    values = np.zeros((len(originals), 2))
+    values[corners] = given[uv_corners]
+    return net if len(originals) == net.vertex_count else Net.of(len(originals), corners, sizes), values
