@@ -50,10 +50,17 @@ def test_a_mesh_is_welded_and_comes_back_with_its_seams():
     assert_array_equal(again.uvs[again.faces], ball.uvs[ball.faces])
 
 
+def test_a_crack_of_rounding_error_is_closed():
+    mesh = cg.Mesh([*POINTS[:4], (1, 1, 1e-15), (0, 0, 1e-15)], [(0, 1, 2), (5, 4, 3)])
+    assert PolygonMesh.from_mesh(mesh).polygons.tolist() == [[0, 1, 2], [0, 2, 3]]
+    assert len(PolygonMesh.from_mesh(mesh, weld=0).vertices) == 6
+
+
 def test_a_face_that_welding_closes_up_is_left_out():
     mesh = cg.Mesh([*POINTS, POINTS[1]], [(0, 1, 5), (0, 5, 2)], material_ids=[0, 1])
     welded = PolygonMesh.from_mesh(mesh)
-    assert (welded.polygons.tolist(), welded.material_ids.tolist()) == ([[0, 1, 2]], [1])
+    assert_array_equal(welded.vertices[welded.polygons], [POINTS[:3]])
+    assert welded.material_ids.tolist() == [1]
 
 
 def test_equal_uvs_under_different_indices_are_no_seam():

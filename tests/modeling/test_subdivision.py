@@ -59,7 +59,8 @@ def textbook(values, polygons, levels, **options):
 def house(seed, is_closed=True):
     """Pentagons, quadrilaterals and triangles."""
     polygons = [(0, 1, 2, 3, 4), (9, 8, 7, 6, 5), (0, 5, 6, 1), (1, 6, 7, 2), (2, 7, 8), (2, 8, 3), (3, 8, 9, 4)]
-    return PolygonMesh(np.random.default_rng(seed).normal(size=(10, 3)), polygons + [(4, 9, 5, 0)] * is_closed)
+    gables = [(x, y, z) for z in (1, 0) for x, y in [(0, 0), (2, 0), (2, 1), (1, 2), (0, 1)]]
+    return PolygonMesh(np.random.default_rng(seed).normal(gables, 0.1), polygons + [(4, 9, 5, 0)] * is_closed)
 
 
 def cage(scheme):
@@ -233,7 +234,7 @@ def test_a_seam_opens_the_texture_but_not_the_surface(scheme):
     ball = PolygonMesh.from_mesh(modeling.sphere(segments=8))
     result = subdivide(ball, scheme, 2)
     assert_array_equal(result.vertices, subdivide(PolygonMesh(ball.vertices, ball.polygons), scheme, 2).vertices)
-    assert np.ptp(result.uvs[result.uv_polygons], axis=1).max() < 0.1
+    assert np.ptp(result.uvs[result.uv_polygons], axis=1).max() < np.ptp(ball.uvs[ball.uv_polygons], axis=1).max() / 2
     assert (result.uvs.min(), result.uvs.max()) == (0, 1)
 
 

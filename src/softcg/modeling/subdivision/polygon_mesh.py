@@ -16,6 +16,7 @@ from softcg.geometry.seams import split_vertices
 from softcg.geometry.shape import Shape, as_mesh
 from softcg.geometry.triangulate import Indices, triangle_counts, triangulate
 from softcg.geometry.vectors import FloatArray
+from softcg.modeling.solids.welding import welded
 from softcg.modeling.subdivision import checks
 from softcg.modeling.subdivision.net import Net, sums
 
@@ -89,35 +90,38 @@ class PolygonMesh(Shape, arguments.Frozen):
         )
 
     @classmethod
-    def from_mesh(cls, mesh: Mesh | Shape) -> Self:
-        """The triangles of a Mesh or a shape, with vertices at one place welded. Faces that this closes up go."""
+    def from_mesh(cls, mesh: Mesh | Shape, weld: float | None = None) -> Self:
+        """The triangles of a Mesh or a shape, with vertices at one place joined. Faces that this closes up go.
+
+        weld: the widest crack to close, as for a Solid.
+        """
         source = as_mesh("mesh", mesh)
-        return cls._welded(source, source.faces, source.material_ids, getattr(mesh, "materials", None) or ())
+        if not len(source.faces):
+            raise ArgumentError(f"polygons need faces, and {source!r} has none")
+        points, triangles, whole, _ = welded(source, weld)
+        faces, ids = source.faces[whole], source.material_ids
+        first = np.full(len(points), len(source.vertices))
+        np.minimum.at(first, triangles, faces)
+        # In their old order, so that a mesh with nothing to weld keeps its numbers.
+        kept, polygons = np.unique(first[triangles], return_inverse=True)
+        return cls(
+            source.vertices[kept],
+            polygons.reshape(-1, 3),
+            source.uvs,
+            None if source.uvs is None else faces,
+            colors=None if source.colors is None else source.colors[kept],
+            materials=getattr(mesh, "materials", None) or (),
+            material_ids=None if ids is None else ids[whole],
+            crease_angle=source.crease_angle,
+        )
 
     @classmethod
     def box(cls, size: ArrayLike = 1.0) -> Self:
         """Six quadrilaterals, centred on the origin. Each shows the whole texture."""
-        sides = primitives.box(size)
-        return cls._welded(sides, np.arange(len(sides.vertices)).reshape(6, 4))
-
-    @classmethod
-    def _welded(cls, mesh: Mesh, faces: Indices, ids: Indices | None = None, materials: Iterable[object] = ()) -> Self:
-        _, first, welded = np.unique(mesh.vertices, axis=0, return_index=True, return_inverse=True)
-        kept = np.sort(first)  # in their old order, so that a mesh with nothing to weld keeps its numbers
-        polygons = np.searchsorted(kept, first)[welded.ravel()][faces]
-        whole = np.flatnonzero((polygons != np.roll(polygons, 1, axis=1)).all(axis=1))
-        if not len(whole):
-            raise ArgumentError(f"polygons need faces with distinct corners, and {mesh!r} has none")
-        return cls(
-            mesh.vertices[kept],
-            polygons[whole],
-            mesh.uvs,
-            None if mesh.uvs is None else faces[whole],
-            colors=None if mesh.colors is None else mesh.colors[kept],
-            materials=materials,
-            material_ids=None if ids is None else ids[whole],
-            crease_angle=mesh.crease_angle,
-        )
+        sides = primitives.box()
+        vertices, corners = np.unique(sides.vertices, axis=0, return_inverse=True)
+        _, lengths = primitives.box(size).bounds * 2
+        return cls(vertices * lengths, corners.reshape(6, 4), sides.uvs, np.arange(24).reshape(6, 4))
 
     @property
     def polygons(self) -> Indices | list[Indices]:
