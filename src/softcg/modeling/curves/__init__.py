@@ -1,0 +1,1 @@
+"""Curves. Every kind is a NURBS, so they share one evaluator."""

@@ -1,0 +1,144 @@
+"""The curve that every other kind is a case of."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from softcg import arguments
+from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.geometry.mesh import Mesh
+from softcg.geometry.portable import transform_points
+from softcg.geometry.shape import Shape
+from softcg.geometry.vectors import FloatArray
+from softcg.modeling.curves import rational, rules
+from softcg.modeling.curves.basis import MAX_DEGREE, Basis, convert
+from softcg.modeling.curves.flattening import chain, checked_tolerance, control_mesh, flatten
+from softcg.modeling.curves.length import lengths_between
+
+
+class NurbsCurve(Shape, arguments.Frozen):
+    """A non-uniform rational B-spline. It cannot change: its methods return new curves.
+
+    points: (n, dimensions) control points, in any number of dimensions.
+    knots: n + degree + 1 numbers that never decrease. By default they are evenly spaced from 0 to 1, and repeat at
+        the ends so that the curve runs from its first control point to its last.
+    weights: n numbers above 0. A larger one pulls the curve towards its point.
+    """
+
+    points: FloatArray
+    weights: FloatArray
+    basis: Basis
+    homogeneous: FloatArray
+
+    def __init__(
+        self, points: ArrayLike, degree: int = 2, knots: ArrayLike | None = None, weights: ArrayLike | None = None
+    ) -> None:
+        control = rules.checked_points("points", points, 1)
+        basis = rules.checked_basis(len(control), degree, knots)
+        pulls = rules.checked_weights(weights, control.shape[:1])
+        self._set(points=control, weights=pulls, basis=basis, homogeneous=rational.homogeneous(control, pulls))
+
+    @property
+    def degree(self) -> int:
+        return self.basis.degree
+
+    @property
+    def knots(self) -> FloatArray:
+        return arguments.read_only(self.basis.knots)
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        """The first and the last parameter."""
+        return self.basis.domain
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.points.shape[1])
+
+    @property
+    def is_closed(self) -> bool:
+        return rational.extent(self(self.domain)) <= rational.rounding_gap(self.points)
+
+    def __call__(self, t: ArrayLike) -> FloatArray:
+        """The points at these parameters: (len(t), dimensions), or (dimensions,) for one number."""
+        return self.derivative(t, 0)
+
+    def derivative(self, t: ArrayLike, order: int = 1) -> FloatArray:
+        """The derivative with respect to t. At a corner, it is that of the part which begins there."""
+        given, order = self.basis.parameters("t", t), arguments.integer("order", order, 0, MAX_DEGREE)
+        flat = given.ravel()
+        found = rational.curve_derivatives(self.basis, self.homogeneous, flat, order, self.basis.spans(flat))
+        return found[order].reshape(*given.shape, self.dimensions)
+
+    def length(self, start: float | None = None, end: float | None = None) -> float:
+        """The distance along the curve between two parameters, by default its ends."""
+        first = self.domain[0] if start is None else arguments.number("start", start, *self.domain)
+        last = self.domain[1] if end is None else arguments.number("end", end, first, self.domain[1])
+        cuts = np.unique(np.clip(self.basis.breaks, first, last))
+        return float(lengths_between(self.derivative, cuts).sum())
+
+    def insert_knot(self, t: float, times: int = 1) -> "NurbsCurve":
+        """The same curve with more control points."""
+        return self.in_basis(rules.with_knot(self.basis, "t", t, times))
+
+    def elevate_degree(self, by: int = 1) -> "NurbsCurve":
+        """The same curve with a higher degree."""
+        return self.in_basis(rules.with_higher_degree(self.basis, by))
+
+    def split(self, t: float) -> tuple["NurbsCurve", "NurbsCurve"]:
+        """The parts before and after t. They keep their parameters."""
+        t, (start, end) = rules.inner_parameter(self.basis, "t", t), self.domain
+        return self.in_basis(self.basis.between(start, t)), self.in_basis(self.basis.between(t, end))
+
+    def reversed(self) -> "NurbsCurve":
+        """The same shape on the same domain, run the other way."""
+        return NurbsCurve(self.points[::-1], self.degree, self.basis.reversed().knots, self.weights[::-1])
+
+    def transformed(self, matrix: ArrayLike) -> "NurbsCurve":
+        """The curve in space, moved by an affine 4x4 matrix."""
+        return NurbsCurve(moved(matrix, self.points), self.degree, self.knots, self.weights)
+
+    def in_basis(self, basis: Basis) -> "NurbsCurve":
+        return curve_from(basis, convert(self.homogeneous, self.basis, basis))
+
+    def to_mesh(self, tolerance: float | None = None) -> Mesh:
+        """Lines within `tolerance` of the curve; by default, 1/2000 of its size. A 2D curve lies in the XY plane."""
+        t = flatten(self.basis, self.homogeneous, checked_tolerance(tolerance, self.points))
+        vertices, indices = rational.in_space("the curve", self(t)), np.arange(len(t))
+        if self.is_closed:
+            vertices, indices[-1] = vertices[:-1], 0
+        return Mesh(vertices, lines=chain(indices))
+
+    def control_polygon(self) -> Mesh:
+        """The control points, as orange dots joined by lines."""
+        return control_mesh(rational.in_space("the curve", self.points))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: degree {self.degree}, {len(self.points)} points in {self.dimensions}D>"
+
+
+def curve_from(basis: Basis, homogeneous: FloatArray) -> NurbsCurve:
+    points, weights = rational.points_and_weights(homogeneous)
+    return NurbsCurve(points, basis.degree, basis.knots, weights)
+
+
+def checked_curve(name: str, value: object) -> NurbsCurve:
+    if not isinstance(value, NurbsCurve):
+        raise ArgumentTypeError(
+            f"{name} must be a curve, not {type(value).__name__}: polyline() and interpolate() make one from points"
+        )
+    return value
+
+
+def space_curve(name: str, value: object) -> NurbsCurve:
+    """The argument `name` as a curve in three dimensions that begins and ends at its outer control points."""
+    curve = checked_curve(name, value)
+    lifted = NurbsCurve(rational.in_space(name, curve.points), curve.degree, curve.knots, curve.weights)
+    basis = curve.basis.between(*curve.domain)
+    return lifted if np.array_equal(basis.knots, curve.knots) else lifted.in_basis(basis)
+
+
+def moved(matrix: ArrayLike, points: FloatArray) -> FloatArray:
+    rows = arguments.array("matrix", matrix, (4, 4))
+    if rows[3].tolist() != [0, 0, 0, 1]:
+        raise ArgumentError(f"matrix must be affine, with a last row of (0, 0, 0, 1), not {tuple(rows[3].tolist())}")
+    return transform_points(rows, rational.in_space("the shape", points))

@@ -1,0 +1,1 @@
+"""Surfaces. Every kind is a NURBS, so they share one evaluator and one tessellator."""

@@ -1,0 +1,28 @@
+"""The classical kinds of surface, each as the NURBS that it is."""
+
+from numpy.typing import ArrayLike
+
+from softcg.modeling.curves.rules import checked_points
+from softcg.modeling.surfaces.nurbs import Degrees, KnotPair, NurbsSurface
+
+
+class BSplineSurface(NurbsSurface):
+    """Polynomial patches that join smoothly."""
+
+    def __init__(self, points: ArrayLike, degree: Degrees = 3, knots: KnotPair | None = None) -> None:
+        super().__init__(points, degree, knots)
+
+
+class RationalBezierSurface(NurbsSurface):
+    """One rational patch over u and v from 0 to 1. Its degree each way is one less than its number of points."""
+
+    def __init__(self, points: ArrayLike, weights: ArrayLike | None) -> None:
+        control = checked_points("points", points, 2)
+        super().__init__(control, (control.shape[0] - 1, control.shape[1] - 1), weights=weights)
+
+
+class BezierSurface(RationalBezierSurface):
+    """One polynomial patch over u and v from 0 to 1. With 4 x 4 points it is bicubic."""
+
+    def __init__(self, points: ArrayLike) -> None:
+        super().__init__(points, None)

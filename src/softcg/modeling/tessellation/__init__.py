@@ -1,0 +1,1 @@
+"""Surfaces to triangles, in stages: grid, borders, cells, meshing."""
