@@ -212,7 +212,7 @@ def test_the_teapot_has_the_published_control_points():
 NET = np.random.default_rng(0).normal(size=(4, 3, 3))
 SHEET = modeling.BezierSurface(NET)
 RING = modeling.circle()
-SPIKY = modeling.RationalBezierCurve(NET[0], [1, 50, 1])
+SPIKY = modeling.RationalBezierCurve(NET[0], [1, 1, 500])
 
 
 @pytest.mark.parametrize(
@@ -233,7 +233,7 @@ SPIKY = modeling.RationalBezierCurve(NET[0], [1, 50, 1])
         (lambda: modeling.revolve(NET[0]), "profile must be a curve"),
         (lambda: modeling.revolve(RING, 400), "degrees must be at most 360"),
         (lambda: modeling.extrude(RING, 0), "offset must not be zero"),
-        (lambda: modeling.loft([SPIKY, RING, RING, RING], parameters="uniform"), "weights differ too sharply"),
+        (lambda: modeling.loft([RING, SPIKY, RING, RING], parameters="uniform"), "weights differ too sharply"),
         (lambda: modeling.loft([RING]), "at least 2"),
         (lambda: modeling.loft([RING, RING]), r"curves\[0\] and the next are in the same place"),
         (lambda: modeling.sweep(RING, modeling.polyline([(0, 0), (1, 0), (0, 0)])), "straight back"),
