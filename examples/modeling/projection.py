@@ -1,4 +1,4 @@
-"""Draws the texture projections into projection.webp, on shapes with no vertex on a seam or at a pole."""
+"""Draws the planar, cylindrical and spherical projections of a texture into projection.webp."""
 
 from _chart import chart
 from _strip import save_strip

@@ -22,7 +22,7 @@ def draw(surface, cage, material=CLAY, wires=None, wire_color=INK):
 
 
 def arch():
-    """The outline of a gate, drawn out in depth: concave ends of eight corners would fold, so they are quads."""
+    """Five quadrilaterals in the shape of a gate, drawn out in depth."""
     xs, ys = (-1.5, -0.6, 0.6, 1.5), (-1.2, 0.3, 1.2)
     cells = [(0, 0), (0, 1), (1, 1), (2, 1), (2, 0)]
     front = [(3 * i + j, 3 * i + j + 3, 3 * i + j + 4, 3 * i + j + 1) for i, j in cells]

@@ -17,7 +17,8 @@ from softcg.modeling.subdivision.polygon_mesh import PolygonMesh
 Scheme = Literal["catmull-clark", "loop"]
 SPLITS = {"catmull-clark": splitting.into_quads, "loop": splitting.into_triangles}
 
-MAX_POLYGONS = 20_000_000
+# A level needs about 600 bytes for each polygon that it makes.
+MAX_POLYGONS = 10_000_000
 
 
 def subdivide(
