@@ -164,6 +164,17 @@ def test_images_that_are_each_ordinary_have_a_limit_together(write, room_for_thr
         cg.load(many_materials(write, [f"map_Kd {i}.png" for i in range(4)]))
 
 
+def test_the_meshes_of_a_robot_pay_once_for_each_image(write, room_for_three_images):
+    write("a.png", room_for_three_images)
+    mesh = many_materials(write, ["map_Kd a.png"]).read_text()
+    visuals = "".join(
+        f'<visual><geometry><mesh filename="{write(f"{i}.obj", mesh).name}"/></geometry></visual>' for i in range(5)
+    )
+    (link,) = cg.load(write("a.urdf", f'<robot><link name="a">{visuals}</link></robot>'))
+    assert len(link.mesh.faces) == 5
+    assert len({id(material.texture.image) for material in link.materials}) == 1
+
+
 def test_larger_image_files_raise_that_limit(write, room_for_three_images):
     for i in range(6):
         write(f"{i}.png", room_for_three_images + bytes(11_000))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from softcg.errors import FormatError
 from softcg.images.reading import Pixels
+from softcg.scene.texture import Texture
 
 # A photograph has about ten pixels for each byte of its JPEG.
 MAX_PIXELS_PER_BYTE = 100
@@ -14,6 +15,7 @@ class ImageAllowance:
     """Counts the images that are decoded or made from others, against the size of the files that they came from."""
 
     def __init__(self, model: Path) -> None:
+        self.decoded: dict[Path, Texture] = {}  # so that the meshes of a robot pay once for an image that they share
         self._model = model
         self._files: set[Path] = set()
         self._bytes = 0
@@ -23,6 +25,13 @@ class ImageAllowance:
         if path not in self._files:
             self._files.add(path)
             self._bytes += path.stat().st_size
+
+    def keep(self, path: Path, texture: Texture) -> None:
+        """Count an image file, the first time that it is decoded."""
+        if path not in self.decoded:
+            self.add_file(path)
+            self.spend(texture.image)
+            self.decoded[path] = texture
 
     def spend(self, image: Pixels) -> None:
         self._pixels += image.shape[0] * image.shape[1]

@@ -115,3 +115,10 @@ def test_too_many_instances(doc):
     doc.add("nodes", mesh=doc.mesh(), extensions=instanced(TRANSLATION=zeros))
     with pytest.raises(FormatError, match="limit of 1,000,000 instances"):
         doc.load()
+
+
+def test_instances_need_data_to_bear_out_their_count(doc):
+    zeros = doc.add("accessors", type="VEC3", componentType=5126, count=999_999)
+    doc.add("nodes", mesh=doc.mesh(), extensions={"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": zeros}}})
+    with pytest.raises(FormatError, match=r"nodes\[0\] repeats .* limit of 10,000 instances"):
+        doc.load()

@@ -35,13 +35,17 @@ class Images:
             source = _locate(image) if stored is None else stored
             if source is None or source in self._by_source:
                 return None if source is None else self._by_source[source]
-            texture = Texture(source if isinstance(source, Path) else decode_image(label, source))
+            if isinstance(source, Path):
+                texture = image.file.images.decoded.get(source) or Texture(source)
+            else:
+                texture = Texture(decode_image(label, source))
         except FormatError as error:
             warn(f"{error}; the texture is left out")
             return None
         if isinstance(source, Path):
-            image.file.images.add_file(source)
-        image.file.images.spend(texture.image)
+            image.file.images.keep(source, texture)
+        else:
+            image.file.images.spend(texture.image)
         self._by_source[source] = texture
         return texture
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from softcg.formats.gltf.accessors import Accessors
+from softcg.formats.gltf.allowance import Allowance
 from softcg.formats.gltf.entry import Entry
 from softcg.geometry.factors import Factors
 from softcg.geometry.quaternions import from_quaternion
@@ -12,6 +13,7 @@ from softcg.geometry.vectors import FloatArray
 
 # Each instance becomes a node, which costs far more than the few bytes that ask for it.
 MAX_INSTANCES = 1_000_000
+MAX_REPEATED_INSTANCES = 10_000
 
 _IDENTITY = tuple(np.eye(4).flat)
 _AT_REST = {"TRANSLATION": (0.0, 0.0, 0.0), "ROTATION": (0.0, 0.0, 0.0, 1.0), "SCALE": (1.0, 1.0, 1.0)}
@@ -37,6 +39,7 @@ class Instances:
     def __init__(self, accessors: Accessors) -> None:
         self._accessors = accessors
         self._total = 0
+        self._repeated = Allowance(accessors.buffers, MAX_REPEATED_INSTANCES, "instances")
 
     def poses(self, node: Entry) -> list[FloatArray]:
         """node_from_instance for each instance. A node that is not instanced has none."""
@@ -49,6 +52,7 @@ class Instances:
         self._total += count
         if self._total > MAX_INSTANCES:
             raise node.error(f"takes the file beyond the limit of {MAX_INSTANCES:,} instances")
+        self._repeated.spend(node, count)
         columns = [
             self._accessors.finite(given[name], f"VEC{len(rest)}").tolist() if name in given else [rest] * count
             for name, rest in _AT_REST.items()
