@@ -45,3 +45,16 @@ def test_robot_arm(run_example):
     hand = made["first"].find("hand")
     assert hand.world_from_model[0, 3] == pytest.approx(-0.7 + 0.4 * np.sin(0.3) + 0.42 * np.sin(1.5))
     assert np.sum(made["frame"].instance == hand.id) > 100
+
+
+def test_toon(run_example):
+    color = run_example("toon.py")["frame"].color
+    solid = color[color[..., 3] == 255]
+    assert 0.03 < np.mean(solid[:, :3].max(axis=1) < 30) < 0.3  # the ink
+
+
+def test_materials(run_example):
+    color = run_example("materials.py")["frame"].color
+    gold, _, blue, *_ = (each[each[..., 3] == 255].mean(axis=0) for each in np.hsplit(color, 6))
+    assert gold[0] > gold[2] + 40
+    assert blue[2] > blue[0] + 40

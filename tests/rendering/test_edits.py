@@ -6,7 +6,18 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from shapes import ALL_OUTPUTS, assert_same_frames, corner_camera, cube, noise, scene_of, sphere, square, still_life
+from shapes import (
+    ALL_OUTPUTS,
+    assert_same_frames,
+    corner_camera,
+    cube,
+    front_camera,
+    noise,
+    scene_of,
+    sphere,
+    square,
+    still_life,
+)
 
 import softcg as cg
 
@@ -176,3 +187,27 @@ def test_with_vertices_draws_what_a_new_mesh_would(with_normals):
     vertices, normals = ball.vertices * (1.5, 0.5, 1), ball.normals[::-1] if with_normals else None
     scene[1].mesh = scene[1].mesh.with_vertices(vertices, normals)
     assert_same_frames(draw(scene), draw(scene_of(cg.Mesh(vertices, ball.faces, normals, ball.uvs), paint)))
+
+
+def test_a_changed_light_is_seen_without_packing_the_scene_again():
+    from softcg.rendering.packed_scene import packed_scene
+
+    lamp = cg.DirectionalLight()
+    scene = scene_of(square(), lights=[lamp])
+    bright = cg.render(scene, front_camera(), shading="phong").color
+    before = packed_scene(scene, with_normals=True)
+    lamp.intensity = 0.2
+    assert cg.render(scene, front_camera(), shading="phong").color[24, 32, 0] < bright[24, 32, 0] - 50
+    assert packed_scene(scene, with_normals=True) is before
+
+
+def test_colours_in_column_order_give_the_same_picture():
+    colors = np.random.default_rng(0).random((4, 4))
+    one, other = (cg.render(square(colors=each), size=32).color for each in (colors, np.asfortranarray(colors)))
+    np.testing.assert_array_equal(one, other)
+
+
+@pytest.mark.parametrize("angle", range(5, 85, 9))
+def test_a_flattened_model_keeps_its_front(angle):
+    flattened = cg.rotation(angle, (1, 2, 3)) @ cg.scaling(1, 1, 0) @ cg.rotation_z(angle)
+    assert cg.render(scene_of(square(), transform=flattened), front_camera(), cull="back").color[24, 32, 3] == 255
