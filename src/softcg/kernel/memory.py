@@ -46,6 +46,18 @@ def store(array: Array, start: int, values: Lanes | float) -> None:
 
 
 @formula
+def load_vector(rows: Array, row: int, start: int) -> Vec3:
+    """From three rows of a table, one for each component."""
+    return Vec3(*(_kind(rows)(_read(rows, at, LANES)) for at in _three_rows(rows, row, start)))
+
+
+@formula
+def store_vector(rows: Array, row: int, start: int, vector: Vec3) -> None:
+    for at, component in zip(_three_rows(rows, row, start), vector, strict=True):
+        _write(rows, at, component.value)
+
+
+@formula
 def gather(array: Array, indices: Ints) -> Any:
     """array[indices]. To fetch neighbours too, `gather_rows` costs hardly more."""
     result = ir.Constant(_kind(array).vector, ir.Undefined)
@@ -157,6 +169,11 @@ def _index(number: int) -> Any:
 def _row_starts(rows: Ints, width: int) -> list[Any]:
     builder = Writing.builder
     return [builder.mul(builder.zext(lane(rows, i).value, INT64), INT64(width)) for i in range(LANES)]
+
+
+def _three_rows(rows: Scalar, row: int, start: int) -> list[Any]:
+    builder, pitch = Writing.builder, Writing.builder.extract_value(_fields(rows).shape, 1)
+    return [builder.add(builder.mul(builder.add(_index(row), INT64(k)), pitch), _index(start)) for k in range(3)]
 
 
 def _fields(array: Scalar) -> Any:

@@ -1,7 +1,4 @@
-"""Stage 2: cut triangles to the near plane and the guard band (Sutherland and Hodgman, 1974).
-
-Few triangles come here. The far plane needs no cut: the depth buffer starts out at its distance.
-"""
+"""Stage 2: cut triangles to the near and far planes and the guard band (Sutherland and Hodgman, 1974)."""
 
 from typing import Any
 
@@ -13,10 +10,10 @@ from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Mask
 from softcg.kernel.memory import load
-from softcg.raster.draws import View
 from softcg.raster.transform import GUARD_HIGH, GUARD_LOW, Clip, is_finite, sides_beyond
+from softcg.shading.draws import View
 
-PLANES = 5
+PLANES = 6
 X, Y, W, DEPTH = range(4)
 
 # Two polygons, before and after a cut; in each, a row for each field of Clip and a column for each corner.
@@ -30,11 +27,13 @@ def may_be_seen(view: View, a: Clip, b: Clip, c: Clip) -> Mask:
 
 
 @inline
-def distance_inside(plane: int, x: Any, y: Any, w: Any, depth: Any, near: float, inset: float) -> Any:
+def distance_inside(plane: int, x: Any, y: Any, w: Any, depth: Any, view: View, inset: float) -> Any:
     """Positive on the side of a plane that is kept. It serves both numbers and lanes."""
     # The near plane comes last, so that no rounding in a later cut can leave a corner behind the eye.
     if plane == PLANES - 1:
-        return depth - near
+        return depth - view.near
+    if plane == PLANES - 2:
+        return view.far - depth
     across = x if plane < 2 else y
     return across - w * (GUARD_LOW + inset) if plane & 1 else w * (GUARD_HIGH - inset) - across
 
@@ -49,17 +48,17 @@ def clip_triangle(
             polygons[0, field, corner] = lane(corners[corner][field], which)
     count = 3
     for plane in range(PLANES):
-        count = _cut(polygons[plane & 1], count, plane, view.near, polygons[1 - (plane & 1)])
+        count = _cut(polygons[plane & 1], count, plane, view, polygons[1 - (plane & 1)])
     left = polygons[PLANES & 1]
     return Clip(load(left[X], 0), load(left[Y], 0), load(left[W], 0), load(left[DEPTH], 0)), count
 
 
 @inline
-def _cut(polygon: NDArray[np.float64], count: int, plane: int, near: float, out: NDArray[np.float64]) -> int:
+def _cut(polygon: NDArray[np.float64], count: int, plane: int, view: View, out: NDArray[np.float64]) -> int:
     kept = 0
     for here in range(count):
         there = here + 1 if here + 1 < count else 0
-        here_by, there_by = _inside_by(polygon, here, plane, near), _inside_by(polygon, there, plane, near)
+        here_by, there_by = _inside_by(polygon, here, plane, view), _inside_by(polygon, there, plane, view)
         # A convex polygon gains one corner a cut at most. The limit is for one that rounding has bent.
         if here_by >= 0 and kept < LANES:
             for field in range(4):
@@ -77,6 +76,6 @@ def _cut(polygon: NDArray[np.float64], count: int, plane: int, near: float, out:
 
 
 @inline
-def _inside_by(polygon: NDArray[np.float64], corner: int, plane: int, near: float) -> Any:
+def _inside_by(polygon: NDArray[np.float64], corner: int, plane: int, view: View) -> Any:
     x, y, w, depth = polygon[X, corner], polygon[Y, corner], polygon[W, corner], polygon[DEPTH, corner]
-    return distance_inside(plane, x, y, w, depth, near, 0.0)
+    return distance_inside(plane, x, y, w, depth, view, 0.0)

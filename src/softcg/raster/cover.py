@@ -96,9 +96,9 @@ def block_pixels() -> tuple[Ints, Ints]:
 
 
 @inline
-def clear_tile(buffers: TileBuffers, samples: int, farthest: float) -> None:
+def clear_tile(buffers: TileBuffers, samples: int) -> None:
     for at in range(0, TILE * TILE * samples, LANES):
-        store(buffers.nearness, at, farthest)
+        store(buffers.nearness, at, -np.inf)
         store(buffers.ids, at, -1)
 
 

@@ -3,8 +3,9 @@
 from softcg.kernel.arithmetic import lane_index, to_floats
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import LANES, Floats
+from softcg.kernel.memory import load_vector
 from softcg.kernel.vectors import vec3
-from softcg.raster.fragments import ADDED, COUNT, ID, X, Y, load_color, store_color
+from softcg.raster.fragments import ADDED, COUNT, ID, X, Y, store_color
 from softcg.raster.job import COUNTING, RECORDING, Job
 from softcg.raster.resolve import shade_fragments
 from softcg.shading.classic import Shaded, with_alpha
@@ -28,7 +29,7 @@ def exchange_fragments(job: Job, tile: int) -> None:
     else:
         shade_fragments(job, _white, 0, False)
         for first in range(0, count, LANES):
-            color = load_color(listed.floats, ADDED, first) * load_color(exchange.colors, 0, start + first)
+            color = load_vector(listed.floats, ADDED, first) * load_vector(exchange.colors, 0, start + first)
             store_color(listed.floats, ADDED, first, lane_index() < count - first, color)
 
 

@@ -79,11 +79,6 @@ def load_fragments(listed: FragmentList, first: int) -> Fragments:
 
 
 @inline
-def load_color(rows: NDArray[np.float32], row: int, first: int) -> Vec3:
-    return Vec3(load(rows[row], first), load(rows[row + 1], first), load(rows[row + 2], first))
-
-
-@inline
 def store_color(rows: NDArray[np.float32], row: int, first: int, lanes: Mask, color: Vec3) -> None:
     store_where(rows[row], first, lanes, (color.x,))
     store_where(rows[row + 1], first, lanes, (color.y,))

@@ -5,26 +5,36 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import lane_bits, lane_index, lowest_bit, mask_from_bits, minimum, to_ints
+from softcg.kernel.arithmetic import (
+    floats_from_bits,
+    lane_bits,
+    lane_index,
+    lowest_bit,
+    mask_from_bits,
+    minimum,
+    to_ints,
+    where,
+)
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Ints, Mask
-from softcg.kernel.memory import claim, load
+from softcg.kernel.memory import claim, gather, load
 from softcg.kernel.spans import Record, aligned, ints_in
 from softcg.raster.bin import Bins, ScreenTriangle, bin_triangles, start_slice
 from softcg.raster.clip import POLYGONS_SHAPE, clip_triangle, may_be_seen
 from softcg.raster.clusters import CLUSTER_SIZE, CORNER_BITS
-from softcg.raster.draws import BACK, FRONT, TRIANGLES, DrawList, View, draw_holding
-from softcg.raster.strokes import faces_front, fitting_point_size, widen_line
+from softcg.raster.strokes import faces_front, widen_line
 from softcg.raster.transform import (
+    Screen,
     corners_in_clip_space,
     fetch_screen,
     is_finite,
     is_in_view,
-    place,
     store_screen,
     transform_cluster,
 )
+from softcg.shading.draws import BACK, FRONT, TRIANGLES, DrawList, View, draw_holding, stroke_width
+from softcg.shading.placement import place
 
 POLYGON_ROW = 3 * CLUSTER_SIZE  # a clipped polygon's corners go after the cluster's own vertices
 
@@ -41,6 +51,8 @@ class Options(NamedTuple):
     sides: int  # those drawn of every triangle; 0 leaves it to each draw
     wire_width: float  # above 0, triangles are drawn as their edges
     faces_only: bool = False
+    # For the painter's algorithm: each primitive's place in the order of drawing, which then stands in for depth.
+    turns: NDArray[np.int32] = np.empty(0, np.int32)
 
 
 class _Job(NamedTuple):
@@ -52,6 +64,7 @@ class _Job(NamedTuple):
     cluster: int
     first_id: int
     sides: int
+    turns: NDArray[np.int32]
 
 
 def geometry_scratch() -> GeometryScratch:
@@ -88,7 +101,9 @@ def bin_slices(
                 sides, width = FRONT, 0.0
             first, stop = scene.first_cluster[index], min(scene.first_cluster[index + 1], end)
             for own in range(cluster - first, 0 if options.faces_only and width > 0 else stop - first):
-                job = _Job(slice_index, part, placement.camera_from_model, own, scene.first_id[index], sides)
+                job = _Job(
+                    slice_index, part, placement.camera_from_model, own, scene.first_id[index], sides, options.turns
+                )
                 if not is_in_view(view, job.camera_from_model, part, own, width + 1.0):
                     continue
                 if width > 0:
@@ -106,9 +121,7 @@ def _sides_on_screen(sides: int, mirrored: bool) -> int:
 
 @inline
 def _stroke_width(view: View, options: Options, draw: Record, part: Record) -> float:
-    if part.kind == TRIANGLES:
-        return options.wire_width
-    return draw.stroke_width if draw.stroke_width > 0 else fitting_point_size(view, part.count)
+    return options.wire_width if part.kind == TRIANGLES else stroke_width(view, draw, part)
 
 
 @inline
@@ -121,7 +134,7 @@ def _bin_faces(job: _Job, view: View, bins: Bins, scratch: GeometryScratch) -> N
         live = faces < part.count
         triangles, safe = _assemble(scratch.screen, load(ints_in(part.local_corners), first))
         ids = faces + job.first_id
-        bin_triangles(bins, job.slice_index, scratch.cursors, triangles, ids, live & safe, job.sides)
+        _bin(job, bins, scratch, triangles, ids, live & safe, job.sides)
 
         risky = lane_bits(live & ~safe)
         if risky:
@@ -134,7 +147,23 @@ def _bin_faces(job: _Job, view: View, bins: Bins, scratch: GeometryScratch) -> N
                 store_screen(view, polygon, scratch.screen, POLYGON_ROW)
                 fan, _ = _assemble(scratch.screen, _fan_corners())
                 ids = to_ints(job.first_id + first + which)
-                bin_triangles(bins, job.slice_index, scratch.cursors, fan, ids, lane_index() < count - 2, job.sides)
+                _bin(job, bins, scratch, fan, ids, lane_index() < count - 2, job.sides)
+
+
+@inline
+def _bin(
+    job: _Job, bins: Bins, scratch: GeometryScratch, triangles: ScreenTriangle, ids: Ints, live: Mask, sides: int
+) -> None:
+    if len(job.turns):
+        triangles = _in_turn(triangles, gather(job.turns, where(live, ids, 0)))
+    bin_triangles(bins, job.slice_index, scratch.cursors, triangles, ids, live, sides)
+
+
+@formula
+def _in_turn(triangles: ScreenTriangle, turns: Ints) -> ScreenTriangle:
+    """Whatever is painted later counts as nearer, all over. Positive floats have the order of their bits."""
+    a, b, c = (Screen(corner.x, corner.y, floats_from_bits(turns + (1 << 23))) for corner in triangles)
+    return a, b, c
 
 
 @formula
@@ -168,4 +197,4 @@ def _bin_strokes(job: _Job, view: View, width: float, bins: Bins, scratch: Geome
             for half in range(2):
                 triangle = (rectangle[0], rectangle[half + 1], rectangle[half + 2])
                 ids = primitives + job.first_id
-                bin_triangles(bins, job.slice_index, scratch.cursors, triangle, ids, live & is_left, FRONT | BACK)
+                _bin(job, bins, scratch, triangle, ids, live & is_left, FRONT | BACK)

@@ -6,15 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.kernel.compiler import inline
-from softcg.kernel.formulas import formula
 from softcg.raster.bin import TILE, Bins
 from softcg.raster.cover import TileBuffers
-from softcg.raster.draws import DrawList, View
 from softcg.raster.fragments import FragmentList
+from softcg.shading.background import Rgba
+from softcg.shading.draws import DrawList, View
 from softcg.shading.lighting import Lighting
-from softcg.shading.material import Appearance
-
-Rgba = tuple[float, float, float, float]
 
 # What a pass that keeps one surface for each sample makes of the blended ones.
 ALL_BUT_CLEAR, SOLID_ONLY, SOLID_AND_GROUND = range(3)
@@ -73,12 +70,3 @@ class Job(NamedTuple):
 @inline
 def tile_corner(tiles_across: int, tile: int) -> tuple[int, int]:
     return tile % tiles_across * TILE, tile // tiles_across * TILE
-
-
-@formula
-def appearance(
-    scene: DrawList, placements: NDArray[Any], index: int, anisotropy: int, samples: NDArray[np.float32]
-) -> Appearance:
-    draw = scene.draws[index]
-    surface, material = scene.parts[draw.part].surface, scene.materials[draw.material]
-    return Appearance(surface, material, placements[index], scene.textures, anisotropy, samples)

@@ -13,8 +13,8 @@ from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
 from softcg.kernel.memory import gather_points, gather_rows
 from softcg.kernel.spans import Record, doubles_in, ints_in
 from softcg.kernel.vectors import cross, narrow, transform_point
-from softcg.raster.draws import DrawList, View, draw_holding
 from softcg.raster.transform import divisor
+from softcg.shading.draws import DrawList, View, draw_holding
 from softcg.shading.surface import Hit
 
 

@@ -25,8 +25,8 @@ from softcg.kernel.memory import gather_points
 from softcg.kernel.spans import Record, doubles_in
 from softcg.kernel.vectors import blend, largest, smallest
 from softcg.raster.clusters import CLUSTER_SIZE
-from softcg.raster.draws import View
 from softcg.raster.locate import Fragments, meet_plane
+from softcg.shading.draws import View
 from softcg.shading.surface import Hit
 
 SAME_DEPTH = 1e-6

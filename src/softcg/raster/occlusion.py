@@ -12,8 +12,8 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats, Ints, Vec3
 from softcg.kernel.memory import claim, gather, gather_pairs, gather_points, store_where
 from softcg.kernel.vectors import dot
-from softcg.raster.draws import View
 from softcg.raster.locate import Fragments
+from softcg.shading.draws import View
 from softcg.shading.shadows import spiral
 
 TAPS = 24

@@ -14,16 +14,17 @@ from softcg.kernel.spans import aligned
 from softcg.raster import resolve, see_through
 from softcg.raster.bin import PACKET_ROWS, PACKETS, PAGE, TILE, Bins
 from softcg.raster.cover import TileBuffers, tile_buffers
-from softcg.raster.draws import DrawList, View
 from softcg.raster.exchange import exchange_fragments
 from softcg.raster.fragments import MOST_NEEDED, FragmentList, fragment_list
 from softcg.raster.geometry import GeometryScratch, Options, bin_slices, geometry_scratch
 from softcg.raster.job import Exchange, Job, Style, Targets
-from softcg.raster.measure import ROWS_PER_TASK, Measurements, Places, Reading, measure_rows
+from softcg.raster.measure import ROWS_PER_TASK, Places, measure_rows
 from softcg.raster.samples import Sampling
 from softcg.raster.tiles import Stages, draw_tiles
+from softcg.shading.draws import DrawList, View
 from softcg.shading.lighting import NO_LIGHTING, PBR, Lighting
 from softcg.shading.material import map_samples
+from softcg.shading.measurements import Measurements, Reading
 from softcg.shading.surface import PLACEMENT
 
 # Waking a thread takes about as long as this many clusters do.

@@ -8,26 +8,21 @@ from numpy.typing import NDArray
 from softcg.kernel.arithmetic import (
     any_lane,
     bits_set,
-    clamp,
     count_bits,
     lane_bits,
     lane_index,
     mask_from_bits,
     maximum,
-    minimum,
     mix,
-    sqrt,
     to_floats,
     to_ints,
     where,
 )
 from softcg.kernel.compiler import inline, kernel
-from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import LANES, Floats, Vec3
+from softcg.kernel.lanes import LANES, Vec3
 from softcg.kernel.memory import load, load_expanded, store
-from softcg.kernel.vectors import blend, dot, grey, narrow, vec3
+from softcg.kernel.vectors import blend, grey, vec3
 from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, block_pixels
-from softcg.raster.draws import TRIANGLES
 from softcg.raster.fragments import (
     ADDED,
     COUNT,
@@ -39,13 +34,16 @@ from softcg.raster.fragments import (
     load_fragments,
     store_color,
 )
-from softcg.raster.job import Job, Rgba, appearance
+from softcg.raster.job import Job
 from softcg.raster.locate import locate, next_draw
 from softcg.raster.occlusion import openness_at
+from softcg.shading.background import Rgba
 from softcg.shading.classic import Shaded, shade_classic
+from softcg.shading.draws import TRIANGLES, appearance
 from softcg.shading.ground import shade_ground
 from softcg.shading.pbr import shade_pbr
 from softcg.shading.surface import Hit
+from softcg.shading.wires import wire_coverage
 
 
 @inline
@@ -126,19 +124,8 @@ def shade_fragments(job: Job, shader: Any, start: int, is_ground: bool) -> None:
 
 @inline
 def _with_wires(shaded: Shaded, hit: Hit, color: Rgba, width: float, wires_only: bool, perspective: float) -> Shaded:
-    share = (to_floats(1.0) if wires_only else _wire_coverage(hit, width, perspective)) * color[3]
+    share = (to_floats(1.0) if wires_only else wire_coverage(hit, width, perspective)) * color[3]
     return Shaded(mix(shaded.added, vec3(color[0], color[1], color[2]), share), shaded.through * (1.0 - share))
-
-
-@formula
-def _wire_coverage(hit: Hit, width: float, perspective: float) -> Floats:
-    """A weight over its gradient is the distance to the opposite edge, in pixels (Baerentzen et al., 2006)."""
-    # That holds for weights that are linear on the screen, so take the perspective out of the gradients.
-    weights, depths = narrow(hit.weights), narrow(Vec3(*(corner.z for corner in hit.corners)))
-    depths = where(to_floats(perspective) > 0.0, depths * (1.0 / dot(depths, weights)), vec3(0.0, 0.0, 0.0))
-    across, down = (step - weights * dot(depths, step) for step in (hit.weights_dx, hit.weights_dy))
-    a, b, c = (weight / sqrt(dx * dx + dy * dy) for weight, dx, dy in zip(weights, across, down, strict=True))
-    return clamp((to_floats(width) + 1.0) * 0.5 - minimum(minimum(a, b), c), 0.0, minimum(to_floats(width), 1.0))
 
 
 @inline

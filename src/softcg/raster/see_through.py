@@ -23,11 +23,10 @@ from softcg.kernel.arithmetic import (
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Ints, Mask
-from softcg.kernel.memory import gather, load, store, store_compressed
+from softcg.kernel.memory import gather, load, load_vector, store, store_compressed
 from softcg.raster import cover
 from softcg.raster.bin import TILE
 from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, block_pixels, cover_range
-from softcg.raster.draws import TRIANGLES
 from softcg.raster.fragments import (
     ADDED,
     COUNT,
@@ -46,20 +45,20 @@ from softcg.raster.fragments import (
     Y,
     append,
     has_sample,
-    load_color,
     load_fragments,
     pixel_of,
 )
-from softcg.raster.job import ALL_BUT_CLEAR, SOLID_AND_GROUND, Job, appearance, tile_corner
+from softcg.raster.job import ALL_BUT_CLEAR, SOLID_AND_GROUND, Job, tile_corner
 from softcg.raster.locate import Fragments, locate, next_draw
 from softcg.raster.pictures import finish_block, write_block
 from softcg.raster.samples import SAMPLE_BITS
 from softcg.shading.classic import Shaded
+from softcg.shading.draws import TRIANGLES, appearance
 from softcg.shading.material import COLOR, GROUND, MASKED, Appearance, base_color, sample_maps
+from softcg.shading.measurements import LEAST_VISIBLE
 from softcg.shading.surface import Hit
 
-# Where a pass needs one surface, a blended one counts from this alpha: for the outputs, and for shadows.
-LEAST_VISIBLE, LEAST_SOLID = 0.5 / 255, 0.5
+LEAST_SOLID = 0.5  # the alpha from which a blended surface casts a shadow
 
 
 @kernel
@@ -178,7 +177,7 @@ def composite(job: Job, tile: int, pattern: NDArray[np.int32]) -> None:
             _add_sample(listed, pixel, count, sample)
 
     for block in range(BLOCKS):
-        added, through = load_color(listed.pixels, 0, block * LANES), load_color(listed.pixels, 3, block * LANES)
+        added, through = load_vector(listed.pixels, 0, block * LANES), load_vector(listed.pixels, 3, block * LANES)
         shaded = Shaded(added * (1 / len(pattern)), through * (1 / len(pattern)))
         pixels = finish_block(shaded, job.style.background, job.style.backdrop, left, top, block)
         write_block(job.targets.color, left, top, block, pixels)

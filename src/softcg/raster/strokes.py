@@ -1,26 +1,15 @@
 """Lines and points, widened into rectangles on the screen. A point is a line of no length."""
 
-import math
-
 from softcg.kernel.arithmetic import maximum, minimum, mix, sqrt, to_doubles, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Mask, Vec3
 from softcg.kernel.vectors import cross, dot
 from softcg.raster.clip import PLANES, distance_inside
-from softcg.raster.draws import View
 from softcg.raster.transform import Clip, Screen, snap, to_pixels
+from softcg.shading.draws import MOST_LIFT, View
 
 Rectangle = tuple[Screen, Screen, Screen, Screen]
-
-MOST_LIFT = 3.0  # pixels; any more, and wide strokes would show through surfaces
-
-
-@inline
-def fitting_point_size(view: View, count: int) -> float:
-    """About the spacing of that many points over the picture, from 2 pixels up to a hundredth of it."""
-    side = min(view.width, view.height)
-    return max(2.0, min(side / math.sqrt(count), side / 100, 256.0))
 
 
 @inline
@@ -29,12 +18,11 @@ def widen_line(view: View, start: Clip, end: Clip, width: float) -> tuple[Rectan
     # Liang and Barsky, 1984: each plane shortens the range of the line's parameter.
     first, last = to_doubles(0.0), to_doubles(1.0)
     for plane in range(PLANES):
-        start_by = distance_inside(plane, start.x, start.y, start.w, start.depth, view.near, width)
-        end_by = distance_inside(plane, end.x, end.y, end.w, end.depth, view.near, width)
+        start_by = distance_inside(plane, start.x, start.y, start.w, start.depth, view, width)
+        end_by = distance_inside(plane, end.x, end.y, end.w, end.depth, view, width)
         first, last = _shortened(first, last, start_by, end_by)
     a, b = to_pixels(view, _along(start, end, first)), to_pixels(view, _along(start, end, last))
 
-    # A line that lies on a surface would be half buried in it, so it is lifted by about its own width.
     lift = min(width, MOST_LIFT) / min(view.fx, view.fy)
     scale, offset = 1.0 + lift * view.perspective, -lift * view.nearness_slope
     return _rectangle(a, b, width / 2, scale, offset), first <= last

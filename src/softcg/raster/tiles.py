@@ -14,13 +14,13 @@ from softcg.kernel.memory import claim, load
 from softcg.kernel.vectors import vec3
 from softcg.raster.bin import PACKET, PACKET_ROWS, Bins
 from softcg.raster.cover import BLOCKS, clear_tile, cover_range, keep_nearest
-from softcg.raster.draws import View
 from softcg.raster.fragments import COUNT, OPAQUE_COUNT
 from softcg.raster.job import Job, tile_corner
 from softcg.raster.pictures import fill_tile, finish_block, write_block
 from softcg.raster.resolve import average_block, collect
 from softcg.raster.samples import Sampling
 from softcg.shading.classic import Shaded
+from softcg.shading.draws import View
 
 
 class Stages(NamedTuple):
@@ -57,7 +57,7 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
         for index in range(passes):
             is_centre = index == 0 and len(sampling.centre) > 0
             pattern = sampling.centre if is_centre else sampling.color
-            clear_tile(job.buffers, len(pattern), _farthest(job.camera))
+            clear_tile(job.buffers, len(pattern))
             cover_range(job.bins, tile, pattern, 0, scene.first_masked_id, job.buffers, keep_nearest, None)
             tested_end = end_id if is_centre else scene.first_blended_id
             if last_id >= scene.first_masked_id and tested_end > scene.first_masked_id:
@@ -102,14 +102,6 @@ def _an_id_of_the_last_draw(bins: Bins, tile: int) -> int:
             packet = bins.entries[bins.last_entry[slice_index, tile], PACKET]
             return int(bins.packets[packet, PACKET_ROWS - 1, 0])
     return -1
-
-
-@inline
-def _farthest(view: View) -> float:
-    """The nearness of the far plane."""
-    if view.far == np.inf:
-        return -np.inf
-    return (view.nearness_offset + view.nearness_slope * view.far) / (view.far if view.perspective else 1.0)
 
 
 @formula

@@ -3,7 +3,7 @@
 All of it is float64, so that a scene far from the origin or a floor a million units wide loses nothing.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
 from softcg.kernel.memory import gather_points, gather_rows, load, store_rows
 from softcg.kernel.spans import Record, doubles_in, ints_in
 from softcg.kernel.vectors import transform_point
-from softcg.raster.draws import View
+from softcg.shading.draws import View
 
 SUBPIXEL_BITS = 8
 SUBPIXELS = 1 << SUBPIXEL_BITS
@@ -48,45 +48,6 @@ class Screen(NamedTuple):
     x: Ints  # in subpixels
     y: Ints
     nearness: Floats
-
-
-@inline
-def place(camera_from_world: NDArray[np.float64], world_from_model: Record, placement: Record) -> None:
-    """Fill in a draw's placement. Threads that share the draw all write the same values."""
-    m = placement.camera_from_model
-    largest = 1e-300
-    for row in range(3):
-        for column in range(4):
-            total = 0.0
-            for k in range(4):
-                total += camera_from_world[row, k] * world_from_model[k, column]
-            m[row, column] = total
-            if column < 3 and abs(total) > largest:
-                largest = abs(total)
-
-    # Normals turn by the cofactors: the inverse transpose, without the division that a flattened model forbids.
-    is_mirrored = placement.mirrored = _is_mirrored(world_from_model)
-    for row in range(3):
-        for column in range(3):
-            cofactor = _cofactor(m, row, column) / largest / largest
-            placement.camera_from_normal[row, column] = -cofactor if is_mirrored else cofactor
-
-
-@inline
-def _is_mirrored(m: Record) -> bool:
-    """A flattened model's determinant is mere rounding, and must not decide which side is its front."""
-    determinant = rounding = 0.0
-    for column in range(3):
-        c1, c2 = (column + 1) % 3, (column + 2) % 3
-        determinant += m[0, column] * _cofactor(m, 0, column)
-        rounding += abs(m[0, column]) * (abs(m[1, c1] * m[2, c2]) + abs(m[1, c2] * m[2, c1])) * 1e-12
-    return determinant < -rounding
-
-
-@inline
-def _cofactor(m: Record, row: int, column: int) -> Any:
-    r1, r2, c1, c2 = (row + 1) % 3, (row + 2) % 3, (column + 1) % 3, (column + 2) % 3
-    return m[r1, c1] * m[r2, c2] - m[r1, c2] * m[r2, c1]
 
 
 @formula
@@ -154,7 +115,7 @@ def transform_cluster(
 def store_screen(view: View, clip: Clip, screen: NDArray[np.int32], first_row: int) -> None:
     pixels = to_pixels(view, clip)
     x, y, nearness = snap(pixels)
-    safe = clip.depth >= view.near
+    safe = (clip.depth >= view.near) & (clip.depth <= view.far)
     for each in pixels[:2]:
         safe &= (each >= GUARD_LOW) & (each <= GUARD_HIGH)
     store_rows(screen, first_row, (x, y, bits_of(nearness), to_ints(safe)))

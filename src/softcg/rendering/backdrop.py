@@ -11,10 +11,10 @@ from softcg.kernel.compiler import kernel
 from softcg.kernel.lanes import LANES
 from softcg.kernel.memory import gather_points, store
 from softcg.raster.bin import TILE
-from softcg.raster.draws import View
 from softcg.rendering.packed_environment import environment_from_world, radiance_along
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
+from softcg.shading.draws import View
 from softcg.shading.encoding import neutral_tone_map, rgba_bytes
 
 

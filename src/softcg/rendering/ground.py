@@ -9,9 +9,9 @@ import numpy as np
 
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.vectors import FloatArray
-from softcg.raster.draws import DRAW, FRONT, PART, DrawList
 from softcg.rendering.packed_mesh import PackedMesh
 from softcg.rendering.packed_scene import PackedScene
+from softcg.shading.draws import DRAW, FRONT, PART, DrawList
 from softcg.shading.ground import FADING_RIM
 from softcg.shading.material import GROUND, MATERIAL
 

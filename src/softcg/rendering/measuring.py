@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.kernel.spans import SPAN, span_of
-from softcg.raster.measure import Measurements, Places, Reading, interpolate
+from softcg.raster.measure import Places
 from softcg.raster.pipeline import Rasteriser
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.packed_scene import PackedScene
+from softcg.shading.measurements import Measurements, Reading, interpolate
 
 
 def measure(

@@ -13,7 +13,7 @@ from softcg.images.colors import linear_levels
 from softcg.kernel.lanes import LANES
 from softcg.kernel.spans import span_of
 from softcg.raster.clusters import Clusters, build_clusters, cluster_boxes
-from softcg.raster.draws import LINES, POINTS, TRIANGLES
+from softcg.shading.draws import LINES, POINTS, TRIANGLES
 from softcg.shading.surface import PER_CORNER, PER_FACE, PER_VERTEX
 
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh
 from softcg.raster.clusters import CLUSTER_SIZE
-from softcg.raster.draws import BACK, DRAW, FRONT, LINES, PART, TRIANGLES, DrawList
 from softcg.rendering.packed_material import MaterialTables, Usage
 from softcg.rendering.packed_mesh import PackedMesh, packed_mesh
 from softcg.scene.editable import edit_counts, latest_edit
 from softcg.scene.lights import Light
 from softcg.scene.scene import Scene
 from softcg.scene.tree import Entry, Tree
+from softcg.shading.draws import BACK, DRAW, FRONT, LINES, PART, TRIANGLES, DrawList
 from softcg.shading.material import BLENDED, MASKED
 
 MAX_PRIMITIVES = 2**31 - 2 * CLUSTER_SIZE  # ids are int32

@@ -12,15 +12,16 @@ from softcg.geometry.portable import compose, transform_points
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import run_together
 from softcg.kernel.spans import span_of
-from softcg.raster.draws import BACK, FRONT, DrawList, View
 from softcg.raster.geometry import Options
 from softcg.raster.job import SOLID_AND_GROUND, SOLID_ONLY, Style, Targets
-from softcg.raster.measure import Places, Reading
+from softcg.raster.measure import Places
 from softcg.raster.occlusion import Surfaces, blur_openness, estimate_openness
 from softcg.raster.pipeline import Rasteriser
 from softcg.raster.samples import sampling_for
 from softcg.rendering.measuring import blank_measurements
 from softcg.rendering.shadow_plan import Receivers, plan_shadows
+from softcg.shading.draws import BACK, FRONT, DrawList, View
+from softcg.shading.measurements import Reading
 from softcg.shading.shadows import SHADOW_MAP
 
 RECEIVERS_ACROSS = 96

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from softcg.geometry.portable import transform_points
 from softcg.geometry.poses import look_at
-from softcg.raster.draws import View
 from softcg.rendering.view import NEAR_SHARE
+from softcg.shading.draws import View
 from softcg.shading.lighting import POSITIONAL
 
 COARSE_SIDE, FINEST_SIDE = 512, 2560  # texels

@@ -8,12 +8,13 @@ from softcg.errors import ArgumentError
 from softcg.images.colors import linear_levels
 from softcg.kernel.lanes import LANES
 from softcg.raster.job import RECORDING, REPLAYING, Exchange, Style, Targets
-from softcg.raster.measure import Measurements, Places, Reading
+from softcg.raster.measure import Places
 from softcg.raster.pipeline import Rasteriser
 from softcg.rendering.fragments import Fragments, Shader
 from softcg.rendering.measuring import measure
 from softcg.rendering.packed_scene import PackedScene
 from softcg.scene.camera import Camera
+from softcg.shading.measurements import Measurements, Reading
 
 FRAGMENTS_PER_ROW = 1024
 

@@ -2,8 +2,8 @@
 
 import math
 
-from softcg.raster.draws import View
 from softcg.scene.camera import Camera
+from softcg.shading.draws import View
 
 # The fitted near plane, as a share of the farthest depth. Reversed float depth makes a tiny one free;
 # the limit is only that float64 must still tell clipped corners from the eye.

@@ -9,10 +9,9 @@ from softcg.errors import warn
 from softcg.images.colors import linear_color, parse_color
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import usable_cpus
-from softcg.raster.draws import BACK, FRONT, DrawList, View
 from softcg.raster.geometry import Options
 from softcg.raster.job import Style, Targets
-from softcg.raster.measure import Places, Reading
+from softcg.raster.measure import Places
 from softcg.raster.pipeline import borrow_rasteriser
 from softcg.raster.samples import sampling_for
 from softcg.rendering import backdrop, packed_lights, prepasses
@@ -25,7 +24,9 @@ from softcg.rendering.user_shader import draw_with_shader
 from softcg.rendering.view import view_of
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
+from softcg.shading.draws import BACK, FRONT, DrawList, View
 from softcg.shading.lighting import FLAT, GOURAUD, NO_LIGHTING, PBR, PHONG, SHADOW_ONLY, UNLIT, Lighting
+from softcg.shading.measurements import Reading
 
 WIRE_OVER_SURFACE = parse_color("wire_color", "#1c2430")
 

@@ -93,6 +93,7 @@ class Material(Editable):
 
     transmission: Field[float] = Field(between(0, 1), 0.0)
     transmission_texture: Field[Texture | None] = _texture()  # red
+    thin_walled: Field[bool] = Field(arguments.flag, False)  # a sheet, which bends no rays, and not a solid's outside
 
     # The colour and the exponent of Phong's highlight. None: made to resemble `metallic` and `roughness`.
     specular: Field[Rgba | None] = Field(optional(parse_color))

@@ -59,7 +59,7 @@ def split_off_spots(image: NDArray[np.float32]) -> tuple[list[Spot], NDArray[np.
         length = math.sqrt(a * a + b * b + c * c)
         taken = image[rows[held], columns[held]] * excess[held, None]
         red, green, blue = (4 * ordered_sum(channel * shares[held]) for channel in taken.T)
-        radius = 2 * math.sqrt(max(1 - length, 0))
+        radius = 2 * math.sqrt(max(1 - length, 1e-9))
         spots.append(Spot((a / length, b / length, c / length), (red, green, blue), radius, gathered / whole))
         rest[rows[held], columns[held]] -= taken
         power[held] = 0

@@ -82,7 +82,7 @@ def _reflect_lights(
         if light.kind == AMBIENT:
             diffuse += spread(light.color) * openness
             continue
-        color, to_light = arriving(light, lighting.shadow_maps, position, receiver)
+        color, to_light = arriving(lighting, index, position, receiver)
         cosine = lambert(normal, to_light)
         diffuse += color * cosine
         if is_glossy and any_lane(cosine > 0.0):

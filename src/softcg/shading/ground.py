@@ -6,9 +6,9 @@ from softcg.kernel.lanes import Floats
 from softcg.kernel.vectors import blend, grey, largest, narrow, spread, vec3
 from softcg.shading.classic import Shaded
 from softcg.shading.environment import matte_light
-from softcg.shading.lighting import AMBIENT, Lighting, lambert, unshadowed
+from softcg.shading.lighting import AMBIENT, Lighting, arriving, lambert, unshadowed
 from softcg.shading.material import Appearance
-from softcg.shading.shadows import Receiver, lamp_visibility
+from softcg.shading.shadows import Receiver
 from softcg.shading.surface import Hit, face_normal, footprint
 
 # The outer share of the ground's radius, over which shadows fade so that they end in no hard edge.
@@ -24,13 +24,16 @@ def shade_ground(hit: Hit, look: Appearance, lighting: Lighting, openness: Float
     lost = possible * (1.0 - openness)
     for index in range(len(lighting.lights)):
         light = lighting.lights[index]
-        share, arrives = largest(spread(light.color)), openness
+        share = largest(spread(light.color))
+        kept = share * openness
         if light.kind != AMBIENT:
             color, to_light = unshadowed(light, receiver.position)
             share = largest(color) * lambert(receiver.normal, to_light)
-            arrives = lamp_visibility(lighting.shadow_maps, light, receiver, share > 0.0)
+            kept = largest(arriving(lighting, index, receiver.position, receiver)[0]) * lambert(
+                receiver.normal, to_light
+            )
         possible += share
-        lost += share * (1.0 - arrives)
+        lost += share - kept
 
     at = footprint(hit, look.surface.uvs)
     fade = clamp((1.0 - to_floats(sqrt(at.u * at.u + at.v * at.v))) * (1 / FADING_RIM), 0.0, 1.0)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from softcg.kernel.arithmetic import clamp, maximum, sqrt
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import Floats, Vec3
+from softcg.kernel.lanes import LANES, Floats, Vec3
+from softcg.kernel.memory import load_vector
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import dot, largest, spread
+from softcg.kernel.vectors import dot, largest, spread, vec3
 from softcg.shading.environment import ENVIRONMENT
 from softcg.shading.shadows import SHADOW_MAP, Receiver, lamp_visibility
 
@@ -31,7 +32,7 @@ LIGHT = np.dtype(
         ("softness", np.float32),  # the tangent of the apparent radius; negative if it casts no shadow
         ("first_shadow_map", np.int32),
         ("shadow_maps", np.int32),
-        ("radius", np.float32),  # of a bright spot, in radians
+        ("radius", np.float32),  # of a bright spot, in radians; 0 for other lamps
     ]
 )
 
@@ -47,18 +48,32 @@ class Lighting(NamedTuple):
     orthographic: bool
     exposure: float
     tone_mapped: bool
+    # (lights, 3, LANES), for the ray tracer: the share of each lamp that reaches the points now being shaded.
+    traced: NDArray[np.float32] = np.empty((0, 3, LANES), np.float32)
 
 
 NO_LIGHTING = Lighting(UNLIT, np.empty(0, LIGHT), np.empty(0, SHADOW_MAP), np.zeros(1, ENVIRONMENT), False, 1.0, False)
 
 
 @inline
-def arriving(light: Record, shadow_maps: NDArray[Any], position: Vec3, receiver: Receiver) -> tuple[Vec3, Vec3]:
+def arriving(lighting: Lighting, index: int, position: Vec3, receiver: Receiver) -> tuple[Vec3, Vec3]:
     """The colour that gets from a lamp to a point past all shadows, and the unit vector towards the lamp."""
+    light = lighting.lights[index]
     color, to_light = unshadowed(light, position)
     if light.shadow_maps:
-        color *= lamp_visibility(shadow_maps, light, receiver, largest(color) > 0.0)
+        color *= lamp_visibility(lighting.shadow_maps, light, receiver, largest(color) > 0.0)
+    elif len(lighting.traced):
+        color *= load_vector(lighting.traced[index], 0, 0)
     return color, to_light
+
+
+@inline
+def ambient_light(lighting: Lighting) -> Vec3:
+    ambient = vec3(0.0, 0.0, 0.0)
+    for index in range(len(lighting.lights)):
+        if lighting.lights[index].kind == AMBIENT:
+            ambient += spread(lighting.lights[index].color)
+    return ambient
 
 
 @inline

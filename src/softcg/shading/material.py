@@ -33,11 +33,12 @@ MATERIAL = np.dtype(
         ("rows_up_to", np.int8, (MAPS,)),
         ("alpha_mode", np.int8),
         ("unlit", np.bool_),
+        ("thin_walled", np.bool_),
         ("first_texture", np.int32),
         ("alpha_test", np.float32),  # unless it is negative, alpha becomes 1 from this value up, and 0 below
         ("solidity", np.float32),  # the share of its surface that transmission leaves to cast a shadow
         *[(name, np.float32, (3,)) for name in ("color", "emissive", "reflectance", "sheen", "specular")],
-        *[(name, np.float32) for name in ("alpha", "shininess", "metallic", "roughness")],
+        *[(name, np.float32) for name in ("alpha", "shininess", "metallic", "roughness", "ior")],
         *[(name, np.float32) for name in ("normal_scale", "occlusion_strength", "specular_strength", "transmission")],
         *[
             (name, np.float32)

@@ -1,18 +1,25 @@
-"""What the rasteriser is given: the things to draw, and the view of them."""
+"""What both engines are given: the things to draw, and the view of them."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softcg.kernel.compiler import inline
-from softcg.kernel.spans import SPAN
+from softcg.kernel.formulas import formula
+from softcg.kernel.spans import SPAN, Record
+from softcg.shading.material import Appearance
 from softcg.shading.surface import SURFACE
 
 TRIANGLES, LINES, POINTS = range(3)
 
 # Which sides of a triangle are drawn. They are bits.
 FRONT, BACK = 1, 2
+
+# A line that lies on a surface would be half buried in it, so it is lifted by its own width, up to this many
+# pixels. Any more, and wide strokes would show through surfaces.
+MOST_LIFT = 3.0
 
 # The primitives of one mesh that have one kind and one material. The spans are those of `Clusters`.
 PART = np.dtype(
@@ -87,3 +94,21 @@ def draw_holding(starts: NDArray[np.int64], number: int) -> int:
         else:
             high = middle
     return low
+
+
+@formula
+def appearance(
+    scene: DrawList, placements: NDArray[Any], index: int, anisotropy: int, samples: NDArray[np.float32]
+) -> Appearance:
+    draw = scene.draws[index]
+    surface, material = scene.parts[draw.part].surface, scene.materials[draw.material]
+    return Appearance(surface, material, placements[index], scene.textures, anisotropy, samples)
+
+
+@inline
+def stroke_width(view: View, draw: Record, part: Record) -> float:
+    """Points of no given size get about their spacing over the picture, from 2 pixels up to a hundredth of it."""
+    side = min(view.width, view.height)
+    return (
+        draw.stroke_width if draw.stroke_width > 0 else max(2.0, min(side / math.sqrt(part.count), side / 100, 256.0))
+    )

@@ -1,0 +1,192 @@
+"""glTF's metallic-roughness model, with its sheen, clear coat and transmission: how a point reflects light."""
+
+from typing import NamedTuple
+
+from softcg.kernel.arithmetic import clamp, maximum, minimum, mix, sqrt, to_floats, where
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import Floats, Vec3
+from softcg.kernel.spans import Record
+from softcg.kernel.vectors import blend, dot, grey, largest, narrow, normalize, saturate, spread, vec3
+from softcg.shading import material as maps
+from softcg.shading.albedo_table import LEAST_COSINE, LEAST_SHEEN_ALPHA
+from softcg.shading.brdf import ggx_lobe, grazing_share, sheen_lobe
+from softcg.shading.environment import lobe_albedos
+from softcg.shading.lighting import lambert
+from softcg.shading.material import ALPHA, BLUE, GREEN, RED, Appearance, mapped, mapped_color
+from softcg.shading.prefilter import LAST_LEVEL
+from softcg.shading.surface import Hit, Normals, smooth_normal
+
+# A lamp is a point, so in a perfect mirror it would not show at all.
+LEAST_ALPHA = 0.002
+COAT_REFLECTANCE = 0.04
+# A disc of radius r spreads half vectors by r^2 / 8 in the mean square, which adds to alpha squared.
+SPOT_BLUR = 0.125
+
+
+class Lobe(NamedTuple):
+    """A glossy reflection, as one eye sees it."""
+
+    normal: Vec3
+    cos_eye: Floats
+    roughness: Floats
+    blur: Floats  # the roughness at which to look up the environment
+    albedos: Vec3  # see `albedo_table`
+
+
+class _Base(NamedTuple):
+    """The layer under the sheen and the coat. Where it is white, its last four colours add up to 1."""
+
+    head_on: Vec3  # the facets' reflectance
+    grazing: Floats
+    glossy: Vec3  # all that one bounce off the facets reflects
+    scattered: Vec3  # all that further bounces between them do
+    diffuse: Vec3
+    transmitted: Vec3
+
+
+class Layers(NamedTuple):
+    """From the bottom up. Each layer takes its share of the light, and leaves the rest to those below."""
+
+    to_eye: Vec3
+    base: _Base
+    lobe: Lobe
+    has_sheen: bool
+    sheen: Vec3
+    fibres: Lobe
+    under_sheen: Floats
+    has_coat: bool
+    coat: Floats
+    varnish: Lobe
+    coat_albedo: Floats
+
+
+@inline
+def layers_at(hit: Hit, look: Appearance, normals: Normals, color: Vec3, environment: Record) -> Layers:
+    """All the material's maps must have been sampled."""
+    material, to_eye = look.material, normalize(narrow(hit.to_eye))
+    smooth, curvature = smooth_normal(hit, normals, narrow(hit.weights)), _normal_variance(hit, normals)
+    normal = maps.bent_normal(hit, look, maps.NORMAL, material.normal_scale, smooth, normals.side)
+    roughness = mapped(look, maps.METALLIC_ROUGHNESS, GREEN) * material.roughness
+    lobe = _lobe(environment, normal, to_eye, roughness, curvature)
+    base = _base_layer(look, color, lobe.albedos)
+
+    has_sheen, has_coat = material.sheen[0] + material.sheen[1] + material.sheen[2] > 0, material.clearcoat > 0
+    sheen, fibres, under_sheen = vec3(0.0, 0.0, 0.0), lobe, to_floats(1.0)
+    if has_sheen:
+        sheen = spread(material.sheen) * mapped_color(look, maps.SHEEN)
+        fuzz = mapped(look, maps.SHEEN_ROUGHNESS, ALPHA) * material.sheen_roughness
+        fibres = _lobe(environment, normal, to_eye, fuzz, curvature)
+        under_sheen = 1.0 - largest(sheen) * fibres.albedos.z
+    coat, varnish, coat_albedo = to_floats(0.0), lobe, to_floats(0.0)
+    if has_coat:
+        coat, scale = mapped(look, maps.CLEARCOAT, RED) * material.clearcoat, material.clearcoat_normal_scale
+        facing = maps.bent_normal(hit, look, maps.CLEARCOAT_NORMAL, scale, smooth, normals.side)
+        polish = mapped(look, maps.CLEARCOAT_ROUGHNESS, GREEN) * material.clearcoat_roughness
+        varnish = _lobe(environment, facing, to_eye, polish, curvature)
+        coat_albedo = coat * (varnish.albedos.x * COAT_REFLECTANCE + varnish.albedos.y)
+    return Layers(to_eye, base, lobe, has_sheen, sheen, fibres, under_sheen, has_coat, coat, varnish, coat_albedo)
+
+
+@inline
+def reflectance(layers: Layers, to_light: Vec3, radius: Floats) -> Vec3:
+    """What the eye sees of a lamp of intensity 1: pi times the BRDF times the cosine. `radius` is a bright spot's."""
+    seen = _reflect_base(layers.base, layers.lobe, radius, to_light, layers.to_eye)
+    if layers.has_sheen:
+        seen = seen * layers.under_sheen + layers.sheen * _reflect_sheen(layers.fibres, to_light, layers.to_eye)
+    if layers.has_coat:
+        glint = _reflect_coat(layers.varnish, radius, to_light, layers.to_eye) * layers.coat
+        seen = seen * (1.0 - layers.coat_albedo) + grey(glint)
+    return seen
+
+
+@formula
+def reaching_base(layers: Layers) -> Floats:
+    return layers.under_sheen * (1.0 - layers.coat_albedo)
+
+
+@formula
+def matte_albedo(layers: Layers) -> Vec3:
+    """The share of even light that is scattered widely."""
+    fibres = layers.sheen * (layers.fibres.albedos.z * (1.0 - layers.coat_albedo))
+    return (layers.base.diffuse + layers.base.scattered) * reaching_base(layers) + fibres
+
+
+@formula
+def _normal_variance(hit: Hit, normals: Normals) -> Floats:
+    """How far the normal turns within a pixel. As extra roughness, it stops highlights sparkling (Tokuyoshi, 2019)."""
+    middle = blend(normals.at_corners, narrow(hit.weights))
+    across, down = (blend(normals.at_corners, step) for step in (hit.weights_dx, hit.weights_dy))
+    return clamp((dot(across, across) + dot(down, down)) / dot(middle, middle) * 0.15, 0.0, 0.1)
+
+
+@formula
+def _lobe(environment: Record, normal: Vec3, to_eye: Vec3, roughness: Floats, curvature: Floats) -> Lobe:
+    cos_eye = clamp(dot(normal, to_eye), LEAST_COSINE, 1.0)
+    alpha, albedos = roughness * roughness, lobe_albedos(environment, cos_eye, roughness)
+    roughness = sqrt(sqrt(minimum(alpha * alpha + curvature, 1.0)))
+    # Seen aslant, a polished lobe is narrower from side to side. A round blur fits it best between the two widths.
+    narrowing = maximum(0.5 - alpha * 1.5, 0.0) * (1.0 - cos_eye)
+    return Lobe(normal, cos_eye, roughness, roughness * sqrt(1.0 - narrowing), albedos)
+
+
+@inline
+def _base_layer(look: Appearance, color: Vec3, albedos: Vec3) -> _Base:
+    material = look.material
+    metallic = mapped(look, maps.METALLIC_ROUGHNESS, BLUE) * material.metallic
+    strength = mapped(look, maps.SPECULAR_STRENGTH, ALPHA) * material.specular_strength
+    dielectric = saturate(spread(material.reflectance) * mapped_color(look, maps.SPECULAR_TINT)) * strength
+    transmission = mapped(look, maps.TRANSMISSION, RED) * material.transmission
+
+    dielectric_once, dielectric_again = _bounces(dielectric, strength, albedos)
+    metal_once, metal_again = _bounces(color, to_floats(1.0), albedos)
+    entering = color * ((1.0 - largest(dielectric_once + dielectric_again)) * (1.0 - metallic))
+    return _Base(
+        mix(dielectric, color, metallic),
+        mix(strength, to_floats(1.0), metallic),
+        mix(dielectric_once, metal_once, metallic),
+        mix(dielectric_again, metal_again, metallic),
+        entering * (1.0 - transmission),
+        entering * transmission,
+    )
+
+
+@formula
+def _bounces(head_on: Vec3, grazing: Floats, albedos: Vec3) -> tuple[Vec3, Vec3]:
+    """What leaves the facets after one bounce, and after more (Fdez-Aguera, 2019). Without those, rough is dark."""
+    once = head_on * albedos.x + grey(grazing * albedos.y)
+    trapped = maximum(1.0 - albedos.x - albedos.y, 0.0)
+    mean = mix(head_on, grey(grazing), to_floats(1 / 21))  # over all angles
+    return once, once * Vec3(*(each * trapped / (1.0 - each * trapped) for each in mean))
+
+
+@formula
+def _facets(lobe: Lobe, radius: Floats, to_light: Vec3, to_eye: Vec3) -> tuple[Floats, Floats]:
+    """The lobe times the cosine law, and how far its reflectance has gone towards the grazing one."""
+    half, cos_light = normalize(to_light + to_eye), lambert(lobe.normal, to_light)
+    alpha = maximum(lobe.roughness * lobe.roughness, LEAST_ALPHA)
+    # A bright spot widens the lobe, and fades from it as the sharp levels of the environment take over.
+    alpha = sqrt(alpha * alpha + radius * radius * SPOT_BLUR)
+    share = where(radius > 0.0, clamp(lobe.blur * LAST_LEVEL - 1.0, 0.0, 1.0), 1.0)
+    strength = ggx_lobe(lobe.normal, half, cos_light, lobe.cos_eye, alpha) * cos_light * share
+    return strength, grazing_share(dot(half, to_eye))
+
+
+@formula
+def _reflect_base(base: _Base, lobe: Lobe, radius: Floats, to_light: Vec3, to_eye: Vec3) -> Vec3:
+    strength, grazing = _facets(lobe, radius, to_light, to_eye)
+    matte = (base.diffuse + base.scattered) * lambert(lobe.normal, to_light)
+    return matte + mix(base.head_on, grey(base.grazing), grazing) * strength
+
+
+@formula
+def _reflect_coat(lobe: Lobe, radius: Floats, to_light: Vec3, to_eye: Vec3) -> Floats:
+    strength, grazing = _facets(lobe, radius, to_light, to_eye)
+    return (grazing * (1 - COAT_REFLECTANCE) + COAT_REFLECTANCE) * strength
+
+
+@formula
+def _reflect_sheen(lobe: Lobe, to_light: Vec3, to_eye: Vec3) -> Floats:
+    cos_half, cos_light = dot(lobe.normal, normalize(to_light + to_eye)), lambert(lobe.normal, to_light)
+    alpha = maximum(lobe.roughness * lobe.roughness, LEAST_SHEEN_ALPHA)
+    return sheen_lobe(cos_half, cos_light, lobe.cos_eye, alpha) * cos_light

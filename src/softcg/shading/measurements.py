@@ -1,0 +1,112 @@
+"""Every output but colour: all that is known of the surface at a point that is seen."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import maximum, to_floats, to_ints, where
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import Floats, Mask, Vec3
+from softcg.kernel.memory import store_where
+from softcg.kernel.spans import floats_in, ints_in
+from softcg.kernel.vectors import narrow, normalize, transform_direction, transform_point
+from softcg.shading.draws import DrawList, draw_holding
+from softcg.shading.encoding import srgb_levels
+from softcg.shading.material import COLOR, NORMAL, Appearance, base_color, bent_normal, sample_maps
+from softcg.shading.surface import Hit, corner_normals, footprint, smooth_normal
+
+LEAST_DEPTH = 1e-37  # 0 would read as the background
+LEAST_VISIBLE = 0.5 / 255  # the alpha from which a blended surface is measured
+
+
+class Measurements(NamedTuple):
+    """Flat pictures that hold their backgrounds already. One that is not wanted is empty."""
+
+    depth: NDArray[np.float32]
+    normal: NDArray[np.float32]
+    position: NDArray[np.float64]
+    instance: NDArray[np.int32]
+    triangle: NDArray[np.int32]
+    barycentric: NDArray[np.float32]
+    uv: NDArray[np.float32]
+    albedo: NDArray[np.float32]
+
+
+class Reading(NamedTuple):
+    world_from_camera: NDArray[np.float64]
+    flat_normals: bool = False
+    mapped_normals: bool = False
+    wires_only: bool = False
+    anisotropy: int = 1
+
+
+@inline
+def record(
+    hit: Hit,
+    point: Vec3,
+    depth: Floats,
+    look: Appearance,
+    instance: int,
+    is_stroke: bool,
+    reading: Reading,
+    out: Measurements,
+    at: int,
+    own: Mask,
+) -> None:
+    """Write the lanes in `own`, as the pixels from `at` on."""
+    if len(out.depth):
+        store_where(out.depth, at, own, (to_floats(maximum(depth, LEAST_DEPTH)),))
+    if len(out.position):
+        store_where(out.position, at, own, transform_point(reading.world_from_camera, point))
+    if len(out.instance):
+        store_where(out.instance, at, own, (to_ints(instance),))
+    if len(out.triangle) and not is_stroke:
+        store_where(out.triangle, at, own, (hit.face,))
+    if len(out.barycentric):
+        store_where(out.barycentric, at, own, narrow(hit.weights))
+    if len(out.uv) and look.surface.uvs.length:
+        uv = footprint(hit, look.surface.uvs)
+        store_where(out.uv, at, own, (to_floats(uv.u), to_floats(uv.v)))
+
+    needs_normal_map = len(out.normal) > 0 and reading.mapped_normals and look.material.rows[NORMAL] > 0
+    if needs_normal_map or len(out.albedo):
+        sample_maps(hit, look, NORMAL if needs_normal_map else COLOR)
+    if len(out.albedo):
+        store_where(out.albedo, at, own, _to_srgb(base_color(hit, look)[0]))
+    if len(out.normal):
+        normals = corner_normals(hit, look.surface, look.placement, reading.flat_normals)
+        normal = smooth_normal(hit, normals, narrow(hit.weights))
+        if needs_normal_map:
+            normal = bent_normal(hit, look, NORMAL, look.material.normal_scale, normal, normals.side)
+        store_where(out.normal, at, own, normalize(transform_direction(reading.world_from_camera, normal)))
+
+
+@formula
+def _to_srgb(color: Vec3) -> Vec3:
+    red, green, blue = (where(each > 0.99999, 1.0, srgb_levels(each) * (1 / 255)) for each in color)
+    return Vec3(red, green, blue)
+
+
+@kernel
+def interpolate(
+    scene: DrawList,
+    values: NDArray[Any],
+    ids: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    out: NDArray[np.float32],
+) -> None:
+    """Blend an array of the user's into `out`, a row for each pixel. `values` has a span for each part."""
+    channels = out.shape[1]
+    for pixel in range(len(out)):
+        if ids[pixel] < 0:
+            continue
+        index = draw_holding(scene.first_id, ids[pixel])
+        part = scene.draws[index].part
+        rows, vertices = floats_in(values[part]), ints_in(scene.parts[part].primitives)
+        if len(rows):
+            for corner in range(3):
+                vertex = vertices[(ids[pixel] - scene.first_id[index]) * 4 + corner]
+                for channel in range(channels):
+                    out[pixel, channel] += rows[vertex * channels + channel] * weights[pixel * 3 + corner]
