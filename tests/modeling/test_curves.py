@@ -220,6 +220,8 @@ LINE = modeling.polyline([(0, 0), (1, 0)])
         (lambda: modeling.FergusonCurve(FIVE, FIVE[:2]), r"tangents must have shape \(5, 2\)"),
         (lambda: modeling.FergusonCurve(FIVE, FIVE, [0, 1, 1, 2, 3]), "parameters must increase"),
         (lambda: LINE([0.5, 1.01]), "t must lie in the domain, from 0 to 1, not at 1.01"),
+        (lambda: modeling.BezierCurve(np.eye(40)), "for 40 points, use a B-spline"),
+        (lambda: modeling.BezierCurve(FIVE * 1e200), "scale the shape down"),
         (lambda: LINE.split(1), "strictly inside the domain"),
         (lambda: LINE.insert_knot(0.5, 2), "at most degree = 1 times"),
         (lambda: LINE.elevate_degree(32), "degree must be at most 32"),

@@ -8,7 +8,7 @@ from softcg.errors import ArgumentError
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import clamped
 from softcg.modeling.curves.nurbs import NurbsCurve
-from softcg.modeling.curves.rules import checked_points
+from softcg.modeling.curves.rules import bezier_degree, checked_points
 
 
 class BSplineCurve(NurbsCurve):
@@ -23,7 +23,7 @@ class RationalBezierCurve(NurbsCurve):
 
     def __init__(self, points: ArrayLike, weights: ArrayLike | None) -> None:
         control = checked_points("points", points, 1)
-        super().__init__(control, len(control) - 1, weights=weights)
+        super().__init__(control, bezier_degree(len(control)), weights=weights)
 
 
 class BezierCurve(RationalBezierCurve):

@@ -8,6 +8,9 @@ from softcg.errors import ArgumentError
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import MAX_DEGREE, SAME_PARAMETER, Basis, clamped
 
+# The length of a normal takes a coordinate's fourth power, which must not overflow.
+MAX_COORDINATE = 1e50
+
 
 def checked_basis(count: int, degree: object, knots: ArrayLike | None, along: str = "") -> Basis:
     """The basis for `count` control points. Without knots, it is clamped and uniform from 0 to 1.
@@ -70,7 +73,18 @@ def checked_points(name: str, points: ArrayLike, axes: int) -> FloatArray:
     values = arguments.array(name, points, (None,) * (axes + 1))
     if not values.shape[-1]:
         raise ArgumentError(f"{name} must have at least one coordinate each")
+    if np.abs(values).max(initial=0) > MAX_COORDINATE:
+        raise ArgumentError(f"{name} must have coordinates of at most {MAX_COORDINATE:g}: scale the shape down")
     return values
+
+
+def bezier_degree(count: int) -> int:
+    if count > MAX_DEGREE + 1:
+        raise ArgumentError(
+            f"a Bezier's degree is one less than its number of points, and at most {MAX_DEGREE}: "
+            f"for {count} points, use a B-spline"
+        )
+    return count - 1
 
 
 def inner_parameter(basis: Basis, name: str, value: object) -> float:

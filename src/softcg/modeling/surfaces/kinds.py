@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from softcg.modeling.curves.rules import checked_points
+from softcg.modeling.curves.rules import bezier_degree, checked_points
 from softcg.modeling.surfaces.nurbs import Degrees, KnotPair, NurbsSurface
 
 
@@ -18,7 +18,7 @@ class RationalBezierSurface(NurbsSurface):
 
     def __init__(self, points: ArrayLike, weights: ArrayLike | None) -> None:
         control = checked_points("points", points, 2)
-        super().__init__(control, (control.shape[0] - 1, control.shape[1] - 1), weights=weights)
+        super().__init__(control, (bezier_degree(control.shape[0]), bezier_degree(control.shape[1])), weights=weights)
 
 
 class BezierSurface(RationalBezierSurface):

@@ -6,6 +6,7 @@ from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import Indices
 from softcg.modeling.curves.flattening import runs
 from softcg.modeling.curves.rational import norm
+from softcg.modeling.solids.graphs import lowest_joined
 
 # A unit vector along which the points of models, which favour axes and diagonals, do not pile up.
 _SLANT = np.array([0.5377, 0.7194, 0.4396]) / norm(np.array([0.5377, 0.7194, 0.4396]))
@@ -38,8 +39,5 @@ def in_balls(points: FloatArray, centers: FloatArray, radii: FloatArray) -> tupl
 def leaders(points: FloatArray, gap: float) -> Indices:
     """For each point, the index of the one that stands for all that it is joined to by steps of at most `gap`."""
     distinct, first, copy_of = np.unique(points, axis=0, return_index=True, return_inverse=True)
-    near, other = in_balls(distinct, distinct, np.full(len(distinct), gap))
-    leader = first.copy()
-    while (leader[near] > leader[other]).any():
-        np.minimum.at(leader, near, leader[other])
+    leader = first[lowest_joined(len(distinct), *in_balls(distinct, distinct, np.full(len(distinct), gap)))]
     return np.asarray(leader[copy_of.ravel()])
