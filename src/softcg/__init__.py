@@ -9,6 +9,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from softcg.drawing.draw import draw
+from softcg.drawing.pages import Drawing, DrawingSheet
+from softcg.drawing.sheets import draw_sheet
 from softcg.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -68,6 +71,8 @@ __all__ = [
     "Camera",
     "Clip",
     "DirectionalLight",
+    "Drawing",
+    "DrawingSheet",
     "Environment",
     "Error",
     "FormatError",
@@ -93,6 +98,8 @@ __all__ = [
     "Track",
     "contact_sheet",
     "direct3d",
+    "draw",
+    "draw_sheet",
     "from_cylindrical",
     "from_euler",
     "from_quaternion",

@@ -1,0 +1,67 @@
+"""The one call that makes a line drawing."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+from softcg import arguments
+from softcg.drawing.pages import Drawing
+from softcg.drawing.style import HIDDEN, LINE_WIDTH, Hidden, check_crease_angle, check_style
+from softcg.errors import ArgumentTypeError
+from softcg.images.colors import Color
+from softcg.rendering.settings import DEFAULT_SIZE, MAX_THREADS
+from softcg.rendering.subjects import points_to_frame
+from softcg.scene.camera import Camera, SizeLike
+from softcg.scene.rig import ClipChoice
+from softcg.scene.scene import Scene, as_scene
+
+if TYPE_CHECKING:
+    from softcg.drawing.linework import Linework
+
+
+def draw(
+    scene: object,
+    camera: Camera | str | int | None = None,
+    size: SizeLike | None = None,
+    *,
+    hidden: Hidden = "dropped",
+    crease_angle: float | None = None,
+    line_color: Color = "black",
+    line_width: float = LINE_WIDTH,
+    background: Color | None = None,
+    title: str | None = None,
+    time: float | None = None,
+    clip: ClipChoice = None,
+    threads: int | None = None,
+) -> Drawing:
+    """The silhouettes, creases, boundaries and piercing lines of a scene, and its meshes' own lines, as vectors.
+
+    scene, camera, size, time, clip, threads: as for `render`, so that the drawing lies on that picture.
+    hidden: lines behind a surface are "dropped" or "dashed".
+    crease_angle: edges that bend by more degrees than this are drawn. The default is each mesh's own, and also
+        draws the edges at which its normals part.
+    line_width: in pixels. Lines that run along each other within a fraction of it are drawn once.
+    background: a colour. The default is transparent.
+    title: of the SVG document.
+    """
+    source = as_scene("scene", scene)
+    world = source.at(time, clip)
+    if isinstance(camera, str) or (isinstance(camera, Integral) and len(world.cameras)):
+        camera = world.cameras[camera]
+    if not isinstance(camera, Camera | None):
+        raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; a size goes in size=")
+    page_size = ((camera and camera.size) or DEFAULT_SIZE) if size is None else arguments.picture_size(size)
+    is_dashed = arguments.choice("hidden", hidden, HIDDEN) == "dashed"
+    style = check_style(line_color, line_width, background, title)
+
+    linework = linework_of(world, crease_angle, threads)
+    camera = camera or Camera.fit(points_to_frame(source, time, clip), page_size, up=world.up)
+    return Drawing(world, camera, page_size, linework.view(camera, page_size, style.line_width, is_dashed), style)
+
+
+def linework_of(world: Scene, crease_angle: object, threads: object) -> "Linework":
+    angle = check_crease_angle("crease_angle", crease_angle)
+    count = None if threads is None else arguments.integer("threads", threads, 1, MAX_THREADS)
+    # Numba is slow to import, so it waits until there is something to draw.
+    from softcg.drawing.linework import Linework
+
+    return Linework(world, angle, count)

@@ -1,0 +1,143 @@
+"""A tree of boxes, and the search in it for whatever is near a flat convex shape."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softcg.drawing.rows import Indices
+from softcg.geometry import vectors
+from softcg.geometry.vectors import FloatArray, Vector
+from softcg.kernel.compiler import inline
+from softcg.kernel.pool import run_together, usable_cpus
+
+add, subtract, scale = inline(vectors.add), inline(vectors.subtract), inline(vectors.scale)
+dot, cross = inline(vectors.dot), inline(vectors.cross)
+
+ROOT = 1
+SLABS = 7  # a region lies between this many pairs of planes: rows of (x, y, z, least, greatest)
+BATCH = 4096  # the queries that a thread takes at once
+
+
+class BoxTree(NamedTuple):
+    """A complete binary tree: the children of node k are 2k and 2k + 1, and the second half are leaves."""
+
+    boxes: FloatArray  # (nodes, 6): the lowest corner, then the highest. An empty one is inside out.
+    items: Indices  # of the leaves
+
+
+def box_tree(shapes: FloatArray) -> BoxTree:
+    """Over (n, corners, 3). Nodes are split at the median of whichever side of their boxes varies most."""
+    leaves = 1 << max(len(shapes) - 1, 1).bit_length()
+    boxes = np.tile([math.inf] * 3 + [-math.inf] * 3, (2 * leaves, 1))
+    sides = np.full((6, leaves), np.nan)  # which sorts last
+    sides[:, : len(shapes)] = np.hstack([shapes.min(axis=1), shapes.max(axis=1)]).T
+    items = np.arange(leaves)
+    for level in range(leaves.bit_length() - 3):  # the order among four matters little
+        nodes, size = 1 << level, leaves >> level
+        grouped = sides.reshape(6, nodes, size)
+        widest = np.nan_to_num(np.fmax.reduce(grouped, axis=2) - np.fmin.reduce(grouped, axis=2)).argmax(axis=0)
+        halved = np.argsort(grouped[widest, np.arange(nodes)], axis=1, kind="stable")
+        order = (halved + size * np.arange(nodes)[:, None]).ravel()
+        sides, items = sides.take(order, axis=1), items[order]
+    is_used = items < len(shapes)
+    boxes[leaves:][is_used] = sides.T[is_used]
+    while leaves := leaves // 2:
+        left, right = boxes[2 * leaves : 4 * leaves : 2], boxes[2 * leaves + 1 : 4 * leaves : 2]
+        boxes[leaves : 2 * leaves, :3] = np.minimum(left[:, :3], right[:, :3])
+        boxes[leaves : 2 * leaves, 3:] = np.maximum(left[:, 3:], right[:, 3:])
+    return BoxTree(boxes, items)
+
+
+def collect(search: Callable[..., int], count: int, width: int, threads: int | None, *given: Any) -> FloatArray:
+    """The rows that `search(*given, start, stop, region, rows)` finds for `count` queries, in their order.
+
+    A search returns the number of its rows, or -1 to ask for more room.
+    """
+    starts = iter(range(0, count, BATCH))
+    found = {-1: np.zeros((0, width))}
+
+    def work(_: int) -> None:
+        region, rows = np.empty((SLABS, 5)), np.empty((2 * BATCH, width))
+        try:
+            for start in starts:
+                while (used := search(*given, start, min(start + BATCH, count), region, rows)) < 0:
+                    rows = np.empty((4 * len(rows), width))
+                found[start] = rows[:used].copy()
+        finally:
+            list(starts)  # after Ctrl-C, this leaves nothing for the other threads
+
+    run_together(work, min(threads or usable_cpus(), count // BATCH + 1))
+    return np.concatenate([found[start] for start in sorted(found)])
+
+
+@inline
+def point(shapes: FloatArray, index: int, corner: int) -> Vector:
+    return shapes[index, corner, 0], shapes[index, corner, 1], shapes[index, corner, 2]
+
+
+@inline
+def between(a: Vector, b: Vector, share: float) -> Vector:
+    return add(a, scale(share, subtract(b, a)))
+
+
+@inline
+def normalized(vector: Vector) -> Vector:
+    size = math.sqrt(dot(vector, vector))
+    return scale(1 / size, vector) if size > 0 else vector
+
+
+@inline
+def enclose(region: FloatArray, corners: tuple[Vector, Vector, Vector, Vector], normal: Vector, margin: float) -> None:
+    """Put the region around a flat quadrilateral. Corners may repeat, for a triangle or a segment."""
+    a, b, c, d = corners
+    x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    walls = cross(normal, subtract(b, a)), cross(normal, subtract(c, b)), cross(normal, subtract(a, d))
+    for row, direction in enumerate((x, y, z, normal, walls[0], walls[1], walls[2])):
+        axis = normalized(direction)
+        region[row, 0], region[row, 1], region[row, 2] = axis
+        region[row, 3] = min(dot(axis, a), dot(axis, b), dot(axis, c), dot(axis, d)) - margin
+        region[row, 4] = max(dot(axis, a), dot(axis, b), dot(axis, c), dot(axis, d)) + margin
+
+
+@inline
+def next_leaf(tree: BoxTree, region: FloatArray, previous: int) -> int:
+    """The next leaf whose box meets the region. Start from 0, and stop when 0 comes back."""
+    node = ROOT if previous == 0 else _after(previous)
+    while node:
+        if not _meets(tree.boxes, node, region):
+            node = _after(node)
+        elif node < len(tree.items):
+            node *= 2
+        else:
+            break
+    return node
+
+
+@inline
+def item_of(tree: BoxTree, leaf: int) -> Any:
+    return tree.items[leaf - len(tree.items)]
+
+
+@inline
+def _after(node: int) -> int:
+    """The node that follows all of this one's subtree, or 0."""
+    while node & 1:
+        node >>= 1
+    return node + 1 if node else 0
+
+
+@inline
+def _meets(boxes: FloatArray, node: int, region: FloatArray) -> bool:
+    for axis in range(3):
+        if boxes[node, axis] > region[axis, 4] or boxes[node, 3 + axis] < region[axis, 3]:
+            return False
+    for row in range(3, SLABS):
+        least = greatest = 0.0
+        for axis in range(3):
+            one, other = region[row, axis] * boxes[node, axis], region[row, axis] * boxes[node, 3 + axis]
+            least, greatest = least + min(one, other), greatest + max(one, other)
+        if least > region[row, 4] or greatest < region[row, 3]:
+            return False
+    return True
