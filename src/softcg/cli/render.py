@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from softcg.cli import messages
+from softcg.cli import drawings, messages
 from softcg.cli.destinations import check_writable, files_for, new_files_for, out_option
 from softcg.cli.models import model_options
 from softcg.cli.options import check_outputs, draw, drawing_options, open_to_draw, warn_of_idle_options
+from softcg.drawing.pages import SUFFIX as SVG
 from softcg.formats.loading import READERS
 from softcg.rendering.frame import SUFFIXES
 
@@ -17,6 +18,7 @@ Examples:
   softcg render chair.glb
   softcg render chair.glb -o chair.jpg --size 1200x900 --background white
   softcg render part.stl -o top.png --azimuth 0 --elevation 90 --orthographic
+  softcg render part.stl -o part.svg --hidden dashed
   softcg render scan.ply -o scan.png --outputs color,depth.npy
   softcg render fox.glb --clip Run --time 0.4
   softcg render arm.urdf --joint shoulder=0.5 --joint elbow=30deg
@@ -29,12 +31,19 @@ Examples:
     epilog=EXAMPLES,
 )
 @out_option(
-    SUFFIXES,
-    "Further outputs go beside it, as in OUT_depth.png.  [default: a new PNG in this folder, named after MODEL]",
+    (*SUFFIXES, SVG),
+    "An SVG is a line drawing. Further outputs go beside it, as in OUT_depth.png.  "
+    "[default: a new PNG in this folder, named after MODEL]",
 )
 @drawing_options()
+@drawings.line_options(hidden="dropped")
 @model_options
 def render(out: Path | None, **options: Any) -> None:
+    if out and drawings.is_svg(out):
+        drawings.save_view(out, options)
+        return
+    drawings.refuse_line_options()
+
     def files() -> dict[Path, str]:
         return files_for(out, options["outputs"]) if out else new_files_for(options["model"], options["outputs"])
 

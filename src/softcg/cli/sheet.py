@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from softcg.cli import messages
+from softcg.cli import drawings, messages
 from softcg.cli.destinations import check_writable, new_file, out_option
 from softcg.cli.models import model_options
 from softcg.cli.options import drawing_options, keywords, open_to_draw, warn_of_idle_options
+from softcg.drawing.pages import SUFFIX as SVG
 from softcg.images.writing import FORMATS
 from softcg.rendering import sheets
 
@@ -16,20 +17,32 @@ EXAMPLES = """\b
 Examples:
   softcg sheet chair.glb
   softcg sheet part.stl -o views.jpg --size 1200x1600 --wireframe over
+  softcg sheet part.stl -o drawing.svg --layout first-angle
 """
 
 
 @click.command(short_help="Draw the standard views of a model on one sheet.", epilog=EXAMPLES)
-@out_option(FORMATS, " [default: a new PNG in this folder, named after MODEL]")
+@out_option((*FORMATS, SVG), " [default: a new PNG in this folder, named after MODEL]")
 @drawing_options(
     without=["outputs", "camera"],
     size="x".join(map(str, sheets.DEFAULT_SIZE)),
     margin=sheets.DEFAULT_MARGIN,
     background=sheets.DEFAULT_BACKGROUND,
 )
+@drawings.line_options(hidden="dashed")
+@drawings.layout_option
 @model_options
 def sheet(out: Path | None, **options: Any) -> None:
-    """Draw MODEL from three quarters, and to one scale from the front, back, right, left, top and bottom."""
+    """Draw MODEL from three quarters, and to one scale from the front, back, right, left, top and bottom.
+
+    An SVG is an engineering drawing of four views: front, top, side and isometric. Its size is 1200x900 and its margin
+    0.06 unless given.
+    """
+    if out and drawings.is_svg(out):
+        drawings.save_sheet(out, options)
+        return
+    drawings.refuse_line_options()
+
     path = out or new_file(f"{options['model'].stem}_views", ".png")
     check_writable(path, options["size"])
     warn_of_idle_options(options)

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.cli import messages
+from softcg.drawing.draw import draw
 from softcg.errors import SaveError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.transforms import translation
@@ -43,6 +44,7 @@ def _draw_with_every_feature() -> None:
     render(scene, size=16, outputs=(*OUTPUTS, "heat"), ground=True, ambient_occlusion=True, background="environment")
     render(scene, size=16, shading="phong")
     render(scene, size=16, shading=lambda fragments: fragments.albedo)
+    draw(scene, size=16)
 
 
 def _decode_each_kind_of_stream() -> None:

@@ -37,8 +37,8 @@ def draw(
 
     scene, camera, size, time, clip, threads: as for `render`, so that the drawing lies on that picture.
     hidden: lines behind a surface are "dropped" or "dashed".
-    crease_angle: edges that bend by more degrees than this are drawn. The default is each mesh's own, and also
-        draws the edges at which its normals part.
+    crease_angle: edges that bend by more degrees than this are drawn. By default a mesh's normals decide, or
+        else its own crease angle.
     line_width: in pixels. Lines that run along each other within a fraction of it are drawn once.
     background: a colour. The default is transparent.
     title: of the SVG document.

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Flags, Indices, dots, lengths, units
+from softcg.drawing.rows import Flags, Indices, dots, lengths
 from softcg.drawing.seams import Sides, next_corner, stitch
 from softcg.drawing.surfaces import Lines, Surfaces
 from softcg.geometry.portable import sin_cos
 from softcg.geometry.vectors import FloatArray
-from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 
 FLAT_ANGLE = 0.1  # degrees; less is rounding
 HARD_ANGLE = 10.0  # where a mesh's own normals part by this much, its author meant an edge
+SOFT_ANGLE = 60.0  # where they do not, it takes this much: some programs smooth even the corners of a box
 EDGE_ON = 1e-5  # the sine of the angle at which a face is seen
 
 
@@ -38,10 +38,10 @@ def find_edges(world: Scene, surfaces: Surfaces, crease_angle: float | None, thr
     flatness = -dots(normal, normal[first_side[edge]])  # the cosine of the bend from the edge's first face
 
     least = _crease_cosines(world, crease_angle)[surfaces.node[face]]
-    carries_on = ~sides.is_first & (flatness >= least)
-    stands_off = np.abs(flatness) < least  # a face that only repeats the first does neither
     if crease_angle is None:
-        stands_off |= _normals_part(surfaces, sides, first_side[edge], flatness)
+        least = _as_the_normals_say(surfaces, sides, first_side[edge], flatness, least)
+    carries_on = ~sides.is_first & (flatness >= least)
+    stands_off = np.abs(flatness) < least  # a face that lies on the first does neither
     is_sharp = np.logical_or.reduceat(stands_off, first_side) | ~np.logical_or.reduceat(carries_on, first_side)
 
     edge_bend = np.maximum.reduceat(carries_on * lengths(normal + normal[first_side[edge]]), first_side)
@@ -51,10 +51,9 @@ def find_edges(world: Scene, surfaces: Surfaces, crease_angle: float | None, thr
     return Edges(Lines(ends, surfaces.node[face[first_side]]), is_sharp, first_side, face, turn, bend)
 
 
-def silhouettes(surfaces: Surfaces, edges: Edges, camera: Camera) -> Flags:
+def silhouettes(edges: Edges, facing: FloatArray) -> Flags:
     """The edges whose faces do not lie on both sides of them in the picture. A face seen edge-on is on neither."""
-    to_eye = camera.world_from_camera[:3, 2] if camera.orthographic else units(camera.position - surfaces.corners[:, 0])
-    side = dots(surfaces.normal, to_eye)[edges.face] * edges.turn
+    side = facing[edges.face] * edges.turn
     has_left, has_right = (np.logical_or.reduceat(each > EDGE_ON, edges.first_side) for each in (side, -side))
     return np.asarray(has_left != has_right)
 
@@ -68,14 +67,19 @@ def _crease_cosines(world: Scene, crease_angle: float | None) -> FloatArray:
     return cosines
 
 
-def _normals_part(surfaces: Surfaces, sides: Sides, first: Indices, flatness: FloatArray) -> Flags:
-    """Where the faces bend, and the mesh's own normals differ from the first face's at both ends of the edge."""
-    limit = sin_cos(HARD_ANGLE)[1]
-    parts = np.abs(flatness) < limit
-    bent = np.flatnonzero(parts)
+def _as_the_normals_say(
+    surfaces: Surfaces, sides: Sides, first: Indices, flatness: FloatArray, least: FloatArray
+) -> FloatArray:
+    """The cosine of the crease angle for each side, given whether the mesh's own normals part at both its ends."""
+    hard, soft = sin_cos(HARD_ANGLE)[1], sin_cos(SOFT_ANGLE)[1]
+    bent = np.flatnonzero(np.abs(flatness) < hard)
     normals = surfaces.given_normals.reshape(-1, 3)
+    is_given, parts = np.ones((2, len(bent)), bool)
     for end in (np.less, np.greater):
         corner = np.where(end(sides.tail, sides.head), sides.corner, next_corner(sides.corner))
         own, other = normals[corner[bent]], normals[corner[first[bent]]]
-        parts[bent] &= (np.abs(dots(own, other)) < limit) & own.any(axis=1) & other.any(axis=1)
-    return np.asarray(parts)
+        is_given &= own.any(axis=1) & other.any(axis=1)
+        parts &= np.abs(dots(own, other)) < hard
+    least = least.copy()
+    least[bent[is_given]] = np.where(parts[is_given], hard, soft)
+    return least

@@ -1,13 +1,16 @@
 """From a scene to the polylines of a view."""
 
+import numpy as np
+
 from softcg.drawing.edges import find_edges, silhouettes
 from softcg.drawing.occlusion import split_by_sight
-from softcg.drawing.overdraw import uncovered
+from softcg.drawing.overdraw import NO_LINES, uncovered, without_repeats
 from softcg.drawing.piercing import piercing_lines
 from softcg.drawing.polylines import Polylines, has_length, joined, simplified
-from softcg.drawing.search import box_tree
+from softcg.drawing.search import BoxTree, box_tree, pruned
 from softcg.drawing.surfaces import Lines, gather, together
 from softcg.drawing.volume import Volume
+from softcg.drawing.whiskers import shaved
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 
@@ -15,7 +18,9 @@ from softcg.scene.scene import Scene
 # folds back on itself within a fraction of a pixel. Dashes need more room, or they fill each other's gaps.
 VISIBLE_REACH = 0.2
 HIDDEN_REACH = 0.7
+WHISKER_REACH = 2.0
 STRAIGHT = 0.01  # pixels
+NO_WIDTH = 1e-9  # the sine of the angle at which a face is seen
 
 
 class Linework:
@@ -26,29 +31,41 @@ class Linework:
         self._threads = threads
         self._edges = find_edges(world, self._surfaces, crease_angle, threads)
         self._tree = box_tree(self._surfaces.corners)
-        self._others = together(own_lines, piercing_lines(self._surfaces, self._edges.bend, self._tree, threads))
+        piercings = piercing_lines(self._surfaces, self._edges.bend, self._tree, threads)
+        self._fixed = together(self._edges.lines.where(self._edges.is_sharp), own_lines, piercings)
 
     def view(
         self, camera: Camera, size: tuple[int, int], line_width: float, with_hidden: bool
     ) -> tuple[Polylines, Polylines]:
         """The visible lines, and the hidden lines."""
         surfaces, edges = self._surfaces, self._edges
-        lines = together(edges.lines.where(edges.is_sharp | silhouettes(surfaces, edges, camera)), self._others)
-        volume = Volume.of(camera, size, lines)
-        lines = volume.clip(together(lines, *volume.sections(surfaces)))
-        lines = lines.where(has_length(volume.project(lines)))
-        seen, unseen = split_by_sight(lines, surfaces, self._tree, volume, self._threads)
+        volume = Volume.of(camera, size, together(edges.lines, self._fixed))
+        facing = surfaces.facing(camera)
+        # Seen square-on, most of a machined part is edge-on. Those faces hide nothing, yet lie in every line's way.
+        tree = pruned(self._tree, (np.abs(facing) > NO_WIDTH) | ~surfaces.normal.any(axis=1))
+        smooth = edges.lines.where(silhouettes(edges, facing) & ~edges.is_sharp)
+        outlines, hidden_outlines = self._in_picture(smooth, tree, volume)
+        others, hidden_others = self._in_picture(together(self._fixed, *volume.sections(surfaces)), tree, volume)
 
-        nothing = volume.project(lines.where(lines.node < 0))
-        visible = _tidied(volume.project(seen), nothing, VISIBLE_REACH * line_width)
+        clean = shaved(outlines, others, size, WHISKER_REACH * line_width, self._threads)
+        visible = _tidied(together(others, clean), NO_LINES, VISIBLE_REACH * line_width)
         if not with_hidden:
-            return visible, Polylines.of(nothing)
-        return visible, _tidied(volume.project(unseen), visible.segments(), HIDDEN_REACH * line_width)
+            return visible, Polylines.of(NO_LINES)
+        # Each whisker has a hidden twin, which goes with it.
+        drawn = together(visible.segments(), outlines)
+        return visible, _tidied(together(hidden_others, hidden_outlines), drawn, HIDDEN_REACH * line_width)
+
+    def _in_picture(self, lines: Lines, tree: BoxTree, volume: Volume) -> list[Lines]:
+        """The visible parts, and the hidden parts."""
+        lines = volume.clip(lines)
+        lines = lines.where(has_length(volume.project(lines)))
+        parts = map(volume.project, split_by_sight(lines, self._surfaces, tree, volume, self._threads))
+        return [without_repeats(each.where(has_length(each))) for each in parts]
 
 
 def _tidied(lines: Lines, drawn: Lines, reach: float) -> Polylines:
     """Long curves are drawn first, so that it is the stray pieces beside them that give way."""
-    curves = joined(Polylines.of(lines.where(has_length(lines))))
+    curves = joined(Polylines.of(lines))
     kept = uncovered(curves.segments(), drawn, reach)
     whole = joined(joined(Polylines.of(kept.where(has_length(kept)))), 1.5 * reach)
     return simplified(whole.where(whole.total_lengths() > 2 * reach), STRAIGHT)

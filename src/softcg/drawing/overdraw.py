@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from softcg.drawing.rows import Indices, parts_of
+from softcg.drawing.rows import Indices, parts_of, run_starts
 from softcg.drawing.search import (
     SLABS,
     BoxTree,
@@ -17,6 +17,7 @@ from softcg.drawing.search import (
     next_leaf,
     normalized,
     point,
+    spatial,
     subtract,
 )
 from softcg.drawing.slicing import trimmed
@@ -27,12 +28,23 @@ from softcg.kernel.compiler import kernel
 
 PARALLEL = 0.94  # the cosine of 20 degrees; lines at a wider angle cross, however short they are
 SLACK = 1e-3  # pixels
+NO_LINES = Lines(np.zeros((0, 2, 2)), np.zeros(0, np.intp))
+
+
+def without_repeats(lines: Lines) -> Lines:
+    """A quick start: in a view along a row of holes, most segments fall exactly on others."""
+    keys = np.rint(lines.ends / SLACK).astype(np.int64)
+    (u, v), other = keys[:, 0].T, keys[:, 1].T
+    is_backward = (u > other[0]) | ((u == other[0]) & (v > other[1]))
+    keys = np.where(is_backward[:, None, None], keys[:, ::-1], keys).reshape(-1, 4)
+    order = np.lexsort(keys.T)
+    return lines.where(np.sort(order[run_starts(keys[order])]))
 
 
 def uncovered(lines: Lines, drawn: Lines, reach: float) -> Lines:
     """The parts of `lines` that keep more than `reach` pixels from the lines that are `drawn`, and from each other."""
     both = together(drawn, lines)
-    segments = np.ascontiguousarray(np.pad(both.ends, ((0, 0), (0, 0), (0, 1))))
+    segments = spatial(both.ends)
     given = (box_tree(segments), segments, len(drawn.node), reach, np.zeros(len(segments) + 1, np.intp))
     rows = np.empty((len(segments) + 1, 3))
     while (used := _keep_uncovered(*given, np.empty((SLABS, 5)), rows)) < 0:

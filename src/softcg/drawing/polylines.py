@@ -54,12 +54,14 @@ def joined(lines: Polylines, reach: float = SAME_POINT) -> Polylines:
     ends = lines.points[at]
     outward = units(ends - lines.points[at + np.tile([1, -1], len(at) // 2)])
     pairs = close_pairs(ends, lines.node[at], reach)
-    straightness = -dots(outward[pairs[:, 0]], outward[pairs[:, 1]])
-    gap = np.floor(lengths(ends[pairs[:, 0]] - ends[pairs[:, 1]]) / SAME_POINT)
-    order = np.lexsort([-straightness, gap])
+    leaving, arriving, gap = outward[pairs[:, 0]], -outward[pairs[:, 1]], ends[pairs[:, 1]] - ends[pairs[:, 0]]
+    straightness = dots(leaving, arriving)
+    steps_back = dots(gap, leaving + arriving) < -lengths(gap) - SAME_POINT
+    order = np.lexsort([-straightness, np.floor(lengths(gap) / SAME_POINT)])
+    order = order[((straightness > SHARPEST_TURN) & ~steps_back)[order]]
 
     partner, links = [-1] * len(at), []
-    for one, other in pairs[order[straightness[order] > SHARPEST_TURN]].tolist():
+    for one, other in pairs[order].tolist():
         if partner[one] < 0 and partner[other] < 0:
             partner[one], partner[other] = other, one
             links.append(one)

@@ -62,4 +62,4 @@ def close_pairs(points: FloatArray, groups: Indices, reach: float) -> Indices:
     codes = np.sort(np.concatenate(found))
     one, other = np.divmod(codes[run_starts(codes)], max(len(points), 1))
     is_close = (lengths(points[one] - points[other]) <= reach) & (groups[one] == groups[other])
-    return np.column_stack([one, other])[is_close]
+    return np.column_stack([one[is_close], other[is_close]])

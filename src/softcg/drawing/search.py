@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Indices
+from softcg.drawing.rows import Flags, Indices
 from softcg.geometry import vectors
 from softcg.geometry.vectors import FloatArray, Vector
 from softcg.kernel.compiler import inline
@@ -27,10 +27,16 @@ class BoxTree(NamedTuple):
     items: Indices  # of the leaves
 
 
+def spatial(shapes: FloatArray) -> FloatArray:
+    """A copy for the kernels, which work in three dimensions. The picture is the plane z = 0."""
+    copy = np.zeros((*shapes.shape[:2], 3))
+    copy[..., : shapes.shape[2]] = shapes
+    return copy
+
+
 def box_tree(shapes: FloatArray) -> BoxTree:
     """Over (n, corners, 3). Nodes are split at the median of whichever side of their boxes varies most."""
     leaves = 1 << max(len(shapes) - 1, 1).bit_length()
-    boxes = np.tile([math.inf] * 3 + [-math.inf] * 3, (2 * leaves, 1))
     sides = np.full((6, leaves), np.nan)  # which sorts last
     sides[:, : len(shapes)] = np.hstack([shapes.min(axis=1), shapes.max(axis=1)]).T
     items = np.arange(leaves)
@@ -41,8 +47,19 @@ def box_tree(shapes: FloatArray) -> BoxTree:
         halved = np.argsort(grouped[widest, np.arange(nodes)], axis=1, kind="stable")
         order = (halved + size * np.arange(nodes)[:, None]).ravel()
         sides, items = sides.take(order, axis=1), items[order]
-    is_used = items < len(shapes)
-    boxes[leaves:][is_used] = sides.T[is_used]
+    return _fitted(sides.T, items, items < len(shapes))
+
+
+def pruned(tree: BoxTree, is_kept: Flags) -> BoxTree:
+    """The same tree with only some of its items."""
+    leaves = len(tree.items)
+    return _fitted(tree.boxes[leaves:], tree.items, np.pad(is_kept, (0, leaves - len(is_kept)))[tree.items])
+
+
+def _fitted(leaf_boxes: FloatArray, items: Indices, is_used: Flags) -> BoxTree:
+    leaves = len(items)
+    boxes = np.tile([math.inf] * 3 + [-math.inf] * 3, (2 * leaves, 1))
+    boxes[leaves:][is_used] = leaf_boxes[is_used]
     while leaves := leaves // 2:
         left, right = boxes[2 * leaves : 4 * leaves : 2], boxes[2 * leaves + 1 : 4 * leaves : 2]
         boxes[leaves : 2 * leaves, :3] = np.minimum(left[:, :3], right[:, :3])

@@ -94,7 +94,7 @@ def draw_sheet(
         placed = Camera.from_pose(compose(camera.world_from_camera, shift), ortho_height=height / scale, size=page_size)
         lines = linework.view(placed, page_size, style.line_width, is_dashed and name != "isometric")
         views[name] = Drawing(world, placed, page_size, lines, style)
-        labels.append(Label(name, xs[column], ys[row] + scale * extents[row, column, 1] / 2 + 1.7 * text, text))
+        labels.append(Label(name, float(xs[column]), ys[row] + scale * extents[row, column, 1] / 2 + 1.7 * text, text))
     if title:
         labels.append(Label(title, (width + room[0]) / 2 - text, (height + room[1]) / 2 - text / 2, text, "end"))
     return DrawingSheet(views, scale, labels, style)

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Flags, Indices, lengths, units
+from softcg.drawing.rows import Flags, Indices, dots, lengths, units
 from softcg.errors import ArgumentError, warn
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
 from softcg.geometry.vectors import FloatArray
+from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 
 MAX_TRIANGLES = 10_000_000  # each takes about a kilobyte on the way
@@ -34,6 +35,11 @@ class Surfaces(NamedTuple):
     given_normals: FloatArray  # the mesh's own at each corner, in model space, or else zero
     tolerance: float  # what is nearer than this touches
 
+    def facing(self, camera: Camera) -> FloatArray:
+        """The cosine between each normal and the way to the eye."""
+        to_eye = camera.world_from_camera[:3, 2] if camera.orthographic else units(camera.position - self.corners[:, 0])
+        return dots(self.normal, to_eye)
+
 
 def gather(world: Scene) -> tuple[Surfaces, Lines]:
     """The triangles, and the meshes' own lines."""
@@ -45,7 +51,7 @@ def gather(world: Scene) -> tuple[Surfaces, Lines]:
         label = f"node {entry.id}" if entry.name is None else f"node {entry.name!r}"
         with np.errstate(invalid="ignore", over="ignore"):
             vertices = transform_points(world.tree.world_from_model(entry), mesh.vertices)
-        is_finite = np.isfinite(vertices).all(axis=1)
+        is_finite = np.asarray(np.isfinite(vertices).all(axis=1))
         triples, pairs = (each[is_finite[each].all(axis=1)] for each in (mesh.faces, mesh.lines))
         if lost := len(mesh.faces) + len(mesh.lines) - len(triples) - len(pairs):
             warn(f"{label}: {lost} primitive(s) with NaN or infinite corners are left out")
