@@ -32,7 +32,7 @@ def wires(*ends):
 def test_a_box_seen_from_a_corner_has_nine_visible_and_three_hidden_edges(eye, lens):
     camera = camera_at(eye, **lens)
     drawing = dashed(modeling.box(), camera)
-    meets_far_corner = (EDGES == -np.sign(eye) / 2).all(axis=2).any(axis=1)
+    meets_far_corner = (-np.sign(eye) / 2 == EDGES).all(axis=2).any(axis=1)
     assert (len(segments(drawing.visible)), len(segments(drawing.hidden))) == (9, 3)
     assert_segments(drawing.visible, camera.project(EDGES[~meets_far_corner]))
     assert_segments(drawing.hidden, camera.project(EDGES[meets_far_corner]))
@@ -211,6 +211,8 @@ def test_the_crease_angle_and_the_meshes_own_normals_decide_what_is_an_edge():
     assert (uprights(prism), uprights(prism, crease_angle=29), uprights(prism, crease_angle=31)) == (2, 7, 2)
     assert uprights(cg.Mesh(prism.vertices, prism.faces, crease_angle=20)) == 7
     assert (uprights(faceted), uprights(faceted, crease_angle=38)) == (7, 2)
+    fine = modeling.cylinder()
+    assert uprights(cg.Mesh(fine.vertices, fine.faces, crease_angle=0)) == 2
     octagon = modeling.cylinder(segments=8)
     assert (uprights(octagon), uprights(cg.Mesh(octagon.vertices, octagon.faces))) == (2, 5)
 

@@ -18,6 +18,7 @@ from softcg.scene.scene import Scene
 FLAT_ANGLE = 0.1  # degrees; less is rounding
 HARD_ANGLE = 10.0  # where a mesh's own normals part by this much, its author meant an edge
 SOFT_ANGLE = 60.0  # where they do not, it takes this much: some programs smooth even the corners of a box
+FACET_REACH = 3  # triangles; one in the middle of a facet learns from its neighbours that the surface is curved
 EDGE_ON = 1e-5  # the sine of the angle at which a face is seen
 
 
@@ -27,7 +28,7 @@ class Edges(NamedTuple):
     first_side: Indices
     face: Indices  # of each side
     turn: Indices  # 1 for each side that runs from the lower vertex, or else -1
-    bend: FloatArray  # of each face: the most that the smooth surface turns at its sides, in about radians
+    bend: FloatArray  # of each face: the most that the smooth surface turns near it, in about radians
 
 
 def find_edges(world: Scene, surfaces: Surfaces, crease_angle: float | None, threads: int | None) -> Edges:
@@ -46,7 +47,9 @@ def find_edges(world: Scene, surfaces: Surfaces, crease_angle: float | None, thr
 
     edge_bend = np.maximum.reduceat(carries_on * lengths(normal + normal[first_side[edge]]), first_side)
     bend = np.zeros(len(surfaces.node))
-    np.maximum.at(bend, face, np.where(is_sharp, 0, edge_bend)[edge])
+    for _ in range(FACET_REACH):
+        np.maximum.at(bend, face, np.where(is_sharp, 0, edge_bend)[edge])
+        edge_bend = np.maximum.reduceat(bend[face], first_side)
     ends = vertices[np.column_stack([sides.tail[first_side], sides.head[first_side]])]
     return Edges(Lines(ends, surfaces.node[face[first_side]]), is_sharp, first_side, face, turn, bend)
 
@@ -62,7 +65,8 @@ def _crease_cosines(world: Scene, crease_angle: float | None) -> FloatArray:
     """By the id of the node."""
     cosines = np.zeros(world.tree.last_id + 1)
     for entry in world.tree.entries.values():
-        angle = getattr(entry.content, "crease_angle", 0) if crease_angle is None else crease_angle
+        # A mesh's own angle may be 0, for flat shading, which is no wish for a wireframe.
+        angle = max(getattr(entry.content, "crease_angle", 0), HARD_ANGLE) if crease_angle is None else crease_angle
         cosines[entry.id] = sin_cos(max(angle, FLAT_ANGLE))[1]
     return cosines
 
