@@ -20,7 +20,10 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
     """A finite number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, float | numbers.Real):
         raise ArgumentTypeError(f"{name} must be a number, not {value!r}")
-    result = float(value)
+    try:
+        result = float(value)
+    except OverflowError:
+        raise ArgumentError(f"{name} is out of range: it has over 308 digits") from None
     if not math.isfinite(result):
         raise ArgumentError(f"{name} must be finite, not {result}")
     if not low <= result <= high:
@@ -41,7 +44,8 @@ def positive(name: str, value: object, high: float = math.inf) -> float:
 def integer(name: str, value: object, low: int, high: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise ArgumentTypeError(f"{name} must be a whole number, not {value!r}")
-    return int(number(name, value, low, high))
+    number(name, value, low, high)
+    return int(value)
 
 
 def flag(name: str, value: object) -> bool:

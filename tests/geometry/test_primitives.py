@@ -93,3 +93,10 @@ def test_the_axis_of_a_box_does_not_change_its_size():
 def test_bad_sizes(make, message):
     with pytest.raises(cg.ArgumentError, match=message):
         make()
+
+
+@pytest.mark.parametrize("name", ["radius", "segments"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_number_too_long_for_a_float_is_refused_by_name(name, sign):
+    with pytest.raises(cg.ArgumentError, match=f"{name} is out of range"):
+        sphere(**{name: sign * 10**400})
