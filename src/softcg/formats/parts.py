@@ -11,6 +11,7 @@ from softcg.formats.export import Export
 from softcg.formats.ragged import Indices
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh, bounds_of
 from softcg.geometry.portable import transform_points
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.seams import split_vertices
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.material import Material
@@ -135,14 +136,6 @@ def fits_float32(points: FloatArray) -> bool:
     with np.errstate(over="ignore"):
         error = np.abs(points.astype(np.float32) - points).max()
     return bool(error <= ROUNDING_TOLERANCE * np.ptp(bounds_of(points), axis=0).max())
-
-
-def unit_rows(vectors: NDArray[Any]) -> FloatArray:
-    """A row that has no direction becomes zero."""
-    rows = np.asarray(vectors, np.float64)
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    unit: FloatArray = np.divide(rows, lengths, out=np.zeros_like(rows), where=(lengths > 0) & (lengths < np.inf))
-    return unit
 
 
 def _groups(mesh: Mesh, export: Export) -> Iterator[tuple[int, Indices, Indices]]:

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from softcg.errors import ArgumentError
 from softcg.formats.export import Export
 from softcg.formats.looks import has_color, settings_beyond
-from softcg.formats.parts import fits_float32, parts_of, unit_rows, visible_nodes
+from softcg.formats.parts import fits_float32, parts_of, visible_nodes
 from softcg.formats.printing import SINGLE, printed
 from softcg.formats.stl import COMMENT_SIZE, FACET
-from softcg.geometry.mesh import CREASE_ANGLE
+from softcg.geometry.rows import unit_rows
 from softcg.scene.scene import Scene
 
 _TEXT_FACET = f"facet normal{SINGLE * 3}\nouter loop\n" + "vertex %r %r %r\n" * 3 + "endloop\nendfacet\n"
@@ -38,8 +38,6 @@ def _triangles(scene: Scene, export: Export) -> NDArray[Any]:
             if not part.is_surface:
                 export.lose("lines" if part.corners.shape[1] == 2 else "points")
                 continue
-            if part.normals is not None or part.mesh.crease_angle not in (0, CREASE_ANGLE):
-                export.lose("vertex normals")
             if has_color(part.material(node), part):
                 export.lose("colours")
             export.lose(*settings_beyond(part.material(node), held=["color"]))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import transform_directions, transform_points
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.vectors import FloatArray, cross, dot
 
 
@@ -70,20 +71,11 @@ def _placed(piece: Piece) -> dict[str, NDArray[Any]]:
         # The cofactors are the inverse transpose times the determinant, and exist even where a scale is 0.
         for_normals = np.eye(4)
         for_normals[:3, :3] = handedness * np.transpose([cross(y, z), cross(z, x), cross(x, y)])
-        arrays["normals"] = _unit(transform_directions(for_normals, mesh.normals))
+        arrays["normals"] = unit_rows(transform_directions(for_normals, mesh.normals))
     if mesh.tangents is not None:
-        directions = _unit(transform_directions(matrix, mesh.tangents[:, :3]))
+        directions = unit_rows(transform_directions(matrix, mesh.tangents[:, :3]))
         arrays["tangents"] = np.column_stack([directions, handedness * mesh.tangents[:, 3]])
     return arrays
-
-
-def _unit(vectors: FloatArray) -> FloatArray:
-    """Zero stays zero, which to a Mesh means "work it out"."""
-    x, y, z = vectors.T
-    with np.errstate(all="ignore"):
-        lengths = np.sqrt(x * x + y * y + z * z)
-        result: FloatArray = vectors / np.where(lengths > 0, lengths, 1)[:, None]
-    return result
 
 
 def _colored_by_vertex(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

@@ -3,6 +3,7 @@ import pytest
 import trimesh
 
 import softcg as cg
+from softcg import modeling
 
 SUFFIXES = [".glb", ".obj", ".ply", ".stl"]
 
@@ -134,3 +135,8 @@ def test_a_failed_save_changes_no_file(tmp_path, drum, noise, blocked, other):
         cg.save(scene, tmp_path / "a.obj")
     assert (tmp_path / other).read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("shape", [modeling.sphere(segments=8), modeling.subdivide(modeling.PolygonMesh.box())])
+def test_stl_drops_normals_without_a_warning(tmp_path, shape):
+    assert trimesh.load(cg.save(shape, tmp_path / "a.stl")).is_watertight

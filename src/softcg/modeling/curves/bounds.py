@@ -4,8 +4,9 @@ from itertools import product
 
 import numpy as np
 
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
-from softcg.modeling.curves.rational import Orders, homogeneous, leibniz_terms, norm, projected
+from softcg.modeling.curves.rational import Orders, homogeneous, leibniz_terms, projected
 
 
 def derivative_bounds(pieces: FloatArray, parameters: int) -> dict[Orders, FloatArray]:
@@ -22,7 +23,7 @@ def derivative_bounds(pieces: FloatArray, parameters: int) -> dict[Orders, Float
         rest = _less_motion(rest, axis, slope)
 
     def largest(vectors: FloatArray) -> FloatArray:
-        return np.asarray(norm(vectors).max(tuple(axis + 1 for axis in axes), initial=0))
+        return np.asarray(norms(vectors).max(tuple(axis + 1 for axis in axes), initial=0))
 
     # A Bezier's derivative is a Bezier of the differences, and lies in their convex hull.
     wanted = [orders for orders in product(range(3), repeat=parameters) if sum(orders) <= 2]

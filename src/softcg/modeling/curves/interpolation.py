@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from softcg import arguments
 from softcg.errors import ArgumentError
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import MAX_DEGREE, Basis, clamped, convert
 from softcg.modeling.curves.kinds import BSplineCurve, points_to_pass, rising_parameters
-from softcg.modeling.curves.rational import norm, rounding_gap
+from softcg.modeling.curves.rational import rounding_gap
 
 Spacing = Literal["chord", "centripetal", "uniform"]
 
@@ -47,7 +48,7 @@ def spline_through(
     if len(values) > MAX_POINTS:
         raise ArgumentError(f"{name} must hold at most {MAX_POINTS}, not {len(values)}: use fewer, or join() parts")
     if closed:
-        if norm(places[0] - places[-1]).max() <= rounding_gap(places):
+        if norms(places[0] - places[-1]).max() <= rounding_gap(places):
             values, places = values[:-1], places[:-1]
         if len(values) < 3:
             raise ArgumentError(f"{name} must hold at least 3 that differ to make a closed shape, not {len(values)}")
@@ -66,7 +67,7 @@ def basis_for(t: FloatArray, degree: int) -> Basis:
 
 def _spaced(name: str, places: FloatArray, spacing: str) -> FloatArray:
     power = SPACINGS[arguments.choice("parameters", spacing, SPACINGS)]
-    distances = norm(np.diff(places, axis=0)).reshape(len(places) - 1, -1).mean(axis=1)
+    distances = norms(np.diff(places, axis=0)).reshape(len(places) - 1, -1).mean(axis=1)
     if power and (repeats := np.flatnonzero(distances <= rounding_gap(places))).size:
         raise ArgumentError(
             f"{name}[{repeats[0]}] and the next are in the same place: remove one, or give parameters='uniform'"

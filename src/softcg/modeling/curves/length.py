@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
-from softcg.modeling.curves.rational import norm
 
 PRECISION = 1e-13
 MOST_HALVINGS = 40
@@ -19,7 +19,7 @@ def lengths_between(velocity: Callable[[FloatArray], FloatArray], cuts: FloatArr
 
     def estimate(starts: FloatArray, ends: FloatArray) -> FloatArray:
         half = (ends - starts)[:, None] / 2
-        return np.asarray((norm(velocity(starts[:, None] + half * (nodes + 1))) * weights * half).sum(axis=1))
+        return np.asarray((norms(velocity(starts[:, None] + half * (nodes + 1))) * weights * half).sum(axis=1))
 
     starts, ends, owners = cuts[:-1], cuts[1:], np.arange(len(cuts) - 1)
     parts = estimate(starts, ends)

@@ -10,11 +10,12 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.portable import sin_cos_each
 from softcg.geometry.primitives import Axis
+from softcg.geometry.rows import norms
 from softcg.geometry.upright import model_from_upright
 from softcg.modeling.curves.basis import clamped
 from softcg.modeling.curves.kinds import points_to_pass
 from softcg.modeling.curves.nurbs import NurbsCurve, checked_curve, curve_from, space_curve
-from softcg.modeling.curves.rational import norm, rounding_gap
+from softcg.modeling.curves.rational import rounding_gap
 
 
 def circle(radius: float = 1.0, center: ArrayLike = (0, 0, 0), *, axis: Axis = "z") -> NurbsCurve:
@@ -64,7 +65,7 @@ def join(curves: Iterable[NurbsCurve]) -> NurbsCurve:
 
     control, inner = [parts[0].homogeneous[:1]], []
     for index, part in enumerate(parts):
-        if index and (gap := norm(part.points[0] - parts[index - 1].points[-1])) > allowed:
+        if index and (gap := norms(part.points[0] - parts[index - 1].points[-1])) > allowed:
             raise ArgumentError(
                 f"each curve must begin where the last ends, but curve {index} begins {gap:g} away: "
                 "move it, or turn it round with reversed()"

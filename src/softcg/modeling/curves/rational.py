@@ -7,6 +7,7 @@ from math import comb, prod
 import numpy as np
 
 from softcg.errors import ArgumentError
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import Basis, Indices
 
@@ -65,13 +66,9 @@ def curve_derivatives(
     return list(derivatives(control, lambda rows, orders: basis.at(t, orders[0], spans).of(rows), (highest,)).values())
 
 
-def norm(vectors: FloatArray) -> FloatArray:
-    return np.asarray(np.sqrt((vectors * vectors).sum(axis=-1)))
-
-
 def extent(points: FloatArray) -> float:
     """The diagonal of the box around the points."""
-    return float(norm(np.ptp(points.reshape(-1, points.shape[-1]), axis=0)))
+    return float(norms(np.ptp(points.reshape(-1, points.shape[-1]), axis=0)))
 
 
 def rounding_gap(points: FloatArray) -> float:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.solids.body import CHANNELS, Body, channels_of, material_ids, turn_over
 from softcg.modeling.solids.graphs import Indices, label_count
-from softcg.modeling.solids.halfedges import HalfEdges, area_vectors, directions, norms, sums_by
+from softcg.modeling.solids.halfedges import HalfEdges, area_vectors, sums_by
 from softcg.modeling.solids.sources import Part, whole
 
 Operation = Literal["union", "intersection", "difference"]
@@ -59,13 +60,13 @@ def _with_derived_normals(body: Body, given: FloatArray | None) -> FloatArray:
         return given
     corners, halves = body.corners, HalfEdges(body.triangles)
     areas = area_vectors(corners)
-    facing, (a, b) = directions(areas), halves.pairs
+    facing, (a, b) = unit_rows(areas), halves.pairs
     is_smooth = np.vecdot(facing[a // 3], facing[b // 3]) >= math.cos(math.radians(body.mesh.crease_angle))
     fans = halves.fans((a[is_smooth], b[is_smooth]))
     # By area and by angle, as the renderer weighs them.
     ahead, behind = np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
     angles = np.arctan2(2 * norms(areas)[:, None], np.vecdot(ahead, behind))
-    derived = directions(sums_by(fans, (angles[:, :, None] * areas[:, None]).reshape(-1, 3), label_count(fans)))[fans]
+    derived = unit_rows(sums_by(fans, (angles[:, :, None] * areas[:, None]).reshape(-1, 3), label_count(fans)))[fans]
     return derived if given is None else np.where(given.any(axis=1, keepdims=True), given, derived)
 
 
@@ -100,10 +101,10 @@ def _body(result: Any, names: list[str], first_run: int, materials: tuple[Any, .
         return Body(Mesh(np.zeros((0, 3))), faces, ())
     vertices, *columns, _ = np.split(result.vert_properties, np.cumsum([3, *(CHANNELS[n] for n in names)]), axis=1)
     channels: dict[str, Any] = dict(zip(names, columns, strict=True))
-    channels["normals"] = directions(channels["normals"])
+    channels["normals"] = unit_rows(channels["normals"])
     if "tangents" in channels:
         tangents = channels["tangents"]
-        channels["tangents"] = np.column_stack([directions(tangents[:, :3]), np.sign(tangents[:, 3])])
+        channels["tangents"] = np.column_stack([unit_rows(tangents[:, :3]), np.sign(tangents[:, 3])])
     if "colors" in channels:
         channels["colors"] = channels["colors"].clip(0, 1)
 

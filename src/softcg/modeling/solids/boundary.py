@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg import arguments
+from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.solids.body import Body, material_ids
 from softcg.modeling.solids.graphs import Indices, components, cycles, grouped, label_count, next_in_run
-from softcg.modeling.solids.halfedges import HalfEdges, area_vectors, directions, norms, sums_by
+from softcg.modeling.solids.halfedges import HalfEdges, area_vectors, sums_by
 
 # In radians. Above what float32 does to the triangles of a flat face, and below any bend that is meant.
 FLAT_ANGLE = 1e-4
@@ -75,7 +76,7 @@ class Boundary:
     def faces(self) -> tuple[Face, ...]:
         count, materials = label_count(self.triangle_faces), self._body.materials
         areas = sums_by(self.triangle_faces, self._areas, count)
-        normals, sizes = arguments.read_only(directions(areas)), norms(areas).tolist()
+        normals, sizes = arguments.read_only(unit_rows(areas)), norms(areas).tolist()
         triangles = grouped(np.arange(len(self._areas)), self.triangle_faces, count)
         ids = material_ids(self._body.mesh)
 
@@ -112,7 +113,7 @@ def _faces(body: Body, halves: HalfEdges, areas: FloatArray) -> Indices:
     lengths = norms(np.roll(corners, -1, axis=1) - corners)
     is_sliver = 2 * norms(areas) <= SLIVER_SHARE * np.abs(corners).max(initial=0) * lengths.max(axis=1)
     a, b = (half // 3 for half in halves.pairs)
-    normals, ids = directions(areas), material_ids(body.mesh)
+    normals, ids = unit_rows(areas), material_ids(body.mesh)
     is_flat = (norms(normals[a] - normals[b]) < FLAT_ANGLE) & (ids[a] == ids[b]) & ~is_sliver[a] & ~is_sliver[b]
     # A sliver lies along its longest edge, so it is part of the face beyond that.
     slivers = np.flatnonzero(is_sliver)
@@ -135,6 +136,6 @@ def _rims(halves: HalfEdges, face_of_half: Indices) -> tuple[Indices, Indices]:
 def _is_corner(points: FloatArray, halves: HalfEdges, rim: Indices, loops: Indices) -> NDArray[np.bool_]:
     """For each point, whether three faces meet there or an outline turns."""
     is_corner = np.bincount(halves.start[rim], minlength=len(points)) > 2
-    headings = directions(points[halves.end[rim]] - points[halves.start[rim]])
+    headings = unit_rows(points[halves.end[rim]] - points[halves.start[rim]])
     is_corner[halves.end[rim[norms(headings[next_in_run(loops)] - headings) >= FLAT_ANGLE]]] = True
     return is_corner

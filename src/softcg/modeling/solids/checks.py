@@ -6,10 +6,10 @@ import numpy as np
 
 from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh, bounds_of
+from softcg.geometry.rows import norms
 from softcg.geometry.shape import Shape
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.solids.graphs import Indices, components, grouped, label_count
-from softcg.modeling.solids.halfedges import norms
 from softcg.modeling.solids.sources import parts_of, whole
 from softcg.modeling.solids.welding import Welded, welded
 

@@ -5,12 +5,13 @@ from numpy.typing import NDArray
 
 from softcg.errors import warn
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.solids.body import Body, channels_of, material_ids, turn_over
 from softcg.modeling.solids.booleans import combined, enclosure
 from softcg.modeling.solids.checks import place, refusal
 from softcg.modeling.solids.graphs import Indices, grouped, label_count, lowest_joined
-from softcg.modeling.solids.halfedges import area_vectors, directions, norms, sums_by
+from softcg.modeling.solids.halfedges import area_vectors, sums_by
 from softcg.modeling.solids.sources import Part, whole
 from softcg.modeling.solids.welding import CRACK_SHARE, Welded, welded
 
@@ -112,7 +113,7 @@ def _just_inside(corners: FloatArray) -> FloatArray:
     """A point behind the middle of each triangle, so that shells that only touch do not seem to overlap."""
     areas = area_vectors(corners)
     depth = CRACK_SHARE * np.ptp(corners, axis=(0, 1)).max()
-    return np.asarray(corners.mean(axis=1) - depth * directions(areas))
+    return np.asarray(corners.mean(axis=1) - depth * unit_rows(areas))
 
 
 def _rewound(mesh: Mesh, kept: Indices, flips: Mask, corners: FloatArray) -> Mesh:

@@ -58,16 +58,6 @@ def area_vectors(corners: FloatArray) -> FloatArray:
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
-def norms(vectors: FloatArray) -> FloatArray:
-    return np.asarray(np.sqrt(np.vecdot(vectors, vectors)))
-
-
-def directions(vectors: FloatArray) -> FloatArray:
-    """Unit vectors. Zero stays zero."""
-    lengths = norms(vectors)[..., None]
-    return vectors / np.where(lengths > 0, lengths, 1)
-
-
 def sums_by(labels: Indices, vectors: FloatArray, count: int) -> FloatArray:
     """The sum of the vectors that have each label."""
     return np.column_stack([np.bincount(labels, column, count) for column in vectors.T]).astype(np.float64)

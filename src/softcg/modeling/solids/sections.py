@@ -4,11 +4,12 @@ import numpy as np
 
 from softcg import arguments
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.shape import Shape
 from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import FloatArray, Vector
 from softcg.modeling.solids.graphs import Indices, cycles, grouped, label_count, next_in_run
-from softcg.modeling.solids.halfedges import HalfEdges, directions, norms
+from softcg.modeling.solids.halfedges import HalfEdges
 
 # As a share of the largest coordinate: what rounding may do to a point that is meant to be on a plane or a line.
 ROUNDING = 1e-13
@@ -79,7 +80,7 @@ def _corners_only(points: FloatArray, loops: Indices, rounding: float) -> tuple[
     following = next_in_run(loops)
     steps = points[following] - points
     before, after = steps[np.argsort(following)], steps
-    turns = (norms(np.cross(directions(before + after), after)) > rounding) | (np.vecdot(before, after) < 0)
+    turns = (norms(np.cross(unit_rows(before + after), after)) > rounding) | (np.vecdot(before, after) < 0)
     points, loops = points[turns], loops[turns]
     encloses = np.bincount(loops)[loops] > 2
     return points[encloses], np.unique(loops[encloses], return_inverse=True)[1]

@@ -12,6 +12,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry import primitives, transforms
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.primitives import SEGMENTS, Axis
+from softcg.geometry.rows import norms
 from softcg.geometry.shape import Shape
 from softcg.geometry.vectors import FloatArray, as_direction, as_triples, as_vector
 from softcg.modeling.solids.body import Body
@@ -19,7 +20,7 @@ from softcg.modeling.solids.booleans import Operation, combined, enclosure
 from softcg.modeling.solids.boundary import Boundary, Face
 from softcg.modeling.solids.closing import body_of
 from softcg.modeling.solids.graphs import Indices, label_count
-from softcg.modeling.solids.halfedges import HalfEdges, area_vectors, norms
+from softcg.modeling.solids.halfedges import HalfEdges, area_vectors
 from softcg.modeling.solids.mass import Mass, mass_of
 from softcg.modeling.solids.sections import Section, section_of
 from softcg.modeling.solids.sources import painted, parts_of, placed

@@ -12,6 +12,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry import primitives
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
 from softcg.geometry.portable import sin_cos
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.seams import split_vertices
 from softcg.geometry.shape import Shape, as_mesh
 from softcg.geometry.triangulate import Indices, triangle_counts, triangulate
@@ -149,16 +150,14 @@ class PolygonMesh(Shape, arguments.Frozen):
         net, triangles = self.net, self._triangles()
         a, b, c = self.vertices[net.corners[triangles.T]]
         owners = net.corner_polygons[triangles[:, 0]]
-        normals = sums(owners, np.cross(b - a, c - a), np.arange(len(owners)), len(net.sizes))
-        lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-        np.divide(normals, lengths, out=normals, where=lengths > 0)
+        normals = unit_rows(sums(owners, np.cross(b - a, c - a), np.arange(len(owners)), len(net.sizes)))
 
         by_edge = net.corner_polygons[np.argsort(net.corner_edges)]
         inner = np.flatnonzero(net.polygons_at_edges == 2)
         ends = np.cumsum(net.polygons_at_edges)[inner]
         left, right = by_edge[ends - 1], by_edge[ends - 2]
         turns = (normals[left] * normals[right]).sum(axis=1) < cosine - 1e-12
-        sharp: Indices = self.edges[inner[turns & (lengths[left, 0] > 0) & (lengths[right, 0] > 0)]]
+        sharp: Indices = self.edges[inner[turns & normals[left].any(axis=1) & normals[right].any(axis=1)]]
         return sharp
 
     def with_creases(self, creases: Creases | None = None, sharp_vertices: SharpVertices | None = None) -> Self:

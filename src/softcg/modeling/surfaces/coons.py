@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from softcg import arguments
 from softcg.errors import ArgumentError
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import MAX_DEGREE, Basis, common_basis
 from softcg.modeling.curves.kinds import FergusonCurve
 from softcg.modeling.curves.nurbs import NurbsCurve, curve_from, space_curve
-from softcg.modeling.curves.rational import homogeneous, norm, rounding_gap
+from softcg.modeling.curves.rational import homogeneous, rounding_gap
 from softcg.modeling.surfaces.net import Net
 from softcg.modeling.surfaces.nurbs import NurbsSurface, surface_from
 
@@ -82,7 +83,7 @@ def _oriented(given: dict[str, NurbsCurve]) -> tuple[list[NurbsCurve], list[Nurb
     allowed = rounding_gap(np.concatenate([curve.points for curve in curves.values()]))
 
     def starting_at(name: str, other: str, end: int) -> NurbsCurve:
-        first, last = norm(curves[name].points[[0, -1]] - curves[other].points[end])
+        first, last = norms(curves[name].points[[0, -1]] - curves[other].points[end])
         if min(first, last) > allowed:
             raise ArgumentError(
                 f"the curves must meet at their ends, but {name} is {min(first, last):g} from "
@@ -90,11 +91,11 @@ def _oriented(given: dict[str, NurbsCurve]) -> tuple[list[NurbsCurve], list[Nurb
             )
         return curves[name] if first <= allowed else curves[name].reversed()
 
-    if norm(curves["right"].points[[0, -1]] - curves["bottom"].points[-1]).min() > allowed:
+    if norms(curves["right"].points[[0, -1]] - curves["bottom"].points[-1]).min() > allowed:
         curves["bottom"] = curves["bottom"].reversed()
     for name, other, end in (("right", "bottom", -1), ("left", "bottom", 0), ("top", "left", -1)):
         curves[name] = starting_at(name, other, end)
-    if (gap := norm(curves["top"].points[-1] - curves["right"].points[-1])) > allowed:
+    if (gap := norms(curves["top"].points[-1] - curves["right"].points[-1])) > allowed:
         raise ArgumentError(f"the curves must meet at their ends, but top is {gap:g} from the end of right")
     return [curves["bottom"], curves["top"]], [curves["left"], curves["right"]]
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.geometry.rows import norms
 from softcg.geometry.upright import model_from_upright
 from softcg.modeling.curves.flattening import flatten
 from softcg.modeling.curves.nurbs import NurbsCurve, space_curve
-from softcg.modeling.curves.rational import extent, norm, rounding_gap
+from softcg.modeling.curves.rational import extent, rounding_gap
 from softcg.modeling.surfaces.nurbs import NurbsSurface, checked_surface
 from softcg.modeling.surfaces.patches import Patches
 from softcg.modeling.surfaces.trimming import Loop, as_loop
@@ -24,7 +25,7 @@ def fill(outline: Loop, holes: Iterable[Loop] = ()) -> NurbsSurface:
     origin, size = outer.points[0], extent(outer.points)
     spokes = outer(flatten(outer.basis, outer.homogeneous, 1e-3 * (size or 1))) - origin
     normal = np.cross(spokes[:-1], spokes[1:]).sum(axis=0)
-    if norm(normal) <= 1e-12 * size * size:
+    if norms(normal) <= 1e-12 * size * size:
         raise ArgumentError("outline must enclose an area and not cross itself")
     right, normal, front = model_from_upright(normal)[:3, :3].T
     axes = np.array([right, -front, normal])
@@ -56,7 +57,7 @@ def cap(surface: NurbsSurface) -> Patches:
     lids = []
     for pair in pairs:
         (forward_name, forward), (backward_name, backward) = pair.items()
-        if norm(forward.points - backward.points).max() <= gap:  # a seam
+        if norms(forward.points - backward.points).max() <= gap:  # a seam
             continue
         for name, border in ((forward_name, forward.reversed()), (backward_name, backward)):
             if extent(border.points) > gap:  # not a pole

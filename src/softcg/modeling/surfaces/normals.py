@@ -4,8 +4,9 @@ from math import factorial
 
 import numpy as np
 
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
-from softcg.modeling.curves.rational import extent, norm, projected
+from softcg.modeling.curves.rational import extent, projected
 from softcg.modeling.surfaces.net import Net, Spans
 
 # How many terms of the series are tried. Each row of control points that lies on a pole uses up two.
@@ -46,7 +47,7 @@ def _leading_term(net: Net, uv: FloatArray, spans: Spans, terms: int) -> FloatAr
             j = power - i
             total += found[i + more_u, j + more_v] * step_u**i * step_v**j / (factorial(i) * factorial(j))
         total *= size[:, more_v, None]
-        return np.where(norm(total)[:, None] > noise * 4**power, total, 0)
+        return np.where(norms(total)[:, None] > noise * 4**power, total, 0)
 
     along_u = [coefficient(power, 1, 0) for power in range(terms)]
     along_v = [coefficient(power, 0, 1) for power in range(terms)]
@@ -54,7 +55,7 @@ def _leading_term(net: Net, uv: FloatArray, spans: Spans, terms: int) -> FloatAr
     for power in reversed(range(terms)):
         pairs = [(along_u[k], along_v[power - k]) for k in range(power + 1)]
         term = np.sum([np.cross(a, b) for a, b in pairs], axis=0)
-        length = norm(term)
-        counts = length > PARALLEL * sum(norm(a) * norm(b) for a, b in pairs)
+        length = norms(term)
+        counts = length > PARALLEL * sum(norms(a) * norms(b) for a, b in pairs)
         result[counts] = term[counts] / length[counts, None]
     return result

@@ -4,13 +4,14 @@ import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentError
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves import rational
 from softcg.modeling.curves.basis import Basis, clamped
 from softcg.modeling.curves.interpolation import basis_for
 from softcg.modeling.curves.length import lengths_between
 from softcg.modeling.curves.nurbs import NurbsCurve, space_curve
-from softcg.modeling.curves.rational import extent, norm
+from softcg.modeling.curves.rational import extent
 from softcg.modeling.surfaces.nurbs import NurbsSurface
 
 DEGREE = 5
@@ -40,7 +41,7 @@ def sweep(
         copies = _copies(section.points, spine, fractions, np.radians(twist), scale).swapaxes(0, 1)
         basis = basis_for(fractions[::2], DEGREE)
         control = basis.solve(fractions[::2], copies[::2])
-        if norm(basis.at(fractions[1::2]).of(control) - copies[1::2]).max() <= tolerance / 2:
+        if norms(basis.at(fractions[1::2]).of(control) - copies[1::2]).max() <= tolerance / 2:
             return _joined(section, spine.basis.breaks, basis, control)
     raise ArgumentError(f"the path bends too sharply to sweep within {tolerance:g}: smooth it, or raise tolerance")
 
@@ -85,17 +86,17 @@ def _tangents(path: NurbsCurve, t: FloatArray, span_starts: FloatArray) -> Float
     width = (path.knots[spans + 1] - span_starts)[:, None]
     gap = rational.rounding_gap(path.points)
     first, second = found[1] * width, found[2] * width**2 * np.where(t > span_starts, -1, 1)[:, None]
-    tangents = np.where(norm(first)[:, None] > gap, first, second)
-    if (stalls := norm(tangents) <= gap).any():
+    tangents = np.where(norms(first)[:, None] > gap, first, second)
+    if (stalls := norms(tangents) <= gap).any():
         raise ArgumentError(f"path has no direction at t = {t[stalls][0]:g}: remove its repeated points")
-    return np.asarray(tangents / norm(tangents)[:, None])
+    return np.asarray(tangents / norms(tangents)[:, None])
 
 
 def _level_rights(tangents: FloatArray) -> FloatArray:
     rights = np.cross((0, 1, 0), tangents)
-    upright = norm(rights) < 1e-6
+    upright = norms(rights) < 1e-6
     rights[upright] = np.cross(tangents[upright], (0, 0, 1)) * tangents[upright, 1:2]
-    return np.asarray(rights / norm(rights)[:, None])
+    return np.asarray(rights / norms(rights)[:, None])
 
 
 def _untwisting_turns(centers: FloatArray, tangents: FloatArray, rights: FloatArray, per_span: int) -> FloatArray:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from softcg.errors import ArgumentError
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import Indices
 from softcg.modeling.curves.flattening import chain, halved
 from softcg.modeling.curves.nurbs import NurbsCurve
-from softcg.modeling.curves.rational import norm
 from softcg.modeling.surfaces.net import Net
 from softcg.modeling.tessellation.grid import Lines
 from softcg.modeling.tessellation.polygons import crossing, misplaced
@@ -137,13 +137,13 @@ def _exchange_points(borders: Sequence[Border], tolerance: float, gap: float) ->
     sides = sides[leader[sides[:, 0]] != leader[sides[:, 1]]]  # a pole has no room for more points
     offered = np.unique(leader)
     starts, chords = positions[sides[:, 0]], positions[sides[:, 1]] - positions[sides[:, 0]]
-    lengths = norm(chords)
+    lengths = norms(chords)
     side, point = in_balls(positions[offered], starts + chords / 2, lengths / 2 + np.minimum(tolerance, lengths))
 
     # Only a point beside a chord, and within the tolerance of it, can be on its curve.
     points, directions = positions[offered[point]], chords[side] / lengths[side, None]
     along = ((points - starts[side]) * directions).sum(axis=1)
-    aside = norm(points - starts[side] - along[:, None] * directions)
+    aside = norms(points - starts[side] - along[:, None] * directions)
     is_new = (offered[point, None] != leader[sides[side]]).all(axis=1)
     is_candidate = is_new & (along > 0) & (along < lengths[side]) & (aside <= tolerance + gap)
 
@@ -163,7 +163,7 @@ def _parameters_of(points: FloatArray, border: Border, side: Indices, chords: Fl
         return np.asarray(((border.points_at(t) - points) * chords).sum(axis=1))
 
     t = _roots(ahead, border.t[side], border.t[side + 1], gap / 64)
-    return t[norm(border.points_at(t) - points) <= gap]
+    return t[norms(border.points_at(t) - points) <= gap]
 
 
 def _roots(function: Callable[[FloatArray], FloatArray], a: FloatArray, b: FloatArray, precision: float) -> FloatArray:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import Indices
 from softcg.modeling.curves.flattening import chain
-from softcg.modeling.curves.rational import norm
 from softcg.modeling.tessellation.borders import SNAP, Border, sides_of
 from softcg.modeling.tessellation.grid import Lines
 from softcg.modeling.tessellation.polygons import cross, winding
@@ -128,7 +128,7 @@ def _fill(lines: Lines, uv: FloatArray, edges: Indices, cells: Indices) -> tuple
     row, column = np.divmod(cut_cells, len(lines[1]) - 1)
     sizes = np.column_stack([np.diff(lines[0])[row], np.diff(lines[1])[column]])
     spokes = (uv[edges] - hubs[owner, None]) / sizes[owner, None]
-    is_seen = cross(spokes[:, 0], spokes[:, 1]) > 1e-3 * norm(spokes[:, 1] - spokes[:, 0]) * norm(spokes[:, 0])
+    is_seen = cross(spokes[:, 0], spokes[:, 1]) > 1e-3 * norms(spokes[:, 1] - spokes[:, 0]) * norms(spokes[:, 0])
     is_star = np.bincount(owner, ~is_seen) == 0
 
     faces = [np.column_stack([edges, len(uv) + owner])[is_star[owner]]]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
-from softcg.modeling.curves.rational import norm
 from softcg.modeling.tessellation.proximity import in_balls, in_ranges
 
 # In the unit square, a point this close to a side touches it.
@@ -32,7 +32,7 @@ def winding(sides: FloatArray, points: FloatArray) -> NDArray[np.intp]:
 
 def crossing(sides: FloatArray) -> NDArray[np.bool_]:
     """Which sides pass through another. Touching does not count."""
-    middles, lengths = sides.mean(axis=1), norm(sides[:, 1] - sides[:, 0])
+    middles, lengths = sides.mean(axis=1), norms(sides[:, 1] - sides[:, 0])
     # Of two sides that cross, the longer has the other's middle within its own length of its middle.
     one, other = in_balls(middles, middles, lengths)
 
@@ -48,7 +48,7 @@ def crossing(sides: FloatArray) -> NDArray[np.bool_]:
 def misplaced(sides: FloatArray) -> NDArray[np.bool_]:
     """Which sides run beside a place that is kept twice or cut out twice, as a hole outside its outline does."""
     along = sides[:, 1] - sides[:, 0]
-    aside = along[:, ::-1] * (-1, 1) * (4 * TOUCHING / np.maximum(norm(along), TOUCHING))[:, None]
+    aside = along[:, ::-1] * (-1, 1) * (4 * TOUCHING / np.maximum(norms(along), TOUCHING))[:, None]
     # Not the middle, where symmetry makes it likely that another loop touches.
     beside = sides[:, 0] + 0.4619 * along
     counts = winding(sides, np.concatenate([beside + aside, beside - aside])).reshape(2, -1)

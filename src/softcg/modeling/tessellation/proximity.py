@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.basis import Indices
 from softcg.modeling.curves.flattening import runs
-from softcg.modeling.curves.rational import norm
 from softcg.modeling.solids.graphs import lowest_joined
 
 # A unit vector along which the points of models, which favour axes and diagonals, do not pile up.
-_SLANT = np.array([0.5377, 0.7194, 0.4396]) / norm(np.array([0.5377, 0.7194, 0.4396]))
+_SLANT = np.array([0.5377, 0.7194, 0.4396]) / norms(np.array([0.5377, 0.7194, 0.4396]))
 _PAIRS_AT_ONCE = 1_000_000
 
 
@@ -31,7 +31,7 @@ def in_balls(points: FloatArray, centers: FloatArray, radii: FloatArray) -> tupl
     for batch in np.array_split(np.arange(len(centers)), 1 + candidates // _PAIRS_AT_ONCE):
         balls, inside = in_ranges(along, lows[batch], highs[batch])
         pairs = np.stack([batch[balls], inside])
-        found.append(pairs[:, norm(points[inside] - centers[pairs[0]]) <= radii[pairs[0]]])
+        found.append(pairs[:, norms(points[inside] - centers[pairs[0]]) <= radii[pairs[0]]])
     balls, inside = np.concatenate(found, axis=1)
     return balls, inside
 

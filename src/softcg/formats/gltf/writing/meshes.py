@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from softcg.errors import ArgumentError
 from softcg.formats.gltf.writing.document import INDEX_DATA, VERTEX_DATA, Document, Json
 from softcg.formats.gltf.writing.materials import Materials
-from softcg.formats.parts import Part, fits_float32, parts_of, unit_rows
+from softcg.formats.parts import Part, fits_float32, parts_of
 from softcg.geometry.mesh import Mesh, bounds_of
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.transforms import translation
 from softcg.geometry.vectors import FloatArray
 from softcg.images.colors import linear_levels

@@ -3,8 +3,8 @@
 import numpy as np
 
 from softcg.formats.gltf.writing.document import Json
-from softcg.formats.parts import unit_rows
 from softcg.geometry.quaternions import to_quaternion
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.vectors import FloatArray
 
 # Axes that were once stored as float32 are only this square.
