@@ -57,8 +57,25 @@ def test_each_face_keeps_its_material_through_several_steps():
         assert face.material is (green if abs(face.normal[1]) > 0.5 else BLUE if reach <= 0.5 else RED)
 
 
-def test_a_solid_without_a_material_takes_the_first_and_unused_ones_are_dropped():
-    assert (Solid.box() | Solid.sphere(0.6, 8, material=BLUE)).materials == (BLUE,)
+@pytest.mark.parametrize("operation", [Solid.union, Solid.intersection, Solid.difference])
+def test_unpainted_faces_keep_the_default_look(operation):
+    def picture(box_material, ball_material):
+        part = operation(Solid.box(material=box_material), Solid.sphere(0.6, 8, material=ball_material))
+        return cg.render(part, size=32).color
+
+    np.testing.assert_array_equal(picture(None, BLUE), picture(cg.Material(), BLUE))
+    np.testing.assert_array_equal(picture(BLUE, None), picture(BLUE, cg.Material()))
+    assert (picture(None, BLUE) != picture(BLUE, BLUE)).any()
+
+
+def test_unpainted_faces_stay_unpainted_through_several_steps():
+    part = (Solid.box() | Solid.sphere(0.6, 8, material=BLUE)) - Solid.cylinder(0.1, 2, 8)
+    assert {face.material for face in part.faces} == {None, BLUE}
+    assert len(part.materials) == 2
+    assert (part & Solid.box(0.5)).materials == ()
+
+
+def test_unused_materials_are_dropped():
     assert (Solid.box(3, material=RED) & Solid.box(material=BLUE)).materials == (BLUE,)
     assert (Solid.box() - Solid.sphere(0.6, 8)).materials == ()
     assert Solid.box(material=RED).with_material(None).materials == ()

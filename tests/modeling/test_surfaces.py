@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 from geomdl import NURBS
@@ -204,6 +206,10 @@ def test_the_teapot_has_the_published_control_points():
     ]
     # The published list has 306 points: 4 that no patch uses, and 12 that the bottom repeats from the body.
     assert len(np.unique(points.reshape(-1, 3) + 0.0, axis=0)) == 290
+    # The digest is of the published table's 32 x 16 points in its own order, in which the bottom runs the other way.
+    table = np.concatenate([points[:28, ::-1, ::-1], points[:27:-1]]).swapaxes(1, 2)
+    text = " ".join(f"{value + 0.0:g}" for value in table.ravel())
+    assert hashlib.sha256(text.encode()).hexdigest().startswith("9a1535208e10b1f7")
     agree(modeling.teapot(1).to_mesh().bounds[:, 1], [0, 1], 1e-15)
     agree(teapot[20].normal(T, 1), (0, 0, 1), 1e-15)
     agree(teapot[31].normal(T, 0), (0, 0, -1), 1e-15)

@@ -13,6 +13,7 @@ from softcg.geometry.mesh import CREASE_ANGLE, Mesh, bounds_of
 from softcg.geometry.portable import transform_points
 from softcg.geometry.rows import unit_rows
 from softcg.geometry.seams import split_vertices
+from softcg.geometry.transforms import mirrors
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.material import Material
 from softcg.scene.node import Node
@@ -28,6 +29,7 @@ class Part:
 
     mesh: Mesh
     material_id: int
+    rows: Indices  # which of the mesh's faces, lines or points these are
     corners: Indices  # three in a row for faces, two for lines, one for points
     sources: Indices  # for each vertex, its index in `mesh`
     vertices: FloatArray
@@ -78,7 +80,7 @@ class Part:
     def placed(self, world_from_model: FloatArray) -> "Part":
         x, y, z = world_from_model[:3, :3].T
         cofactors = np.array([np.cross(y, z), np.cross(z, x), np.cross(x, y)])  # which exist even without an inverse
-        is_mirror = x @ cofactors[0] < 0
+        is_mirror = mirrors(world_from_model)
         normals = None if self.normals is None else self.normals @ (-cofactors if is_mirror else cofactors)
         return replace(
             self,
@@ -101,6 +103,7 @@ def parts_of(mesh: Mesh, export: Export, derive_normals: bool) -> list[Part]:
         part = Part(
             mesh,
             material_id,
+            rows,
             corners=(np.cumsum(is_used) - 1)[corners],
             sources=sources,
             vertices=mesh.vertices[sources],

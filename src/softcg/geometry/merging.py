@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import transform_directions, transform_points
 from softcg.geometry.rows import unit_rows
-from softcg.geometry.vectors import FloatArray, cross, dot
+from softcg.geometry.transforms import mirrors
+from softcg.geometry.vectors import FloatArray, cross
 
 
 class Piece(NamedTuple):
@@ -64,7 +65,7 @@ def _placed(piece: Piece) -> dict[str, NDArray[Any]]:
     arrays["vertices"] = transform_points(matrix, mesh.vertices)
 
     x, y, z = matrix[:3, :3].T.tolist()
-    handedness = -1.0 if dot(x, cross(y, z)) < 0 else 1.0
+    handedness = -1.0 if mirrors(matrix) else 1.0
     if handedness < 0:  # a mirror reverses the winding
         arrays["faces"] = mesh.faces[:, [0, 2, 1]]
     if mesh.normals is not None:

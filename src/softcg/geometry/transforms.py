@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentTypeError
 from softcg.geometry.portable import sin_cos
-from softcg.geometry.vectors import FloatArray, Vector, as_direction, as_vector
+from softcg.geometry.vectors import FloatArray, Vector, as_direction, as_vector, cross, dot
 
 
 def translation(x: ArrayLike, y: float | None = None, z: float | None = None) -> FloatArray:
@@ -49,6 +49,12 @@ def rotation_y(degrees: float) -> FloatArray:
 def rotation_z(degrees: float) -> FloatArray:
     """A turn that takes +X towards +Y."""
     return rotation(degrees, "z")
+
+
+def mirrors(matrix: FloatArray) -> bool:
+    """Whether a 4x4 matrix turns right hands into left ones, and so reverses the winding of faces."""
+    x, y, z = matrix[:3, :3].T.tolist()
+    return dot(x, cross(y, z)) < 0
 
 
 def _three(name: str, x: object, y: object, z: object) -> Vector:

@@ -88,4 +88,9 @@ def _clip_ears(outlines: Floats) -> Indices:
     for pattern, outline in zip(patterns, np.ascontiguousarray(outlines), strict=True):
         ears = triangulate_float64(outline, ring_ends)  # always counter-clockwise
         pattern[: len(ears)] = ears
+        if not len(ears):
+            pattern[:] = _fan(size).ravel()
+        elif len(ears) < len(pattern):  # corners that were skipped get the triangles without area
+            skipped = np.resize(np.setdiff1d(np.arange(size), ears), size - 2 - len(ears) // 3)
+            pattern[len(ears) :] = skipped.repeat(3)
     return patterns.reshape(count, -1, 3)

@@ -3,6 +3,7 @@ import pytest
 import trimesh
 
 import softcg as cg
+from softcg import modeling
 
 HOSTILE = "wheel\nv 9 9 9\rend_header # \\"
 
@@ -88,3 +89,30 @@ def test_a_lost_up_axis_is_named_and_nothing_is_turned(tmp_path, drum, suffix):
     with pytest.warns(cg.SoftcgWarning, match="without: z as the up axis$"):
         loaded = cg.load(cg.save(scene, tmp_path / f"a{suffix}"))
     np.testing.assert_array_equal(loaded.triangles(), scene.triangles())
+
+
+def test_a_cage_comes_back_from_obj_with_its_polygons_numbers_and_seams(tmp_path):
+    cage = modeling.subdivide(modeling.PolygonMesh.box())
+    loaded = cg.load_polygons(cg.save(cage, tmp_path / "cage.obj"))
+    np.testing.assert_array_equal(loaded.vertices, cage.vertices)
+    np.testing.assert_array_equal(loaded.polygons, cage.polygons)
+    np.testing.assert_allclose(loaded.uvs[loaded.uv_polygons], cage.uvs[cage.uv_polygons], atol=1e-7)
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_polygons_of_any_size_are_saved_from_a_scene(tmp_path, round_trip, drum, mirror):
+    outline = [(0, 0), (1, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3), (0, 3)]  # concave, with a repeat
+    points = [*((x, y, 0) for x, y in outline), (0, -1, 1), (1, -1, 1)]
+    polygons = [list(range(10)), [1, 0, 10, 11], [2, 1, 11]]
+    paints = [cg.Material("red"), cg.Material("blue")]
+    scene = cg.Scene()
+    cage = modeling.PolygonMesh(points, polygons, materials=paints, material_ids=[0, 1, 0])
+    scene.add(cage, transform=cg.scaling(mirror, 1, 1))
+    scene.add(drum(offset=(5, 0, 0)))
+
+    round_trip(scene, ".obj")
+
+    loaded = cg.load_polygons(tmp_path / "model.obj")
+    expected = [[first, *rest[::mirror]] for first, *rest in (polygons[0], polygons[2], polygons[1])]
+    assert [each.tolist() for each in loaded.polygons[:3]] == expected
+    np.testing.assert_array_equal(loaded.vertices[:12], cage.vertices * (mirror, 1, 1))

@@ -4,18 +4,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softcg import arguments
-from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.errors import ArgumentTypeError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import transform_points
-from softcg.geometry.shape import Shape
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves import rational, rules
 from softcg.modeling.curves.basis import MAX_DEGREE, Basis, convert
 from softcg.modeling.curves.flattening import chain, checked_tolerance, control_mesh, flatten
 from softcg.modeling.curves.length import lengths_between
+from softcg.modeling.moving import Movable, as_affine
 
 
-class NurbsCurve(Shape, arguments.Frozen):
+class NurbsCurve(Movable["NurbsCurve"]):
     """A non-uniform rational B-spline. It cannot change: its methods return new curves.
 
     points: (n, dimensions) control points, in any number of dimensions.
@@ -138,7 +138,4 @@ def space_curve(name: str, value: object) -> NurbsCurve:
 
 
 def moved(matrix: ArrayLike, points: FloatArray) -> FloatArray:
-    rows = arguments.array("matrix", matrix, (4, 4))
-    if rows[3].tolist() != [0, 0, 0, 1]:
-        raise ArgumentError(f"matrix must be affine, with a last row of (0, 0, 0, 1), not {tuple(rows[3].tolist())}")
-    return transform_points(rows, rational.in_space("the shape", points))
+    return transform_points(as_affine("matrix", matrix), rational.in_space("the shape", points))

@@ -18,7 +18,7 @@ class Body(NamedTuple):
 
     mesh: Mesh
     triangles: Indices  # the mesh's faces, with one number for all the copies of a vertex
-    materials: tuple[Any, ...]
+    materials: tuple[Any, ...]  # among painted faces, unpainted ones have None
 
     @property
     def corners(self) -> FloatArray:

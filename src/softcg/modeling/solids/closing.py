@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import warn
+from softcg.errors import ArgumentError, warn
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.vectors import FloatArray
+from softcg.modeling.curves.rules import MAX_COORDINATE
 from softcg.modeling.solids.body import Body, channels_of, material_ids, turn_over
 from softcg.modeling.solids.booleans import combined, enclosure
 from softcg.modeling.solids.checks import place, refusal
@@ -24,12 +25,20 @@ FLATNESS = 1e-13
 
 def body_of(parts: list[Part], weld: float | None) -> Body:
     """Parts that are each closed are united. Otherwise they are pieces of one surface."""
+    parts = [Part(in_range(mesh), materials) for mesh, materials in parts]
     if len(parts) > 1:
         surfaces = [welded(part.mesh, weld) for part in parts]
         if all((surface.halves.uses == 2).all() for surface in surfaces):
             return combined("union", [_closed(*each) for each in zip(parts, surfaces, strict=True)])
     part = whole(parts)
     return _closed(part, welded(part.mesh, weld))
+
+
+def in_range(mesh: Mesh) -> Mesh:
+    """Inertia takes a coordinate's fifth power, which must not overflow."""
+    if not mesh.is_empty and np.abs(mesh.bounds).max() > MAX_COORDINATE:
+        raise ArgumentError(f"a solid must have coordinates of at most {MAX_COORDINATE:g}: scale the shape down")
+    return mesh
 
 
 def _closed(part: Part, surface: Welded) -> Body:

@@ -12,6 +12,7 @@ from softcg.geometry.merging import Piece, merge
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.shape import Shape
 from softcg.geometry.vectors import FloatArray
+from softcg.modeling.materials import as_materials
 
 
 @runtime_checkable
@@ -59,15 +60,16 @@ def parts_of(source: object, tolerance: float | None = None) -> list[Part]:
 
 
 def whole(parts: Sequence[Part]) -> Part:
-    """The parts as one mesh, which lists each material once. A part that has none takes the first."""
+    """The parts as one mesh, which lists each material once. Beside painted parts, an unpainted one has None."""
     if not parts:
         return Part(Mesh(np.zeros((0, 3))), ())
-    materials = {id(material): material for part in parts for material in part.materials}
+    unpainted = (None,) if any(part.materials for part in parts) else ()
+    materials = {id(material): material for part in parts for material in part.materials or unpainted}
     numbers = {key: number for number, key in enumerate(materials)}
     pieces = []
     for part in parts:
-        unpainted = [0] if materials else range(part.mesh.topology.material_count)
-        pieces.append(Piece(part.mesh, np.eye(4), [numbers[id(each)] for each in part.materials] or unpainted))
+        ids = [numbers[id(each)] for each in part.materials or unpainted]
+        pieces.append(Piece(part.mesh, np.eye(4), ids or range(part.mesh.topology.material_count)))
     mesh = merge(pieces)
     return Part(mesh, tuple(materials.values())[: mesh.topology.material_count])
 
@@ -78,7 +80,7 @@ def placed(mesh: Mesh, matrix: FloatArray) -> Mesh:
 
 def painted(mesh: Mesh, material: object) -> Part:
     """The mesh in one material, in a list of them, or in none."""
-    materials = tuple(material) if isinstance(material, list | tuple) else () if material is None else (material,)
+    materials = as_materials("material", material)
     if 1 < len(materials) < mesh.topology.material_count:
         raise ArgumentError(
             f"material lists {len(materials)} materials, but the faces use {mesh.topology.material_count}"

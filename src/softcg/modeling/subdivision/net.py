@@ -1,12 +1,13 @@
 """Which vertices the polygons of a mesh join, and the edges that follow from that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.geometry.polygonal import reversed_corners
 from softcg.geometry.triangulate import Indices
 from softcg.geometry.vectors import FloatArray
 
@@ -42,6 +43,12 @@ class Net:
     def valences(self) -> Indices:
         """How many edges meet at each vertex."""
         return np.bincount(self.edges.ravel(), minlength=self.vertex_count)
+
+    def reversed(self) -> "Net":
+        """Each polygon the other way round, from the same first corner."""
+        order = reversed_corners(self.sizes)
+        preceding = previous_corners(self.sizes)[order]
+        return replace(self, corners=self.corners[order], corner_edges=self.corner_edges[preceding])
 
     def rows(self) -> Indices | list[Indices]:
         """The polygons: one array if they are of one size, or else a list."""

@@ -11,22 +11,26 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry import primitives
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
-from softcg.geometry.portable import sin_cos
+from softcg.geometry.polygonal import PolygonalMesh, Polygons
+from softcg.geometry.portable import sin_cos, transform_points
 from softcg.geometry.rows import unit_rows
 from softcg.geometry.seams import split_vertices
 from softcg.geometry.shape import Shape, as_mesh
+from softcg.geometry.transforms import mirrors
 from softcg.geometry.triangulate import Indices, triangle_counts, triangulate
 from softcg.geometry.vectors import FloatArray
+from softcg.modeling.materials import as_materials
+from softcg.modeling.moving import Movable, as_affine
 from softcg.modeling.solids.welding import welded
 from softcg.modeling.subdivision import checks
 from softcg.modeling.subdivision.net import Net, sums
 
-Polygons = ArrayLike | Iterable[Iterable[int]]
+Rows = ArrayLike | Iterable[Iterable[int]]
 Creases = Mapping[tuple[int, int], float] | ArrayLike
 SharpVertices = Mapping[int, float] | ArrayLike
 
 
-class PolygonMesh(Shape, arguments.Frozen):
+class PolygonMesh(Movable["PolygonMesh"]):
     """It cannot change. The arrays are copied, and come back read-only.
 
     vertices: (n, 3) positions.
@@ -57,9 +61,9 @@ class PolygonMesh(Shape, arguments.Frozen):
     def __init__(
         self,
         vertices: ArrayLike,
-        polygons: Polygons,
+        polygons: Rows,
         uvs: ArrayLike | None = None,
-        uv_polygons: Polygons | None = None,
+        uv_polygons: Rows | None = None,
         *,
         colors: ArrayLike | None = None,
         creases: Creases | None = None,
@@ -74,7 +78,7 @@ class PolygonMesh(Shape, arguments.Frozen):
         uv_net, uvs = _texture_layout(net, uvs, uv_polygons)
         if colors is not None:
             colors = arguments.array("colors", arguments.fractions("colors", colors), (count, 3), (count, 4))
-        materials = tuple(materials) if isinstance(materials, Iterable) else (materials,)
+        materials = as_materials("materials", materials)
         if material_ids is not None:
             material_ids = checks.indices("material_ids", material_ids, net.sizes.shape, len(materials) or 2**31)
         self._set(
@@ -171,6 +175,15 @@ class PolygonMesh(Shape, arguments.Frozen):
         """The same mesh with its vertices moved."""
         return self._with(vertices=arguments.array("vertices", vertices, self.vertices.shape))
 
+    def transformed(self, matrix: ArrayLike) -> Self:
+        """The mesh moved by an affine 4x4 matrix. After a mirror its polygons run the other way, to face as before."""
+        rows = as_affine("matrix", matrix)
+        moved = self.with_vertices(transform_points(rows, self.vertices))
+        if not mirrors(rows):
+            return moved
+        net = self.net.reversed()
+        return moved._with(net=net, uv_net=net if self.uv_net is self.net else self.uv_net.reversed())
+
     def to_mesh(self) -> Mesh:
         """Triangles, in the order of their polygons. Vertices keep their numbers, and copies for seams follow them."""
         originals: Indices = np.arange(len(self.vertices))
@@ -180,15 +193,15 @@ class PolygonMesh(Shape, arguments.Frozen):
             chosen = np.zeros(len(originals), np.intp)
             chosen[corners] = self.uv_net.corners
             uvs = uvs[chosen]
-        ids = self.material_ids
-        return Mesh(
+        ids, triangles = self.material_ids, self._triangles()
+        return PolygonalMesh(
             self.vertices[originals],
-            corners[self._triangles()],
+            corners[triangles],
             uvs=uvs,
             colors=None if self.colors is None else self.colors[originals],
             material_ids=None if ids is None else ids.repeat(triangle_counts(self.net.sizes)),
             crease_angle=self.crease_angle,
-        )
+        ).cut_from(Polygons(self.net.sizes, triangles, originals))
 
     def wireframe(self) -> Mesh:
         """The edges of the polygons as lines, without the diagonals of their triangles."""
@@ -206,7 +219,7 @@ class PolygonMesh(Shape, arguments.Frozen):
         return changed
 
 
-def _texture_layout(net: Net, uvs: ArrayLike | None, uv_polygons: Polygons | None) -> tuple[Net, NDArray[Any] | None]:
+def _texture_layout(net: Net, uvs: ArrayLike | None, uv_polygons: Rows | None) -> tuple[Net, NDArray[Any] | None]:
     """Seams are found from the values, because some files repeat equal coordinates and others share them widely."""
     if uv_polygons is None:
         return net, None if uvs is None else arguments.array("uvs", uvs, (net.vertex_count, 2))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.primitives import Axis
+from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import as_direction, as_vector
 from softcg.modeling.curves.basis import common_basis, convert
 from softcg.modeling.curves.interpolation import Spacing, spline_through
@@ -23,11 +24,15 @@ def revolve(
 ) -> NurbsSurface:
     """Turn the profile counter-clockwise about the axis through `center`. u goes round, and v along the profile.
 
-    A profile that rises along the axis gives a surface that faces outwards. A 2D one holds (radius, y).
+    A profile that rises along the axis gives a surface that faces outwards. A 2D one lies in the XY plane;
+    if the axis leaves that plane, as "z" does, it holds (radius, height) from `center` instead.
     """
     curve, degrees = space_curve("profile", profile), arguments.positive("degrees", degrees, 360)
     direction = np.array(as_direction("axis", axis))
-    offsets = curve.points - as_vector("center", center)
+    origin = as_vector("center", center)
+    if profile.dimensions == 2 and direction[2]:
+        curve = curve.transformed(model_from_upright(direction)).translated(origin)
+    offsets = curve.points - origin
     outward = offsets - (offsets * direction).sum(axis=1, keepdims=True) * direction
     turn = arc(1, 0, degrees, (0, 0))
     cosine, sine = turn.points.T[:, :, None, None]

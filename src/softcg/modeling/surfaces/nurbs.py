@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh
-from softcg.geometry.shape import Shape
+from softcg.geometry.transforms import mirrors
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves import rational, rules
 from softcg.modeling.curves.basis import MAX_DEGREE, Basis, convert
 from softcg.modeling.curves.flattening import control_mesh
 from softcg.modeling.curves.nurbs import NurbsCurve, curve_from, moved
+from softcg.modeling.moving import Movable, as_affine
 from softcg.modeling.surfaces.net import Net
 from softcg.modeling.surfaces.normals import normals
 from softcg.modeling.surfaces.trimming import Loop, checked_loops, mirrored
@@ -25,7 +26,7 @@ Degrees = int | tuple[int, int]
 KnotPair = tuple[ArrayLike | None, ArrayLike | None]
 
 
-class NurbsSurface(Shape, arguments.Frozen):
+class NurbsSurface(Movable["NurbsSurface"]):
     """A tensor-product NURBS. Seen from the front, with u running to the right, v runs up. It cannot change.
 
     points: (along u, along v, dimensions) control points, in any number of dimensions.
@@ -120,7 +121,7 @@ class NurbsSurface(Shape, arguments.Frozen):
         """The surface moved by an affine 4x4 matrix. After a mirror it is flipped, so that its outside stays out."""
         result = NurbsSurface(moved(matrix, self.points), self.degree, self.knots, self.weights)
         result._set(loops=self.loops)
-        return result.flipped() if np.linalg.det(np.asarray(matrix, np.float64)) < 0 else result
+        return result.flipped() if mirrors(as_affine("matrix", matrix)) else result
 
     def trimmed(self, *outlines: Loop, holes: Iterable[Loop] = ()) -> "NurbsSurface":
         """The part inside the outlines and outside the holes. Without outlines, the holes are cut in what there is.

@@ -9,12 +9,12 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.merging import Piece, merge
 from softcg.geometry.mesh import Mesh
-from softcg.geometry.shape import Shape
+from softcg.modeling.moving import Movable
 from softcg.modeling.surfaces.nurbs import NurbsSurface, cell_counts, checked_surface
 from softcg.modeling.tessellation import meshing
 
 
-class Patches(Shape, arguments.Frozen):
+class Patches(Movable["Patches"]):
     """Surfaces that are meshed together, so that where their borders meet, the vertices are the same to the bit.
 
     gap: how far apart borders may be and still meet. By default it is a billionth of the size, which covers rounding.
@@ -23,13 +23,15 @@ class Patches(Shape, arguments.Frozen):
     surfaces: tuple[NurbsSurface, ...]
     gap: float | None
 
-    def __init__(self, surfaces: Iterable[NurbsSurface], *, gap: float | None = None) -> None:
+    def __init__(self, surfaces: Iterable["NurbsSurface | Patches"], *, gap: float | None = None) -> None:
         if not isinstance(surfaces, Iterable):
             raise ArgumentTypeError(f"surfaces must be a list of surfaces, not {type(surfaces).__name__}")
-        checked = tuple(checked_surface(f"surfaces[{index}]", surface) for index, surface in enumerate(surfaces))
+        checked: list[NurbsSurface] = []
+        for index, each in enumerate(surfaces):
+            checked += each if isinstance(each, Patches) else [checked_surface(f"surfaces[{index}]", each)]
         if not checked:
             raise ArgumentError("surfaces must hold at least one surface")
-        self._set(surfaces=checked, gap=None if gap is None else arguments.positive("gap", gap))
+        self._set(surfaces=tuple(checked), gap=None if gap is None else arguments.positive("gap", gap))
 
     def __len__(self) -> int:
         return len(self.surfaces)
