@@ -29,10 +29,10 @@ class Blend(NamedTuple):
     shares: FloatArray  # (n, degree + 1)
 
     def of(self, control: FloatArray) -> FloatArray:
-        shares = np.expand_dims(self.shares, tuple(range(2, control.ndim + 1)))
-        total: FloatArray = shares[:, 0] * control[self.first]
+        shares = self.shares.reshape(self.shares.shape + (1,) * (control.ndim - 1))
+        total: FloatArray = shares[:, 0] * control.take(self.first, axis=0)
         for offset in range(1, self.shares.shape[1]):
-            total += shares[:, offset] * control[self.first + offset]
+            total += shares[:, offset] * control.take(self.first + offset, axis=0)
         return total
 
 
@@ -77,8 +77,8 @@ class Basis(NamedTuple):
     def spans(self, t: FloatArray, side: Side = "right") -> Indices:
         """The i for which knots i and i + 1 differ and enclose t. At a knot, `side` says which span is meant."""
         start, end = self.domain
-        first, last = np.searchsorted(self.knots, start, "right") - 1, np.searchsorted(self.knots, end, "left") - 1
-        return np.clip(np.searchsorted(self.knots, t, side) - 1, first, last)
+        first, last = self.knots.searchsorted(start, "right"), self.knots.searchsorted(end, "left")
+        return self.knots[first:last].searchsorted(t, side) + (first - 1)
 
     def at(self, t: FloatArray, order: int = 0, spans: Indices | None = None) -> Blend:
         """The blend that gives a spline's value at each of the (n,) parameters, or its derivative of this order."""
@@ -123,8 +123,11 @@ class Basis(NamedTuple):
         """(len(cuts) - 1, degree + 1, ...): the Bezier points between each two cuts, which include all the breaks."""
         starts, ends = cuts[:-1], cuts[1:]
         spans = self.spans((starts + ends) / 2)
-        runs = [[starts] * (self.degree - index) + [ends] * index for index in range(self.degree + 1)]
-        return np.stack([self._blossom(spans, run).of(control) for run in runs], axis=1)
+        # Point i of a piece takes the end in its last i steps. All the points go through the recurrence at once.
+        indices = np.arange(self.degree + 1)
+        steps = [np.where(indices > step, ends[:, None], starts[:, None]).ravel() for step in indices[-2::-1]]
+        points = self._blossom(spans.repeat(len(indices)), steps).of(control)
+        return points.reshape(len(starts), len(indices), *control.shape[1:])
 
     def between(self, start: float, end: float) -> "Basis":
         inner = self.knots[(start < self.knots) & (self.knots < end)]

@@ -134,8 +134,12 @@ def _smoothed(mesh: PolygonMesh, keep_corners: bool, smooth_uvs: bool) -> Polygo
 def _smoothed_uvs(uvs: FloatArray, uv_net: Net, net: Net, of_edges: FloatArray, of_vertices: FloatArray) -> FloatArray:
     """The outline of each island stays, so it still fits what is painted there. Creases act as they do in space."""
     of_uv_edges, of_uv_vertices = np.zeros(len(uv_net.edges)), np.zeros(len(uvs))
-    of_uv_edges[uv_net.corner_edges] = of_edges[net.corner_edges]
-    of_uv_vertices[uv_net.corners] = of_vertices[net.corners]
+    for of_uvs, uv_places, sharpness, places in (
+        (of_uv_edges, uv_net.corner_edges, of_edges, net.corner_edges),
+        (of_uv_vertices, uv_net.corners, of_vertices, net.corners),
+    ):
+        sharp = np.flatnonzero((sharpness > 0)[places])
+        of_uvs[uv_places[sharp]] = sharpness[places[sharp]]
     of_uv_vertices[uv_net.edges[uv_net.polygons_at_edges != 2]] = math.inf
     return _moved(uvs, uv_net, of_uv_edges, of_uv_vertices)
 

@@ -90,4 +90,8 @@ def sums(targets: Indices, values: NDArray[Any], sources: Indices, count: int) -
 def neighbour_sums(edges: Indices, values: FloatArray) -> FloatArray:
     """For each vertex, the sum of the values at the far ends of its edges."""
     first, second = np.ascontiguousarray(edges.T)
-    return sums(first, values, second, len(values)) + sums(second, values, first, len(values))
+    totals = np.zeros(values.shape[::-1])
+    for total, channel in zip(totals, np.ascontiguousarray(values.T), strict=True):
+        np.add.at(total, first, channel[second])
+        np.add.at(total, second, channel[first])
+    return totals.T
