@@ -37,7 +37,9 @@ from softcg.geometry.quaternions import from_quaternion, quaternion_product, sle
 from softcg.geometry.transforms import rotation, rotation_x, rotation_y, rotation_z, scaling, translation
 from softcg.rendering.fragments import Fragments
 from softcg.rendering.frame import Frame
+from softcg.rendering.hits import Hits
 from softcg.rendering.movies import save_clip, save_turntable
+from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
 from softcg.rendering.sheets import contact_sheet
 from softcg.scene.camera import Camera
@@ -78,6 +80,7 @@ __all__ = [
     "FormatError",
     "Fragments",
     "Frame",
+    "Hits",
     "Joint",
     "Light",
     "Material",
@@ -112,6 +115,7 @@ __all__ = [
     "orthographic",
     "perspective",
     "quaternion_product",
+    "raycast",
     "render",
     "rigid_inverse",
     "rotation",

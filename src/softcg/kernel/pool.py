@@ -37,6 +37,29 @@ def run_together(work: Callable[[int], None], threads: int) -> None:
             raise share.error
 
 
+def share_out(tasks: int, worker: Callable[[], Callable[[int], None]], threads: int) -> None:
+    """Each thread gets a function from `worker`, and calls it with task numbers until none is left.
+
+    An error in any, or Ctrl-C, stops them all after their present task.
+    """
+    waiting = iter(range(tasks))
+    failed = False
+
+    def serve(_: int) -> None:
+        nonlocal failed
+        try:
+            work = worker()
+            for task in waiting:
+                if failed:
+                    return
+                work(task)
+        except BaseException:
+            failed = True
+            raise
+
+    run_together(serve, min(threads, tasks))
+
+
 class _Share:
     def __init__(self, work: Callable[[int], None], index: int) -> None:
         self.work: Callable[[int], None] | None = work

@@ -34,7 +34,7 @@ def with_ground(packed: PackedScene, bounds: Callable[[], FloatArray], up: str, 
 
 
 @cache
-def _square() -> PackedMesh:
+def ground_square() -> PackedMesh:
     corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
     return PackedMesh(Mesh(corners, [(0, 1, 2), (0, 2, 3)], uvs=corners[:, :2]))
 
@@ -58,6 +58,6 @@ def _add_ground(draws: DrawList, bounds: FloatArray, up: int) -> DrawList:
         world_from_model=np.concatenate([draws.world_from_model, pose]),
         first_id=np.append(draws.first_id, draws.first_id[-1] + 2),
         first_cluster=np.append(draws.first_cluster, draws.first_cluster[-1] + 1),
-        parts=np.concatenate([draws.parts, np.array([_square().record(0)], PART)], dtype=PART),
+        parts=np.concatenate([draws.parts, np.array([ground_square().record(0)], PART)], dtype=PART),
         materials=np.concatenate([draws.materials, material], dtype=MATERIAL),
     )

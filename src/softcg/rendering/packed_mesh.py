@@ -38,7 +38,8 @@ class PackedMesh:
 
     def __init__(self, mesh: Mesh) -> None:
         self.parts = _parts(mesh.topology, len(mesh.vertices))
-        self._vertices = mesh.vertices
+        self.vertices = mesh.vertices
+        self.bounds = mesh.bounds if len(mesh.drawn_vertices) else np.zeros((2, 3))
         self._uvs = mesh.uvs, mesh.uvs2
         self._tangents = Attribute(mesh.tangents)
         self._boxes = [cluster_boxes(part.clusters, mesh.vertices) for part in self.parts]
@@ -78,16 +79,16 @@ class PackedMesh:
         """A row for a table of PART."""
         part = self.parts[index]
         attributes = (self.normals(part), self._tangents, self._colors(part))
-        surface = (span_of(self._vertices), *map(span_of, self._uvs), *(each.record() for each in attributes))
+        surface = (span_of(self.vertices), *map(span_of, self._uvs), *(each.record() for each in attributes))
         spans = [*map(span_of, part.clusters), span_of(self._boxes[index])]
         return (surface, *spans, len(part.clusters.primitives), part.kind)
 
     @cached_property
     def undrawable(self) -> int:
         """How many primitives have a corner that is NaN or infinite."""
-        if np.isfinite(self._vertices).all():
+        if np.isfinite(self.vertices).all():
             return 0
-        bad = ~np.asarray(np.isfinite(self._vertices).all(axis=1))
+        bad = ~np.asarray(np.isfinite(self.vertices).all(axis=1))
         corners = np.concatenate([part.clusters.primitives[:, :3] for part in self.parts] or [np.zeros((0, 3), int)])
         return int(np.count_nonzero(bad[corners].any(axis=1)))
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softcg.errors import ArgumentError
+from softcg.geometry.boxes import posed_boxes
 from softcg.geometry.mesh import Mesh
 from softcg.raster.clusters import CLUSTER_SIZE
 from softcg.rendering.packed_material import MaterialTables, Usage
@@ -36,11 +36,13 @@ class PackedScene:
 
     def __init__(self, tree: Tree, with_normals: bool) -> None:
         self.with_normals = with_normals
-        self.omissions: list[str] = []  # what will be missing from pictures
+        # What will be left out of pictures.
+        self.missing_geometry: list[str] = []
+        self.missing_textures: list[str] = []
         self.meshes: list[Mesh] = []  # the mesh of each part
         self._tree_version, self._latest_edit, self._pose_version = tree.version, latest_edit(), -1
         # These own what the tables point to.
-        self._packed_meshes: list[PackedMesh] = []
+        self.packed_meshes: list[PackedMesh] = []
         self._materials = MaterialTables()
         self._usages: dict[Usage, int] = {}
 
@@ -95,7 +97,9 @@ class PackedScene:
         self.draw_list = DrawList(draw_table, poses, first_id, first_cluster, *tables, *first_id[boundaries].tolist())
         self.is_empty = not any(len(mesh.drawn_vertices) for mesh in first_parts)
         self.attribute_names = {name for mesh in first_parts for name in mesh.attributes}
-        self._boxes = np.array([_box(mesh) for mesh in self.meshes]).reshape(-1, 2, 3)[draw_table["part"]]
+        self._boxes = np.array([mesh.bounds for mesh in self.packed_meshes for _ in mesh.parts]).reshape(-1, 2, 3)[
+            draw_table["part"]
+        ]
 
     def _pack_parts(self, mesh: Mesh, entry: Entry) -> list[tuple[Any, ...]]:
         packed = packed_mesh(mesh)
@@ -103,10 +107,10 @@ class PackedScene:
             packed.prepare_normals(mesh)
         if packed.undrawable:
             kind = "triangle" if len(mesh.faces) else "primitive"
-            self.omissions.append(
+            self.missing_geometry.append(
                 f"{_label(entry)}: {packed.undrawable} {kind}(s) with NaN or infinite corners are left out"
             )
-        self._packed_meshes.append(packed)
+        self.packed_meshes.append(packed)
         self.meshes += [mesh] * len(packed.parts)
         return [packed.record(index) for index in range(len(packed.parts))]
 
@@ -120,7 +124,7 @@ class PackedScene:
             usage = Usage(material, uv_sets, packed.has_colors(part), packed.has_alpha(part), can_be_lit)
             if usage not in self._usages:
                 self._usages[usage] = len(self._usages)
-                self.omissions += [f"{_label(entry)}: {each}" for each in self._materials.add(usage)]
+                self.missing_textures += [f"{_label(entry)}: {each}" for each in self._materials.add(usage)]
             sides = FRONT | BACK if material.double_sided else FRONT
             width = material.line_width if part.kind == LINES else material.point_size or 0.0
             draws.append(_Draw(first_part + index, self._usages[usage], sides, width))
@@ -138,7 +142,8 @@ class PackedScene:
             for entry in self._light_entries
             if isinstance(entry.content, Light)
         ]
-        self.bounds: list[list[float]] = _loose_bounds(poses, self._boxes).tolist()
+        low, high = posed_boxes(poses, self._boxes) if len(poses) else np.zeros((2, 1, 3))
+        self.bounds: list[list[float]] = [low.min(axis=0).tolist(), high.max(axis=0).tolist()]
 
 
 _packed: WeakKeyDictionary[Scene, PackedScene] = WeakKeyDictionary()
@@ -157,18 +162,3 @@ def packed_scene(scene: Scene, with_normals: bool) -> PackedScene:
 
 def _label(entry: Entry) -> str:
     return f"node {entry.id}" if entry.name is None else f"node {entry.name!r}"
-
-
-def _box(mesh: Mesh) -> NDArray[np.float64]:
-    return mesh.bounds if len(mesh.drawn_vertices) else np.zeros((2, 3))
-
-
-def _loose_bounds(poses: NDArray[np.float64], boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A box in world space around boxes in model space (Arvo, 1990)."""
-    if not len(poses):
-        return np.zeros((2, 3))
-    low = high = poses[:, :3, 3]
-    for axis in range(3):
-        one, other = (poses[:, :3, axis] * boxes[:, end, axis, None] for end in (0, 1))
-        low, high = low + np.minimum(one, other), high + np.maximum(one, other)
-    return np.array([low.min(axis=0), high.max(axis=0)])

@@ -96,7 +96,7 @@ def render(
 
     is_smooth = settings.shading not in ("flat", "unlit") and "color" in settings.outputs
     packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
-    for omission in packed.omissions:
+    for omission in packed.missing_geometry + packed.missing_textures:
         warn(omission)
     for name in packed.attribute_names.intersection(settings.outputs, OUTPUTS):
         warn(f"the attribute {name!r} is left out, because a built-in output has that name; rename the attribute")

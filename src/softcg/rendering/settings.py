@@ -69,8 +69,6 @@ def check_settings(
         wireframe = "only" if wireframe else None
     if isinstance(samples, bool):  # True equals 1, which would turn antialiasing off
         raise ArgumentTypeError(f"samples must be a number, such as 4, not {samples}")
-    if isinstance(threads, int) and threads < 1:
-        raise ArgumentError(f"threads must be at least 1, or None for all, not {threads}")
     if anisotropy is None:
         anisotropy = PBR_ANISOTROPY if shading == "pbr" else 1
     has_radius = not isinstance(ambient_occlusion, bool | np.bool_)
@@ -91,10 +89,16 @@ def check_settings(
         wire_color=None if wire_color is None else parse_color("wire_color", wire_color),
         wire_width=check_width("wire_width", wire_width),
         background=check_background("background", background),
-        threads=None if threads is None else arguments.integer("threads", threads, 1, MAX_THREADS),
+        threads=check_threads(threads),
     )
     _check_together(settings)
     return settings
+
+
+def check_threads(threads: object) -> int | None:
+    if isinstance(threads, int) and threads < 1:
+        raise ArgumentError(f"threads must be at least 1, or None for all, not {threads}")
+    return None if threads is None else arguments.integer("threads", threads, 1, MAX_THREADS)
 
 
 def check_background(name: str, value: object) -> Rgba | Pixels | Literal["environment"]:

@@ -1,0 +1,145 @@
+"""Choosing a direction towards the light that has an area: the sky, and surfaces that glow.
+
+Each part is chosen as often as it is bright. A density is for each unit of solid angle.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import any_lane, first_of, minimum, sqrt, to_doubles, to_floats, to_ints, where
+from softcg.kernel.compiler import inline
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
+from softcg.kernel.memory import gather, gather_points
+from softcg.kernel.spans import Record
+from softcg.kernel.vectors import Triangle, blend, cross, dot, largest, narrow, normalize, spread, transform_direction, vec3, widen
+from softcg.raytrace.hits import meet
+from softcg.raytrace.job import Job, Sources, look_of
+from softcg.raytrace.rays import probe
+from softcg.raytrace.sequences import Pair
+from softcg.shading.draws import BACK, TRIANGLES, DrawList
+from softcg.shading.environment import glossy_light, octahedral
+from softcg.shading.material import EMISSIVE, OPAQUE, base_color, emission, sample_maps
+from softcg.shading.panoramas import octahedral_directions
+from softcg.shading.placement import corners_of
+from softcg.shading.prefilter import GLOSSY_SIDE, BlurredEnvironment
+
+
+class Aim(NamedTuple):
+    direction: Vec3
+    length: Floats
+    radiance: Vec3
+    density: Floats
+
+
+def list_sources(scene: DrawList, placements: NDArray[Any], sky: BlurredEnvironment | None) -> Sources:
+    sources = Sources() if sky is None else Sources(_running_shares(_sky_weights(sky)))
+    materials = scene.materials[scene.draws["material"]]
+    strengths = np.where(materials["unlit"], 0, materials["emissive"].max(axis=1))
+    draws = np.flatnonzero((strengths > 0) & (scene.parts["kind"][scene.draws["part"]] == TRIANGLES))
+    ids, corners = corners_of(scene, placements, draws)
+    owners = np.repeat(draws, np.diff(scene.first_id)[draws]).astype(np.int32)
+    with np.errstate(invalid="ignore"):
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        powers = np.nan_to_num(np.linalg.norm(normals, axis=1) / 2 * strengths[owners], posinf=0)
+    if not powers.any():
+        return sources
+    return Sources(sources.sky_shares, _running_shares(powers), ids, owners, corners, 1 / float(powers.sum()))
+
+
+def _sky_weights(sky: BlurredEnvironment) -> NDArray[np.float64]:
+    start, side = sky.levels[1].tolist()
+    bordered = sky.texels[start : start + (side + 2) ** 2].max(axis=1).reshape(side + 2, side + 2)
+    # Filtering spreads a sun a little way into the texels around it.
+    nearby = np.lib.stride_tricks.sliding_window_view(bordered, (3, 3)).max(axis=(2, 3))
+    return np.ravel((bordered[1:-1, 1:-1] + 0.05 * nearby + 1e-20) * octahedral_directions(side)[1]).astype(np.float64)
+
+
+def _running_shares(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    running = np.concatenate([[0], np.cumsum(weights)])
+    return np.asarray(running / running[-1])
+
+
+@inline
+def _choose(shares: NDArray[np.float64], number: Floats) -> tuple[Ints, Floats]:
+    """The step that a random number falls in, and how far into it, which is a random number again."""
+    wanted, low, span = to_doubles(number), to_ints(0), len(shares) - 1
+    while span > 1:
+        low = where(gather(shares, low + (span >> 1)) <= wanted, low + (span >> 1), low)
+        span -= span >> 1
+    below = gather(shares, low)
+    return low, minimum(to_floats((wanted - below) / (gather(shares, low + 1) - below)), 0.9999999)
+
+
+@inline
+def aim_at_sky(job: Job, random: Pair) -> Aim:
+    environment = job.lighting.environment[0]
+    texel, across = _choose(job.sources.sky_shares, random[0])
+    direction = _sky_direction(environment, texel, across, random[1])
+    radiance = glossy_light(environment, direction, to_floats(0.0))
+    return Aim(direction, to_floats(np.inf), radiance, sky_density(environment, job.sources.sky_shares, direction))
+
+
+@formula
+def _sky_direction(environment: Record, texel: Ints, across: Floats, down: Floats) -> Vec3:
+    """See `octahedral_directions`."""
+    column, row = texel & (GLOSSY_SIDE - 1), texel >> (GLOSSY_SIDE.bit_length() - 1)
+    s, t = ((to_floats(whole) + part) * (2 / GLOSSY_SIDE) - 1.0 for whole, part in ((column, across), (row, down)))
+    y = 1.0 - abs(s) - abs(t)
+    x, z = (where(y < 0.0, where(own < 0.0, abs(other) - 1.0, 1.0 - abs(other)), own) for own, other in ((s, t), (t, s)))
+    turn = environment.environment_from_camera
+    return normalize(Vec3(*(x * turn[0, axis] + y * turn[1, axis] + z * turn[2, axis] for axis in range(3))))
+
+
+@formula
+def sky_density(environment: Record, shares: NDArray[np.float64], direction: Vec3) -> Floats:
+    s, t = octahedral(environment, direction)
+    column, row = (minimum(to_ints(each * GLOSSY_SIDE), GLOSSY_SIDE - 1) for each in (s, t))
+    texel = row * GLOSSY_SIDE + column
+    # A texel spans a solid angle that falls with the cube of its distance, on the octahedron, from the middle.
+    x, y, z = transform_direction(environment.environment_from_camera, direction)
+    radius = 1.0 / (abs(x) + abs(y) + abs(z))
+    share = to_floats(gather(shares, texel + 1) - gather(shares, texel))
+    return share * (GLOSSY_SIDE * GLOSSY_SIDE / 4) * (radius * radius * radius)
+
+
+@inline
+def aim_at_emitter(job: Job, origin: Vec3, random: Pair, wanted: Mask) -> Aim:
+    """This overwrites the samples of the material's maps."""
+    sources = job.sources
+    item, rest = _choose(sources.emitter_shares, random[0])
+    table, rows = sources.emitter_corners, item * 3
+    corners = (gather_points(table, rows), gather_points(table, rows + 1), gather_points(table, rows + 2))
+    root = sqrt(rest)
+    offset = blend(corners, widen(Vec3(1.0 - root, root - root * random[1], root * random[1]))) - origin
+    ids, draws = gather(sources.emitter_ids, item), gather(sources.emitter_draws, item)
+
+    radiance, density = vec3(0.0, 0.0, 0.0), to_floats(0.0)
+    while any_lane(wanted):
+        draw = first_of(draws, wanted)
+        own = wanted & (draws == draw)
+        wanted &= ~own
+        look = look_of(job, draw)
+        glow = spread(look.material.emissive)
+        if look.material.rows[EMISSIVE] or look.material.alpha_mode != OPAQUE:
+            hit = meet(job, draw, where(own, ids, first_of(ids, own)), probe(origin, offset, to_floats(1.0), own), 0.0)
+            sample_maps(hit, look, EMISSIVE)
+            glow = emission(look) * base_color(hit, look)[1]
+        own_density = emitter_density(job, draw, corners, offset)
+        radiance, density = where(own, (glow, own_density), (radiance, density))
+    return Aim(narrow(normalize(offset)), to_floats(sqrt(dot(offset, offset))) * 0.9999, radiance, density)
+
+
+@inline
+def emitter_density(job: Job, draw: int, corners: Triangle, offset: Vec3) -> Floats:
+    """Of a point that lies at an offset from where it is seen; 0 on a side that does not glow."""
+    scene = job.tracer.scene
+    facing = -dot(normalize(cross(corners[1] - corners[0], corners[2] - corners[0])), normalize(offset))
+    if job.placements[draw].mirrored:
+        facing = -facing
+    if scene.draws[draw].sides & BACK:
+        facing = abs(facing)
+    strength = largest(spread(scene.materials[scene.draws[draw].material].emissive))
+    return where(facing > 0.0, strength * to_floats(dot(offset, offset) * job.sources.per_power / facing), 0.0)

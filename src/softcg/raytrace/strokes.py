@@ -1,0 +1,95 @@
+"""Lines and points. Their widths are in pixels, so only the camera sees them, and their hierarchy serves one view."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import clamp, lane, lane_bits, lowest_bit, maximum, minimum, sqrt, to_doubles
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats, Vec3
+from softcg.kernel.memory import gather, gather_points, load
+from softcg.kernel.spans import ints_in, span_of
+from softcg.kernel.vectors import dot
+from softcg.raytrace.hierarchy import build_hierarchy
+from softcg.raytrace.rays import FLAGS, FROM_CAMERA, LIMIT, SPREAD, WIDTH, Rays
+from softcg.raytrace.tracing import Tracer, line_of, offer
+from softcg.raytrace.traversal import Triple, enter, next_leaf
+from softcg.raytrace.world import SHAPE
+from softcg.shading.draws import MOST_LIFT, TRIANGLES, DrawList, View, stroke_width
+from softcg.shading.placement import corners_of
+
+
+class Strokes(NamedTuple):
+    shape: NDArray[Any] = np.empty(0, SHAPE)  # one, if there are any
+    corners: NDArray[np.float64] = np.empty((0, 3, 3))  # in camera space
+    widths: NDArray[np.float64] = np.empty(0)
+    ids: NDArray[np.int32] = np.empty(0, np.int32)
+    draws: NDArray[np.int32] = np.empty(0, np.int32)
+
+
+def build_strokes(
+    scene: DrawList, placements: NDArray[Any], view: View, widest_pixel: float, threads: int
+) -> tuple[Strokes, object]:
+    """`widest_pixel` is its size at w = 1. Also returns what owns the hierarchy."""
+    draws = np.flatnonzero(scene.parts["kind"][scene.draws["part"]] != TRIANGLES)
+    if not len(draws):
+        return Strokes(), None
+    ids, corners = corners_of(scene, placements, draws)
+    counts = np.diff(scene.first_id)[draws]
+    each_width = [stroke_width(view, width, count) for width, count in zip(scene.draws["stroke_width"][draws], counts, strict=True)]
+    widths = np.repeat(each_width, counts)
+    with np.errstate(invalid="ignore"):
+        w = np.abs(corners).sum(axis=2).max(axis=1) if view.perspective else 1.0
+        margin = ((widths / 2 + np.minimum(widths, MOST_LIFT)) * widest_pixel * w)[:, None]
+        hierarchy = build_hierarchy(corners.min(axis=1) - margin, corners.max(axis=1) + margin, LANES, threads)
+    shape = np.array([(hierarchy.record(), span_of(hierarchy.leaves), (0, 0))], SHAPE)
+    return Strokes(shape, corners, widths, ids, np.repeat(draws, counts).astype(np.int32)), hierarchy
+
+
+@kernel
+def trace_strokes(tracer: Tracer, strokes: Strokes, rays: Rays, count: int) -> None:
+    """Let strokes replace the triangles that `trace` found behind them."""
+    shape = strokes.shape[0]
+    for ray in range(count):
+        if not (rays.ints[FLAGS, ray] & FROM_CAMERA and rays.doubles[LIMIT, ray] >= 0):
+            continue
+        line = line_of(rays, ray)
+        origin, direction = _in_all_lanes(line.origin), _in_all_lanes(line.direction)
+        local, pending = enter(shape.tree, line, tracer.lower), 1
+        while True:
+            leaf, pending = next_leaf(shape.tree, local, rays.doubles[LIMIT, ray], tracer.lower, pending)
+            if leaf < 0:
+                break
+            slots = load(ints_in(shape.leaves), leaf * LANES)
+            items = maximum(slots, 0)
+            start, end = gather_points(strokes.corners, items * 3), gather_points(strokes.corners, items * 3 + 1)
+            _, t, apart = closest_approach(origin, direction, start, end)
+            pixel, widths = t * rays.floats[SPREAD, ray] + rays.floats[WIDTH, ray], gather(strokes.widths, items)
+            lifted = t - minimum(widths, MOST_LIFT) * pixel / sqrt(dot(direction, direction))
+            met = lane_bits((slots >= 0) & (sqrt(dot(apart, apart)) <= widths * pixel * 0.5))
+            while met:
+                which = lowest_bit(met)
+                met &= met - 1
+                item = lane(items, which)
+                offer(tracer.scene, rays, ray, lane(lifted, which), strokes.ids[item], strokes.draws[item])
+
+
+@inline
+def _in_all_lanes(vector: Triple) -> Vec3:
+    return Vec3(to_doubles(vector[0]), to_doubles(vector[1]), to_doubles(vector[2]))
+
+
+@formula
+def closest_approach(origin: Vec3, direction: Vec3, start: Vec3, end: Vec3) -> tuple[Floats, Floats, Vec3]:
+    """How far along a segment, and at what t, a ray passes closest to it; and the gap there."""
+    per_length = 1.0 / dot(direction, direction)
+
+    def sideways(vector: Vec3) -> Vec3:
+        return vector - direction * (dot(vector, direction) * per_length)
+
+    run = sideways(end - start)
+    fraction = clamp(dot(origin - start, run) / dot(run, run), 0.0, 1.0)
+    nearest = start + (end - start) * fraction - origin
+    return fraction, dot(nearest, direction) * per_length, sideways(nearest)

@@ -1,0 +1,125 @@
+"""Where a ray meets triangles: sixteen at once in float32, or one exactly.
+
+The test is watertight (Woop, Benthin and Wald, 2013). Corners are sheared so that the ray becomes an axis, and
+each edge then gives a signed area. The two triangles that share an edge compute the same two products for it,
+in opposite order, so no ray can slip between them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import lane_bits, maximum, to_floats, where
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats, Vec3
+from softcg.kernel.memory import gather_points, gather_rows, load, store_vector
+from softcg.kernel.spans import Record, aligned, doubles_in, ints_in
+from softcg.kernel.vectors import cross, dot, largest, narrow, smallest
+from softcg.raytrace.hierarchy import Hierarchy, build_hierarchy
+from softcg.raytrace.traversal import Line, Local, Triple
+
+BLOCK = 9 * LANES  # a leaf's triangles: x, y and z of three corners
+
+
+class TriangleTree(NamedTuple):
+    hierarchy: Hierarchy
+    blocks: NDArray[np.float32]
+
+
+def build_triangle_tree(
+    vertices: NDArray[np.float64], primitives: NDArray[np.int32], bounds: NDArray[np.float64], threads: int
+) -> TriangleTree:
+    """The parts of a mesh must be given the same `bounds`, so that they round their shared edges alike."""
+    low, high = np.empty((2, len(primitives), 3))
+    _measure(vertices, primitives, low, high)
+    hierarchy = build_hierarchy(low, high, LANES, threads, bounds)
+    blocks = aligned((len(hierarchy.leaves), 9, LANES), np.float32)
+    _fill_blocks(vertices, primitives, hierarchy.leaves, hierarchy.centre, hierarchy.per_reach, blocks)
+    return TriangleTree(hierarchy, blocks)
+
+
+@kernel
+def _measure(vertices: NDArray[Any], primitives: NDArray[np.int32], low: NDArray[Any], high: NDArray[Any]) -> None:
+    for row in range(len(primitives)):
+        first, second, third = primitives[row, 0], primitives[row, 1], primitives[row, 2]
+        for axis in range(3):
+            a, b, c = vertices[first, axis], vertices[second, axis], vertices[third, axis]
+            low[row, axis], high[row, axis] = min(a, b, c), max(a, b, c) + (a + b + c) * 0.0  # NaN must show
+
+
+@kernel
+def _fill_blocks(
+    vertices: NDArray[Any], primitives: NDArray[Any], leaves: NDArray[Any], centre: Any, scale: float, blocks: Any
+) -> None:
+    for leaf in range(len(leaves)):
+        items = load(leaves, leaf * LANES)
+        corners = gather_rows(primitives, maximum(items, 0))
+        for corner in range(3):
+            x, y, z = gather_points(vertices, corners[corner])
+            scaled = narrow(Vec3(x - centre[0], y - centre[1], z - centre[2]) * scale)
+            store_vector(blocks[leaf], 3 * corner, 0, scaled * where(items < 0, np.nan, to_floats(1.0)))
+
+
+@inline
+def pierce(blocks: NDArray[np.float32], leaf: int, ray: Local, front_only: bool, back_only: bool) -> tuple[int, Floats]:
+    """A bit for each triangle of a leaf that the ray's line passes through, and the ray's own parameter there."""
+    z = ray.main_axis
+    x, y = z + 1 if z < 2 else 0, z - 1 if z else 2
+    along, sign = _relative(blocks, leaf, ray, z), ray.direction[z]
+    across = _relative(blocks, leaf, ray, x) - along * (ray.direction[x] * sign)
+    up = _relative(blocks, leaf, ray, y) - along * (ray.direction[y] * sign)
+    areas = cross(across, up)
+    clockwise, counter_clockwise = lane_bits(largest(areas) <= 0.0), lane_bits(smallest(areas) >= 0.0)
+    front, back = (clockwise, counter_clockwise) if sign > 0 else (counter_clockwise, clockwise)
+    # A triangle that is both is seen edge-on.
+    met = (front ^ back) & (front if front_only else back if back_only else -1)
+    return met, _distance(areas, along, sign) if met else along.x
+
+
+@inline
+def _relative(blocks: NDArray[np.float32], leaf: int, ray: Local, axis: int) -> Vec3:
+    """One coordinate of the three corners, from the ray's origin."""
+    at, origin = leaf * BLOCK + axis * LANES, ray.origin[axis]
+    return Vec3(load(blocks, at) - origin, load(blocks, at + 3 * LANES) - origin, load(blocks, at + 6 * LANES) - origin)
+
+
+@formula
+def _distance(areas: Vec3, along: Vec3, sign: float) -> Floats:
+    return dot(areas, along) / (areas.x + areas.y + areas.z) * sign
+
+
+@inline
+def meet_exactly(part: Record, primitive: int, line: Line) -> Triple:
+    """t, and the weights of the second and third corners, where a line in the model's space meets the plane.
+
+    After Moeller and Trumbore, 1997.
+    """
+    vertices, primitives = doubles_in(part.surface.vertices), ints_in(part.primitives)
+    a = _vertex(vertices, primitives[4 * primitive])
+    to_b = _minus(_vertex(vertices, primitives[4 * primitive + 1]), a)
+    to_c = _minus(_vertex(vertices, primitives[4 * primitive + 2]), a)
+    normal, from_a = _cross(to_b, to_c), _minus(line.origin, a)
+    swept, per_volume = _cross(from_a, line.direction), -1.0 / _dot(line.direction, normal)
+    return _dot(from_a, normal) * per_volume, _dot(to_c, swept) * per_volume, -_dot(to_b, swept) * per_volume
+
+
+@inline
+def _vertex(vertices: NDArray[np.float64], index: int) -> Triple:
+    return vertices[3 * index], vertices[3 * index + 1], vertices[3 * index + 2]
+
+
+@inline
+def _minus(a: Triple, b: Triple) -> Triple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def _cross(a: Triple, b: Triple) -> Triple:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def _dot(a: Triple, b: Triple) -> Any:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]

@@ -1,0 +1,76 @@
+"""Rays of the user's own, for picking, visibility and lidar."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from softcg import arguments
+from softcg.errors import ArgumentError, warn
+from softcg.rendering.hits import Hits
+from softcg.rendering.settings import check_threads
+from softcg.scene.rig import ClipChoice
+from softcg.scene.scene import as_scene
+
+
+def raycast(
+    scene: object,
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    near: ArrayLike = 0.0,
+    far: ArrayLike = math.inf,
+    any_hit: bool = False,
+    time: float | None = None,
+    clip: ClipChoice = None,
+    threads: int | None = None,
+) -> Hits:
+    """The first triangle along each ray. Both sides count, whatever the material; lines and points do not.
+
+    origins, directions: (..., 3) in world space, which broadcast together. Directions may have any length.
+    near, far: the distances between which hits count, for all rays or for each.
+    any_hit: take whichever hit is found first. That is quicker, and enough to tell whether a ray is blocked.
+    """
+    # Numba is slow to import, so it waits until there is something to trace.
+    from softcg.rendering.casting import cast
+    from softcg.rendering.packed_scene import packed_scene
+
+    world = as_scene("scene", scene).at(time, clip)
+    vectors = [_vectors("origins", origins), _vectors("directions", directions)]
+    limits = [_distances("near", near), _distances("far", far)]
+    shapes = [each.shape[:-1] for each in vectors] + [each.shape for each in limits]
+    try:
+        shape = np.broadcast_shapes(*shapes)
+    except ValueError:
+        given = ", ".join(str(each.shape) for each in (*vectors, *limits))
+        raise ArgumentError(f"origins, directions, near and far must broadcast together, but are {given}") from None
+    if (limits[0] > limits[1]).any():
+        raise ArgumentError("near must not exceed far")
+
+    rows = [_rows(each, shape, (3,)) for each in vectors] + [_rows(each, shape, ()) for each in limits]
+    options = arguments.flag("any_hit", any_hit), check_threads(threads)
+    packed = packed_scene(world, with_normals=False)
+    for omission in packed.missing_geometry:
+        warn(omission)
+    return cast(packed, rows, shape, *options)
+
+
+def _vectors(name: str, value: object) -> NDArray[Any]:
+    vectors = arguments.numeric(name, value)
+    if vectors.shape[-1:] != (3,):
+        raise ArgumentError(f"{name} must have shape (3,) or (..., 3), not {vectors.shape}")
+    return vectors
+
+
+def _distances(name: str, value: object) -> NDArray[Any]:
+    distances = arguments.numeric(name, value)
+    if not (distances >= 0).all():
+        raise ArgumentError(f"{name} must not be negative or NaN")
+    return distances
+
+
+def _rows(values: NDArray[Any], shape: tuple[int, ...], row: tuple[int, ...]) -> NDArray[np.float64]:
+    """One row for each ray, or one for them all."""
+    each = values if values.size == math.prod(row) else np.broadcast_to(values, (*shape, *row))
+    return arguments.read_only(np.require(each, np.float64, "CA").reshape(-1, *row).view())
