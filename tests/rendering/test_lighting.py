@@ -150,3 +150,10 @@ def test_the_default_lamps_show_form_from_every_side_on_white_and_on_black(azimu
     assert len(greys) == 3
     assert 60 < greys[0] < greys[-1] < 235
     assert np.diff(greys).min() > 5
+
+
+def test_a_lamp_that_is_scaled_to_nothing_is_off():
+    scene = scene_of(square(), lights=[cg.AmbientLight(intensity=0.3)])
+    dim = cg.render(scene, front_camera(), shading="phong").color
+    scene.add(cg.DirectionalLight(), transform=cg.scaling(0))
+    np.testing.assert_array_equal(cg.render(scene, front_camera(), shading="phong").color, dim)

@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable
-from softcg.cli.options import open_to_draw, warn_of_idle_options
+from softcg.cli.options import check_together, open_to_draw
 from softcg.cli.values import Checked, Command, color, color_literal, one_of, with_options
 from softcg.drawing import sheets
 from softcg.drawing.draw import draw
@@ -95,7 +95,7 @@ def _save(out: Path, options: Mapping[str, Any], known: Collection[str], make: C
     if not isinstance(options["background"], tuple | None):
         raise click.UsageError("--background must be a colour for an SVG, which holds no photo")
     check_writable(out)
-    warn_of_idle_options(options)
+    check_together(options)
 
     model = open_to_draw(options)
     model.check_spared([out])

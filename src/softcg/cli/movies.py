@@ -10,7 +10,7 @@ from softcg import arguments
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable, new_file, out_option
 from softcg.cli.models import model_options
-from softcg.cli.options import drawing_options, keywords, open_to_draw, warn_of_idle_options
+from softcg.cli.options import check_together, drawing_options, keywords, open_to_draw
 from softcg.cli.values import Checked, Command, with_options
 from softcg.errors import ArgumentError
 from softcg.images.movies.writing import FORMATS, check_movie
@@ -65,7 +65,7 @@ def _film(save: Callable[..., Path], options: dict[str, Any], **own: object) -> 
     except ArgumentError as error:
         raise click.UsageError(f"--{error}") from error
     check_writable(out)
-    warn_of_idle_options(options)
+    check_together(options)
 
     model = open_to_draw(options)
     model.check_spared([out])

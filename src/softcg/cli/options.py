@@ -1,6 +1,7 @@
 """The options of the commands that draw. Their names, defaults and limits are those of the library."""
 
 import inspect
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,7 @@ from softcg.scene.scene import Scene
 Option = tuple[str, dict[str, Any]]  # a name, and the keywords of `click.option`
 
 _OF_RENDER = inspect.signature(render).parameters
+_OF_SETTINGS = inspect.signature(settings.check_settings).parameters
 _OF_FIT = inspect.signature(Camera.fit).parameters
 _DEFAULTS = {name: each.default for name, each in {**_OF_RENDER, **_OF_FIT}.items()} | {"environment": "studio"}
 
@@ -63,8 +65,11 @@ def _view_option(name: str, metavar: str, help: str, parse: Parse = literal) -> 
     return _option(name, Checked(metavar, check, parse), help)
 
 
+def _whole(low: int, high: int) -> Checked:
+    return Checked("N", lambda flag, value: arguments.integer(flag, value, low, high))
+
+
 _COLOR = Checked("COLOR", color, color_literal)
-_COUNT = Checked("N", lambda flag, value: arguments.integer(flag, value, 1, settings.MAX_THREADS))
 
 _OPTIONS: list[Option] = [
     _option(
@@ -107,10 +112,14 @@ _OPTIONS: list[Option] = [
     ),
     _option(
         "anisotropy",
-        Checked("N", lambda flag, value: arguments.integer(flag, value, 1, settings.MAX_ANISOTROPY)),
+        _whole(1, settings.MAX_ANISOTROPY),
         f"The most texture lookups for a surface seen aslant.  [default: {settings.PBR_ANISOTROPY} for pbr, else 1]",
     ),
-    _option("samples", one_of(settings.SAMPLE_COUNTS), "Antialiasing samples in each pixel."),
+    _option(
+        "samples",
+        _whole(1, settings.MAX_SAMPLES),
+        "In each pixel: 1, 4, 8 or 16, or any number with raytrace.  [default: 4; raytrace 16; with --bounces 64]",
+    ),
     _option("cull", one_of(settings.CULLS), "The faces to hide.  [default: as each material says]"),
     _option(
         "wireframe",
@@ -133,7 +142,16 @@ _OPTIONS: list[Option] = [
     _option("orthographic", None, "Draw without perspective.", is_flag=True),
     _view_option("margin", "FRACTION", "How much of the picture stays empty on each side."),
     _option("method", one_of(settings.METHODS), "How hidden surfaces are removed."),
-    _option("threads", _COUNT, "Any number gives the same picture.  [default: all CPUs]"),
+    _option("sort_by", one_of(settings.SORT_KEYS), "The point of each triangle by whose depth the painter sorts."),
+    _option("bounces", _whole(0, settings.MAX_BOUNCES), "With raytrace: trace paths, with this many bounces of light."),
+    _option(
+        "aperture",
+        Checked("DIAMETER", lambda flag, value: arguments.number(flag, value, 0)),
+        "With raytrace: the lens, for depth of field, in the model's units.",
+    ),
+    _option("focus_distance", Checked("DEPTH", arguments.positive), "What is sharp.  [default: the model's middle]"),
+    _option("seed", _whole(0, settings.MAX_SEED), "Another gives the ray tracer other noise."),
+    _option("threads", _whole(1, settings.MAX_THREADS), "Any number gives the same picture.  [default: all CPUs]"),
 ]
 
 
@@ -159,10 +177,22 @@ def check_outputs(options: Mapping[str, Any], attributes: Iterable[str] = ()) ->
         raise click.UsageError(str(error)) from error
 
 
-def warn_of_idle_options(options: Mapping[str, Any]) -> None:
+def check_together(options: Mapping[str, Any]) -> None:
+    """Refuse options that cannot go together, and warn of idle ones, before the model is read."""
+    given: dict[str, Any] = keywords(options) | {"outputs": "color", "background": None}
+    try:
+        settings.check_settings(**{name: given.get(name, _OF_RENDER[name].default) for name in _OF_SETTINGS})
+    except ArgumentError as error:
+        raise click.UsageError(_as_typed(str(error))) from error
     for name, reason in _idle(options).items():
         if options[name] != _DEFAULTS[name]:
             messages.warning(f"{_flag(name)} does nothing {reason}")
+
+
+def _as_typed(message: str) -> str:
+    """A message of the library's, with its options spelt as on the command line."""
+    message = re.sub(r'(\w+)="(\w+)"', lambda found: f"{_flag(found[1])} {found[2]}", message)
+    return re.sub(r"^\w+", lambda found: _flag(found[0]) if found[0] in _OF_SETTINGS else found[0], message)
 
 
 def open_to_draw(options: Mapping[str, Any]) -> Model:
@@ -209,6 +239,8 @@ def _idle(options: Mapping[str, Any]) -> dict[str, str]:
         idle |= {name: "with --camera" for name in _OF_FIT if name in options and name != "size"}
     if options["shading"] != "pbr" and options["background"] != "environment":
         idle |= dict.fromkeys(("environment", "tone_mapping"), f"with --shading {options['shading']}")
+    if options["method"] != "raytrace":
+        idle["seed"] = "without --method raytrace"
     if not options["wireframe"]:
         idle |= dict.fromkeys(("wire_color", "wire_width"), "without --wireframe")
     return idle

@@ -8,7 +8,7 @@ import click
 from softcg.cli import drawings, messages
 from softcg.cli.destinations import check_writable, files_for, new_files_for, out_option
 from softcg.cli.models import model_options
-from softcg.cli.options import check_outputs, draw, drawing_options, open_to_draw, warn_of_idle_options
+from softcg.cli.options import check_outputs, check_together, draw, drawing_options, open_to_draw
 from softcg.drawing.pages import SUFFIX as SVG
 from softcg.formats.loading import READERS
 from softcg.rendering.frame import SUFFIXES
@@ -47,11 +47,11 @@ def render(out: Path | None, **options: Any) -> None:
     def files() -> dict[Path, str]:
         return files_for(out, options["outputs"]) if out else new_files_for(options["model"], options["outputs"])
 
-    if options["model"].suffix.lower() != ".ply":  # which brings outputs of its own; `draw` checks those
+    if options["model"].suffix.lower() not in (".ply", ".xyz"):  # which bring outputs of their own; `draw` checks those
         check_outputs(options)
     for path in files():
         check_writable(path, options["size"])
-    warn_of_idle_options(options)
+    check_together(options)
 
     model = open_to_draw(options)
     model.check_spared(files())

@@ -8,7 +8,7 @@ import click
 from softcg.cli import drawings, messages
 from softcg.cli.destinations import check_writable, new_file, out_option
 from softcg.cli.models import model_options
-from softcg.cli.options import drawing_options, keywords, open_to_draw, warn_of_idle_options
+from softcg.cli.options import check_together, drawing_options, keywords, open_to_draw
 from softcg.drawing.pages import SUFFIX as SVG
 from softcg.images.writing import FORMATS
 from softcg.rendering import sheets
@@ -45,7 +45,7 @@ def sheet(out: Path | None, **options: Any) -> None:
 
     path = out or new_file(f"{options['model'].stem}_views", ".png")
     check_writable(path, options["size"])
-    warn_of_idle_options(options)
+    check_together(options)
 
     model = open_to_draw(options)
     model.check_spared([path])

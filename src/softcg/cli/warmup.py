@@ -10,6 +10,7 @@ from softcg.errors import SaveError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.transforms import translation
 from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene
@@ -44,6 +45,11 @@ def _draw_with_every_feature() -> None:
     render(scene, size=16, outputs=(*OUTPUTS, "heat"), ground=True, ambient_occlusion=True, background="environment")
     render(scene, size=16, shading="phong")
     render(scene, size=16, shading=lambda fragments: fragments.albedo)
+    scene.add(Mesh([(0, 0, 1)]))
+    render(scene, size=16, method="raytrace", outputs=("color", "depth"), ground=True)
+    render(scene, size=16, method="raytrace", shading="phong")
+    render(scene, size=16, method="raytrace", bounces=1)
+    raycast(scene, (0, 0, 1), (0, 0, -1))
     draw(scene, size=16)
 
 

@@ -1,15 +1,13 @@
 """The one call that makes a line drawing."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 from softcg import arguments
 from softcg.drawing.pages import Drawing
 from softcg.drawing.style import HIDDEN, LINE_WIDTH, Hidden, check_crease_angle, check_style
-from softcg.errors import ArgumentTypeError
 from softcg.images.colors import Color
-from softcg.rendering.settings import DEFAULT_SIZE, MAX_THREADS
-from softcg.rendering.subjects import points_to_frame
+from softcg.rendering.settings import DEFAULT_SIZE, check_threads
+from softcg.rendering.subjects import given_camera, points_to_frame
 from softcg.scene.camera import Camera, SizeLike
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import Scene, as_scene
@@ -45,10 +43,7 @@ def draw(
     """
     source = as_scene("scene", scene)
     world = source.at(time, clip)
-    if isinstance(camera, str) or (isinstance(camera, Integral) and len(world.cameras)):
-        camera = world.cameras[camera]
-    if not isinstance(camera, Camera | None):
-        raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; a size goes in size=")
+    camera = given_camera(world, camera)
     page_size = ((camera and camera.size) or DEFAULT_SIZE) if size is None else arguments.picture_size(size)
     is_dashed = arguments.choice("hidden", hidden, HIDDEN) == "dashed"
     style = check_style(line_color, line_width, background, title)
@@ -60,7 +55,7 @@ def draw(
 
 def linework_of(world: Scene, crease_angle: object, threads: object) -> "Linework":
     angle = check_crease_angle("crease_angle", crease_angle)
-    count = None if threads is None else arguments.integer("threads", threads, 1, MAX_THREADS)
+    count = check_threads(threads)
     # Numba is slow to import, so it waits until there is something to draw.
     from softcg.drawing.linework import Linework
 

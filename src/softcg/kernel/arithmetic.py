@@ -156,6 +156,11 @@ def bits_set(values: Ints) -> Ints:
 
 
 @formula
+def reversed_bits(values: Ints) -> Ints:
+    return Ints(call(f"llvm.bitreverse.{values.suffix}", values.vector, values.value))
+
+
+@formula
 def total(values: Floats) -> float:
     """The sum of the lanes, from first to last."""
     zero = values.vector.element(0)

@@ -37,27 +37,30 @@ def run_together(work: Callable[[int], None], threads: int) -> None:
             raise share.error
 
 
-def share_out(tasks: int, worker: Callable[[], Callable[[int], None]], threads: int) -> None:
+def share_out(
+    tasks: int, worker: Callable[[], Callable[[int], None]], threads: int, stop: threading.Event | None = None
+) -> None:
     """Each thread gets a function from `worker`, and calls it with task numbers until none is left.
 
-    An error in any, or Ctrl-C, stops them all after their present task.
+    An error in any, or Ctrl-C, sets `stop`. No task starts after that, and a long one should look at it too.
     """
-    waiting = iter(range(tasks))
-    failed = False
+    waiting, stop = iter(range(tasks)), stop or threading.Event()
 
     def serve(_: int) -> None:
-        nonlocal failed
         try:
             work = worker()
             for task in waiting:
-                if failed:
+                if stop.is_set():
                     return
                 work(task)
         except BaseException:
-            failed = True
+            stop.set()
             raise
 
-    run_together(serve, min(threads, tasks))
+    try:
+        run_together(serve, min(threads, tasks))
+    finally:
+        stop.set()  # Ctrl-C may have come while this thread waited for the others
 
 
 class _Share:

@@ -121,7 +121,7 @@ def _sides_on_screen(sides: int, mirrored: bool) -> int:
 
 @inline
 def _stroke_width(view: View, options: Options, draw: Record, part: Record) -> float:
-    return options.wire_width if part.kind == TRIANGLES else stroke_width(view, draw, part)
+    return options.wire_width if part.kind == TRIANGLES else stroke_width(view, draw.stroke_width, part.count)
 
 
 @inline

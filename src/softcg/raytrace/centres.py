@@ -19,7 +19,9 @@ from softcg.shading.measurements import Measurements, Reading, record
 
 
 @kernel
-def measure_rows(job: Job, first_row: int, end_row: int, reading: Reading, out: Measurements, found: NDArray[np.int32]) -> None:
+def measure_rows(
+    job: Job, first_row: int, end_row: int, reading: Reading, out: Measurements, found: NDArray[np.int32]
+) -> None:
     """`found` gets the id of the primitive at each pixel."""
     scene, probes, width = job.tracer.scene, job.work.probes, job.lens.pinhole.width
     middle = to_floats(0.0), to_floats(0.0)
@@ -39,4 +41,6 @@ def measure_rows(job: Job, first_row: int, end_row: int, reading: Reading, out: 
                 point = blend(hit.corners, hit.weights)
                 depth = sqrt(dot(point, point)) if job.lens.depth_is_distance else -point.z
                 is_stroke = scene.parts[scene.draws[draw].part].kind != TRIANGLES
-                record(hit, point, depth, look_of(job, draw), scene.draws[draw].instance, is_stroke, reading, out, at, own)
+                record(
+                    hit, point, depth, look_of(job, draw), scene.draws[draw].instance, is_stroke, reading, out, at, own
+                )

@@ -2,13 +2,24 @@
 
 from typing import NamedTuple
 
-from softcg.kernel.arithmetic import maximum, minimum, sqrt, to_doubles, to_floats, where
+from softcg.kernel.arithmetic import sqrt, to_doubles, to_floats, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import Floats, Ints, Vec3
+from softcg.kernel.lanes import Ints, Vec3
 from softcg.kernel.memory import gather_points, gather_rows
 from softcg.kernel.spans import Record, doubles_in, ints_in
-from softcg.kernel.vectors import Triangle, blend, cross, dot, largest, narrow, normalize, saturate, smallest, transform_point, widen
+from softcg.kernel.vectors import (
+    Triangle,
+    blend,
+    cross,
+    dot,
+    narrow,
+    normalize,
+    saturate,
+    smallest,
+    transform_point,
+    widen,
+)
 from softcg.raytrace.directions import around
 from softcg.raytrace.job import Job
 from softcg.raytrace.rays import Ray
@@ -43,7 +54,9 @@ def meet(job: Job, draw: int, ids: Ints, ray: Ray, footprint: float) -> Hit:
 
 
 @formula
-def _corners(part: Record, camera_from_model: Record, primitives: Ints) -> tuple[Ints, tuple[Ints, Ints, Ints], Triangle]:
+def _corners(
+    part: Record, camera_from_model: Record, primitives: Ints
+) -> tuple[Ints, tuple[Ints, Ints, Ints], Triangle]:
     first, second, third, face = gather_rows(ints_in(part.primitives), primitives)
     points = (gather_points(doubles_in(part.surface.vertices), each) for each in (first, second, third))
     a, b, c = (transform_point(camera_from_model, point) for point in points)
@@ -71,7 +84,9 @@ def _on_triangle(corners: Triangle, ray: Ray, footprint: float) -> tuple[Vec3, V
     width = (ray.width + ray.spread * to_floats(dot(a - ray.origin, normal) * per_volume)) * footprint
     heading = narrow(normalize(ray.direction))
     level = cross(heading, narrow(normalize(normal)))
-    level = where(dot(level, level) > 1e-8, normalize(level), around(heading, to_floats(1.0), to_floats(0.0), to_floats(0.0)))
+    level = where(
+        dot(level, level) > 1e-8, normalize(level), around(heading, to_floats(1.0), to_floats(0.0), to_floats(0.0))
+    )
     across, down = (narrow(change(widen(axis * width))) for axis in (level, cross(heading, level)))
     return weights, across, down
 

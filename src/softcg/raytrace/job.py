@@ -28,7 +28,7 @@ IN_PIXEL, ON_LENS, FOR_OCCLUSION, FOR_LOBE, FOR_CHOICES, FOR_GLASS, FOR_SURVIVAL
 FOR_LAMPS = 9
 
 # The entries of `Workspace.counts`.
-PENDING, TILE_SEED = range(2)
+PENDING, TILE_SEED, HITS = range(3)
 
 
 class Effects(NamedTuple):

@@ -39,7 +39,9 @@ def camera_rays(lens: Lens, column: Ints, row: Ints, offset: Pair, on_lens: Pair
         direction += across * to_doubles(offset[0]) + down * to_doubles(offset[1])
         exists &= dot(direction, direction) > 0.0
     else:
-        origin, direction, across, down = _from_pinhole(view, to_doubles(column) + to_doubles(offset[0]), to_doubles(row) + to_doubles(offset[1]))
+        origin, direction, across, down = _from_pinhole(
+            view, to_doubles(column) + to_doubles(offset[0]), to_doubles(row) + to_doubles(offset[1])
+        )
     size = to_floats(sqrt(abs(dot(cross(across, down), normalize(direction)))))
     if lens.aperture_radius > 0:
         aside = Vec3(to_doubles(on_lens[0]), to_doubles(on_lens[1]), zero) * lens.aperture_radius

@@ -26,6 +26,9 @@ from softcg.shading.material import COLOR, TRANSMISSION, Appearance, base_color,
 from softcg.shading.shadows import Receiver
 from softcg.shading.surface import corner_normals, smooth_normal
 
+WIDELY_SCATTERED = 4.0  # a density
+GLINT_BLUR = 0.7  # radians
+
 
 @kernel
 def shade_paths(job: Job, start: int, end: int) -> None:
@@ -49,7 +52,9 @@ def shade_paths(job: Job, start: int, end: int) -> None:
         light = _glow(job, batch, look)
         if any_lane(scatters):
             chances = _chances(layers)
-            light += where(scatters, _direct_light(job, ray, layers, chances, leaving.above, scatters), vec3(0.0, 0.0, 0.0))
+            light += where(
+                scatters, _direct_light(job, ray, layers, chances, leaving.above, scatters), vec3(0.0, 0.0, 0.0)
+            )
             turn(job, batch, _scatter(job, ray, layers, chances, leaving.above, weight), scatters)
         add_color(job.work.film, LIT, ray.pixel, light * weight, batch.own)
 
@@ -66,10 +71,12 @@ def _glow(job: Job, batch: Batch, look: Appearance) -> Vec3:
 @inline
 def _direct_light(job: Job, ray: Ray, layers: Layers, chances: Vec3, origin: Vec3, wanted: Mask) -> Vec3:
     lighting, position, light = job.lighting, narrow(origin), vec3(0.0, 0.0, 0.0)
+    # A lamp's glint is so small and bright that the few scattered rays which find it would leave white specks.
+    blur = where((ray.density > 0.0) & (ray.density < WIDELY_SCATTERED), to_floats(-GLINT_BLUR), 0.0)
     for index in range(len(lighting.lights)):
         if lighting.lights[index].kind == DIRECTIONAL or lighting.lights[index].kind == POSITIONAL:
             shine, to_light = arriving(lighting, index, position, Receiver(position, position))
-            light += shine * reflectance(layers, to_light, to_floats(0.0))
+            light += shine * reflectance(layers, to_light, blur)
 
     for is_sky in (True, False):
         if not len(job.sources.sky_shares if is_sky else job.sources.emitter_shares):
@@ -103,14 +110,18 @@ def _scatter(job: Job, ray: Ray, layers: Layers, chances: Vec3, origin: Vec3, we
 @formula
 def _chances(layers: Layers) -> Vec3:
     """Of scattering widely, off the base's facets, and off the coat: as much as each reflects."""
-    albedos = Vec3(largest(matte_albedo(layers)) + 1e-6, largest(layers.base.glossy) * reaching_base(layers), layers.coat_albedo)
+    albedos = Vec3(
+        largest(matte_albedo(layers)) + 1e-6, largest(layers.base.glossy) * reaching_base(layers), layers.coat_albedo
+    )
     return albedos * (1.0 / (albedos.x + albedos.y + albedos.z))
 
 
 @formula
 def _density(layers: Layers, chances: Vec3, direction: Vec3) -> Floats:
     half = normalize(direction + layers.to_eye)
-    base, coat = (glossy_density(lobe.normal, half, lobe.cos_eye, _alpha(lobe)) for lobe in (layers.lobe, layers.varnish))
+    base, coat = (
+        glossy_density(lobe.normal, half, lobe.cos_eye, _alpha(lobe)) for lobe in (layers.lobe, layers.varnish)
+    )
     return dot(chances, Vec3(lambert(layers.lobe.normal, direction) * (1 / math.pi), base, coat))
 
 

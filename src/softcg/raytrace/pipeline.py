@@ -13,7 +13,7 @@ from softcg.kernel.pool import share_out
 from softcg.raytrace import whitted
 from softcg.raytrace.centres import measure_rows
 from softcg.raytrace.film import Developer, develop
-from softcg.raytrace.job import TILE, Effects, Job, Sources, Stages
+from softcg.raytrace.job import HITS, TILE, Effects, Job, Sources, Stages
 from softcg.raytrace.lens import Lens
 from softcg.raytrace.paths import shade_paths
 from softcg.raytrace.probes import follow
@@ -77,18 +77,18 @@ def trace_picture(
     return color, any(job.work.counts[HITS] for job in jobs)
 
 
-def measure_picture(setup: Setup, reading: Reading, out: Measurements) -> NDArray[np.int32]:
-    """Returns the id of the primitive at each pixel."""
-    width, height = setup.lens.pinhole[:2]
-    ids = np.empty(width * height, np.int32)
+def measure_picture(setup: Setup, reading: Reading, out: Measurements, ids: NDArray[np.int32]) -> None:
+    """`ids` gets that of the primitive at each pixel."""
+    height = setup.lens.pinhole.height
     setup = setup._replace(lens=setup.lens._replace(aperture_radius=0.0, footprint=1.0))
 
     def worker() -> Callable[[int], None]:
         job = _job(setup, setup.scene.first_ground_id, NO_LIGHTING, Effects(anisotropy=reading.anisotropy), Sources())
-        return lambda task: measure_rows(job, task * ROWS_PER_TASK, min((task + 1) * ROWS_PER_TASK, height), reading, out, ids)
+        return lambda task: measure_rows(
+            job, task * ROWS_PER_TASK, min((task + 1) * ROWS_PER_TASK, height), reading, out, ids
+        )
 
     share_out(-(-height // ROWS_PER_TASK), worker, setup.threads)
-    return ids
 
 
 def _job(setup: Setup, end_id: int, lighting: Lighting, effects: Effects, sources: Sources) -> Job:

@@ -14,7 +14,17 @@ from softcg.raytrace.job import FOR_LAMPS, FOR_OCCLUSION, Job, look_of, random_f
 from softcg.raytrace.rays import AFTER, AFTER_RANK, DRAW, ID, LIMIT, MOST_STEPS, WEIGHT, Ray, append, fetch, probe
 from softcg.shading.brdf import grazing_share
 from softcg.shading.lighting import AMBIENT, BRIGHT_SPOT, POSITIONAL, unshadowed
-from softcg.shading.material import BLUE, COLOR, METALLIC_ROUGHNESS, RED, TRANSMISSION, Appearance, base_color, mapped, sample_maps
+from softcg.shading.material import (
+    BLUE,
+    COLOR,
+    METALLIC_ROUGHNESS,
+    RED,
+    TRANSMISSION,
+    Appearance,
+    base_color,
+    mapped,
+    sample_maps,
+)
 from softcg.shading.measurements import LEAST_VISIBLE
 from softcg.shading.surface import Hit, face_normal
 
@@ -96,7 +106,9 @@ def trace_lamps(job: Job, ray: Ray, origin: Vec3, normal: Vec3, own: Mask, with_
             count, seen = job.effects.probes if light.softness > 0 else 1, vec3(0.0, 0.0, 0.0)
             for each in range(count):
                 random = random_for(job, ray, FOR_LAMPS + index, _nth(ray, count, each))
-                seen += transmittance(job, origin, towards_disc(to_light, light.softness, random), length, wanted, TO_LAMP)
+                seen += transmittance(
+                    job, origin, towards_disc(to_light, light.softness, random), length, wanted, TO_LAMP
+                )
             seen *= 1 / count
         store_vector(lighting.traced[index], 0, 0, seen)
 

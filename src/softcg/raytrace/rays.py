@@ -25,6 +25,7 @@ IN_GLASS = 8
 PAST_GLASS = 16
 
 LEAST_RANK = -(2**31)
+MOST_STEPS = 256
 
 
 class Rays(NamedTuple):
@@ -100,9 +101,22 @@ def fetch(rays: Rays, slots: Ints, pitch: int) -> Ray:
 def probe(origin: Vec3, direction: Vec3, length: Floats, wanted: Mask) -> Ray:
     """A shadow ray."""
     zero, nothing, one = to_floats(0.0), to_ints(0), to_floats(1.0)
-    reach = (to_doubles(0.0), where(wanted, to_doubles(length), -1.0), to_ints(LEAST_RANK))
-    light = (Vec3(one, one, one), Vec3(zero, zero, zero), zero, zero, zero)
-    return Ray(origin, direction, *reach, to_ints(ANY), nothing, nothing, nothing, nothing, *light)
+    end, unturned = where(wanted, to_doubles(length), -1.0), (nothing, nothing, nothing, nothing)
+    white, black = Vec3(one, one, one), Vec3(zero, zero, zero)
+    return Ray(
+        origin,
+        direction,
+        to_doubles(0.0),
+        end,
+        to_ints(LEAST_RANK),
+        to_ints(ANY),
+        *unturned,
+        white,
+        black,
+        zero,
+        zero,
+        zero,
+    )
 
 
 @formula

@@ -32,7 +32,7 @@ def sobol_pair(seed: Ints, index: Ints) -> Pair:
 
 @formula
 def _scrambled(bits: Ints, seed: Ints) -> Ints:
-    """Each bit is flipped by a hash of those below it, which keeps the points evenly spread (Laine and Karras, 2011)."""
+    """Each bit is flipped by a hash of those below it, which keeps points evenly spread (Laine and Karras, 2011)."""
     bits = bits ^ (bits * 0x3D20ADEA)
     bits = (bits + seed) * ((seed >> 16) | 1)
     bits = bits ^ (bits * 0x05526C56)

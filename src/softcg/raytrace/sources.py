@@ -14,7 +14,19 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
 from softcg.kernel.memory import gather, gather_points
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import Triangle, blend, cross, dot, largest, narrow, normalize, spread, transform_direction, vec3, widen
+from softcg.kernel.vectors import (
+    Triangle,
+    blend,
+    cross,
+    dot,
+    largest,
+    narrow,
+    normalize,
+    spread,
+    transform_direction,
+    vec3,
+    widen,
+)
 from softcg.raytrace.hits import meet
 from softcg.raytrace.job import Job, Sources, look_of
 from softcg.raytrace.rays import probe
@@ -88,7 +100,9 @@ def _sky_direction(environment: Record, texel: Ints, across: Floats, down: Float
     column, row = texel & (GLOSSY_SIDE - 1), texel >> (GLOSSY_SIDE.bit_length() - 1)
     s, t = ((to_floats(whole) + part) * (2 / GLOSSY_SIDE) - 1.0 for whole, part in ((column, across), (row, down)))
     y = 1.0 - abs(s) - abs(t)
-    x, z = (where(y < 0.0, where(own < 0.0, abs(other) - 1.0, 1.0 - abs(other)), own) for own, other in ((s, t), (t, s)))
+    x, z = (
+        where(y < 0.0, where(own < 0.0, abs(other) - 1.0, 1.0 - abs(other)), own) for own, other in ((s, t), (t, s))
+    )
     turn = environment.environment_from_camera
     return normalize(Vec3(*(x * turn[0, axis] + y * turn[1, axis] + z * turn[2, axis] for axis in range(3))))
 

@@ -2,7 +2,20 @@
 
 from typing import NamedTuple
 
-from softcg.kernel.arithmetic import any_lane, count_bits, lane, lane_bits, lane_index, maximum, minimum, sqrt, to_doubles, to_floats, to_ints, where
+from softcg.kernel.arithmetic import (
+    any_lane,
+    count_bits,
+    lane,
+    lane_bits,
+    lane_index,
+    maximum,
+    minimum,
+    sqrt,
+    to_doubles,
+    to_floats,
+    to_ints,
+    where,
+)
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
@@ -12,7 +25,21 @@ from softcg.raytrace.directions import reflected, refracted, visible_facet
 from softcg.raytrace.film import LIT, add_color, add_plain
 from softcg.raytrace.hits import Departure, meet
 from softcg.raytrace.job import FOR_GLASS, FOR_SURVIVAL, PENDING, Job, random_for
-from softcg.raytrace.rays import DRAW, FROM_CAMERA, ID, IN_GLASS, LEAST_RANK, LIMIT, MOST_STEPS, PAST_GLASS, TO_BACKGROUND, Ray, append, fetch, has
+from softcg.raytrace.rays import (
+    DRAW,
+    FROM_CAMERA,
+    ID,
+    IN_GLASS,
+    LEAST_RANK,
+    LIMIT,
+    MOST_STEPS,
+    PAST_GLASS,
+    TO_BACKGROUND,
+    Ray,
+    append,
+    fetch,
+    has,
+)
 from softcg.shading.brdf import grazing_share
 from softcg.shading.draws import TRIANGLES
 from softcg.shading.environment import glossy_light
@@ -63,7 +90,11 @@ def next_batch(job: Job, start: int, end: int) -> tuple[Batch, int]:
     hit = meet(job, draw, ids, ray, job.lens.footprint)
 
     scene = job.tracer.scene
-    if effects.wire_width > 0 and scene.parts[scene.draws[draw].part].kind == TRIANGLES and scene.first_id[draw] < scene.first_ground_id:
+    if (
+        effects.wire_width > 0
+        and scene.parts[scene.draws[draw].part].kind == TRIANGLES
+        and scene.first_id[draw] < scene.first_ground_id
+    ):
         color, seen = effects.wire_color, own & has(ray.flags, FROM_CAMERA)
         share = where(seen, wire_coverage(hit, effects.wire_width / job.lens.footprint, 0.0) * color[3], 0.0)
         inked = ray.weight * share
@@ -84,24 +115,34 @@ def show_as_it_is(job: Job, batch: Batch, color: Vec3, alpha: Floats) -> None:
 @inline
 def carry_on(job: Job, batch: Batch, through: Vec3, flags: int) -> None:
     """Let a share of each ray pass straight through its surface."""
-    wanted = batch.own & (largest(through * batch.ray.weight) > 1e-4) & (batch.ray.steps < MOST_STEPS)
+    weight = through * batch.ray.weight
+    wanted = batch.own & (largest(weight) > 1e-4) & (batch.ray.steps < MOST_STEPS)
     if any_lane(wanted):
-        counts = job.work.counts
-        counts[PENDING] = append(job.work.pending, counts[PENDING], _continued(batch, through, flags), wanted)
+        # What the camera sees through layers should have no noise.
+        gain = where(has(batch.ray.flags, FROM_CAMERA), 1.0, _roulette(job, batch.ray, weight))
+        counts, ray = job.work.counts, _continued(batch, through * gain, flags)
+        counts[PENDING] = append(job.work.pending, counts[PENDING], ray, wanted & (gain > 0.0))
 
 
 @inline
 def turn(job: Job, batch: Batch, new: Turn, wanted: Mask) -> None:
-    ray, counts = batch.ray, job.work.counts
-    chance = minimum(largest(new.weight) * (1 / (FAINT_PATH if job.effects.bounces >= 0 else FAINT_RAY)), 1.0)
-    wanted &= batch.own & (largest(new.weight) > 0.0) & (ray.steps < MOST_STEPS) & (dot(new.direction, new.direction) > 0.5)
-    wanted &= random_for(job, ray, FOR_SURVIVAL, ray.sample)[0] < chance
+    counts, gain = job.work.counts, _roulette(job, batch.ray, new.weight)
+    wanted &= batch.own & (gain > 0.0) & (batch.ray.steps < MOST_STEPS) & (dot(new.direction, new.direction) > 0.5)
     if any_lane(wanted):
-        counts[PENDING] = append(job.work.pending, counts[PENDING], _turned(batch, new, 1.0 / chance), wanted)
+        counts[PENDING] = append(job.work.pending, counts[PENDING], _turned(batch, new, gain), wanted)
 
 
 @inline
-def transmit(job: Job, batch: Batch, look: Appearance, layers: Layers, color: Vec3, alpha: Floats, start: Departure) -> Vec3:
+def _roulette(job: Job, parent: Ray, weight: Vec3) -> Floats:
+    """What a new ray's weight is multiplied by: 0 if it ends here."""
+    chance = minimum(maximum(largest(weight), 0.0) * (1 / (FAINT_PATH if job.effects.bounces >= 0 else FAINT_RAY)), 1.0)
+    return where(random_for(job, parent, FOR_SURVIVAL, parent.sample)[0] < chance, 1.0 / chance, 0.0)
+
+
+@inline
+def transmit(
+    job: Job, batch: Batch, look: Appearance, layers: Layers, color: Vec3, alpha: Floats, start: Departure
+) -> Vec3:
     """Send on what a surface lets through. Returns the weight with which the surface itself is then shaded."""
     ray, material = batch.ray, look.material
     weight, passing = ray.weight * alpha, layers.base.transmitted * reaching_base(layers)
@@ -115,16 +156,29 @@ def transmit(job: Job, batch: Batch, look: Appearance, layers: Layers, color: Ve
     carry_on(job, batch, grey(1.0 - alpha), 0)
     # Rays count their way in and out of glass, because real meshes cannot be trusted to say which side is which.
     inside, lobe = has(ray.flags, IN_GLASS), layers.lobe
-    facet = visible_facet(lobe.normal, layers.to_eye, maximum(lobe.roughness * lobe.roughness, 1e-6), random_for(job, ray, FOR_GLASS, ray.sample))
+    facet = visible_facet(
+        lobe.normal,
+        layers.to_eye,
+        maximum(lobe.roughness * lobe.roughness, 1e-6),
+        random_for(job, ray, FOR_GLASS, ray.sample),
+    )
     onward, cos_beyond = refracted(layers.to_eye, facet, where(inside, to_floats(material.ior), 1 / material.ior))
     head_on = largest(spread(material.reflectance))
     kept_in = where(inside, head_on + (1.0 - head_on) * grazing_share(cos_beyond), 0.0)
     passing = where(inside, color * ((1.0 - kept_in) * material.transmission), passing)
     flags = (ray.flags & ~FROM_CAMERA) | PAST_GLASS
-    sides = ((start.below, onward, passing, flags ^ IN_GLASS), (start.above, reflected(layers.to_eye, facet), grey(kept_in), flags & ~TO_BACKGROUND))
+    sides = (
+        (start.below, onward, passing, flags ^ IN_GLASS),
+        (start.above, reflected(layers.to_eye, facet), grey(kept_in), flags & ~TO_BACKGROUND),
+    )
     for origin, direction, share, new_flags in sides:
         beyond = sky_light(job, direction)
-        turn(job, batch, Turn(origin, direction, weight * share, beyond, new_flags, ray.bounces, to_floats(0.0)), batch.own)
+        turn(
+            job,
+            batch,
+            Turn(origin, direction, weight * share, beyond, new_flags, ray.bounces, to_floats(0.0)),
+            batch.own,
+        )
     return where(inside, vec3(0.0, 0.0, 0.0), weight)
 
 
@@ -142,7 +196,9 @@ def _weighted(ray: Ray, weight: Vec3) -> Ray:
 @formula
 def _continued(batch: Batch, through: Vec3, flags: int) -> Ray:
     ray = batch.ray
-    return ray._replace(after=batch.t, after_rank=~batch.ids, flags=ray.flags | flags, steps=ray.steps + 1, weight=ray.weight * through)
+    return ray._replace(
+        after=batch.t, after_rank=~batch.ids, flags=ray.flags | flags, steps=ray.steps + 1, weight=ray.weight * through
+    )
 
 
 @formula

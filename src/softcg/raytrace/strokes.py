@@ -38,7 +38,10 @@ def build_strokes(
         return Strokes(), None
     ids, corners = corners_of(scene, placements, draws)
     counts = np.diff(scene.first_id)[draws]
-    each_width = [stroke_width(view, width, count) for width, count in zip(scene.draws["stroke_width"][draws], counts, strict=True)]
+    each_width = [
+        stroke_width(view, width, count)
+        for width, count in zip(scene.draws["stroke_width"][draws], counts, strict=True)
+    ]
     widths = np.repeat(each_width, counts)
     with np.errstate(invalid="ignore"):
         w = np.abs(corners).sum(axis=2).max(axis=1) if view.perspective else 1.0

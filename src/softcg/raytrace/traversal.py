@@ -92,7 +92,7 @@ def _inverse(slope: Any) -> Any:
 def next_leaf(tree: Record, ray: Local, limit: float, stack: Stack, pending: int) -> tuple[int, int]:
     """The next leaf that the ray enters before t = limit, or -1; and how many boxes are then pending."""
     boxes, children = floats_in(tree.nodes), ints_in(tree.nodes)
-    reach = np.float32((limit - ray.start) * ray.rate)
+    reach: Any = np.float32((limit - ray.start) * ray.rate)
     while pending:
         pending -= 1
         if stack.entries[pending] > reach:

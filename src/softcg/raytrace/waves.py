@@ -12,9 +12,23 @@ from softcg.kernel.linking import call_linked
 from softcg.kernel.memory import load, store
 from softcg.raytrace.directions import in_disc
 from softcg.raytrace.film import BARE, GLASS, LIT, THROUGH, new_film
-from softcg.raytrace.job import IN_PIXEL, ON_LENS, PENDING, TILE, TILE_BITS, TILE_SEED, Job, Workspace
+from softcg.raytrace.job import HITS, IN_PIXEL, ON_LENS, PENDING, TILE, TILE_BITS, TILE_SEED, Job, Workspace
 from softcg.raytrace.lens import camera_rays
-from softcg.raytrace.rays import DRAW, FLAGS, FROM_CAMERA, ID, MOST_STEPS, ON_MISS, PAST_GLASS, PIXEL, TO_BACKGROUND, WEIGHT, Rays, append, new_rays
+from softcg.raytrace.rays import (
+    DRAW,
+    FLAGS,
+    FROM_CAMERA,
+    ID,
+    MOST_STEPS,
+    ON_MISS,
+    PAST_GLASS,
+    PIXEL,
+    TO_BACKGROUND,
+    WEIGHT,
+    Rays,
+    append,
+    new_rays,
+)
 from softcg.raytrace.sequences import mixed, sobol_pair
 from softcg.raytrace.spawning import MOST_CHILDREN
 from softcg.shading.material import map_samples
@@ -54,6 +68,7 @@ def trace_samples(job: Job, left: int, top: int, sample: int, end_sample: int) -
             else:
                 work.order[0, hits] = ray
                 hits, on_ground = hits + 1, on_ground + (work.wave.ints[ID, ray] >= job.tracer.scene.first_ground_id)
+        counts[HITS] += hits
         _sort_by_draw(work, hits, len(job.placements))
         call_linked(job.stages.shade, job, 0, hits - on_ground)
         if on_ground:

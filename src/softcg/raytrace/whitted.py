@@ -50,7 +50,9 @@ def shade_physically(job: Job, start: int, end: int) -> None:
 
 
 @inline
-def _mirror(job: Job, batch: Batch, layers: Layers, lobe: Lobe, weight: Vec3, openness: Floats, leaving: Departure) -> Vec3:
+def _mirror(
+    job: Job, batch: Batch, layers: Layers, lobe: Lobe, weight: Vec3, openness: Floats, leaving: Departure
+) -> Vec3:
     """Hand the environment's part of a reflection to a ray, which gives it back unless it meets something."""
     ray = batch.ray
     weight *= clamp((ROUGH - lobe.roughness) * (1 / (ROUGH - POLISHED)), 0.0, 1.0)
@@ -62,7 +64,12 @@ def _mirror(job: Job, batch: Batch, layers: Layers, lobe: Lobe, weight: Vec3, op
     direction = reflected(layers.to_eye, facet)
     wanted &= dot(direction, face_normal(batch.hit)) > 0.0
     sky = mirrored(job.lighting.environment[0], lobe, layers.to_eye, ambient_light(job.lighting), openness)
-    turn(job, batch, Turn(leaving.above, direction, weight, sky, ray.flags & IN_GLASS, ray.bounces + 1, to_floats(0.0)), wanted)
+    turn(
+        job,
+        batch,
+        Turn(leaving.above, direction, weight, sky, ray.flags & IN_GLASS, ray.bounces + 1, to_floats(0.0)),
+        wanted,
+    )
     return where(wanted, weight * sky, vec3(0.0, 0.0, 0.0))
 
 

@@ -14,7 +14,6 @@ from softcg.raster.bin import TILE
 from softcg.rendering.packed_environment import environment_from_world, radiance_along
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
-from softcg.shading.draws import View
 from softcg.shading.encoding import neutral_tone_map, rgba_bytes
 
 
@@ -31,16 +30,17 @@ def photo_backdrop(photo: Pixels, size: tuple[int, int]) -> NDArray[np.int32]:
 
 
 def environment_backdrop(
-    scene: Scene, camera: Camera, view: View, exposure: float, tone_mapped: bool
+    scene: Scene, camera: Camera, size: tuple[int, int], exposure: float, tone_mapped: bool
 ) -> NDArray[np.int32]:
     if scene.environment is None:
         raise ArgumentError('background="environment" needs one, but scene.environment is None')
-    backdrop = _blank((view.width, view.height))
+    backdrop = _blank(size)
+    (fx, fy, skew, cx, cy), perspective = camera.pixel_map(size), float(not camera.orthographic)
     turn = compose(environment_from_world(scene.up, scene.environment.rotation), camera.world_from_camera)[:3, :3]
     for top in range(0, len(backdrop), TILE):  # a band at a time, to keep memory small
         rows, columns = np.mgrid[top : top + TILE, : backdrop.shape[1]].astype(np.float32)
-        up = (view.cy - rows) * (view.perspective / view.fy)
-        right = ((columns - view.cx) * view.perspective + up * view.skew) / view.fx
+        up = (cy - rows) * (perspective / fy)
+        right = ((columns - cx) * perspective + up * skew) / fx
         length = np.sqrt(right * right + up * up + 1)
         x, y, z = ((a * right + b * up - c) / length for a, b, c in turn.tolist())
         radiance = np.ascontiguousarray(radiance_along(scene.environment, (x, y, z))).reshape(-1)

@@ -1,7 +1,7 @@
 """The outputs other than colour, at the pixels of a picture or at any list of fragments."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -10,31 +10,32 @@ from numpy.typing import NDArray
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.kernel.spans import SPAN, span_of
-from softcg.raster.measure import Places
-from softcg.raster.pipeline import Rasteriser
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.packed_scene import PackedScene
-from softcg.shading.measurements import Measurements, Reading, interpolate
+from softcg.shading.measurements import Measurements, interpolate
 
 
 def measure(
-    rasteriser: Rasteriser, scene: PackedScene, reading: Reading, places: Places, names: Collection[str]
+    scene: PackedScene, ids: NDArray[np.int32], count: int, names: Collection[str], fill: Callable[[Measurements], None]
 ) -> dict[str, NDArray[Any]]:
-    """A row for each place, of built-in outputs and of the meshes' own attributes."""
+    """A row for each place, of built-in outputs and of the meshes' own attributes.
+
+    `fill` is an engine's way to take the measurements. After it, `ids` are those of the primitives that it measured.
+    """
     attributes = [name for name in names if name not in OUTPUTS]
-    measured = blank_measurements([*names, "barycentric"] if attributes else names, places.length)
-    rasteriser.measure(reading, places, measured)
+    measured = blank_measurements([*names, "barycentric"] if attributes else names, count)
+    fill(measured)
     results = {
-        name: values.reshape(places.length, *OUTPUTS[name].channels)
+        name: values.reshape(count, *OUTPUTS[name].channels)
         for name, values in measured._asdict().items()
         if name in names
     }
     for name in attributes:
         shape = attribute_shape(scene, name)
-        values = np.zeros((places.length, *(shape or (1,))), np.float32)
+        values = np.zeros((count, *(shape or (1,))), np.float32)
         spans = np.array([span_of(mesh.attributes.get(name)) for mesh in scene.meshes], SPAN)
-        interpolate(scene.draw_list, spans, places.ids, measured.barycentric, values)
-        results[name] = values.reshape(places.length, *shape)
+        interpolate(scene.draw_list, spans, ids, measured.barycentric, values)
+        results[name] = values.reshape(count, *shape)
     return results
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import ArgumentError
 from softcg.geometry.portable import sin_cos, tan
 from softcg.images.colors import linear_color
 from softcg.rendering.packed_environment import environment_from_world, packed_environment
@@ -90,8 +89,8 @@ def _light_record(light: Light, world_from_model: Rows, camera_from_world: Rows)
     if isinstance(light, DirectionalLight | SpotLight):
         x, y, z = seen(light.direction, 0.0)
         length = math.sqrt(x * x + y * y + z * z)
-        if length == 0:
-            raise ArgumentError(f"the transform of a {type(light).__name__}'s node flattens its direction to zero")
+        if length == 0:  # a scale of zero is how animations hide things
+            return AMBIENT, _ZERO, _ZERO, _ZERO, _ZERO, 0.0, (0.0, 0.0), -1.0, 0, 0, 0.0
         backward = (-x / length, -y / length, -z / length)
     if isinstance(light, PointLight):
         falloff = (light.attenuation, 1 / (light.range or math.inf), _cone(light))

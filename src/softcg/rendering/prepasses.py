@@ -1,7 +1,6 @@
 """What is drawn before the picture itself: shadow maps and ambient occlusion."""
 
 import itertools
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +24,6 @@ from softcg.shading.measurements import Reading
 from softcg.shading.shadows import SHADOW_MAP
 
 RECEIVERS_ACROSS = 96
-# Ambient occlusion looks this far, as a share of the scene's diagonal, unless it is told otherwise.
-OCCLUSION_REACH = 0.1
 
 _CENTRES = sampling_for(1, wants_color=False, wants_ids=True)
 _IDENTITY = read_only(np.eye(4))
@@ -64,9 +61,7 @@ def draw_shadow_maps(
     return np.array(records, SHADOW_MAP), owned
 
 
-def draw_openness(
-    rasteriser: Rasteriser, shot: Shot, bounds: list[list[float]], radius: float | None
-) -> NDArray[np.float32]:
+def draw_openness(rasteriser: Rasteriser, shot: Shot, radius: float) -> NDArray[np.float32]:
     """See `Style.openness`."""
     view = shot.view
     pixels = view.width * view.height
@@ -77,10 +72,6 @@ def draw_openness(
     rasteriser.measure(Reading(_IDENTITY), Places(ids, pixels, view.width), measured)
     surfaces = Surfaces(measured.depth, measured.normal)
 
-    if radius is None:
-        radius = OCCLUSION_REACH * math.sqrt(
-            sum((high - low) * (high - low) for low, high in zip(*bounds, strict=True))
-        )
     rough, smooth = np.empty(pixels, np.float32), np.empty((view.height, view.width, 2), np.float32)
     next_rows = np.zeros((2, 1), np.int64)
     run_together(lambda _: estimate_openness(view, surfaces, radius, rough, next_rows[0]), rasteriser.threads)

@@ -73,4 +73,4 @@ def _distances(name: str, value: object) -> NDArray[Any]:
 def _rows(values: NDArray[Any], shape: tuple[int, ...], row: tuple[int, ...]) -> NDArray[np.float64]:
     """One row for each ray, or one for them all."""
     each = values if values.size == math.prod(row) else np.broadcast_to(values, (*shape, *row))
-    return arguments.read_only(np.require(each, np.float64, "CA").reshape(-1, *row).view())
+    return arguments.read_only(np.require(each, np.float64, ["C", "A"]).reshape(-1, *row).view())

@@ -1,16 +1,14 @@
 """The one call that makes a picture."""
 
 from collections.abc import Iterable
-from numbers import Integral
 
-from softcg import arguments
-from softcg.errors import ArgumentError, ArgumentTypeError, warn
+from softcg.errors import ArgumentError, warn
 from softcg.images.colors import Color
 from softcg.rendering.fragments import Shader
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
-from softcg.rendering.settings import METHODS, Cull, Method, Shading, ToneMapping, Wireframe, check_settings
-from softcg.rendering.subjects import ground_bounds, points_to_frame
+from softcg.rendering.settings import Cull, Method, Shading, SortBy, ToneMapping, Wireframe, check_settings
+from softcg.rendering.subjects import given_camera, ground_bounds, points_to_frame
 from softcg.scene.camera import Camera
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
@@ -24,7 +22,7 @@ def render(
     outputs: str | Iterable[str] = "color",
     method: Method = "zbuffer",
     shading: Shading | Shader = "pbr",
-    samples: int = 4,
+    samples: int | None = None,
     anisotropy: int | None = None,
     exposure: float = 1.0,
     tone_mapping: ToneMapping | None = "neutral",
@@ -36,8 +34,14 @@ def render(
     wire_color: Color | None = None,
     wire_width: float = 1.0,
     background: object = None,
+    sort_by: SortBy = "center",
+    bounces: int | None = None,
+    aperture: float = 0.0,
+    focus_distance: float | None = None,
+    seed: int = 0,
     time: float | None = None,
     clip: ClipChoice = None,
+    progress: bool | None = None,
     threads: int | None = None,
 ) -> Frame:
     """Draw a Scene, a Mesh or a trimesh object.
@@ -46,9 +50,11 @@ def render(
     size: (width, height), or one number for a square. The default is the camera's, or else 800x600.
     outputs: any of "color", "depth", "normal", "position", "instance", "triangle", "barycentric", "uv"
         and "albedo", and the names of the meshes' own attributes.
+    method: "zbuffer"; "raytrace", which adds mirrors and refraction, and has exact shadows; or "painter".
     shading: physically based ("pbr"); Phong's model at each pixel ("phong"), vertex ("gouraud") or face ("flat");
         "unlit"; or your own function from Fragments to sRGB colours.
-    samples: 1, 4, 8 or 16 for each pixel of "color". The other outputs always sample the pixel's centre.
+    samples: for each pixel of "color": 1, 4 (the default), 8 or 16. The ray tracer takes any number, and by default
+        16, or 64 with `bounces`. The other outputs always sample the pixel's centre.
     anisotropy: the most texture lookups for a surface seen aslant, up to 16. The default is 8 for "pbr", or else 1.
     exposure: multiplies the light that lit surfaces reflect.
     tone_mapping: Khronos PBR "neutral", or "none" to cut light off at 1. Only lit "pbr" surfaces have it.
@@ -58,26 +64,29 @@ def render(
     cull: hide all "back" or all "front" faces, or "none". By default each material decides.
     wireframe: the triangles' edges, "only" or "over" the surface, in `wire_color` and `wire_width` pixels wide.
     background: a colour; a photo, as a path, an array or a Pillow image; or "environment". The default is transparent.
+    sort_by: the depth by which the painter orders triangles: that of their "center", "nearest" or "farthest" point.
+    bounces: trace paths, in which light bounces up to this many times before the surface that is seen.
+    aperture, focus_distance: the ray tracer's depth of field: the lens's diameter, and the depth that is sharp,
+        in scene units. The default focus is the middle of the scene.
+    seed: another gives the ray tracer other noise.
     time, clip: seconds into an animation clip, and its name or index: the first unless given. See `Scene.at`.
+    progress: whether the ray tracer shows a bar. By default it does on a terminal, for a long render.
     threads: the default is all the CPUs that the process may use. Any number gives the same bytes.
     """
     # Numba is slow to import, so it waits until there is something to draw.
-    from softcg.rendering import zbuffer
     from softcg.rendering.ground import with_ground
+    from softcg.rendering.measuring import attribute_shape
     from softcg.rendering.packed_scene import packed_scene
 
     source = as_scene("scene", scene)
     world = source.at(time, clip)
-    if isinstance(camera, str) or (isinstance(camera, Integral) and len(world.cameras)):
-        camera = world.cameras[camera]
-    if not isinstance(camera, Camera | None):
-        raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; a size goes in size=")
-    arguments.choice("method", method, METHODS)
+    camera = given_camera(world, camera)
     if size is None and camera is not None:
         size = camera.size
     settings = check_settings(
         size=size,
         outputs=outputs,
+        method=method,
         shading=shading,
         samples=samples,
         anisotropy=anisotropy,
@@ -91,6 +100,12 @@ def render(
         wire_color=wire_color,
         wire_width=wire_width,
         background=background,
+        sort_by=sort_by,
+        bounces=bounces,
+        aperture=aperture,
+        focus_distance=focus_distance,
+        seed=seed,
+        progress=progress,
         threads=threads,
     )
 
@@ -102,9 +117,16 @@ def render(
         warn(f"the attribute {name!r} is left out, because a built-in output has that name; rename the attribute")
     if packed.is_empty:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
+    for name in settings.outputs:
+        if name not in OUTPUTS:
+            attribute_shape(packed, name)  # refuse a wrong name before any work is done
     if camera is None:
         camera = Camera.fit(points_to_frame(source, time, clip, settings.ground), settings.size, up=world.up)
     draws = packed.draw_list
     if settings.ground and "color" in settings.outputs:
         draws = with_ground(packed, lambda: ground_bounds(source, time, clip), world.up, time is None)
-    return Frame(zbuffer.draw(world, packed, draws, camera, settings), camera)
+    if settings.method == "raytrace":
+        from softcg.rendering.raytraced import draw
+    else:
+        from softcg.rendering.zbuffer import draw
+    return Frame(draw(world, packed, draws, camera, settings), camera)

@@ -13,14 +13,19 @@ from softcg.images.reading import Pixels, rgba_pixels
 from softcg.rendering.fragments import Shader
 from softcg.scene.material import check_width
 
-Method = Literal["zbuffer"]
+Method = Literal["zbuffer", "raytrace", "painter"]
+SortBy = Literal["center", "nearest", "farthest"]
 Shading = Literal["pbr", "phong", "gouraud", "flat", "unlit"]
 ToneMapping = Literal["neutral", "none"]
 Cull = Literal["back", "front", "none"]
 Wireframe = Literal["only", "over"]
 
 METHODS, SHADINGS, TONE_MAPPINGS, CULLS, WIREFRAMES = map(get_args, (Method, Shading, ToneMapping, Cull, Wireframe))
-SAMPLE_COUNTS = (1, 4, 8, 16)
+SORT_KEYS = get_args(SortBy)
+SAMPLE_COUNTS = (1, 4, 8, 16)  # of the rasteriser
+RASTER_SAMPLES, RAY_SAMPLES, PATH_SAMPLES, MAX_SAMPLES = 4, 16, 64, 1 << 20
+MAX_BOUNCES = 100
+MAX_SEED = 2**32 - 1
 DEFAULT_SIZE = (800, 600)
 MAX_THREADS = 1024
 PBR_ANISOTROPY, MAX_ANISOTROPY = 8, 16
@@ -29,6 +34,7 @@ PBR_ANISOTROPY, MAX_ANISOTROPY = 8, 16
 class Settings(NamedTuple):
     size: tuple[int, int]
     outputs: tuple[str, ...]
+    method: Method
     shading: Shading | Shader
     samples: int
     anisotropy: int
@@ -43,6 +49,12 @@ class Settings(NamedTuple):
     wire_color: Rgba | None
     wire_width: float
     background: Rgba | Pixels | Literal["environment"]
+    sort_by: SortBy
+    bounces: int | None
+    aperture: float
+    focus_distance: float | None
+    seed: int
+    progress: bool | None
     threads: int | None
 
 
@@ -50,6 +62,7 @@ def check_settings(
     *,
     size: object,
     outputs: str | Iterable[str],
+    method: object,
     shading: Shading | Shader,
     samples: object,
     anisotropy: object,
@@ -63,20 +76,26 @@ def check_settings(
     wire_color: object,
     wire_width: object,
     background: object,
+    sort_by: object,
+    bounces: object,
+    aperture: object,
+    focus_distance: object,
+    seed: object,
+    progress: object,
     threads: object,
 ) -> Settings:
     if isinstance(wireframe, bool | np.bool_):
         wireframe = "only" if wireframe else None
-    if isinstance(samples, bool):  # True equals 1, which would turn antialiasing off
-        raise ArgumentTypeError(f"samples must be a number, such as 4, not {samples}")
+    method = arguments.choice("method", method, METHODS)
     if anisotropy is None:
         anisotropy = PBR_ANISOTROPY if shading == "pbr" else 1
     has_radius = not isinstance(ambient_occlusion, bool | np.bool_)
     settings = Settings(
         size=DEFAULT_SIZE if size is None else arguments.picture_size(size),
         outputs=_output_names(outputs),
+        method=method,
         shading=shading if callable(shading) else arguments.choice("shading", shading, SHADINGS),
-        samples=arguments.choice("samples", samples, SAMPLE_COUNTS),
+        samples=_samples(samples, method, bounces),
         anisotropy=arguments.integer("anisotropy", anisotropy, 1, MAX_ANISOTROPY),
         exposure=arguments.positive("exposure", exposure),
         tone_mapping=arguments.choice("tone_mapping", "none" if tone_mapping is None else tone_mapping, TONE_MAPPINGS),
@@ -89,6 +108,12 @@ def check_settings(
         wire_color=None if wire_color is None else parse_color("wire_color", wire_color),
         wire_width=check_width("wire_width", wire_width),
         background=check_background("background", background),
+        sort_by=arguments.choice("sort_by", sort_by, SORT_KEYS),
+        bounces=None if bounces is None else arguments.integer("bounces", bounces, 0, MAX_BOUNCES),
+        aperture=arguments.number("aperture", aperture, 0),
+        focus_distance=None if focus_distance is None else arguments.positive("focus_distance", focus_distance),
+        seed=arguments.integer("seed", seed, 0, MAX_SEED),
+        progress=None if progress is None else arguments.flag("progress", progress),
         threads=check_threads(threads),
     )
     _check_together(settings)
@@ -115,7 +140,36 @@ def check_background(name: str, value: object) -> Rgba | Pixels | Literal["envir
     return rgba_pixels(name, value) if is_picture else parse_color(name, value)
 
 
+def _samples(samples: object, method: object, bounces: object) -> int:
+    if isinstance(samples, bool):  # True equals 1, which would turn antialiasing off
+        raise ArgumentTypeError(f"samples must be a number, such as 4, not {samples}")
+    if method != "raytrace":
+        return RASTER_SAMPLES if samples is None else arguments.choice("samples", samples, SAMPLE_COUNTS)
+    default = RAY_SAMPLES if bounces is None else PATH_SAMPLES
+    return default if samples is None else arguments.integer("samples", samples, 1, MAX_SAMPLES)
+
+
+def check_for_rays(settings: Settings, why: str) -> None:
+    """Refuse what only the rasteriser can do. `why` names what calls for rays."""
+    if callable(settings.shading):
+        raise ArgumentError(f"a shader of your own needs the rasteriser's fragments, so it cannot be used with {why}")
+    if settings.wireframe == "only":
+        raise ArgumentError(f'rays cannot see a wireframe alone, so with {why} use wireframe="over"')
+
+
 def _check_together(settings: Settings) -> None:
+    if settings.method == "raytrace":
+        check_for_rays(settings, 'method="raytrace"')
+    elif settings.bounces is not None or settings.aperture:
+        raise ArgumentError(f'{"aperture" if settings.aperture else "bounces"} needs method="raytrace"')
+    if settings.sort_by != "center" and settings.method != "painter":
+        raise ArgumentError('sort_by needs method="painter"; no other method sorts')
+    if settings.focus_distance is not None and not settings.aperture:
+        raise ArgumentError("focus_distance needs an aperture; through a pinhole everything is in focus")
+    if settings.bounces is not None and settings.shading != "pbr":
+        raise ArgumentError('bounces needs shading="pbr"; the other models do not say where light goes next')
+    if settings.bounces is not None and settings.ambient_occlusion:
+        raise ArgumentError("ambient_occlusion imitates what bounces works out, so leave one of them out")
     if callable(settings.shading):
         for name in ("shadows", "ground", "ambient_occlusion", "wireframe"):
             if getattr(settings, name):

@@ -1,11 +1,24 @@
 """What an automatic camera and the ground have to fit: all of a clip, or they would jump from frame to frame."""
 
+from numbers import Integral
+
 import numpy as np
 
+from softcg.errors import ArgumentTypeError
 from softcg.geometry.vectors import FloatArray
+from softcg.scene.camera import Camera
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import Scene
 from softcg.scene.staging import with_their_shadows
+
+
+def given_camera(scene: Scene, camera: object) -> Camera | None:
+    """A Camera, or the name or index of one of the scene's own."""
+    if isinstance(camera, str) or (isinstance(camera, Integral) and len(scene.cameras)):
+        return scene.cameras[camera]  # type: ignore[index]
+    if not isinstance(camera, Camera | None):
+        raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; a size goes in size=")
+    return camera
 
 
 def ground_bounds(scene: Scene, time: float | None, clip: ClipChoice) -> FloatArray:

@@ -1,5 +1,7 @@
 """Lets a NumPy function shade a frame. It is called once, with all the fragments."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,8 +39,9 @@ def draw_with_shader(
 
     places = Places(ids, count, FRAGMENTS_PER_ROW, xy)
     names = [*Measurements._fields, *sorted(scene.attribute_names)]
+    fill = partial(rasteriser.measure, reading, places)
     fragments = Fragments(
-        xy[:, :count].T.copy(), camera, names, lambda name: measure(rasteriser, scene, reading, places, [name])[name]
+        xy[:, :count].T.copy(), camera, names, lambda name: measure(scene, ids, count, [name], fill)[name]
     )
     try:
         if count:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
-from softcg.kernel.spans import SPAN, Record
+from softcg.kernel.spans import SPAN
 from softcg.shading.material import Appearance
 from softcg.shading.surface import SURFACE
 
@@ -106,9 +106,7 @@ def appearance(
 
 
 @inline
-def stroke_width(view: View, draw: Record, part: Record) -> float:
+def stroke_width(view: View, given: float, count: int) -> float:
     """Points of no given size get about their spacing over the picture, from 2 pixels up to a hundredth of it."""
     side = min(view.width, view.height)
-    return (
-        draw.stroke_width if draw.stroke_width > 0 else max(2.0, min(side / math.sqrt(part.count), side / 100, 256.0))
-    )
+    return given if given > 0 else max(2.0, min(side / math.sqrt(count), side / 100, 256.0))

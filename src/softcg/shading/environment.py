@@ -25,7 +25,7 @@ ENVIRONMENT = np.dtype(
 @formula
 def glossy_light(environment: Record, direction: Vec3, roughness: Floats) -> Vec3:
     """The mean light in a GGX lobe around a direction."""
-    s, t = _octahedral(environment, direction)
+    s, t = octahedral(environment, direction)
     place = clamp(roughness, 0.0, 1.0) * LAST_LEVEL
     sharper = minimum(to_ints(place), LAST_LEVEL - 1)
     between = place - to_floats(sharper)
@@ -36,7 +36,7 @@ def glossy_light(environment: Record, direction: Vec3, roughness: Floats) -> Vec
 @formula
 def matte_light(environment: Record, normal: Vec3) -> Vec3:
     """What a white matte surface shows."""
-    return _at_level(environment, to_ints(LAST_LEVEL), *_octahedral(environment, normal)) * to_floats(
+    return _at_level(environment, to_ints(LAST_LEVEL), *octahedral(environment, normal)) * to_floats(
         environment.intensity
     )
 
@@ -49,7 +49,7 @@ def lobe_albedos(environment: Record, cos_eye: Floats, roughness: Floats) -> Vec
 
 
 @formula
-def _octahedral(environment: Record, direction: Vec3) -> tuple[Floats, Floats]:
+def octahedral(environment: Record, direction: Vec3) -> tuple[Floats, Floats]:
     """Both from 0 to 1."""
     x, y, z = transform_direction(environment.environment_from_camera, direction)
     scale = 0.5 / maximum(abs(x) + abs(y) + abs(z), 1e-30)

@@ -90,7 +90,10 @@ def layers_at(hit: Hit, look: Appearance, normals: Normals, color: Vec3, environ
 
 @inline
 def reflectance(layers: Layers, to_light: Vec3, radius: Floats) -> Vec3:
-    """What the eye sees of a lamp of intensity 1: pi times the BRDF times the cosine. `radius` is a bright spot's."""
+    """What the eye sees of a lamp of intensity 1: pi times the BRDF times the cosine.
+
+    A `radius` above 0 is that of a bright spot. One below 0 blurs the highlights of an ordinary lamp as much.
+    """
     seen = _reflect_base(layers.base, layers.lobe, radius, to_light, layers.to_eye)
     if layers.has_sheen:
         seen = seen * layers.under_sheen + layers.sheen * _reflect_sheen(layers.fibres, to_light, layers.to_eye)

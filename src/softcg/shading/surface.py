@@ -103,14 +103,20 @@ def smooth_normal(hit: Hit, normals: Normals, weights: Vec3) -> Vec3:
 
 
 @formula
-def shadow_receiver(hit: Hit, normals: Normals) -> Receiver:
-    """A point on the curved surface that the normals suggest, or its facets would shadow it (Hanika, 2021)."""
-    point, weights = blend(hit.corners, hit.weights), narrow(hit.weights)
+def bulge(hit: Hit, normals: Normals) -> Vec3:
+    """The way to the curved surface that the normals suggest. On its facets, it would shadow itself (Hanika, 2021)."""
+    point = blend(hit.corners, hit.weights)
     a, b, c = (
         unit * -minimum(dot(narrow(point - corner), unit), 0.0)
         for corner, unit in zip(hit.corners, map(normalize, normals.at_corners), strict=True)
     )
-    return Receiver(narrow(point) + blend((a, b, c), weights), normalize(blend(normals.at_corners, weights)))
+    return blend((a, b, c), narrow(hit.weights))
+
+
+@formula
+def shadow_receiver(hit: Hit, normals: Normals) -> Receiver:
+    position = narrow(blend(hit.corners, hit.weights)) + bulge(hit, normals)
+    return Receiver(position, normalize(blend(normals.at_corners, narrow(hit.weights))))
 
 
 @inline

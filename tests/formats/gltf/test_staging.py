@@ -93,3 +93,18 @@ def test_other_formats_have_no_scenes_to_choose(tmp_path):
     (tmp_path / "dot.obj").write_text("v 0 0 0\n")
     with pytest.raises(cg.ArgumentError, match="scene is only for glTF"):
         cg.load(tmp_path / "dot.obj", scene=0)
+
+
+@pytest.mark.parametrize(
+    ("generator", "candela", "scale"), [("Blender", 54351, 683), ("Blender", 80, 1), ("x", 54351, 1)]
+)
+def test_blenders_lumens_go_back_to_its_watts(doc, generator, candela, scale):
+    doc.json["asset"]["generator"] = f"Khronos glTF {generator} I/O"
+    assert lit(doc, {"type": "point", "intensity": candela}).light.intensity == pytest.approx(candela / scale / math.pi)
+
+
+@pytest.mark.parametrize("thin_walled", [False, True])
+def test_glass_stays_a_sheet_or_a_solid(tmp_path, thin_walled):
+    scene = cg.Scene()
+    scene.add(cg.Mesh(np.eye(3), [(0, 1, 2)]), cg.Material(transmission=1, thin_walled=thin_walled), name="glass")
+    assert cg.load(cg.save(scene, tmp_path / "glass.glb"))["glass"].material.thin_walled == thin_walled

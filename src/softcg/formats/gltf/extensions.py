@@ -3,6 +3,7 @@
 from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.material_fields import MATERIAL_EXTENSIONS
 
+VOLUME = "KHR_materials_volume"
 SUPPORTED = MATERIAL_EXTENSIONS | frozenset(
     {
         "EXT_mesh_gpu_instancing",
@@ -35,8 +36,17 @@ HARMLESS = frozenset(
 def check_extensions(root: Entry) -> None:
     if missing := set(root.texts("extensionsRequired")) - SUPPORTED:
         raise root.error(f"requires {_listed(missing)}, which softcg cannot read; export it without that")
-    if ignored := set(root.texts("extensionsUsed")) - SUPPORTED - HARMLESS:
+    ignored = set(root.texts("extensionsUsed")) - SUPPORTED - HARMLESS
+    if VOLUME in ignored and not any(map(_absorbs, root.children("materials"))):
+        ignored.remove(VOLUME)
+    if ignored:
         root.warn(f"uses {_listed(ignored)}, which softcg ignores, so the picture may differ")
+
+
+def _absorbs(material: Entry) -> bool:
+    """All that is read of a volume is that it has one."""
+    volume = material.extension(VOLUME)
+    return volume is not None and "attenuationDistance" in volume
 
 
 def _listed(names: set[str]) -> str:

@@ -13,7 +13,23 @@ LIGHTS = "KHR_lights_punctual"
 _KINDS = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLight}
 
 
-def light_of(node: Entry) -> Light | None:
+# Blender multiplies its watts by this many lumens, and expects an exposure that glTF has no way to state.
+LUMENS_PER_WATT = 683
+BLINDING = 300
+
+
+def light_scale(root: Entry) -> float:
+    lights = root.extension(LIGHTS)
+    if lights is None or "Blender" not in root.child("asset").text("generator", ""):
+        return 1.0
+    return (
+        1 / LUMENS_PER_WATT
+        if any(each.number("intensity", 1) > BLINDING for each in lights.children("lights"))
+        else 1.0
+    )
+
+
+def light_of(node: Entry, scale: float) -> Light | None:
     """At the node's origin and down its -Z, as softcg's lights are by default."""
     reference = node.extension(LIGHTS)
     if reference is None:
@@ -22,7 +38,7 @@ def light_of(node: Entry) -> Light | None:
     kind = light.choice("type", _KINDS)
     color = srgb_from_linear(np.clip(light.numbers("color", (1, 1, 1)), 0, 1))
     # One lux makes a white matte surface 1 / pi bright, and one unit of intensity makes it 1.
-    intensity = light.number("intensity", 1) / math.pi
+    intensity = light.number("intensity", 1) * scale / math.pi
     reach = light.number("range", 0) or None
     with light.blamed():
         if kind is DirectionalLight:

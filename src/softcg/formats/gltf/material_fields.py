@@ -35,6 +35,9 @@ def fields_of(material: Entry) -> Fields:
     for name, read in _EXTENSIONS.items():
         if extension := material.extension(name):
             layers.append(read(extension))
+    if material.extension("KHR_materials_transmission"):
+        volume = material.extension("KHR_materials_volume")
+        common["thin_walled"] = not (volume and volume.number("thicknessFactor", 0) > 0)
     factors, textures = common | base.factors, dict(base.textures)
     for layer in layers:
         factors |= layer.factors

@@ -9,7 +9,7 @@ from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.extensions import check_extensions
 from softcg.formats.gltf.hierarchy import shown_nodes
 from softcg.formats.gltf.images import Images, note_image_files
-from softcg.formats.gltf.lights import light_of
+from softcg.formats.gltf.lights import light_of, light_scale
 from softcg.formats.gltf.materials import Materials, variant_names
 from softcg.formats.gltf.meshes import Meshes, Model
 from softcg.formats.gltf.own_extras import up_axis
@@ -31,7 +31,7 @@ def read(file: ModelFile, scene: str | int | None = None, variant: str | int | N
     chosen = None if variant is None else index_of("variant", variant, variants)
     meshes = Meshes(accessors, Materials(Textures(Images(accessors.buffers)), chosen))
 
-    builder = _Builder(Scene(up_axis(root), variants=variants), accessors, meshes)
+    builder = _Builder(Scene(up_axis(root), variants=variants), accessors, meshes, light_scale(root))
     for entry, parent in shown_nodes(root, scene):
         builder.add_node(entry, parent)
     if not root.children("nodes"):  # a library of meshes, which nothing places
@@ -41,17 +41,18 @@ def read(file: ModelFile, scene: str | int | None = None, variant: str | int | N
 
 
 class _Builder:
-    def __init__(self, scene: Scene, accessors: Accessors, meshes: Meshes) -> None:
+    def __init__(self, scene: Scene, accessors: Accessors, meshes: Meshes, light_scale: float) -> None:
         self._scene = scene
         self._accessors = accessors
         self._meshes = meshes
         self._instances = Instances(accessors)
         self._nodes: dict[Entry, Node] = {}
         self._shown: dict[Entry, list[Node]] = {}  # the nodes that draw each entry's mesh
+        self._light_scale = light_scale
         self._skinned: list[tuple[Entry, Model]] = []
 
     def add_node(self, entry: Entry, parent: Entry | None) -> None:
-        mesh, light = entry.follow_optional("mesh", "meshes"), light_of(entry)
+        mesh, light = entry.follow_optional("mesh", "meshes"), light_of(entry, self._light_scale)
         model = self._meshes.read(mesh) if mesh else Model()
         poses = self._instances.poses(entry) if model.mesh else []
         own = Model() if poses else model  # instances are drawn instead of the node itself

@@ -85,6 +85,8 @@ class Materials:
                 transmissionFactor=_unless(material.transmission, 0),
                 transmissionTexture=self._info(material.transmission_texture, part),
             ),
+            # Only that it is above 0 matters to a ray tracer.
+            "volume": {"thicknessFactor": 1} if material.transmission and not material.thin_walled else {},
         }
 
     def _normal_info(self, material: Material, part: Part) -> Json | None:

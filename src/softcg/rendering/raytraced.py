@@ -1,0 +1,108 @@
+"""Drives the ray tracer: settings go in as its arguments, and its pictures come out as named outputs."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.pool import usable_cpus
+from softcg.raster.samples import PATTERNS, SAMPLE_BITS
+from softcg.raytrace.film import Developer
+from softcg.raytrace.job import Effects, Sources
+from softcg.raytrace.lens import Lens
+from softcg.raytrace.pipeline import Setup, count_calls, measure_picture, trace_picture
+from softcg.raytrace.sources import list_sources
+from softcg.raytrace.strokes import build_strokes
+from softcg.rendering import staging
+from softcg.rendering.measuring import measure
+from softcg.rendering.packed_environment import packed_environment
+from softcg.rendering.packed_scene import PackedScene
+from softcg.rendering.packed_world import packed_world
+from softcg.rendering.progress import progress_bar
+from softcg.rendering.settings import Settings
+from softcg.rendering.view import view_of
+from softcg.scene.camera import Camera
+from softcg.scene.scene import Scene
+from softcg.shading.draws import DrawList
+from softcg.shading.placement import placements_of
+
+# Each pixel gets about this many shadow rays to a soft lamp, however few samples it has.
+SHADOW_RAYS_PER_PIXEL = 16
+# Textures are filtered for a sample's share of its pixel, but never for less than this share of the width.
+LEAST_FOOTPRINT = 0.25
+# By default, a picture of fewer camera rays than this is too quick to need a progress bar.
+RAYS_WORTH_A_BAR = 2_000_000
+
+
+def draw(
+    scene: Scene, packed: PackedScene, draws: DrawList, camera: Camera, settings: Settings
+) -> dict[str, NDArray[Any]]:
+    threads = settings.threads or usable_cpus()
+    lens = _lens(packed, camera, settings)
+    placements = placements_of(draws, camera.camera_from_world)
+    # The second results own arrays that the first point to.
+    world, _upper_level = packed_world(packed, draws, threads)
+    strokes, _hierarchy = build_strokes(draws, placements, lens.pinhole, _widest_pixel(lens), threads)
+    sides = staging.SIDES_DRAWN[settings.cull]
+    setup = Setup(draws, world, camera.world_from_camera, placements, sides, lens, strokes, threads)
+
+    results: dict[str, NDArray[Any]] = {}
+    saw_anything = False
+    if "color" in settings.outputs:
+        results["color"], saw_anything = _color(scene, packed, camera, settings, setup)
+    if names := [name for name in settings.outputs if name != "color"]:
+        (width, height), reading = settings.size, staging.reading_for(camera, settings)
+        ids = np.empty(width * height, np.int32)
+        measured = measure(packed, ids, width * height, names, lambda out: measure_picture(setup, reading, out, ids))
+        results |= {name: rows.reshape(height, width, *rows.shape[1:]) for name, rows in measured.items()}
+        saw_anything |= bool(ids.max() >= 0)
+    if not saw_anything:
+        staging.warn_of_an_empty_picture()
+    return {name: results[name] for name in settings.outputs}
+
+
+def _color(
+    scene: Scene, packed: PackedScene, camera: Camera, settings: Settings, setup: Setup
+) -> tuple[NDArray[np.uint8], bool]:
+    lighting, traces_paths = staging.lighting_for(scene, packed, camera, settings), settings.bounces is not None
+    effects = Effects(
+        shadows=settings.shadows or settings.ground or traces_paths,
+        occlusion_radius=staging.occlusion_radius_for(packed, settings),
+        occlude_ground_only=not settings.ambient_occlusion,
+        turns_rays=settings.method == "raytrace",
+        bounces=-1 if settings.bounces is None else settings.bounces,
+        probes=1 if traces_paths else -(-SHADOW_RAYS_PER_PIXEL // settings.samples),
+        seed=settings.seed,
+        anisotropy=settings.anisotropy,
+        wire_width=settings.wire_width if settings.wireframe else 0.0,
+        wire_color=staging.wire_color_for(settings),
+        background_is_sky=isinstance(settings.background, str),
+    )
+    sources = Sources()
+    if traces_paths:
+        sky = None if scene.environment is None else packed_environment(scene.environment).blurred
+        sources = list_sources(setup.scene, setup.placements, sky)
+    how = Developer(
+        settings.samples, settings.exposure, lighting.tone_mapped, *staging.background_for(scene, camera, settings)
+    )
+    is_quick = math.prod(settings.size) * settings.samples < RAYS_WORTH_A_BAR
+    shown = False if settings.progress is None and is_quick else settings.progress
+    with progress_bar("Tracing", count_calls(setup.lens, settings.samples), shown) as advance:
+        return trace_picture(setup, lighting, effects, sources, how, advance)
+
+
+def _lens(packed: PackedScene, camera: Camera, settings: Settings) -> Lens:
+    view = view_of(camera, settings.size, packed.bounds)
+    lens = Lens(view, np.empty((0, 0, 3)), aperture_radius=settings.aperture / 2)
+    if settings.aperture:
+        middle = [(low + high) / 2 for low, high in zip(*packed.bounds, strict=True)]
+        to_middle = float(np.linalg.norm(camera.position - middle))
+        lens = lens._replace(focus_depth=settings.focus_distance or to_middle or 1.0)
+    if settings.bounces is None and settings.samples in PATTERNS:  # the z-buffer's own, so that edges agree
+        lens = lens._replace(pattern=(PATTERNS[settings.samples] / (1 << SAMPLE_BITS)).astype(np.float32))
+    return lens._replace(footprint=max(1 / math.sqrt(settings.samples), LEAST_FOOTPRINT))
+
+
+def _widest_pixel(lens: Lens) -> float:
+    return 1 / min(lens.pinhole.fx, lens.pinhole.fy)

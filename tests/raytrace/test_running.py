@@ -1,0 +1,86 @@
+"""Options, progress and Ctrl-C."""
+
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from shapes import cube, front_camera
+
+import softcg as cg
+from softcg.kernel.arithmetic import lane_index, to_ints
+from softcg.kernel.compiler import kernel
+from softcg.kernel.memory import store
+from softcg.raytrace.sequences import mixed, sobol_pair
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bounces": 2}, 'bounces needs method="raytrace"'),
+        ({"aperture": 0.1, "method": "painter"}, 'aperture needs method="raytrace"'),
+        ({"sort_by": "nearest"}, 'sort_by needs method="painter"'),
+        ({"samples": 64}, "samples must be"),
+        ({"method": "raytrace", "samples": 0}, "samples must be"),
+        ({"method": "raytrace", "bounces": -1}, "bounces must be"),
+        ({"method": "raytrace", "focus_distance": 2}, "needs an aperture"),
+        ({"method": "raytrace", "bounces": 1, "shading": "phong"}, 'needs shading="pbr"'),
+        ({"method": "raytrace", "bounces": 1, "ambient_occlusion": True}, "leave one of them out"),
+        ({"method": "raytrace", "wireframe": "only"}, 'use wireframe="over"'),
+        ({"method": "raytrace", "shading": lambda fragments: fragments.albedo}, "shader of your own"),
+        ({"method": "raytracer"}, "did you mean 'raytrace'"),
+    ],
+)
+def test_options_that_cannot_work_are_refused_with_the_reason(options, message):
+    with pytest.raises(cg.ArgumentError, match=f"(?i){message}"):
+        cg.render(cube(), size=8, **options)
+
+
+@pytest.mark.parametrize("outputs", ["color", "depth"])
+def test_an_empty_picture_is_warned_of(outputs):
+    with pytest.warns(cg.SoftcgWarning, match="the picture is empty"):
+        cg.render(cube(), cg.Camera.look_at((0, 0, 5), (0, 0, 9)), 8, method="raytrace", outputs=outputs)
+
+
+def test_the_progress_bar_shows_on_request(capsys):
+    cg.render(cube(), front_camera(), method="raytrace")
+    assert "Tracing" not in capsys.readouterr().err
+    cg.render(cube(), front_camera(), method="raytrace", samples=40, progress=True)
+    assert "8/8" in capsys.readouterr().err
+
+
+ENDLESS = """
+import os, signal, threading, softcg as cg
+box, options = cg.modeling.box(), {"method": "raytrace", "bounces": 2}
+before = cg.render(box, size=8, **options).color
+threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    cg.render(box, size=2000, samples=1_000_000, threads=3, **options)
+except KeyboardInterrupt:
+    print((cg.render(box, size=8, **options).color == before).all())
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_ends_a_render_that_would_take_weeks():
+    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731 (a shell ignores it for background jobs)
+    done = subprocess.run(
+        [sys.executable, "-c", ENDLESS], capture_output=True, text=True, timeout=300, preexec_fn=restore
+    )
+    assert done.stdout == "True\n"
+
+
+def test_each_square_of_a_grid_gets_one_of_the_first_random_points():
+    @kernel
+    def points(seed, out):
+        for first in range(0, 256, 16):
+            u, v = sobol_pair(mixed(to_ints(seed), 0), lane_index() + first)
+            store(out[0], first, u)
+            store(out[1], first, v)
+
+    out = np.empty((2, 256), np.float32)
+    for seed in range(5):
+        points(seed, out)
+        for columns in (1, 4, 16, 256):
+            assert (np.histogram2d(*out, (columns, 256 // columns), [(0, 1)] * 2)[0] == 1).all()
