@@ -58,3 +58,17 @@ def test_materials(run_example):
     gold, _, blue, *_ = (each[each[..., 3] == 255].mean(axis=0) for each in np.hsplit(color, 6))
     assert gold[0] > gold[2] + 40
     assert blue[2] > blue[0] + 40
+
+
+def test_the_painter_fails_twice(run_example):
+    frames = run_example("painter.py")["frames"]
+    for name in ("cycle", "piercing"):
+        right, painted = (frames[name, method].instance for method in ("zbuffer", "painter"))
+        assert np.array_equal(right > 0, painted > 0)
+        assert (right != painted).sum() > 200
+
+
+def test_ray_tracing(run_example, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["ray_tracing.py", "40"])
+    plain, *traced = (frame.color[..., :3].astype(int) for frame in run_example("ray_tracing.py")["frames"])
+    assert all(np.mean(plain - each > 25) > 0.03 for each in traced)  # shadows

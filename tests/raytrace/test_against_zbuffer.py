@@ -74,7 +74,9 @@ def test_masks_and_blending_agree():
     scene = scene_of(square(), cg.Material(texture=cg.Texture(holes, filter="nearest"), alpha_mode="mask"))
     scene.add(soup(3, 30), cg.Material((1, 1, 1, 0.4)))
     scene.add(square(0.5), cg.Material((1, 0, 0, 0), alpha_mode="blend"), cg.translation(0, 0, 2))
-    drawn, traced = both(scene, front_camera(), shading="unlit", outputs=("color", "instance"), background="gray")
+    drawn, traced = both(
+        scene, front_camera(), shading="unlit", outputs=("color", "instance"), background="gray", samples=1
+    )
     assert np.mean(drawn.instance == traced.instance) > 0.995
     assert np.mean(levels_apart(drawn.color, traced.color) <= 3) > 0.98
 

@@ -23,14 +23,16 @@ def test_the_cornell_box_converges_to_mitsubas():
     mitsuba = pytest.importorskip("mitsuba")
     mitsuba.set_variant("scalar_rgb")
     box = cornell.their_box(mitsuba, 32)
-    theirs = np.array(mitsuba.render(mitsuba.load_dict(box), spp=2048))
+    box["sensor"]["sampler"] = {"type": "multijitter"}
+    theirs = np.array(mitsuba.render(mitsuba.load_dict(box), spp=2025))
     # Two exposures, to get past the range of 8 bits; and large, so that the rounding averages out.
-    dim, bright = (cornell.trace(*cornell.our_box(box), 128, 64, exposure=each) for each in (1 / 20, 1))
+    dim, bright = (
+        cornell.trace(*cornell.our_box(box), 128, samples, exposure=each) for samples, each in ((32, 1 / 20), (128, 1))
+    )
     ours = (
         np.where(bright < 255, cornell.linear(bright), cornell.linear(dim) * 20).reshape(32, 4, 32, 4, 3).mean((1, 3))
     )
     errors, off_the_lamp = np.abs(ours - theirs), theirs.max(axis=2) < 1
-    print(">>", errors.mean() / theirs.mean(), errors[off_the_lamp].mean() / theirs[off_the_lamp].mean())
     assert errors.mean() / theirs.mean() < 0.02
     assert errors[off_the_lamp].mean() / theirs[off_the_lamp].mean() < 0.02
 

@@ -31,7 +31,6 @@ Examples:
 _OPTIONS = [
     out_option(FORMATS, "Only WebP is transparent.  [default: a new GIF in this folder, named after MODEL]"),
     click.option("--fps", type=Checked("N", arguments.positive), default=DEFAULT_FPS, help="Frames a second."),
-    click.option("--progress/--no-progress", default=None, help="Show a bar.  [default: on a terminal]"),
 ]
 
 
@@ -69,5 +68,5 @@ def _film(save: Callable[..., Path], options: dict[str, Any], **own: object) -> 
 
     model = open_to_draw(options)
     model.check_spared([out])
-    save(model.scene, out, fps=options["fps"], progress=options["progress"], **own, **keywords(options))
+    save(model.scene, out, fps=options["fps"], **own, **keywords(options))
     messages.say(f"wrote {out}")

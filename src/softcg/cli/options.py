@@ -151,12 +151,14 @@ _OPTIONS: list[Option] = [
     ),
     _option("focus_distance", Checked("DEPTH", arguments.positive), "What is sharp.  [default: the model's middle]"),
     _option("seed", _whole(0, settings.MAX_SEED), "Another gives the ray tracer other noise."),
+    _option("progress", None, "Show a bar for long work.  [default: on a terminal]"),
     _option("threads", _whole(1, settings.MAX_THREADS), "Any number gives the same picture.  [default: all CPUs]"),
 ]
 
 
 def drawing_option(name: str, **overrides: Any) -> Callable[[Command], Command]:
-    return click.option(_flag(name), **dict(_OPTIONS)[name] | overrides)
+    flags = "--progress/--no-progress" if name == "progress" else _flag(name)
+    return click.option(flags, **dict(_OPTIONS)[name] | overrides)
 
 
 def drawing_options(without: Collection[str] = (), **defaults: object) -> Callable[[Command], Command]:

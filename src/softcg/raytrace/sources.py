@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import any_lane, first_of, minimum, sqrt, to_doubles, to_floats, to_ints, where
+from softcg.kernel.arithmetic import any_lane, first_of, floor, minimum, sqrt, to_doubles, to_floats, to_ints, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
 from softcg.kernel.memory import gather, gather_points
-from softcg.kernel.spans import Record
+from softcg.kernel.spans import Record, ints_in
 from softcg.kernel.vectors import (
     Triangle,
     blend,
@@ -36,7 +36,7 @@ from softcg.shading.environment import glossy_light, octahedral
 from softcg.shading.material import EMISSIVE, OPAQUE, base_color, emission, sample_maps
 from softcg.shading.panoramas import octahedral_directions
 from softcg.shading.placement import corners_of
-from softcg.shading.prefilter import GLOSSY_SIDE, BlurredEnvironment
+from softcg.shading.prefilter import BlurredEnvironment
 
 
 class Aim(NamedTuple):
@@ -46,8 +46,9 @@ class Aim(NamedTuple):
     density: Floats
 
 
-def list_sources(scene: DrawList, placements: NDArray[Any], sky: BlurredEnvironment | None) -> Sources:
-    sources = Sources() if sky is None else Sources(_running_shares(_sky_weights(sky)))
+def list_sources(scene: DrawList, placements: NDArray[Any], sky: NDArray[np.float64] | None) -> Sources:
+    """`sky` is from `sky_shares`."""
+    sources = Sources() if sky is None else Sources(sky)
     materials = scene.materials[scene.draws["material"]]
     strengths = np.where(materials["unlit"], 0, materials["emissive"].max(axis=1))
     draws = np.flatnonzero((strengths > 0) & (scene.parts["kind"][scene.draws["part"]] == TRIANGLES))
@@ -61,12 +62,13 @@ def list_sources(scene: DrawList, placements: NDArray[Any], sky: BlurredEnvironm
     return Sources(sources.sky_shares, _running_shares(powers), ids, owners, corners, 1 / float(powers.sum()))
 
 
-def _sky_weights(sky: BlurredEnvironment) -> NDArray[np.float64]:
-    start, side = sky.levels[1].tolist()
-    bordered = sky.texels[start : start + (side + 2) ** 2].max(axis=1).reshape(side + 2, side + 2)
-    # Filtering spreads a sun a little way into the texels around it.
-    nearby = np.lib.stride_tricks.sliding_window_view(bordered, (3, 3)).max(axis=(2, 3))
-    return np.ravel((bordered[1:-1, 1:-1] + 0.05 * nearby + 1e-20) * octahedral_directions(side)[1]).astype(np.float64)
+def sky_shares(sky: BlurredEnvironment) -> NDArray[np.float64]:
+    """For each texel of the sharpest level, in which bilinear filtering mixes an eighth of each neighbour."""
+    side = int(sky.levels[0, 1])
+    light = sky.texels[: (side + 2) ** 2].max(axis=1).reshape(side + 2, side + 2).astype(np.float64)
+    for _ in range(2):
+        light = (0.75 * light[1:-1] + 0.125 * (light[:-2] + light[2:])).T
+    return _running_shares(np.ravel((light + 1e-20) * octahedral_directions(side)[1]))
 
 
 def _running_shares(weights: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -97,8 +99,10 @@ def aim_at_sky(job: Job, random: Pair) -> Aim:
 @formula
 def _sky_direction(environment: Record, texel: Ints, across: Floats, down: Floats) -> Vec3:
     """See `octahedral_directions`."""
-    column, row = texel & (GLOSSY_SIDE - 1), texel >> (GLOSSY_SIDE.bit_length() - 1)
-    s, t = ((to_floats(whole) + part) * (2 / GLOSSY_SIDE) - 1.0 for whole, part in ((column, across), (row, down)))
+    side = to_floats(_side(environment))
+    row = floor(to_floats(texel) / side)
+    column = to_floats(texel) - row * side
+    s, t = ((whole + part) * 2.0 / side - 1.0 for whole, part in ((column, across), (row, down)))
     y = 1.0 - abs(s) - abs(t)
     x, z = (
         where(y < 0.0, where(own < 0.0, abs(other) - 1.0, 1.0 - abs(other)), own) for own, other in ((s, t), (t, s))
@@ -110,13 +114,19 @@ def _sky_direction(environment: Record, texel: Ints, across: Floats, down: Float
 @formula
 def sky_density(environment: Record, shares: NDArray[np.float64], direction: Vec3) -> Floats:
     s, t = octahedral(environment, direction)
-    column, row = (minimum(to_ints(each * GLOSSY_SIDE), GLOSSY_SIDE - 1) for each in (s, t))
-    texel = row * GLOSSY_SIDE + column
+    side = _side(environment)
+    column, row = (minimum(to_ints(each * to_floats(side)), side - 1) for each in (s, t))
+    texel = row * side + column
     # A texel spans a solid angle that falls with the cube of its distance, on the octahedron, from the middle.
     x, y, z = transform_direction(environment.environment_from_camera, direction)
     radius = 1.0 / (abs(x) + abs(y) + abs(z))
     share = to_floats(gather(shares, texel + 1) - gather(shares, texel))
-    return share * (GLOSSY_SIDE * GLOSSY_SIDE / 4) * (radius * radius * radius)
+    return share * to_floats(side * side) * 0.25 * (radius * radius * radius)
+
+
+@formula
+def _side(environment: Record) -> Ints:
+    return to_ints(ints_in(environment.levels)[1])
 
 
 @inline

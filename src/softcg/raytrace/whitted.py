@@ -15,7 +15,7 @@ from softcg.shading.classic import shade_classic
 from softcg.shading.ground import shade_ground
 from softcg.shading.layers import Layers, Lobe, layers_at, reaching_base
 from softcg.shading.lighting import FLAT, UNLIT, ambient_light
-from softcg.shading.material import COLOR, TRANSMISSION, base_color, sample_maps
+from softcg.shading.material import COLOR, MASKED, TRANSMISSION, base_color, sample_maps
 from softcg.shading.pbr import mirrored, occluded, radiance_of
 from softcg.shading.surface import Normals, corner_normals, face_normal, smooth_normal
 
@@ -82,7 +82,9 @@ def shade_classically(job: Job, start: int, end: int) -> None:
             normals = corner_normals(batch.hit, look.surface, look.placement, job.lighting.model == FLAT)
             openness = _probe(job, batch, normals, departure(batch.hit, normals), False)
         shaded = shade_classic(batch.hit, look, job.lighting, openness)
-        show_as_it_is(job, batch, shaded.added, 1.0 - shaded.through.x)
+        # The rasteriser shades only the samples that a mask keeps. Here it has yet to be applied.
+        kept = base_color(batch.hit, look)[1] if look.material.alpha_mode == MASKED else to_floats(1.0)
+        show_as_it_is(job, batch, shaded.added * kept, (1.0 - shaded.through.x) * kept)
 
 
 @kernel

@@ -30,5 +30,5 @@ def sort_options(caller: str, options: Mapping[str, Any], refused: Collection[st
         raise ArgumentTypeError(f"outputs must be one name for {caller}, not {outputs!r}")
     to_render = {name: value for name, value in options.items() if name in _OF_RENDER}
     to_render["background"] = check_background("background", options.get("background"))  # a photo is read only once
-    to_render["progress"] = False  # one bar for all the frames is enough
+    to_render.setdefault("progress", False)  # a movie has one bar for all its frames
     return Passed({name: options.get(name, default) for name, default in _VIEW_DEFAULTS.items()}, to_render)

@@ -2,6 +2,7 @@
 
 import math
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from softcg.raytrace.film import Developer
 from softcg.raytrace.job import Effects, Sources
 from softcg.raytrace.lens import Lens
 from softcg.raytrace.pipeline import Setup, count_calls, measure_picture, trace_picture
-from softcg.raytrace.sources import list_sources
+from softcg.raytrace.sources import list_sources, sky_shares
 from softcg.raytrace.strokes import build_strokes
 from softcg.rendering import staging
 from softcg.rendering.measuring import measure
@@ -23,6 +24,7 @@ from softcg.rendering.progress import progress_bar
 from softcg.rendering.settings import Settings
 from softcg.rendering.view import view_of
 from softcg.scene.camera import Camera
+from softcg.scene.environment import STUDIO, Environment
 from softcg.scene.scene import Scene
 from softcg.shading.draws import DrawList
 from softcg.shading.placement import placements_of
@@ -33,6 +35,8 @@ SHADOW_RAYS_PER_PIXEL = 16
 LEAST_FOOTPRINT = 0.25
 # By default, a picture of fewer camera rays than this is too quick to need a progress bar.
 RAYS_WORTH_A_BAR = 2_000_000
+
+_skies: WeakKeyDictionary[object, NDArray[np.float64]] = WeakKeyDictionary()
 
 
 def draw(
@@ -81,7 +85,7 @@ def _color(
     )
     sources = Sources()
     if traces_paths:
-        sky = None if scene.environment is None else packed_environment(scene.environment).blurred
+        sky = None if scene.environment is None else _sky_shares(scene.environment)
         sources = list_sources(setup.scene, setup.placements, sky)
     how = Developer(
         settings.samples, settings.exposure, lighting.tone_mapped, *staging.background_for(scene, camera, settings)
@@ -90,6 +94,13 @@ def _color(
     shown = False if settings.progress is None and is_quick else settings.progress
     with progress_bar("Tracing", count_calls(setup.lens, settings.samples), shown) as advance:
         return trace_picture(setup, lighting, effects, sources, how, advance)
+
+
+def _sky_shares(environment: Environment) -> NDArray[np.float64]:
+    key = environment.panorama or STUDIO
+    if key not in _skies:
+        _skies[key] = sky_shares(packed_environment(environment).blurred)
+    return _skies[key]
 
 
 def _lens(packed: PackedScene, camera: Camera, settings: Settings) -> Lens:

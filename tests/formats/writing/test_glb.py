@@ -40,6 +40,7 @@ def test_every_field_of_a_material_comes_back(tmp_path, drum, noise):
         "sheen": (0.3, 0.2, 0.1),
         "specular": (0.5, 0.6, 0.7),
         "unlit": False,
+        "thin_walled": True,
         "specular_tint": (2, 1, 0.5),
         "ior": 1.8,
         "emissive_strength": 5,
