@@ -92,7 +92,7 @@ def bin_triangles(
         sampled |= _holds_grid_point(box, spacing, spacing >> 1)
     kept &= lane_bits(live & sampled & (pixels.left <= pixels.right) & (pixels.top <= pixels.bottom))
     if kept:
-        packet = _allocate(bins.used, cursors, PACKETS, len(bins.packets))
+        packet = allocate(bins.used, cursors, PACKETS, len(bins.packets))
         _store_packet(bins.packets[packet], where(area < 0.0, (a, c, b), (a, b, c)), ids)
         _list_packet(bins, slice_index, cursors, packet, _tiles_of(pixels), kept)
 
@@ -179,7 +179,7 @@ def _append(bins: Bins, slice_index: int, cursors: NDArray[np.int64], tile: int,
     is_first = bins.first_entry[slice_index, tile] < 0
     last = bins.last_entry[slice_index, tile]
     if is_first or bins.entries[last, PACKET] != packet:
-        entry = _allocate(bins.used, cursors, ENTRIES, len(bins.entries))
+        entry = allocate(bins.used, cursors, ENTRIES, len(bins.entries))
         bins.entries[entry, NEXT] = -1
         bins.entries[entry, PACKET] = packet
         bins.entries[entry, LIVE] = live
@@ -191,7 +191,7 @@ def _append(bins: Bins, slice_index: int, cursors: NDArray[np.int64], tile: int,
 
 
 @inline
-def _allocate(used: NDArray[np.int64], cursors: NDArray[np.int64], which: int, capacity: int) -> int:
+def allocate(used: NDArray[np.int64], cursors: NDArray[np.int64], which: int, capacity: int) -> int:
     if cursors[which] & (PAGE - 1) == 0:
         page = claim(used, which, PAGE)
         # A full store goes on counting, and scribbles over its first page.

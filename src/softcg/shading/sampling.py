@@ -79,10 +79,10 @@ def sample(texture: Record, at: Footprint, anisotropy: int) -> Texel:
     color, alpha, tap = vec3(0.0, 0.0, 0.0), to_floats(0.0), 0
     while any_lane(taps > tap):
         along = (tap + 0.5) / taps - 0.5
-        u, v = _wrap(middle_u + du * along, texture.wrap_u), _wrap(middle_v + dv * along, texture.wrap_v)
-        texel = _bilinear(texture, finer, u, v, nearest)
+        u, v = wrap(middle_u + du * along, texture.wrap_u), wrap(middle_v + dv * along, texture.wrap_v)
+        texel = bilinear(texture, finer, u, v, nearest)
         if any_lane(between > 0.0):
-            texel = _mix(texel, _bilinear(texture, minimum(finer + 1, texture.last_level), u, v, nearest), between)
+            texel = mix_texels(texel, bilinear(texture, minimum(finer + 1, texture.last_level), u, v, nearest), between)
         color, alpha = where(taps > tap, (color + texel[0], alpha + texel[1]), (color, alpha))
         tap += 1
     full = taps * 65535.0
@@ -102,7 +102,7 @@ def transformed(m: Record, at: Footprint) -> Footprint:
 
 
 @inline
-def _wrap(t: Floats, mode: int) -> Floats:
+def wrap(t: Floats, mode: int) -> Floats:
     if mode == REPEAT:
         t = t - floor(t)
     elif mode == MIRROR:
@@ -137,26 +137,26 @@ def _uses_nearest(texture: Record, is_small: Mask) -> Mask:
 
 
 @formula
-def _mix(start: Texel, end: Texel, fraction: Floats) -> Texel:
+def mix_texels(start: Texel, end: Texel, fraction: Floats) -> Texel:
     return mix(start[0], end[0], fraction), mix(start[1], end[1], fraction)
 
 
 @formula
-def _bilinear(texture: Record, level: Ints, u: Floats, v: Floats, nearest: Mask) -> Texel:
+def bilinear(texture: Record, level: Ints, u: Floats, v: Floats, nearest: Mask) -> Texel:
     start, width, height, pitch = gather_rows(ints_in(texture.levels), level)
-    column, across = _texel_and_fraction(u, width, nearest)
-    row, down = _texel_and_fraction(v, height, nearest)
+    column, across = texel_and_fraction(u, width, nearest)
+    row, down = texel_and_fraction(v, height, nearest)
 
     def blend_row(first: Ints) -> Texel:
         left_rg, left_ba, right_rg, right_ba = gather_row_pairs(ints_in(texture.texels), first)
-        return _mix(_unpack(left_rg, left_ba), _unpack(right_rg, right_ba), across)
+        return mix_texels(_unpack(left_rg, left_ba), _unpack(right_rg, right_ba), across)
 
     upper_left = start + row * pitch + column
-    return _mix(blend_row(upper_left), blend_row(upper_left + pitch), down)
+    return mix_texels(blend_row(upper_left), blend_row(upper_left + pitch), down)
 
 
 @formula
-def _texel_and_fraction(t: Floats, size: Ints, nearest: Mask) -> tuple[Ints, Floats]:
+def texel_and_fraction(t: Floats, size: Ints, nearest: Mask) -> tuple[Ints, Floats]:
     # Centres lie half a texel in, and the border adds one.
     position = t * to_floats(size) + 0.5
     texel = to_ints(position)

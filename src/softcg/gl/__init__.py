@@ -1,0 +1,6 @@
+"""OpenGL 1.x in software. `GL`, `GLU` and `GLUT` have PyOpenGL's interface, and draw into the current `Context`."""
+
+from softcg.gl.context import Context, current_context
+from softcg.gl.errors import GLError
+
+__all__ = ["Context", "GLError", "current_context"]

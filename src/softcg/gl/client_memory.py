@@ -1,0 +1,100 @@
+"""Reading and writing what programs pass as pointers: sequences, NumPy and ctypes arrays, and bytes."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from softcg.gl import constants as c
+from softcg.gl.errors import ArgumentError
+
+TYPES: dict[int, np.dtype[Any]] = {
+    c.GL_BYTE: np.dtype(np.int8),
+    c.GL_UNSIGNED_BYTE: np.dtype(np.uint8),
+    c.GL_SHORT: np.dtype(np.int16),
+    c.GL_UNSIGNED_SHORT: np.dtype(np.uint16),
+    c.GL_INT: np.dtype(np.int32),
+    c.GL_UNSIGNED_INT: np.dtype(np.uint32),
+    c.GL_FLOAT: np.dtype(np.float32),
+    c.GL_DOUBLE: np.dtype(np.float64),
+}
+SUFFIXES = dict(zip(("b", "ub", "s", "us", "i", "ui", "f", "d"), TYPES, strict=True))
+
+_CTYPES = (ctypes.Array, ctypes.Structure, ctypes._SimpleCData)
+_REFERENCE = type(ctypes.byref(ctypes.c_int()))
+
+
+def as_array(data: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """Contiguous, and the program's own memory where it can be.
+
+    As in PyOpenGL, sequences and NumPy arrays are converted to `dtype`, and raw memory is taken to hold it.
+    """
+    data = _referent(data)
+    if isinstance(data, str):
+        data = data.encode()
+    if isinstance(data, ctypes.c_void_p | ctypes._Pointer) or data is None:
+        raise ArgumentError("a bare pointer has no length to check: pass the array itself")
+    if isinstance(data, (bytes, bytearray, memoryview, *_CTYPES)):
+        is_raw = isinstance(data, bytes | bytearray | ctypes.Structure) or memoryview(data).format in ("B", "<B", "<c")
+        if is_raw or dtype is None:
+            kind = np.dtype(dtype or np.uint8)
+            return np.frombuffer(data, kind, memoryview(data).nbytes // kind.itemsize)
+    try:
+        values = np.asarray(data)
+    except ValueError as error:
+        raise ArgumentError(f"the rows of an array must have one length ({error})") from None
+    if values.dtype.names:
+        return as_array(as_bytes(values).data, dtype)
+    if values.dtype.kind not in "biuf":
+        raise ArgumentError(f"expected numbers, not {data!r:.60}")
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.ascontiguousarray(values, dtype)
+
+
+def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+
+
+def first(count: int, data: Any, dtype: DTypeLike) -> NDArray[Any]:
+    values = as_array(data, dtype).reshape(-1)
+    if len(values) < count:
+        raise ArgumentError(f"expected {count} values, and got {len(values)}")
+    return values[:count]
+
+
+def offset_in_buffer(pointer: Any) -> int | None:
+    """What a pointer means while a buffer object is bound; None if it is an array after all."""
+    if isinstance(pointer, ctypes.c_void_p):
+        return pointer.value or 0
+    return int(pointer or 0) if pointer is None or isinstance(pointer, int | np.integer) else None
+
+
+def writable(out: Any, dtype: DTypeLike | None) -> NDArray[Any]:
+    """The flat view of memory that a call is to fill."""
+    target = _referent(out)
+    values = as_array(target, dtype)
+    is_own = isinstance(target, (bytearray, memoryview, np.ndarray, *_CTYPES)) and values.flags.writeable
+    if not is_own or (values.size and not np.may_share_memory(values, np.asarray(memoryview(target)))):
+        raise ArgumentError(f"results need a writable, contiguous array of {values.dtype}")
+    return values.reshape(-1)
+
+
+def deliver(values: NDArray[Any], out: Any = None) -> Any:
+    """Return values as PyOpenGL does: in `out` if there is one, and one value as a scalar."""
+    if out is None:
+        return values[0] if values.shape == (1,) else values
+    first(values.size, writable(out, values.dtype), values.dtype)[:] = values.reshape(-1)
+    return out
+
+
+def as_fractions(values: NDArray[Any]) -> NDArray[Any]:
+    """Colours and normals: an integer type's range stands for 0 to 1, or -1 to 1 (table 2.9)."""
+    if values.dtype.kind == "f":
+        return values
+    span = 2.0 ** (8 * values.dtype.itemsize) - 1
+    return values / span if values.dtype.kind == "u" else (2.0 * values + 1) / span
+
+
+def _referent(data: Any) -> Any:
+    return data._obj if isinstance(data, _REFERENCE) else data

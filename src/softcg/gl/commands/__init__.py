@@ -1,0 +1,11 @@
+"""OpenGL's calls, by the chapters of the specification. Importing a file adds its calls to ENTRIES."""
+
+import importlib
+import pkgutil
+
+from softcg.gl.entries import ENTRIES
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+__all__ = ["ENTRIES"]

@@ -1,0 +1,95 @@
+"""Display lists (section 5.4). `recording` says how they are kept."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from softcg.gl import constants as c
+from softcg.gl.client_memory import TYPES, as_array, first
+from softcg.gl.context import Context
+from softcg.gl.entries import AT_ONCE, UNPACKS, Action, Unsigned, command
+from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value
+from softcg.gl.recording import Recording
+
+MOST_NESTING = 64
+
+
+@command(when=AT_ONCE)
+def glNewList(gl: Context, list: Unsigned, mode: int) -> None:
+    if list == 0:
+        raise invalid_value("0 names no list")
+    if mode not in (c.GL_COMPILE, c.GL_COMPILE_AND_EXECUTE):
+        raise invalid_enum("mode", mode)
+    if gl.recording is not None:
+        raise invalid_operation(f"list {gl.recording.name} has no glEndList yet")
+    gl.recording = Recording(gl, list, mode == c.GL_COMPILE_AND_EXECUTE)
+    gl.route_vertices()
+
+
+@command(when=AT_ONCE)
+def glEndList(gl: Context) -> None:
+    if gl.recording is None:
+        raise invalid_operation("there was no glNewList")
+    gl.lists[gl.recording.name], gl.recording = gl.recording.steps, None
+    gl.route_vertices()
+
+
+@command(inside=True)
+def glCallList(gl: Context, list: Unsigned) -> None:
+    _call(gl, [list], 0)
+    if gl.recording is None:
+        gl.raise_error()
+
+
+@command(when=UNPACKS, inside=True)
+def glCallLists(gl: Context, n: Any, type: Any = None, lists: Any = None) -> Action:
+    """PyOpenGL also takes the names alone: bytes, text or numbers."""
+    if type is None:
+        names = as_array(n, np.uint8 if isinstance(n, bytes | str) else np.uint32).ravel()
+    elif type not in range(c.GL_BYTE, c.GL_4_BYTES + 1):
+        raise invalid_enum("type", type)
+    elif (count := as_array(n, np.int64).item(0)) < 0:
+        raise invalid_value("a count cannot be negative")
+    elif type in TYPES:
+        names = as_array(first(count, lists, TYPES[type]), np.int64)
+    else:
+        width = 2 + type - c.GL_2_BYTES
+        names = first(count * width, lists, np.uint8).reshape(count, width) @ 256 ** np.arange(width)[::-1]
+    return partial(_call_from_base, gl, names.tolist())
+
+
+def _call_from_base(gl: Context, names: list[int]) -> None:
+    _call(gl, names, gl.state.integer(c.GL_LIST_BASE))
+
+
+def _call(gl: Context, names: list[int], base: int) -> None:
+    if gl.list_depth == MOST_NESTING:
+        return
+    gl.list_depth += 1
+    try:
+        for name in names:
+            for step in gl.lists.get((base + name) & 0xFFFFFFFF) or ():
+                gl.run(step)
+    finally:
+        gl.list_depth -= 1
+
+
+@command(when=AT_ONCE)
+def glGenLists(gl: Context, range: int) -> int:
+    names = gl.lists.reserve(range)
+    return names[0] if names else 0
+
+
+@command(when=AT_ONCE)
+def glIsList(gl: Context, list: Unsigned) -> int:
+    return int(list in gl.lists)
+
+
+@command(when=AT_ONCE)
+def glDeleteLists(gl: Context, list: Unsigned, count: int) -> None:
+    if count < 0:
+        raise invalid_value("a range cannot be negative")
+    doomed = range(list, list + count)
+    for name in doomed if count < len(gl.lists) else [name for name in gl.lists if name in doomed]:
+        gl.lists.pop(name, None)

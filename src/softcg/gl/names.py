@@ -1,0 +1,66 @@
+"""Constants that know their names, and stand-ins for the calls that softcg lacks."""
+
+from functools import cache
+from importlib.resources import files
+from typing import NoReturn, Self
+
+from softcg.gl import constants
+from softcg.gl.errors import NullFunctionError
+
+
+class Constant(int):
+    """A number that prints as its name, as in PyOpenGL."""
+
+    name: str
+
+    def __new__(cls, name: str, value: int) -> Self:
+        constant = super().__new__(cls, value)
+        constant.name = name
+        return constant
+
+    def __getnewargs__(self) -> tuple[str, int]:  # type: ignore[override]
+        return self.name, int(self)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __str__(self) -> str:
+        return f"{self.name} ({int(self)})"
+
+
+class Unsupported:
+    """Tests false, which is how PyOpenGL programs ask whether a call exists, and raises if it is called anyway."""
+
+    def __init__(self, name: str, reason: str = "softcg has the fixed-function pipeline of OpenGL 1.x only") -> None:
+        self.__name__, self.reason = name, reason
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise NullFunctionError(f"{self.__name__} is not supported: {self.reason}")
+
+    def __repr__(self) -> str:
+        return f"<unsupported {self.__name__}>"
+
+
+@cache
+def all_constants() -> dict[str, int]:
+    """Up to OpenGL 4.6. The later ones are there so that programs which mention them can be imported."""
+    later = (word.split("=") for word in _words("later_constants.txt"))
+    early = {name: value for name, value in vars(constants).items() if name.startswith("GL_")}
+    return early | {f"GL_{name}": int(value, 16) for name, value in later}
+
+
+def unsupported_calls() -> dict[str, Unsupported]:
+    return {f"gl{name}": Unsupported(f"gl{name}") for name in _words("unsupported_calls.txt")}
+
+
+def name_of(value: float) -> str:
+    """For messages. Small numbers and single bits have many names, and are left as numbers."""
+    names = (name for name, each in all_constants().items() if each == value and each > 0xFF and "_BIT" not in name)
+    return next(names, f"{value:.10g}")
+
+
+def _words(name: str) -> list[str]:
+    return (files("softcg.gl") / name).read_text("ascii").split()

@@ -1,0 +1,246 @@
+"""Stage 4: cull, apply polygon modes, and hand triangles to the rasteriser's bins (section 3.5).
+
+Each convex shape on the screen is one piece, with one set of planes, however many triangles it takes.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.gl import constants as c
+from softcg.gl.pipeline import layout, outlines
+from softcg.gl.pipeline.clipping import COLUMNS, EDGE, MOST_CORNERS, WEIGHTS, Polygon, X, Y, Z, clip_primitive
+from softcg.gl.pipeline.layout import FACE, FLAGS, LINE, POINT, RECTANGLE, RESTARTS, SHAPE, TRIANGLE, Batch, Geometry
+from softcg.gl.pipeline.operations import features_of
+from softcg.gl.state.framebuffer import FARTHEST
+from softcg.kernel.arithmetic import lane_index, to_ints, where
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Ints, Vec3
+from softcg.kernel.memory import claim, load_vector
+from softcg.kernel.spans import Record
+from softcg.raster.bin import Bins, ScreenTriangle, allocate, bin_triangles, start_slice
+from softcg.raster.transform import snap
+from softcg.shading.draws import BACK, FRONT
+
+PIECES, WAITING = 2, 3  # after the rasteriser's own counters
+OFFSET_UNIT = 2 / FARTHEST  # float32 may be one step off
+# Depth keeps its true plane when corners are snapped, unless an edge-on sliver would run wild.
+MOST_DEPTH_CORRECTION = 2.0**-14
+
+
+class Scratch(NamedTuple):
+    polygons: NDArray[np.float64]
+    waiting: NDArray[np.float64]  # triangles on their way to the bins: x, y and z of each corner, then the piece
+    cursors: NDArray[np.int64]
+
+
+def scratch() -> Scratch:
+    return Scratch(np.zeros((2, MOST_CORNERS, COLUMNS)), np.zeros((10, 4 * LANES)), np.zeros(16, np.int64))
+
+
+@kernel
+def bin_primitives(
+    batch: Batch,
+    geometry: Geometry,
+    total: int,
+    surface: layout.Surface,
+    bins: Bins,
+    pieces: NDArray[Any],
+    next_slice: NDArray[np.int64],
+    own: Scratch,
+) -> None:
+    slices, primitives, cursors = len(bins.first_entry), geometry.primitives, own.cursors
+    polygon, outline = own.polygons[0], own.polygons[1]
+    while True:
+        slice_index = claim(next_slice, 0, 1)
+        if slice_index >= slices:
+            return
+        start_slice(bins, slice_index, cursors)
+        cursors[PIECES] = cursors[WAITING] = 0
+        start = _at_a_restart(batch, primitives, total * slice_index // slices, total)
+        end = _at_a_restart(batch, primitives, total * (slice_index + 1) // slices, total)
+        known_state, features, stipple = -1, 0, 0.0
+        for index in range(start, end):
+            primitive = primitives[index]
+            state = batch.states[primitive[layout.STATE]]
+            if primitive[layout.STATE] != known_state:
+                known_state, features = primitive[layout.STATE], features_of(state, surface)
+            if primitive[FLAGS] & RESTARTS:
+                stipple = 0.0
+            count, mode, is_back = prepare(geometry, state, primitive, polygon, outline)
+
+            # Outlines start with the edge that ends at the first corner, so that a stipple runs on around a polygon.
+            for part in range(count if primitive[SHAPE] == TRIANGLE and mode != c.GL_FILL else min(count, 1)):
+                first, second = (part - 1) % count if primitive[SHAPE] == TRIANGLE else 0, 1
+                if primitive[SHAPE] == TRIANGLE and mode != c.GL_FILL:
+                    second = part
+                    if not polygon[first, EDGE]:
+                        continue
+                place = allocate(bins.used, cursors, PIECES, len(pieces))
+                piece = pieces[place]
+                _describe(piece, state, primitive, is_back, features)
+                shape, corners = outline, 4
+                if primitive[SHAPE] == RECTANGLE:
+                    _image(piece, batch.images[primitive[1]], primitive, geometry, surface, outline)
+                elif mode == c.GL_FILL:
+                    shape, corners = polygon, count
+                    piece.features |= layout.SHAPED if state.polygon_stipple else 0
+                elif mode == c.GL_POINT:
+                    _point(piece, state, geometry.shaded[layout.EYE, primitive[0]], polygon[first], outline)
+                else:
+                    piece.stipple = stipple
+                    length = _line(piece, state, polygon[first], polygon[second], outline)
+                    stipple, corners = (stipple + length) % (16 * state.line_stipple_repeat), 4 if length else 0
+                _add_triangles(piece, place, shape, corners, own)
+
+            if cursors[WAITING] >= LANES or index + 1 == end:
+                for at in range(0, cursors[WAITING], LANES):
+                    triangles, ids = _load_waiting(own.waiting, at)
+                    live = lane_index() < cursors[WAITING] - at
+                    bin_triangles(bins, slice_index, cursors, triangles, where(live, ids, 0), live, FRONT | BACK)
+                cursors[WAITING] = 0
+
+
+@inline
+def prepare(
+    geometry: Geometry, state: Record, primitive: NDArray[np.int32], polygon: Polygon, spare: Polygon
+) -> tuple[int, int, bool]:
+    """Clip, cull and offset. Returns the count of corners, how they are drawn, and whether they show the back."""
+    shape = primitive[SHAPE]
+    if shape == RECTANGLE:
+        return 1, c.GL_FILL, False
+    count = clip_primitive(geometry, state, primitive, polygon, spare)
+    if shape == POINT or shape == LINE or not count:
+        return count, c.GL_POINT if shape == POINT else c.GL_LINE, False
+
+    widest, area = _widest_triangle(polygon, count)
+    is_back = not (area > 0 if state.front_face == c.GL_CCW else area < 0)
+    if state.cull_face and state.cull_face_mode != (c.GL_FRONT if is_back else c.GL_BACK):
+        return 0, c.GL_FILL, False
+    mode = int(state.polygon_mode[int(is_back)])
+    switches = (state.polygon_offset_point, state.polygon_offset_line, state.polygon_offset_fill)
+    if switches[mode - c.GL_POINT]:
+        across, up = _slopes(polygon, widest, area, Z) if area else (0.0, 0.0)
+        offset = max(abs(across), abs(up)) * state.polygon_offset_factor + state.polygon_offset_units * OFFSET_UNIT
+        for corner in range(count):
+            polygon[corner, Z] += offset
+    return count, mode, is_back
+
+
+@inline
+def color_source(state: Record, primitive: NDArray[np.int32], is_back: bool) -> tuple[int, tuple[int, int, int]]:
+    """The group that has a primitive's colours, and the vertices that give them."""
+    group = layout.BACK_COLOR if is_back and state.lighting and state.light_model_two_side else layout.COLOR
+    flat = primitive[layout.PROVOKING]
+    if state.shade_model == c.GL_FLAT or primitive[SHAPE] == RECTANGLE:
+        return group, (flat, flat, flat)
+    return group, (primitive[0], primitive[1], primitive[2])
+
+
+@inline
+def _at_a_restart(batch: Batch, primitives: NDArray[np.int32], index: int, total: int) -> int:
+    """A slice cannot start where a stipple is under way."""
+    while 0 < index < total and not primitives[index, FLAGS] & RESTARTS:
+        if not batch.states[primitives[index, layout.STATE]].line_stipple:
+            break
+        index += 1
+    return index
+
+
+@inline
+def _describe(piece: Record, state: Record, primitive: NDArray[np.int32], is_back: bool, features: int) -> None:
+    piece.color_group, sources = color_source(state, primitive, is_back)
+    for corner in range(3):
+        piece.color_vertices[corner] = sources[corner]
+        piece.vertices[corner] = primitive[0 if primitive[SHAPE] == RECTANGLE else corner]
+    piece.state, piece.features, piece.kind = primitive[layout.STATE], features, FACE
+
+
+@inline
+def _point(piece: Record, state: Record, eye: NDArray[np.float32], point: outlines.Corner, out: Polygon) -> None:
+    squared, terms = eye[0] * eye[0] + eye[1] * eye[1] + eye[2] * eye[2], state.point_distance_attenuation
+    size = state.point_size / np.sqrt(terms[0] + terms[1] * np.sqrt(squared) + terms[2] * squared)
+    half = outlines.half_width(min(max(size, state.point_size_min), state.point_size_max), state.point_smooth != 0)
+    outlines.outline_point(point, half, state.point_smooth != 0, out)
+    if state.point_smooth:
+        piece.kind, piece.reach[1] = layout.SMOOTH_POINT, half
+        piece.features |= layout.SHAPED
+
+
+@inline
+def _line(piece: Record, state: Record, start: outlines.Corner, end: outlines.Corner, out: Polygon) -> float:
+    half = outlines.half_width(state.line_width, state.line_smooth != 0)
+    piece.kind = layout.SMOOTH_LINE if state.line_smooth else layout.STROKE
+    piece.features |= layout.SHAPED if state.line_smooth or state.line_stipple else 0
+    if not state.line_smooth:
+        return outlines.outline_line(start, end, half, out)
+    length = outlines.outline_smooth_line(start, end, half, out)
+    piece.reach[0], piece.reach[1] = length / 2, half
+    return length
+
+
+@inline
+def _image(
+    piece: Record, image: Record, primitive: NDArray[np.int32], geometry: Geometry, surface: Any, out: Polygon
+) -> None:
+    for group in range(len(image.vertex)):
+        for column in range(4):
+            geometry.shaded[layout.COLOR + group, primitive[0], column] = image.vertex[group, column]
+    piece.kind, piece.image = image.kind, primitive[1]
+    piece.features |= layout.SHAPED
+    outlines.outline_image(image, surface.width, surface.height, out)
+
+
+@inline
+def _widest_triangle(polygon: Polygon, count: int) -> tuple[int, float]:
+    """Of the fan from the first corner: its second corner, and twice its signed area."""
+    widest, most = 1, 0.0
+    for corner in range(1, count - 1):
+        a, b, d = polygon[0], polygon[corner], polygon[corner + 1]
+        area = (b[X] - a[X]) * (d[Y] - a[Y]) - (d[X] - a[X]) * (b[Y] - a[Y])
+        if abs(area) > abs(most):
+            widest, most = corner, area
+    return widest, most
+
+
+@inline
+def _slopes(polygon: Polygon, second: int, area: float, column: int) -> tuple[float, float]:
+    a, b, d, scale = polygon[0], polygon[second], polygon[second + 1], 1 / area
+    to_b, to_d = b[column] - a[column], d[column] - a[column]
+    across, up = to_b * (d[Y] - a[Y]) - to_d * (b[Y] - a[Y]), to_d * (b[X] - a[X]) - to_b * (d[X] - a[X])
+    return across * scale, up * scale
+
+
+@inline
+def _add_triangles(piece: Record, place: int, polygon: Polygon, count: int, own: Scratch) -> None:
+    widest, area = _widest_triangle(polygon, count)
+    if not area:
+        return
+    # The rasteriser's pixel centres are at whole numbers.
+    piece.origin[0], piece.origin[1] = polygon[0, X] - 0.5, polygon[0, Y] - 0.5
+    for row in range(5 if piece.features & layout.SHAPED else 3):
+        plane = piece.weights[row] if row < 3 else piece.guides[row - 3]
+        plane[0] = polygon[0, WEIGHTS + row]
+        plane[1], plane[2] = _slopes(polygon, widest, area, WEIGHTS + row)
+
+    across, up = _slopes(polygon, widest, area, Z)
+    for corner in range(count):
+        x, y = polygon[corner, X], polygon[corner, Y]
+        correction = across * (outlines.snapped(x) - x) + up * (outlines.snapped(y) - y)
+        polygon[corner, Z] += min(max(correction, -MOST_DEPTH_CORRECTION), MOST_DEPTH_CORRECTION)
+    for second in range(1, count - 1):
+        at = own.cursors[WAITING]
+        own.cursors[WAITING] += 1
+        for index, corner in enumerate((0, second, second + 1)):
+            for column in range(3):
+                own.waiting[3 * index + column, at] = polygon[corner, column]
+        own.waiting[9, at] = place
+
+
+@formula
+def _load_waiting(waiting: NDArray[np.float64], at: int) -> tuple[ScreenTriangle, Ints]:
+    a, b, d = (load_vector(waiting, row, at) for row in (0, 3, 6))
+    a, b, d = (snap(Vec3(x - 0.5, y - 0.5, z * FARTHEST)) for x, y, z in (a, b, d))  # type: ignore[assignment]
+    return (a, b, d), to_ints(load_vector(waiting, 7, at).z)  # type: ignore[return-value]

@@ -1,0 +1,112 @@
+"""Primitives wait here, each with a copy of the state that it was given in, until their pixels are needed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.gl import stream
+from softcg.gl.pipeline.assemble import note_attributes
+from softcg.gl.pipeline.engine import Engine
+from softcg.gl.pipeline.layout import IMAGE, SAMPLER, Batch
+from softcg.gl.state.framebuffer import Framebuffer
+from softcg.gl.state.record import State
+from softcg.gl.state.selection import Traced
+from softcg.gl.state.textures import Sampler
+from softcg.gl.state.variables import DRAWING, FIELDS, MATERIALS, UNIT_COUNT
+
+# Past these, the queue is drawn before it takes more. They bound its memory, and keep it near the cache.
+MOST_BYTES, MOST_HELD_BYTES = 4 << 20, 64 << 20
+
+_SAMPLERS = FIELDS["sampler"]
+
+
+class Queue:
+    def __init__(self, state: State, threads: int | None) -> None:
+        self.tokens = bytearray()
+        self._state, self._engine = state, Engine(threads)
+        memory = memoryview(state.memory)
+        self._drawing, self._material = memory[: DRAWING.itemsize], memory[: MATERIALS.itemsize]
+        self._at_start = stream.initial_values()
+        self._start_anew()
+
+    def is_full(self) -> bool:
+        return len(self.tokens) + len(self._states) > MOST_BYTES or self._held_bytes > MOST_HELD_BYTES
+
+    def copy_state(self, samplers: list[Sampler | None]) -> None:
+        if samplers or self._is_textured:
+            for unit in range(UNIT_COUNT):
+                self._state.write(_SAMPLERS, [self._place_of(samplers[unit] if samplers else None)], unit)
+            self._is_textured = bool(samplers)
+        if not self._states.endswith(self._drawing):
+            self._states += self._drawing
+        self.copy_material()
+
+    def copy_material(self) -> None:
+        if not self._materials.endswith(self._material):
+            self._materials += self._material
+        places = len(self._states) // DRAWING.itemsize - 1, len(self._materials) // MATERIALS.itemsize - 1
+        if places != self._places:
+            self._places = places
+            self.tokens += stream.token(stream.STATE, *places, 0, 0)
+
+    def add_image(self, record: bytes, pixels: NDArray[Any]) -> None:
+        self.tokens += stream.token(stream.IMAGE, len(self._images) // IMAGE.itemsize, 0, 0, 0)
+        self._images += record
+        self._hold(pixels)
+
+    def current(self) -> NDArray[np.float32]:
+        """The current value of each attribute, by its tag."""
+        if self._scanned < len(self.tokens):
+            rows = np.frombuffer(self.tokens[self._scanned :], np.float32).reshape(-1, 5)
+            note_attributes(rows, self._current)
+            self._scanned = len(self.tokens)
+        return self._current
+
+    def draw(self, framebuffer: Framebuffer) -> None:
+        if (batch := self._take()) is not None:
+            self._engine.draw(batch, framebuffer)
+            self._spent.clear()
+
+    def trace(self) -> Traced:
+        """For selection and feedback."""
+        return self._engine.trace(self._take())
+
+    def _take(self) -> Batch | None:
+        """None if there is nothing to draw. The queue is emptied first, so that an interruption leaves it sound."""
+        batch = None
+        if self._states:
+            tables = zip(
+                (self._states, self._materials, self._samplers, self._images),
+                (DRAWING, MATERIALS, SAMPLER, IMAGE),
+                strict=True,
+            )
+            tokens = np.frombuffer(bytearray(self.tokens), np.float32).reshape(-1, 5)
+            batch = Batch(tokens, self._at_start, *(np.frombuffer(table, dtype) for table, dtype in tables))
+        self._at_start, self._spent = self.current(), self._held
+        self._start_anew()
+        return batch
+
+    def _start_anew(self) -> None:
+        self.tokens.clear()
+        self._states, self._materials, self._samplers, self._images = (bytearray() for _ in range(4))
+        self._places = -1, -1
+        self._sampler_places: dict[bytes, int] = {}
+        self._is_textured = True
+        self._held: list[NDArray[Any]] = []  # what the tables point to
+        self._held_bytes = 0
+        self._current, self._scanned = self._at_start.copy(), 0
+
+    def _place_of(self, sampler: Sampler | None) -> int:
+        if sampler is None:
+            return -1
+        if sampler.record not in self._sampler_places:
+            self._sampler_places[sampler.record] = len(self._sampler_places)
+            self._samplers += sampler.record
+            for array in sampler.arrays:
+                self._hold(array)
+        return self._sampler_places[sampler.record]
+
+    def _hold(self, array: NDArray[Any]) -> None:
+        self._held.append(array)
+        self._held_bytes += array.nbytes

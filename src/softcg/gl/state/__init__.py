@@ -1,0 +1,1 @@
+"""What a context remembers. The calls that change it are in `commands`."""

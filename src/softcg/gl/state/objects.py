@@ -1,0 +1,64 @@
+"""Things that programs know by a number: buffer objects here, and the table of any such things."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.gl import constants as c
+from softcg.gl import stream
+from softcg.gl.errors import GLError, invalid_value
+from softcg.gl.state.variables import UNIT_COUNT
+
+T = TypeVar("T")
+
+MOST_NAMES = 1 << 22  # in one request
+
+
+class Names(dict[int, T | None]):
+    """A name that is reserved, and not yet used, maps to None."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._next = 1
+
+    def reserve(self, count: int) -> range:
+        if count < 0:
+            raise invalid_value(f"cannot make {count} names")
+        if count > MOST_NAMES:
+            raise GLError(c.GL_OUT_OF_MEMORY, f"at most {MOST_NAMES} names are made at once")
+        while taken := [name for name in range(self._next, self._next + count) if name in self]:
+            self._next = taken[-1] + 1
+        names = range(self._next, self._next + count)
+        self.update(dict.fromkeys(names))
+        self._next += count
+        return names
+
+
+@dataclass
+class Buffer:
+    name: int
+    data: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
+    usage: int = c.GL_STATIC_DRAW
+    access: int = c.GL_READ_WRITE
+    is_mapped: bool = False
+
+
+class Pointer(NamedTuple):
+    """One vertex array. `source` is the program's own memory, which is read anew at each draw, or a buffer."""
+
+    size: int
+    type: int = c.GL_FLOAT
+    stride: int = 0
+    source: NDArray[np.uint8] | Buffer | None = None
+    offset: int = 0
+    enabled: bool = False
+    given: Any = None  # for glGetPointerv
+
+
+def initial_pointers() -> dict[int, Pointer]:
+    """By the tag of their attribute."""
+    sizes = {stream.POSITION: 4, stream.NORMAL: 3, stream.COLOR: 4, stream.SECONDARY_COLOR: 3}
+    sizes |= {stream.FOG_COORD: 1, stream.INDEX: 1} | {stream.TEXCOORD + unit: 4 for unit in range(UNIT_COUNT)}
+    return {tag: Pointer(size) for tag, size in sizes.items()} | {stream.EDGE_FLAG: Pointer(1, c.GL_UNSIGNED_BYTE)}

@@ -1,0 +1,198 @@
+"""The state tables of the specification (section 6.2), laid out as one record of float64.
+
+glEnable, glGet, glPushAttrib and most setters work from these tables, and kernels read copies of the record.
+A variable's field has the name of its enumerant in lower case, after its table's prefix.
+"""
+
+import math
+from struct import Struct
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softcg.gl import constants as c
+from softcg.gl.state.kinds import SWITCH, Kind, choice, clamped, flag, integer, level, real, switch
+
+LIGHT_COUNT, CLIP_PLANE_COUNT, UNIT_COUNT = 8, 6, 4
+IDENTITY = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+BLACK, CLEAR = (0, 0, 0, 1), (0, 0, 0, 0)
+COMPARISONS = range(c.GL_NEVER, c.GL_ALWAYS + 1)
+FACES = (c.GL_FRONT, c.GL_BACK, c.GL_FRONT_AND_BACK)
+CLIENT = 32  # the bits of glPushClientAttrib are moved up by this
+
+
+class Variable(NamedTuple):
+    name: str
+    kind: Kind
+    offset: int  # in bytes
+    stride: int  # to the next light's, face's or texture unit's copy; 0 if there is one
+    layout: Struct
+
+
+Table = dict[int, Variable]
+
+GENERAL: Table = {}  # what glGet reads; those with copies belong to the active texture unit
+LIGHT: Table = {}
+MATERIAL: Table = {}  # front, then back
+ENVIRONMENT: Table = {}
+GENERATION: Table = {}  # s, t, r and q of each unit
+FIELDS: dict[str, Variable] = {}
+
+INITIAL: list[float] = []
+GROUPS: list[int] = []  # for each number in the record, the attribute bits that save it
+_dtype: list[tuple[str, Any, tuple[int, ...]]] = []
+
+
+def _add(table: Table, group: int, prefix: str = "", copies: int = 1, /, **kinds: Kind) -> None:
+    """Names in capitals are enumerants. The others are known to kernels and commands only."""
+    for name, kind in kinds.items():
+        count, field = len(kind.initial), prefix + name.lower()
+        variable = Variable(f"GL_{name}", kind, 8 * len(INITIAL), 8 * count * (copies > 1), Struct(f"{count}d"))
+        FIELDS[field] = variable
+        if name.isupper():
+            table[getattr(c, f"GL_{name}")] = variable
+        _dtype.append((field, np.float64, tuple(size for size in (copies, count) if size > 1)))
+        INITIAL.extend(kind.initial * copies)
+        GROUPS.extend([group | (c.GL_ENABLE_BIT if kind.form == SWITCH else 0)] * count * copies)
+
+
+def _add_switches(first: int, count: int, group: int, field: str, copies: int = 1) -> None:
+    """Consecutive enumerants, such as GL_LIGHT0 and on, as one array."""
+    _add({}, group, "", copies, **{field: Kind(SWITCH, (False,) * count)})
+    row = FIELDS[field]
+    for index in range(count):
+        GENERAL[first + index] = Variable(field, switch(), row.offset + 8 * index, row.stride, Struct("d"))
+
+
+def _each(names: str, kind: Kind) -> dict[str, Kind]:
+    return dict.fromkeys(names.split(), kind)
+
+
+def _numbered(pattern: str, options: tuple[int, ...], *initial: int) -> dict[str, Kind]:
+    return {pattern.format(index): choice(first, *options) for index, first in enumerate(initial)}
+
+
+_FACTORS = (
+    *(c.GL_ZERO, c.GL_ONE, *range(c.GL_SRC_COLOR, c.GL_SRC_ALPHA_SATURATE + 1)),
+    *range(c.GL_CONSTANT_COLOR, c.GL_ONE_MINUS_CONSTANT_ALPHA + 1),
+)
+_STENCIL_OPERATIONS = c.GL_KEEP, c.GL_ZERO, c.GL_REPLACE, c.GL_INCR, c.GL_DECR, c.GL_INVERT
+_COMBINERS = c.GL_MODULATE, c.GL_REPLACE, c.GL_ADD, c.GL_ADD_SIGNED, c.GL_INTERPOLATE, c.GL_SUBTRACT
+_SOURCES = c.GL_TEXTURE, c.GL_PREVIOUS, c.GL_CONSTANT, c.GL_PRIMARY_COLOR
+_OPERANDS = c.GL_SRC_COLOR, c.GL_ONE_MINUS_SRC_COLOR, c.GL_SRC_ALPHA, c.GL_ONE_MINUS_SRC_ALPHA
+_TRACKED = c.GL_AMBIENT_AND_DIFFUSE, c.GL_AMBIENT, c.GL_DIFFUSE, c.GL_SPECULAR, c.GL_EMISSION
+_UNITS = range(c.GL_TEXTURE0, c.GL_TEXTURE0 + UNIT_COUNT)
+_WIDTH = real(1, low=math.ulp(0.0))
+MAP_TARGETS = "COLOR_4 INDEX NORMAL TEXTURE_COORD_1 TEXTURE_COORD_2 TEXTURE_COORD_3 TEXTURE_COORD_4 VERTEX_3 VERTEX_4"
+
+# fmt: off
+# Materials may change at each vertex, so they are copied apart from the rest.
+_add(MATERIAL, c.GL_LIGHTING_BIT, "material_", 2,
+     AMBIENT=level(0.2, 0.2, 0.2, 1), DIFFUSE=level(0.8, 0.8, 0.8, 1), SPECULAR=level(*BLACK), EMISSION=level(*BLACK),
+     SHININESS=real(0, low=0, high=128), COLOR_INDEXES=real(0, 1, 1))
+MATERIALS = np.dtype(_dtype)
+
+_add(GENERAL, 0, MODELVIEW_MATRIX=real(*IDENTITY), PROJECTION_MATRIX=real(*IDENTITY))
+_add(GENERAL, 0, "", UNIT_COUNT, TEXTURE_MATRIX=real(*IDENTITY))
+_add(GENERAL, c.GL_VIEWPORT_BIT, VIEWPORT=integer(0, 0, 0, 0), DEPTH_RANGE=clamped(0, 1))
+_add(GENERAL, c.GL_TRANSFORM_BIT, NORMALIZE=switch(), RESCALE_NORMAL=switch())
+_add(GENERAL, c.GL_TRANSFORM_BIT, "", CLIP_PLANE_COUNT, clip_plane=real(*CLEAR))
+_add_switches(c.GL_CLIP_PLANE0, CLIP_PLANE_COUNT, c.GL_TRANSFORM_BIT, "clip_plane_enabled")
+_add(GENERAL, c.GL_FOG_BIT,
+     FOG=switch(), FOG_MODE=choice(c.GL_EXP, c.GL_EXP2, c.GL_LINEAR), FOG_COLOR=clamped(*CLEAR), FOG_INDEX=real(),
+     FOG_DENSITY=real(1, low=0), FOG_START=real(), FOG_END=real(1), COLOR_SUM=switch(),
+     FOG_COORD_SRC=choice(c.GL_FRAGMENT_DEPTH, c.GL_FOG_COORD))
+_add(GENERAL, c.GL_LIGHTING_BIT,
+     LIGHTING=switch(), SHADE_MODEL=choice(c.GL_SMOOTH, c.GL_FLAT), COLOR_MATERIAL=switch(),
+     COLOR_MATERIAL_FACE=choice(c.GL_FRONT_AND_BACK, *FACES), COLOR_MATERIAL_PARAMETER=choice(*_TRACKED),
+     LIGHT_MODEL_AMBIENT=level(0.2, 0.2, 0.2, 1), LIGHT_MODEL_LOCAL_VIEWER=flag(), LIGHT_MODEL_TWO_SIDE=flag(),
+     LIGHT_MODEL_COLOR_CONTROL=choice(c.GL_SINGLE_COLOR, c.GL_SEPARATE_SPECULAR_COLOR))
+_add_switches(c.GL_LIGHT0, LIGHT_COUNT, c.GL_LIGHTING_BIT, "light_enabled")
+_add(LIGHT, c.GL_LIGHTING_BIT, "light_", LIGHT_COUNT,
+     **_each("AMBIENT DIFFUSE SPECULAR", level(*BLACK)), POSITION=real(0, 0, 1, 0), SPOT_DIRECTION=real(0, 0, -1),
+     SPOT_EXPONENT=real(0, low=0, high=128), SPOT_CUTOFF=real(180, low=0), spot_cosine=real(-1),
+     CONSTANT_ATTENUATION=real(1, low=0), LINEAR_ATTENUATION=real(0, low=0), QUADRATIC_ATTENUATION=real(0, low=0))
+_add(GENERAL, c.GL_POINT_BIT,
+     POINT_SIZE=_WIDTH, POINT_SMOOTH=switch(), POINT_SIZE_MIN=real(0, low=0), POINT_SIZE_MAX=real(255, low=0),
+     POINT_FADE_THRESHOLD_SIZE=real(1, low=0), POINT_DISTANCE_ATTENUATION=real(1, 0, 0))
+_add(GENERAL, c.GL_LINE_BIT,
+     LINE_WIDTH=_WIDTH, LINE_SMOOTH=switch(), LINE_STIPPLE=switch(), LINE_STIPPLE_PATTERN=integer(0xFFFF),
+     LINE_STIPPLE_REPEAT=integer(1)._replace(low=1, high=256, clamps=True))
+_add(GENERAL, c.GL_POLYGON_BIT,
+     CULL_FACE=switch(), CULL_FACE_MODE=choice(c.GL_BACK, *FACES), FRONT_FACE=choice(c.GL_CCW, c.GL_CW),
+     POLYGON_MODE=choice(c.GL_FILL, c.GL_LINE, c.GL_POINT, count=2), POLYGON_SMOOTH=switch(),
+     POLYGON_OFFSET_FACTOR=real(), POLYGON_OFFSET_UNITS=real(), POLYGON_STIPPLE=switch(),
+     **_each("POLYGON_OFFSET_POINT POLYGON_OFFSET_LINE POLYGON_OFFSET_FILL", switch()))
+_add(GENERAL, c.GL_POLYGON_STIPPLE_BIT, stipple_rows=integer(*[2**32 - 1] * 32))  # bit 0 is on the left
+_add_switches(c.GL_TEXTURE_GEN_S, 4, c.GL_TEXTURE_BIT, "generation_enabled", UNIT_COUNT)
+_add(GENERATION, c.GL_TEXTURE_BIT, "", 4 * UNIT_COUNT,
+     TEXTURE_GEN_MODE=choice(c.GL_EYE_LINEAR, c.GL_OBJECT_LINEAR, c.GL_SPHERE_MAP, c.GL_NORMAL_MAP,
+                             c.GL_REFLECTION_MAP),
+     OBJECT_PLANE=real(*CLEAR), EYE_PLANE=real(*CLEAR))
+_add(ENVIRONMENT, c.GL_TEXTURE_BIT, "", UNIT_COUNT,
+     TEXTURE_ENV_MODE=choice(c.GL_MODULATE, c.GL_REPLACE, c.GL_DECAL, c.GL_BLEND, c.GL_ADD, c.GL_COMBINE),
+     TEXTURE_ENV_COLOR=clamped(*CLEAR), TEXTURE_LOD_BIAS=real(), RGB_SCALE=real(1), ALPHA_SCALE=real(1),
+     COMBINE_RGB=choice(*_COMBINERS, c.GL_DOT3_RGB, c.GL_DOT3_RGBA), COMBINE_ALPHA=choice(*_COMBINERS),
+     **_numbered("SRC{}_RGB", _SOURCES, *_SOURCES[:3]), **_numbered("SRC{}_ALPHA", _SOURCES, *_SOURCES[:3]),
+     **_numbered("OPERAND{}_RGB", _OPERANDS, c.GL_SRC_COLOR, c.GL_SRC_COLOR, c.GL_SRC_ALPHA),
+     **_numbered("OPERAND{}_ALPHA", _OPERANDS[2:], *[c.GL_SRC_ALPHA] * 3))
+_add(GENERAL, c.GL_SCISSOR_BIT, SCISSOR_TEST=switch(), SCISSOR_BOX=integer(0, 0, 0, 0))
+_add(GENERAL, c.GL_STENCIL_BUFFER_BIT,
+     STENCIL_TEST=switch(), STENCIL_FUNC=choice(c.GL_ALWAYS, *COMPARISONS),
+     STENCIL_REF=integer()._replace(low=0, high=255, clamps=True),
+     **_each("STENCIL_VALUE_MASK STENCIL_WRITEMASK", integer(0xFF)),
+     **_each("STENCIL_FAIL STENCIL_PASS_DEPTH_FAIL STENCIL_PASS_DEPTH_PASS",
+             choice(*_STENCIL_OPERATIONS, c.GL_INCR_WRAP, c.GL_DECR_WRAP)))
+_add(GENERAL, c.GL_DEPTH_BUFFER_BIT,
+     DEPTH_TEST=switch(), DEPTH_FUNC=choice(c.GL_LESS, *COMPARISONS), DEPTH_WRITEMASK=flag(True))
+_add(GENERAL, c.GL_COLOR_BUFFER_BIT,
+     ALPHA_TEST=switch(), ALPHA_TEST_FUNC=choice(c.GL_ALWAYS, *COMPARISONS), ALPHA_TEST_REF=clamped(0),
+     BLEND=switch(), BLEND_COLOR=clamped(*CLEAR),
+     **_each("BLEND_SRC_RGB BLEND_SRC_ALPHA", choice(c.GL_ONE, *_FACTORS)),
+     **_each("BLEND_DST_RGB BLEND_DST_ALPHA", choice(*_FACTORS)),
+     BLEND_EQUATION=choice(c.GL_FUNC_ADD, c.GL_FUNC_SUBTRACT, c.GL_FUNC_REVERSE_SUBTRACT, c.GL_MIN, c.GL_MAX),
+     COLOR_LOGIC_OP=switch(), LOGIC_OP_MODE=choice(c.GL_COPY, *range(c.GL_CLEAR, c.GL_SET + 1)),
+     COLOR_WRITEMASK=flag(True, True, True, True), DRAW_BUFFER=integer(), drawn_buffers=integer())
+_add(GENERAL, 0, "", UNIT_COUNT, sampler=integer(-1))  # its place in the queue's table, or -1 if the unit is off
+DRAWING = np.dtype(_dtype)  # kernels need nothing that follows
+
+_add(GENERAL, c.GL_TRANSFORM_BIT, MATRIX_MODE=choice(c.GL_MODELVIEW, c.GL_PROJECTION, c.GL_TEXTURE))
+_add(GENERAL, c.GL_TEXTURE_BIT, ACTIVE_TEXTURE=choice(*_UNITS))
+_add(GENERAL, c.GL_TEXTURE_BIT, "", UNIT_COUNT,
+     TEXTURE_1D=switch(), TEXTURE_2D=switch(), TEXTURE_BINDING_1D=integer(), TEXTURE_BINDING_2D=integer())
+_add(GENERAL, c.GL_CURRENT_BIT,
+     CURRENT_RASTER_POSITION=real(*BLACK), CURRENT_RASTER_POSITION_VALID=flag(True), CURRENT_RASTER_DISTANCE=real(),
+     CURRENT_RASTER_COLOR=level(1, 1, 1, 1), raster_secondary_color=level(0, 0, 0), CURRENT_RASTER_INDEX=real(1))
+_add(GENERAL, c.GL_CURRENT_BIT, "", UNIT_COUNT, CURRENT_RASTER_TEXTURE_COORDS=real(*BLACK))
+_add(GENERAL, c.GL_COLOR_BUFFER_BIT,
+     COLOR_CLEAR_VALUE=clamped(*CLEAR), DITHER=switch(True), INDEX_LOGIC_OP=switch(), INDEX_CLEAR_VALUE=real(),
+     INDEX_WRITEMASK=integer(-1))
+_add(GENERAL, c.GL_DEPTH_BUFFER_BIT, DEPTH_CLEAR_VALUE=clamped(1))
+_add(GENERAL, c.GL_STENCIL_BUFFER_BIT, STENCIL_CLEAR_VALUE=integer())
+_add(GENERAL, c.GL_ACCUM_BUFFER_BIT, ACCUM_CLEAR_VALUE=clamped(*CLEAR, low=-1))
+_add(GENERAL, c.GL_MULTISAMPLE_BIT,
+     MULTISAMPLE=switch(True), SAMPLE_COVERAGE_VALUE=clamped(1), SAMPLE_COVERAGE_INVERT=flag(),
+     **_each("SAMPLE_ALPHA_TO_COVERAGE SAMPLE_ALPHA_TO_ONE SAMPLE_COVERAGE", switch()))
+_add(GENERAL, c.GL_PIXEL_MODE_BIT,
+     READ_BUFFER=integer(), MAP_COLOR=flag(), MAP_STENCIL=flag(), INDEX_SHIFT=integer(), INDEX_OFFSET=integer(),
+     **_each("RED_SCALE GREEN_SCALE BLUE_SCALE ALPHA_SCALE DEPTH_SCALE ZOOM_X ZOOM_Y", real(1)),
+     **_each("RED_BIAS GREEN_BIAS BLUE_BIAS ALPHA_BIAS DEPTH_BIAS", real()))
+_add(GENERAL, c.GL_EVAL_BIT,
+     **{f"MAP{rank}_{target}": switch() for rank in (1, 2) for target in MAP_TARGETS.split()}, AUTO_NORMAL=switch(),
+     MAP1_GRID_DOMAIN=real(0, 1), MAP2_GRID_DOMAIN=real(0, 1, 0, 1),
+     MAP1_GRID_SEGMENTS=integer(1, low=1), MAP2_GRID_SEGMENTS=integer(1, 1, low=1))
+_add(GENERAL, c.GL_HINT_BIT,
+     **_each("PERSPECTIVE_CORRECTION_HINT POINT_SMOOTH_HINT LINE_SMOOTH_HINT POLYGON_SMOOTH_HINT FOG_HINT "
+             "GENERATE_MIPMAP_HINT TEXTURE_COMPRESSION_HINT", choice(c.GL_DONT_CARE, c.GL_FASTEST, c.GL_NICEST)))
+_add(GENERAL, c.GL_LIST_BIT, LIST_BASE=integer())
+_add(GENERAL, 0, RENDER_MODE=choice(c.GL_RENDER, c.GL_SELECT, c.GL_FEEDBACK))
+for _way in ("PACK", "UNPACK"):
+    _add(GENERAL, c.GL_CLIENT_PIXEL_STORE_BIT << CLIENT,
+         **_each(f"{_way}_SWAP_BYTES {_way}_LSB_FIRST", flag()), **{f"{_way}_ALIGNMENT": integer(4)},
+         **_each(f"{_way}_ROW_LENGTH {_way}_SKIP_ROWS {_way}_SKIP_PIXELS {_way}_SKIP_IMAGES {_way}_IMAGE_HEIGHT",
+                 integer(low=0)))
+_add(GENERAL, c.GL_CLIENT_VERTEX_ARRAY_BIT << CLIENT,
+     CLIENT_ACTIVE_TEXTURE=choice(*_UNITS), ARRAY_BUFFER_BINDING=integer(), ELEMENT_ARRAY_BUFFER_BINDING=integer())
+# fmt: on
+
+GENERAL[c.GL_BLEND_SRC], GENERAL[c.GL_BLEND_DST] = GENERAL[c.GL_BLEND_SRC_RGB], GENERAL[c.GL_BLEND_DST_RGB]
