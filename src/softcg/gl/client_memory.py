@@ -22,7 +22,6 @@ TYPES: dict[int, np.dtype[Any]] = {
 SUFFIXES = dict(zip(("b", "ub", "s", "us", "i", "ui", "f", "d"), TYPES, strict=True))
 
 _CTYPES = (ctypes.Array, ctypes.Structure, ctypes._SimpleCData)
-_REFERENCE = type(ctypes.byref(ctypes.c_int()))
 
 
 def as_array(data: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
@@ -39,7 +38,7 @@ def as_array(data: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
         is_raw = isinstance(data, bytes | bytearray | ctypes.Structure) or memoryview(data).format in ("B", "<B", "<c")
         if is_raw or dtype is None:
             kind = np.dtype(dtype or np.uint8)
-            return np.frombuffer(data, kind, memoryview(data).nbytes // kind.itemsize)
+            return np.frombuffer(memoryview(data), kind, memoryview(data).nbytes // kind.itemsize)
     try:
         values = np.asarray(data)
     except ValueError as error:
@@ -93,8 +92,8 @@ def as_fractions(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind == "f":
         return values
     span = 2.0 ** (8 * values.dtype.itemsize) - 1
-    return values / span if values.dtype.kind == "u" else (2.0 * values + 1) / span
+    return values / span if values.dtype.kind == "u" else (2.0 * values + 1) / span  # type: ignore[no-any-return]
 
 
 def _referent(data: Any) -> Any:
-    return data._obj if isinstance(data, _REFERENCE) else data
+    return getattr(data, "_obj", data)  # of ctypes.byref

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from softcg.gl import stream
 from softcg.gl.pipeline.assemble import note_attributes
 from softcg.gl.pipeline.engine import Engine
-from softcg.gl.pipeline.layout import IMAGE, SAMPLER, Batch
+from softcg.gl.pipeline.layout import CLIP, IMAGE, SAMPLER, Batch
+from softcg.gl.pipeline.planes import GUARD_PLANES
 from softcg.gl.state.framebuffer import Framebuffer
 from softcg.gl.state.record import State
 from softcg.gl.state.selection import Traced
@@ -27,8 +28,18 @@ class Queue:
         self._state, self._engine = state, Engine(threads)
         memory = memoryview(state.memory)
         self._drawing, self._material = memory[: DRAWING.itemsize], memory[: MATERIALS.itemsize]
-        self._at_start = stream.initial_values()
+        self._at_start: NDArray[np.float32] = stream.initial_values()
         self._start_anew()
+
+    def _start_anew(self) -> None:
+        self.tokens.clear()
+        self._states, self._materials, self._samplers, self._images = (bytearray() for _ in range(4))
+        self._places = -1, -1
+        self._sampler_places: dict[bytes, int] = {}
+        self._is_textured = True
+        self._held: list[NDArray[Any]] = []  # what the tables point to
+        self._held_bytes = 0
+        self._current, self._scanned = self._at_start.copy(), 0
 
     def is_full(self) -> bool:
         return len(self.tokens) + len(self._states) > MOST_BYTES or self._held_bytes > MOST_HELD_BYTES
@@ -63,6 +74,17 @@ class Queue:
             self._scanned = len(self.tokens)
         return self._current
 
+    def shade_point(self, *position: float) -> list[list[float]] | None:
+        """The groups of a vertex, at once and with the present state; None if it is clipped."""
+        tokens = stream.token(stream.BEGIN, 0, 0, 0, 0) + stream.token(stream.POSITION, *position)
+        batch = _batch(
+            tokens, self.current(), (bytearray(self._drawing), bytearray(self._material), bytearray(), bytearray())
+        )
+        geometry, _ = self._engine.shade(batch, is_traced=True)
+        if geometry.outside[0] & ~GUARD_PLANES or not geometry.shaded[CLIP, 0, 3]:
+            return None
+        return geometry.shaded[:, 0].tolist()  # type: ignore[no-any-return]
+
     def draw(self, framebuffer: Framebuffer) -> None:
         if (batch := self._take()) is not None:
             self._engine.draw(batch, framebuffer)
@@ -74,28 +96,11 @@ class Queue:
 
     def _take(self) -> Batch | None:
         """None if there is nothing to draw. The queue is emptied first, so that an interruption leaves it sound."""
-        batch = None
-        if self._states:
-            tables = zip(
-                (self._states, self._materials, self._samplers, self._images),
-                (DRAWING, MATERIALS, SAMPLER, IMAGE),
-                strict=True,
-            )
-            tokens = np.frombuffer(bytearray(self.tokens), np.float32).reshape(-1, 5)
-            batch = Batch(tokens, self._at_start, *(np.frombuffer(table, dtype) for table, dtype in tables))
+        tables = self._states, self._materials, self._samplers, self._images
+        batch = _batch(self.tokens, self._at_start, tables) if self._states else None
         self._at_start, self._spent = self.current(), self._held
         self._start_anew()
         return batch
-
-    def _start_anew(self) -> None:
-        self.tokens.clear()
-        self._states, self._materials, self._samplers, self._images = (bytearray() for _ in range(4))
-        self._places = -1, -1
-        self._sampler_places: dict[bytes, int] = {}
-        self._is_textured = True
-        self._held: list[NDArray[Any]] = []  # what the tables point to
-        self._held_bytes = 0
-        self._current, self._scanned = self._at_start.copy(), 0
 
     def _place_of(self, sampler: Sampler | None) -> int:
         if sampler is None:
@@ -110,3 +115,8 @@ class Queue:
     def _hold(self, array: NDArray[Any]) -> None:
         self._held.append(array)
         self._held_bytes += array.nbytes
+
+
+def _batch(tokens: bytes | bytearray, current: NDArray[np.float32], tables: tuple[bytearray, ...]) -> Batch:
+    records = map(np.frombuffer, tables, (DRAWING, MATERIALS, SAMPLER, IMAGE))
+    return Batch(np.frombuffer(bytearray(tokens), np.float32).reshape(-1, 5), current, *records)

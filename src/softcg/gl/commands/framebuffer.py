@@ -1,5 +1,7 @@
 """Operations on whole buffers (section 4.2)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,7 +67,7 @@ def scissored(gl: Context) -> Region:
     return slice(max(y, 0), max(y + height, 0)), slice(max(x, 0), max(x + width, 0))
 
 
-def write_bits(words: NDArray[np.uint32], values: int | NDArray[np.uint32], bits: int) -> None:
+def write_bits(words: NDArray[np.uint32], values: int | NDArray[Any], bits: int) -> None:
     if bits == 0xFFFFFFFF:
         words[...] = values
     elif bits:

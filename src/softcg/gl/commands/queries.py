@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from softcg import __version__
 from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.gl import constants as c
 from softcg.gl import stream
@@ -37,7 +36,7 @@ EXTENSIONS = {
 _STRINGS = {
     c.GL_VENDOR: "softcg",
     c.GL_RENDERER: "softcg software rasteriser",
-    c.GL_VERSION: f"1.5 softcg {__version__}",
+    c.GL_VERSION: "1.5 softcg",
     c.GL_EXTENSIONS: " ".join(f"GL_{maker}_{name}" for maker, names in EXTENSIONS.items() for name in names.split()),
 }
 
@@ -137,6 +136,7 @@ for _name, _value in vars(c).items():
 
 
 def _get(gl: Context, pname: int, params: Any = None, *, suffix: str) -> Any:
+    values: Any
     if pname in GENERAL:
         values, form = gl.state.values(pname), GENERAL[pname].kind.form
     else:

@@ -181,7 +181,7 @@ def _shade(
 def _clearness(state: Record, distance: Floats) -> Floats:
     if state.fog_mode == c.GL_LINEAR:
         span = state.fog_end - state.fog_start
-        return clamp((state.fog_end - distance) * (1 / span if span else 1.0), 0.0, 1.0)
+        return clamp((state.fog_end - distance) * (1 / span if span else 1.0), 0.0, 1.0)  # type: ignore[no-any-return]
     thickness = distance * state.fog_density
     return exp2((thickness * thickness if state.fog_mode == c.GL_EXP2 else thickness) * -LOG2_E)
 
@@ -192,7 +192,7 @@ def _coverage(state: Record, piece: Record, x: Ints, y: Ints) -> Floats:
     along, across = _guides_at(piece, x, y)
     coverage = to_floats(1.0)
     if piece.kind == layout.SMOOTH_POINT:
-        return clamp(piece.reach[1] + 0.5 - sqrt(along * along + across * across), 0.0, 1.0)
+        return clamp(piece.reach[1] + 0.5 - sqrt(along * along + across * across), 0.0, 1.0)  # type: ignore[no-any-return]
     if piece.kind == layout.FACE:
         rows = to_ints(0)
         for row in range(BLOCK):
@@ -210,7 +210,7 @@ def _coverage(state: Record, piece: Record, x: Ints, y: Ints) -> Floats:
 
 @formula
 def _within(box: Record, x: Floats, y: Floats) -> Mask:
-    return (x >= box[0]) & (x - box[0] < box[2]) & (y >= box[1]) & (y - box[1] < box[3])
+    return (x >= box[0]) & (x - box[0] < box[2]) & (y >= box[1]) & (y - box[1] < box[3])  # type: ignore[no-any-return]
 
 
 def _planes_at(planes: Record, count: int, piece: Record, x: Ints, y: Ints) -> list[Floats]:

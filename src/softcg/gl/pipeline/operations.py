@@ -12,8 +12,8 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Numbers, Vec3
 from softcg.kernel.spans import Record
 from softcg.kernel.vectors import grey, saturate, spread
-from softcg.shading.sampling import Texel as Color
 
+Color = tuple[Vec3, Floats]  # and alpha
 N = TypeVar("N", bound=Numbers)
 
 

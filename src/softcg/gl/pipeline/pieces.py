@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from softcg.gl import constants as c
 from softcg.gl.pipeline import layout, outlines
 from softcg.gl.pipeline.clipping import COLUMNS, EDGE, MOST_CORNERS, WEIGHTS, Polygon, X, Y, Z, clip_primitive
-from softcg.gl.pipeline.layout import FACE, FLAGS, LINE, POINT, RECTANGLE, RESTARTS, SHAPE, TRIANGLE, Batch, Geometry
+from softcg.gl.pipeline.layout import FACE, FLAGS, POINT, RECTANGLE, RESTARTS, SHAPE, TRIANGLE, Batch, Geometry
 from softcg.gl.pipeline.operations import features_of
 from softcg.gl.state.framebuffer import FARTHEST
 from softcg.kernel.arithmetic import lane_index, to_ints, where
@@ -112,7 +112,7 @@ def prepare(
     if shape == RECTANGLE:
         return 1, c.GL_FILL, False
     count = clip_primitive(geometry, state, primitive, polygon, spare)
-    if shape == POINT or shape == LINE or not count:
+    if shape != TRIANGLE or not count:
         return count, c.GL_POINT if shape == POINT else c.GL_LINE, False
 
     widest, area = _widest_triangle(polygon, count)

@@ -9,6 +9,7 @@ from softcg.raster.transform import GUARD_HIGH, GUARD_LOW
 
 # First the view volume's six. Then the rasteriser's guard band, which a viewport far off the window can leave.
 FIRST_GUARD, FIRST_USER, PLANES = 6, 10, 16
+GUARD_PLANES = (1 << FIRST_USER) - (1 << FIRST_GUARD)
 NOT_FINITE = 1 << PLANES
 
 

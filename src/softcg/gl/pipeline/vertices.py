@@ -134,7 +134,7 @@ def _transform(m: Record, v: Vec4) -> Vec4:
 
 @formula
 def _along(plane: Record, v: Vec4) -> Floats:
-    return v[0] * plane[0] + v[1] * plane[1] + v[2] * plane[2] + v[3] * plane[3]
+    return v[0] * plane[0] + v[1] * plane[1] + v[2] * plane[2] + v[3] * plane[3]  # type: ignore[no-any-return]
 
 
 @formula

@@ -74,7 +74,7 @@ def as_texels(values: NDArray[Any], base_format: int) -> NDArray[Any]:
     for channel, source in enumerate(_CHANNELS[base_format]):
         if source != channel:
             texels[..., channel] = texels[..., source] if source < 4 else FULL * (source - 4)
-    return texels
+    return texels  # type: ignore[no-any-return]
 
 
 class Texture:

@@ -161,8 +161,9 @@ _add(GENERAL, c.GL_TEXTURE_BIT, ACTIVE_TEXTURE=choice(*_UNITS))
 _add(GENERAL, c.GL_TEXTURE_BIT, "", UNIT_COUNT,
      TEXTURE_1D=switch(), TEXTURE_2D=switch(), TEXTURE_BINDING_1D=integer(), TEXTURE_BINDING_2D=integer())
 _add(GENERAL, c.GL_CURRENT_BIT,
-     CURRENT_RASTER_POSITION=real(*BLACK), CURRENT_RASTER_POSITION_VALID=flag(True), CURRENT_RASTER_DISTANCE=real(),
-     CURRENT_RASTER_COLOR=level(1, 1, 1, 1), raster_secondary_color=level(0, 0, 0), CURRENT_RASTER_INDEX=real(1))
+     CURRENT_RASTER_POSITION=real(*BLACK), CURRENT_RASTER_POSITION_VALID=flag(True), CURRENT_RASTER_INDEX=real(1),
+     # From here on they lie as the groups of a shaded vertex do.
+     CURRENT_RASTER_COLOR=level(1, 1, 1, 1), raster_secondary_color=level(0, 0, 0), CURRENT_RASTER_DISTANCE=real())
 _add(GENERAL, c.GL_CURRENT_BIT, "", UNIT_COUNT, CURRENT_RASTER_TEXTURE_COORDS=real(*BLACK))
 _add(GENERAL, c.GL_COLOR_BUFFER_BIT,
      COLOR_CLEAR_VALUE=clamped(*CLEAR), DITHER=switch(True), INDEX_LOGIC_OP=switch(), INDEX_CLEAR_VALUE=real(),

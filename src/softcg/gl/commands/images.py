@@ -1,0 +1,231 @@
+"""Drawing, reading and copying pixels, and bitmaps (sections 3.6.4, 3.7 and 4.3)."""
+
+import math
+from functools import partial
+from struct import Struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.arguments import MAX_PICTURE_SIDE
+from softcg.gl import constants as c
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array
+from softcg.gl.commands.framebuffer import read_buffer, scissored, stencil_bits, write_bits
+from softcg.gl.commands.matrices import check_size
+from softcg.gl.context import Context
+from softcg.gl.entries import AT_ONCE, UNPACKS, Action, add_entry, command
+from softcg.gl.errors import ArgumentError, GLError, invalid_operation, look_up
+from softcg.gl.pipeline import layout as pipeline
+from softcg.gl.pixels import transfer
+from softcg.gl.pixels.storage import Layout, pack, pack_tightly, unpack
+from softcg.gl.state.framebuffer import DEPTH_BITS, FARTHEST
+from softcg.gl.state.variables import FIELDS, GENERAL
+from softcg.kernel.spans import span_of
+
+IMAGE_SUFFIXES = {suffix: type for suffix, type in SUFFIXES.items() if suffix != "d"}
+
+_IMAGE_HEAD = Struct("5q5d")  # the record up to its vertex, which is the raster state from the colour on
+_FIRST = GENERAL[c.GL_CURRENT_RASTER_COLOR].offset
+_RASTER_VERTEX = slice(_FIRST, _FIRST + pipeline.IMAGE["vertex"].itemsize)
+_COPIED = {c.GL_COLOR: c.GL_RGBA, c.GL_DEPTH: c.GL_DEPTH_COMPONENT, c.GL_STENCIL: c.GL_STENCIL_INDEX}
+_STIPPLE = Layout(c.GL_COLOR_INDEX, c.GL_BITMAP, 32, 32)
+
+
+def check_image_size(width: int, height: int) -> None:
+    check_size(width, height)
+    if max(width, height) > MAX_PICTURE_SIDE:
+        raise GLError(c.GL_OUT_OF_MEMORY, f"an image is at most {MAX_PICTURE_SIDE} pixels a side")
+
+
+def shaped_image(pixels: Any, type: int) -> tuple[NDArray[Any], int, int]:
+    """For PyOpenGL's forms with a suffix, which take the width from the first axis and the height from the second."""
+    values = as_array(pixels, TYPES[type])
+    if values.ndim < 2:
+        raise ArgumentError("the array's shape must give the image's size")
+    return values, values.shape[0], values.shape[1]
+
+
+def read_pixels(gl: Context, x: int, y: int, width: int, height: int, format: int) -> NDArray[Any]:
+    """After pixel transfer. What lies outside the window reads as zero."""
+    check_image_size(width, height)
+    _check_buffer(gl, format)
+    if format == c.GL_COLOR_INDEX:
+        raise invalid_operation("the context holds colours, not indices")
+    gl.finish()
+    is_color = format not in (c.GL_DEPTH_COMPONENT, c.GL_STENCIL_INDEX)
+    source: NDArray[Any] = read_buffer(gl) if is_color else gl.framebuffer.depth_and_stencil[..., None]
+    values = source[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
+    if values.shape[:2] != (height, width):
+        inside, values = values, np.zeros((height, width, source.shape[2]), source.dtype)
+        if inside.size:
+            values[max(-y, 0) :, max(-x, 0) :][: inside.shape[0], : inside.shape[1]] = inside
+    if is_color:
+        return transfer.transfer_colors(gl, values)
+    if format == c.GL_STENCIL_INDEX:
+        return transfer.transfer_stencil(gl, values >> DEPTH_BITS)
+    return transfer.transfer_depths(gl, (values & FARTHEST) / FARTHEST)
+
+
+def _check_buffer(gl: Context, format: int) -> None:
+    has = {c.GL_DEPTH_COMPONENT: gl.framebuffer.has_depth, c.GL_STENCIL_INDEX: gl.framebuffer.has_stencil}
+    if not has.get(format, True):
+        raise invalid_operation("the context has no such buffer")
+
+
+@command(when=AT_ONCE)
+def glReadPixels(
+    gl: Context,
+    x: int,
+    y: int,
+    width: int,
+    height: int,
+    format: int,
+    type: int,
+    array: Any = None,
+    outputType: Any = bytes,
+) -> Any:
+    check_size(width, height)
+    layout = Layout(format, type, width, height)
+    layout.check()
+    return transfer.deliver_image(gl, layout, read_pixels(gl, x, y, width, height, format), array, outputType)
+
+
+@command(when=UNPACKS)
+def glDrawPixels(gl: Context, width: int, height: int, format: int, type: int, pixels: Any) -> Action:
+    check_image_size(width, height)
+    pack_tightly(gl.state)
+    components = unpack(gl.state, Layout(format, type, width, height), pixels)
+
+    def draw() -> None:
+        _check_buffer(gl, format)
+        convert = {c.GL_DEPTH_COMPONENT: transfer.transfer_depths, c.GL_STENCIL_INDEX: transfer.transfer_stencil}
+        values = convert[format](gl, components) if format in convert else transfer.colors_from(gl, components, format)
+        _draw_pixels(gl, values, format, c.GL_DRAW_PIXEL_TOKEN)
+
+    return draw
+
+
+def _add_typed_forms(suffix: str, given_type: int) -> None:
+    def read(
+        gl: Context,
+        x: int,
+        y: int,
+        width: int,
+        height: int,
+        format: int,
+        type: int = given_type,
+        array: Any = None,
+        outputType: Any = bytes,
+    ) -> Any:
+        return glReadPixels(gl, x, y, width, height, format, type, array, outputType)
+
+    def draw(gl: Context, format: int, pixels: Any) -> Action:
+        values, width, height = shaped_image(pixels, given_type)
+        return glDrawPixels(gl, width, height, format, given_type, values)
+
+    add_entry(f"glReadPixels{suffix}", read, AT_ONCE)
+    add_entry(f"glDrawPixels{suffix}", draw, UNPACKS)
+
+
+for _each in IMAGE_SUFFIXES.items():
+    _add_typed_forms(*_each)
+
+
+@command()
+def glCopyPixels(gl: Context, x: int, y: int, width: int, height: int, type: int) -> None:
+    check_size(width, height)
+    format = look_up(_COPIED, type, "type")
+    _draw_pixels(gl, read_pixels(gl, x, y, width, height, format).copy(), format, c.GL_COPY_PIXEL_TOKEN)
+
+
+def _draw_pixels(gl: Context, values: NDArray[Any], format: int, token: int) -> None:
+    if not _is_drawn(gl, token) or not values.size:
+        return
+    x, y, z, _ = gl.state.values(c.GL_CURRENT_RASTER_POSITION)
+    corner, zoom = (_floor(x + 0.5), _floor(y + 0.5), z), (gl.state[c.GL_ZOOM_X], gl.state[c.GL_ZOOM_Y])
+    if not all(0 < abs(factor) < math.inf for factor in zoom):
+        return
+    if format == c.GL_STENCIL_INDEX:
+        _write_stencil(gl, values[..., 0], corner, zoom)
+    elif format == c.GL_DEPTH_COMPONENT:
+        _queue(gl, pipeline.DEPTHS, (values[..., 0] * FARTHEST + 0.5).astype(np.int32), corner, zoom)
+    else:
+        words = np.ascontiguousarray(transfer.as_color_bytes(values)).view(np.int32)[..., 0]
+        _queue(gl, pipeline.COLORS, words, corner, zoom)
+
+
+def _write_stencil(gl: Context, values: NDArray[Any], corner: tuple[float, ...], zoom: tuple[float, float]) -> None:
+    """These pixels pass no test but the scissor's."""
+    gl.finish()
+    words, places, picks = gl.framebuffer.depth_and_stencil, [], []
+    for axis, allowed in enumerate(scissored(gl)):
+        window = np.arange(words.shape[axis])[allowed]
+        with np.errstate(over="ignore"):
+            source = np.floor((window + 0.5 - corner[1 - axis]) / zoom[1 - axis])
+        inside = (source >= 0) & (source < values.shape[axis])
+        places.append(window[inside])
+        picks.append(source[inside].astype(np.intp))
+    block = words[np.ix_(*places)]
+    write_bits(block, (values[np.ix_(*picks)] & 0xFF).astype(np.uint32) << DEPTH_BITS, stencil_bits(gl))
+    words[np.ix_(*places)] = block
+
+
+@command(when=UNPACKS)
+def glBitmap(
+    gl: Context, width: int, height: int, xorig: float, yorig: float, xmove: float, ymove: float, bitmap: Any
+) -> Action:
+    check_image_size(width, height)
+    layout = Layout(c.GL_COLOR_INDEX, c.GL_BITMAP, width, height if bitmap is not None else 0)
+    bits = unpack(gl.state, layout, bitmap)[..., 0].astype(np.int32)
+    return partial(draw_bitmap, gl, bits, (xorig, yorig), (xmove, ymove))
+
+
+def draw_bitmap(gl: Context, bits: NDArray[np.int32], origin: tuple[float, float], move: tuple[float, float]) -> None:
+    """`bits` is (height, width), from the bottom row up."""
+    x, y, z, w = gl.state.values(c.GL_CURRENT_RASTER_POSITION)
+    if _is_drawn(gl, c.GL_BITMAP_TOKEN) and bits.size:
+        # The transformation may leave a whole number just short.
+        _queue(gl, pipeline.BITMAP, bits, (_floor(x - origin[0] + 1e-4), _floor(y - origin[1] + 1e-4), z), (1, 1))
+    if gl.state[c.GL_CURRENT_RASTER_POSITION_VALID]:
+        gl.state.set(c.GL_CURRENT_RASTER_POSITION, x + move[0], y + move[1], z, w)
+
+
+def _is_drawn(gl: Context, token: int) -> bool:
+    state = gl.state
+    if not state[c.GL_CURRENT_RASTER_POSITION_VALID]:
+        return False
+    mode = state[c.GL_RENDER_MODE]
+    if mode == c.GL_FEEDBACK:
+        gl.finish()
+        names = (c.GL_CURRENT_RASTER_POSITION, c.GL_CURRENT_RASTER_COLOR, c.GL_CURRENT_RASTER_TEXTURE_COORDS)
+        gl.selection.feed_back(token, np.array([[value for name in names for value in state.read(GENERAL[name])]]))
+    return mode == c.GL_RENDER
+
+
+def _queue(
+    gl: Context, kind: int, words: NDArray[np.int32], corner: tuple[float, ...], zoom: tuple[float, float]
+) -> None:
+    gl.prepare()
+    head = _IMAGE_HEAD.pack(*span_of(words), kind, words.shape[1], words.shape[0], *corner, *zoom)
+    gl.queue.add_image(head + gl.state.memory[_RASTER_VERTEX], words)
+
+
+def _floor(place: float) -> float:
+    return math.floor(place) if abs(place) < 1e9 else 1e9
+
+
+@command(when=UNPACKS)
+def glPolygonStipple(gl: Context, mask: Any) -> Action:
+    rows = np.packbits(unpack(gl.state, _STIPPLE, mask)[..., 0], axis=1, bitorder="little").view("<u4")
+    return partial(gl.state.write, FIELDS["stipple_rows"], rows.ravel().tolist())
+
+
+@command("- ub", AT_ONCE)
+def glGetPolygonStipple(gl: Context, mask: Any = None) -> Any:
+    rows = np.array(gl.state.read(FIELDS["stipple_rows"]), "<u4")
+    bits = np.unpackbits(rows.view(np.uint8), bitorder="little").reshape(32, 32, 1)
+    if mask is None:
+        return np.packbits(bits)
+    pack(gl.state, _STIPPLE, bits, mask)
+    return mask

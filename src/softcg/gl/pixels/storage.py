@@ -1,0 +1,142 @@
+"""Formats, types and the glPixelStore modes: how an image lies in a program's memory."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.gl import constants as c
+from softcg.gl.client_memory import TYPES, as_array, as_bytes, writable
+from softcg.gl.errors import ArgumentError, invalid_enum, invalid_operation, look_up
+from softcg.gl.names import name_of
+from softcg.gl.state.record import State
+
+LUMINANCE = 4  # in place of a channel of RGBA
+FORMATS = {
+    c.GL_RGBA: (0, 1, 2, 3),
+    c.GL_BGRA: (2, 1, 0, 3),
+    c.GL_RGB: (0, 1, 2),
+    c.GL_BGR: (2, 1, 0),
+    c.GL_RED: (0,),
+    c.GL_GREEN: (1,),
+    c.GL_BLUE: (2,),
+    c.GL_ALPHA: (3,),
+    c.GL_LUMINANCE: (LUMINANCE,),
+    c.GL_LUMINANCE_ALPHA: (LUMINANCE, 3),
+    **dict.fromkeys((c.GL_COLOR_INDEX, c.GL_STENCIL_INDEX, c.GL_DEPTH_COMPONENT), (0,)),
+}
+INDEX_FORMATS = (c.GL_COLOR_INDEX, c.GL_STENCIL_INDEX)
+
+_MODES = ("ROW_LENGTH", "SKIP_ROWS", "SKIP_PIXELS", "ALIGNMENT", "SWAP_BYTES", "LSB_FIRST")
+
+
+class Packing(NamedTuple):
+    """The components of a type such as GL_UNSIGNED_SHORT_5_6_5."""
+
+    shifts: NDArray[np.int64]
+    masks: NDArray[np.int64]
+
+
+def _packed_types() -> tuple[dict[int, np.dtype[Any]], dict[int, Packing]]:
+    """A name gives the widths from the top bit down. The first component is on top, or with _REV at the bottom."""
+    dtypes, packings = {}, {}
+    for name, value in vars(c).items():
+        if match := re.fullmatch(r"(GL_UNSIGNED_[A-Z]+)_([\d_]*\d)(_REV)?", name):
+            widths = np.array(match[2].split("_"), np.int64)
+            order = slice(None, None, -1 if match[3] else 1)
+            dtypes[value] = TYPES[getattr(c, match[1])]
+            packings[value] = Packing((widths.sum() - widths.cumsum())[order], (1 << widths[order]) - 1)
+    return dtypes, packings
+
+
+_DTYPES, PACKINGS = _packed_types()
+_DTYPES |= {name: dtype for name, dtype in TYPES.items() if name != c.GL_DOUBLE} | {c.GL_BITMAP: np.dtype(np.uint8)}
+
+
+class Layout(NamedTuple):
+    """One image in memory."""
+
+    format: int
+    type: int
+    width: int
+    height: int
+
+    def check(self) -> None:
+        look_up(_DTYPES, self.type, "type")
+        channels = look_up(FORMATS, self.format, "format")
+        if self.type == c.GL_BITMAP and self.format not in INDEX_FORMATS:
+            raise invalid_enum("format of GL_BITMAP", self.format)
+        if self.type in PACKINGS and (len(PACKINGS[self.type].masks) != len(channels) or self.format == c.GL_BGR):
+            raise invalid_operation(f"{name_of(self.type)} does not go with {name_of(self.format)}")
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return _DTYPES[self.type]
+
+    @property
+    def elements(self) -> int:
+        """For each pixel."""
+        return 1 if self.type in PACKINGS else len(FORMATS[self.format])
+
+
+def unpack(state: State, layout: Layout, data: Any) -> NDArray[Any]:
+    """A copy, as (height, width, components). Packed types come apart into fractions."""
+    layout.check()
+    modes = _modes(state, "UNPACK")
+    if not layout.width * layout.height:
+        return np.zeros((layout.height, layout.width, len(FORMATS[layout.format])), layout.dtype)
+    rows = _rows(as_bytes(as_array(data, layout.dtype)), layout, modes)
+    if layout.type == c.GL_BITMAP:
+        return _bits(rows, modes)[:, modes["SKIP_PIXELS"] % 8 :][:, : layout.width, None]
+    if layout.type in PACKINGS:
+        shifts, masks = PACKINGS[layout.type]
+        return ((rows >> shifts) & masks) / masks  # type: ignore[no-any-return]
+    return rows.astype(layout.dtype)
+
+
+def pack(state: State, layout: Layout, values: NDArray[Any], out: Any) -> None:
+    """Put (height, width, elements) into a program's array."""
+    modes = _modes(state, "PACK")
+    if not values.size:
+        return
+    rows = _rows(as_bytes(writable(out, layout.dtype)), layout, modes)
+    if layout.type == c.GL_BITMAP:
+        bits, skipped = _bits(rows, modes), modes["SKIP_PIXELS"] % 8
+        bits[:, skipped : skipped + layout.width] = values[..., 0] & 1
+        values = np.packbits(bits, axis=1, bitorder="little" if modes["LSB_FIRST"] else "big")
+    rows[...] = values
+
+
+def pack_tightly(state: State) -> None:
+    """PyOpenGL does this at each call that takes or makes an image, and programs have come to count on it."""
+    for mode in _MODES:
+        state.set(getattr(c, f"GL_PACK_{mode}"), mode == "ALIGNMENT")
+
+
+def _modes(state: State, way: str) -> dict[str, int]:
+    return {mode: state.integer(getattr(c, f"GL_{way}_{mode}")) for mode in _MODES}
+
+
+def _bits(rows: NDArray[np.uint8], modes: dict[str, int]) -> NDArray[np.uint8]:
+    return np.unpackbits(rows, axis=1, bitorder="little" if modes["LSB_FIRST"] else "big")
+
+
+def _rows(memory: NDArray[np.uint8], layout: Layout, modes: dict[str, int]) -> NDArray[Any]:
+    """A view of the image. A bitmap's is of the bytes that its bits lie in."""
+    dtype = layout.dtype.newbyteorder() if modes["SWAP_BYTES"] else layout.dtype
+    pixel_bits = 1 if layout.type == c.GL_BITMAP else 8 * dtype.itemsize * layout.elements
+    alignment, skipped_bits = modes["ALIGNMENT"], modes["SKIP_PIXELS"] * pixel_bits
+    pitch = -(-(modes["ROW_LENGTH"] or layout.width) * pixel_bits // (8 * alignment)) * alignment
+    start, length = (
+        modes["SKIP_ROWS"] * pitch + skipped_bits // 8,
+        -(-(skipped_bits % 8 + layout.width * pixel_bits) // 8),
+    )
+    needed = start + (layout.height - 1) * pitch + length
+    if needed > len(memory):
+        hint = f"; rows start every {alignment} bytes unless glPixelStore says otherwise" if pitch > length else ""
+        raise ArgumentError(f"{layout.width}x{layout.height} pixels take {needed} bytes, not {len(memory)}{hint}")
+    if layout.type == c.GL_BITMAP:
+        return np.ndarray((layout.height, length), dtype, memory, start, (pitch, 1))
+    shape, strides = (layout.height, layout.width, layout.elements), (pitch, pixel_bits // 8, dtype.itemsize)
+    return np.ndarray(shape, dtype, memory, start, strides)
