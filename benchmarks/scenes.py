@@ -1,6 +1,10 @@
 """The scenes that softcg and llvmpipe both draw."""
 
-from collections.abc import Callable
+import itertools
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +12,18 @@ import numpy as np
 import softcg as cg
 
 
+def camera_at(frame: int) -> cg.Camera:
+    """It sways, so that no frame repeats the one before."""
+    return cg.Camera.orbit((0, 0, 0), 3.2, 8 * np.sin(frame * 0.37), -28.6, fov_y=40, near=0.1, far=10)
+
+
 class Case(NamedTuple):
     name: str
     size: tuple[int, int]
-    build_mesh: Callable[[], cg.Mesh]
-    textured: bool
+    build: Callable[[], cg.Scene]
+    camera: Callable[[int], cg.Camera] = camera_at
+    options: Mapping[str, object] = MappingProxyType({"shading": "phong", "samples": 1})
+    moving: int = 0  # how many nodes move in each frame
 
 
 def torus(around: int, across: int) -> cg.Mesh:
@@ -42,24 +53,98 @@ def patchwork() -> np.ndarray:
     return np.random.default_rng(1).integers(60, 255, (32, 32, 3), np.uint8).repeat(32, 0).repeat(32, 1)
 
 
-def scene_for(case: Case) -> cg.Scene:
-    look = {"texture": patchwork(), "color": "white"} if case.textured else {"color": "#e6b478"}
-    scene = cg.Scene()
-    scene.add(case.build_mesh(), cg.Material(**look, specular=0.48, shininess=32, double_sided=False))
+def paint(**look) -> cg.Material:
+    return cg.Material(**{"color": "#e6b478", **look}, specular=0.48, shininess=32, double_sided=False)
+
+
+def sunlit(scene: cg.Scene) -> cg.Scene:
     scene.add(cg.AmbientLight(intensity=0.1))
     scene.add(cg.DirectionalLight((-0.3, -0.5, -0.8), intensity=0.7))
     return scene
 
 
-def camera_at(frame: int) -> cg.Camera:
-    """It sways, so that no frame repeats the one before."""
-    return cg.Camera.orbit((0, 0, 0), 3.2, 8 * np.sin(frame * 0.37), -28.6, fov_y=40, near=0.1, far=10)
+def alone(mesh: cg.Mesh, textured: bool = False) -> cg.Scene:
+    scene = cg.Scene()
+    scene.add(mesh, paint(texture=patchwork(), color="white") if textured else paint())
+    return sunlit(scene)
 
 
+def bottle() -> cg.Scene:
+    corpus = Path(os.environ.get("SOFTCG_CORPUS") or Path(__file__).parents[2] / "shared" / "corpus")
+    return cg.load(corpus / "gltf" / "WaterBottle" / "glTF" / "WaterBottle.gltf")
+
+
+def bottle_camera(frame: int) -> cg.Camera:
+    return cg.Camera.orbit((0, 0, 0), 0.55, 35 + frame, 15, fov_y=30, near=0.1, far=2)
+
+
+def crowd(count: int = 5000) -> cg.Scene:
+    random, scene = np.random.default_rng(2), cg.Scene()
+    kinds = [(torus(12 + 2 * kind, 6 + kind), paint(color=random.uniform(0.3, 1, 3))) for kind in range(10)]
+    for index in range(count):
+        pose = cg.translation(random.uniform(-1, 1, 3) * (1.9, 1, 0.5)) @ cg.rotation(index, random.normal(size=3))
+        scene.add(*kinds[index % 10], pose @ cg.scaling(0.04))
+    return sunlit(scene)
+
+
+def moves(scene: cg.Scene, count: int, frame: int) -> dict[int, np.ndarray]:
+    """New transforms for some nodes, by id."""
+    ids = np.random.default_rng(frame).choice(len(scene.nodes) - 2, count, replace=False) + 1 if count else []
+    return {int(each): scene[each].transform @ cg.rotation_x(10) for each in ids}
+
+
+def building(storeys: int = 3, rooms: int = 6) -> cg.Scene:
+    """Rooms of 4 by 4 by 3, with a doorway in two walls and six things inside. A spot lights one corner room."""
+    random, scene = np.random.default_rng(3), cg.Scene()
+    box, plaster = cg.modeling.box(), paint(color="#d8d2c4")
+    things = [(torus(36 + 2 * kind, 20), paint(color=random.uniform(0.3, 1, 3))) for kind in range(6)]
+    wall = [((0.4, 1.5, 0), (0.8, 3, 0.1)), ((2.9, 1.5, 0), (2.2, 3, 0.1)), ((1.3, 2.55, 0), (1, 0.9, 0.1))]
+    for y, x, z in np.ndindex(storeys + 1, rooms, rooms):
+        corner = cg.translation(4 * x, 3 * y - 3, 4 * z)
+        scene.add(box, plaster, corner @ cg.translation(2, -0.05, 2) @ cg.scaling(4, 0.1, 4))
+        if y < storeys:
+            for turn, (middle, sides) in itertools.product((0, -90), wall):
+                scene.add(box, plaster, corner @ cg.rotation_y(turn) @ cg.translation(middle) @ cg.scaling(sides))
+            for index, thing in enumerate(things):
+                place = cg.translation(1 + index % 3, random.uniform(0.4, 1), 1.4 + index // 3 * 1.3)
+                scene.add(*thing, corner @ place @ cg.rotation_y(random.uniform(0, 180)) @ cg.scaling(0.4))
+    scene.add(cg.AmbientLight(intensity=0.15))
+    end = 4 * rooms
+    scene.add(cg.SpotLight((end - 1.5, 2.8, end - 1.5), (-0.3, -1, -0.3), intensity=6, outer_angle=55, softness=0))
+    return scene
+
+
+def indoor_camera(frame: int, end: int = 24) -> cg.Camera:
+    eye = (end - 0.2, 1.6, end - 0.2)
+    return cg.Camera.look_at(eye, (end - 4 + 0.4 * np.sin(frame * 0.37), 0.7, end - 4), fov_y=55, near=0.05, far=60)
+
+
+HD, FULL_HD = (1280, 720), (1920, 1080)
 CASES = [
-    Case("2k triangles, 256x256", (256, 256), lambda: torus(48, 24), False),
-    Case("70k triangles, 512x512", (512, 512), lambda: torus(264, 132), False),
-    Case("1M triangles, 1920x1080", (1920, 1080), lambda: torus(1000, 500), False),
-    Case("2k triangles, trilinear texture, 1920x1080", (1920, 1080), lambda: torus(48, 24), True),
-    Case("60 overlapping textured objects, 1920x1080", (1920, 1080), heap_of_tori, True),
+    Case("2k triangles, 256x256", (256, 256), lambda: alone(torus(48, 24))),
+    Case("70k triangles, 512x512", (512, 512), lambda: alone(torus(264, 132))),
+    Case("1M triangles, 1920x1080", FULL_HD, lambda: alone(torus(1000, 500))),
+    Case("2k triangles, trilinear texture, 1920x1080", FULL_HD, lambda: alone(torus(48, 24), textured=True)),
+    Case("60 overlapping textured objects, 1920x1080", FULL_HD, lambda: alone(heap_of_tori(), textured=True)),
+    Case(
+        "WaterBottle, PBR, 4 samples, 1024x1024",
+        (1024, 1024),
+        bottle,
+        bottle_camera,
+        {"shading": "pbr", "samples": 4, "anisotropy": 1, "background": "black"},
+    ),
+    Case("5,000 nodes, 100 of them moving, 1280x720", HD, crowd, moving=100),
+    Case(
+        "Depth and ids, 70k triangles, 640x480",
+        (640, 480),
+        lambda: alone(torus(264, 132)),
+        options={"outputs": ("depth", "instance")},
+    ),
+    Case(
+        "Inside a building, one shadow map, 1280x720",
+        HD,
+        building,
+        indoor_camera,
+        {"shading": "phong", "samples": 1, "shadows": True},
+    ),
 ]

@@ -4,10 +4,11 @@ import argparse
 import statistics
 import sys
 import time
+from functools import partial
 
 import numpy as np
 from llvmpipe import Llvmpipe, open_context
-from scenes import CASES, Case, camera_at, scene_for
+from scenes import CASES, Case, moves
 
 import softcg as cg
 
@@ -16,26 +17,31 @@ WARM_UP_FRAMES = 3
 AGREEING_SHARE, LEVELS = 0.99, 4
 
 
-def agreement(ours: np.ndarray, theirs: np.ndarray) -> float:
-    drawn = (ours[..., 3] > 0) | (theirs[..., 3] > 0)
-    return float(np.mean(np.abs(ours[drawn].astype(int) - theirs[drawn]).max(axis=1) <= LEVELS))
+def agreement(ours: list[np.ndarray], theirs: list[np.ndarray]) -> float:
+    if len(ours) == 2:  # depth and ids
+        drawn = (ours[1] > 0) | (theirs[1] > 0)
+        return float(np.mean(((ours[1] == theirs[1]) & np.isclose(ours[0], theirs[0], rtol=1e-3))[drawn]))
+    drawn = (ours[0] != ours[0][0, 0]).any(axis=2) | (theirs[0] != theirs[0][0, 0]).any(axis=2)
+    return float(np.mean(np.abs(ours[0][drawn].astype(int) - theirs[0][drawn]).max(axis=1) <= LEVELS))
 
 
-def compare(context, case: Case, frames: int) -> tuple[float, float, float]:
+def render(scene: cg.Scene, case: Case, camera: cg.Camera, moved: dict, threads: int | None = None) -> list[np.ndarray]:
+    for node, transform in moved.items():
+        scene[node].transform = transform
+    frame = cg.render(scene, camera, size=case.size, threads=threads, **case.options)
+    return [frame[name] for name in frame]
+
+
+def compare(context, case: Case, frames: int, clock=time.perf_counter) -> tuple[float, float, float]:
     """The median milliseconds of llvmpipe and of softcg, and the agreement of their last pictures."""
-    scene = scene_for(case)
-    peer = Llvmpipe(context, scene, case.size)
-
-    def ours(camera: cg.Camera) -> np.ndarray:
-        return cg.render(scene, camera, size=case.size, shading="phong", samples=1).color
-
-    times, pictures = {peer.render: [], ours: []}, {}
+    scene = case.build()
+    times, pictures = {Llvmpipe(context, scene, case).render: [], partial(render, scene, case): []}, {}
     for frame in range(WARM_UP_FRAMES + frames):
-        camera = camera_at(frame)
-        for render, taken in times.items():
-            start = time.perf_counter()
-            pictures[render] = render(camera)
-            taken.append((time.perf_counter() - start) * 1000)
+        camera, moved = case.camera(frame), moves(scene, case.moving, frame)
+        for draw, taken in times.items():
+            start = clock()
+            pictures[draw] = draw(camera, moved)
+            taken.append((clock() - start) * 1000)
     their_time, our_time = (statistics.median(taken[WARM_UP_FRAMES:]) for taken in times.values())
     return their_time, our_time, agreement(*pictures.values())
 
@@ -43,14 +49,17 @@ def compare(context, case: Case, frames: int) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=40)
-    frames = parser.parse_args().frames
+    parser.add_argument("--cpu-time", action="store_true", help="count all threads' time, for a busy machine")
+    parser.add_argument("rows", nargs="*", type=int, help="from 1; by default all")
+    options = parser.parse_args()
+    clock = time.process_time if options.cpu_time else time.perf_counter
 
     context = open_context()
     print(f"{context.info['GL_RENDERER']}, {context.info['GL_VERSION']}\n")
     print("| Scene | llvmpipe, ms | softcg, ms | Ratio | Pixels that agree |\n| --- | --- | --- | --- | --- |")
     ratios, shares = [], []
-    for case in CASES:
-        theirs, ours, share = compare(context, case, frames)
+    for case in [CASES[row - 1] for row in options.rows] or CASES:
+        theirs, ours, share = compare(context, case, options.frames, clock)
         ratios.append(theirs / ours)
         shares.append(share)
         print(f"| {case.name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}x | {share:.2%} |", flush=True)

@@ -10,7 +10,7 @@ import softcg as cg
 moderngl = pytest.importorskip("moderngl")
 
 from llvmpipe import Llvmpipe, open_context  # noqa: E402
-from scenes import Case, camera_at, heap_of_tori, scene_for, torus  # noqa: E402
+from scenes import Case, alone, camera_at, heap_of_tori, torus  # noqa: E402
 
 SIZE = (320, 200)
 
@@ -88,21 +88,21 @@ def test_the_same_triangles_are_seen_at_the_same_depths(context, camera, cull):
 @pytest.mark.parametrize(
     "case",
     [
-        Case("coarse", SIZE, lambda: torus(24, 12), False),
-        Case("fine", SIZE, lambda: torus(264, 132), False),
-        Case("textured", SIZE, lambda: torus(48, 24), True),
-        Case("heap", SIZE, lambda: heap_of_tori(12), True),
+        Case("coarse", SIZE, lambda: alone(torus(24, 12))),
+        Case("fine", SIZE, lambda: alone(torus(264, 132))),
+        Case("textured", SIZE, lambda: alone(torus(48, 24), textured=True)),
+        Case("heap", SIZE, lambda: alone(heap_of_tori(12), textured=True)),
     ],
     ids=lambda case: case.name,
 )
 def test_lit_pictures_agree(context, case):
-    scene, camera = scene_for(case), camera_at(3)
-    theirs = Llvmpipe(context, scene, SIZE).render(camera)
+    scene, camera = case.build(), camera_at(3)
+    (theirs,) = Llvmpipe(context, scene, case).render(camera, {})
     ours = cg.render(scene, camera, SIZE, shading="phong", samples=1).color
     drawn = (ours[..., 3] > 0) | (theirs[..., 3] > 0)
     assert drawn.mean() > 0.1
     assert (ours[..., 3] != theirs[..., 3]).sum() < 1e-3 * drawn.sum()
-    apart = levels_apart(ours, theirs)[drawn]
+    apart, is_textured = levels_apart(ours, theirs)[drawn], scene[1].material.texture is not None
     # OpenGL leaves the choice of mipmap approximate, and llvmpipe makes it once for every four pixels.
-    assert (apart <= (4 if case.textured else 1)).mean() > 0.998
-    assert apart.mean() < (1 if case.textured else 0.5)
+    assert (apart <= (4 if is_textured else 1)).mean() > 0.998
+    assert apart.mean() < (1 if is_textured else 0.5)
