@@ -164,7 +164,11 @@ def _primitive(mode: int, n: int, count: int) -> tuple[int, int, int, int, int]:
         return 0, n + 1, n + 2, n + 2, ALL_EDGES | RESTARTS
     if mode == c.GL_POLYGON:
         return n + 1, n + 2, 0, 0, 0b001 | (0b010 if n + 3 == count else 0) | (0b100 if n == 0 else 0) | restarts
-    # A quadrilateral is cut along the diagonal that ends at its provoking vertex.
     start = (n - is_odd) * (2 if mode == c.GL_QUADS else 1)
-    i, j, k = (start, start + 1, start + 2) if mode == c.GL_QUADS else (start + 2, start, start + 1)
-    return (j, k, start + 3, start + 3, 0b011) if is_odd else (i, j, start + 3, start + 3, 0b101 | RESTARTS)
+    if mode == c.GL_QUADS and is_odd:
+        return start + 2, start + 3, start, start + 3, 0b011
+    if mode == c.GL_QUADS:
+        return start, start + 1, start + 2, start + 3, 0b011 | RESTARTS
+    if is_odd:
+        return start, start + 1, start + 3, start + 3, 0b011
+    return start + 2, start, start + 3, start + 3, 0b101 | RESTARTS

@@ -170,7 +170,7 @@ def _shade(
     if features & layout.SUMMED:
         corners = _corner_values(job.shaded[piece.color_group + 1], piece.color_vertices)
         red, green, blue, _ = _interpolate(corners, weights)
-        color = saturate(color + Vec3(red, green, blue))
+        color += Vec3(red, green, blue)  # as in Mesa, fog meets the sum unclamped
     if features & layout.FOGGED:
         distance = _interpolate(_corner_values(job.shaded[layout.SECONDARY], piece.vertices), weights)[3]
         color = mix(spread(state.fog_color), color, _clearness(state, abs(distance)))

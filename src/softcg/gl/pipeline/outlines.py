@@ -61,8 +61,7 @@ def outline_line(start: Corner, end: Corner, half: float, out: Polygon) -> float
     minor = X + Y - major
     u, v = snapped(start[major]), snapped(start[minor])
     du, dv = snapped(end[major]) - u, snapped(end[minor]) - v
-    # A wide line is the thin one along its lowest fragments, repeated.
-    first, last = _border(u, v - half + 0.5, du > 0), _border(u + du, v + dv - half + 0.5, du > 0)
+    first, last = _border(u, v, du > 0), _border(u + du, v + dv, du > 0)
     count = (last - first) * np.sign(du)
     for corner in range(4):
         border = last if RIGHTWARD[corner] > 0 else first

@@ -115,8 +115,8 @@ def apply_environment(
         _operand(sources, state.src1_alpha[unit], state.operand1_alpha[unit]),
         _operand(sources, state.src2_alpha[unit], state.operand2_alpha[unit]),
     ).x
-    color = saturate(color * state.rgb_scale[unit])
-    return color, color.x if state.combine_rgb[unit] == c.GL_DOT3_RGBA else clamp(alpha * state.alpha_scale[unit], 0, 1)
+    alpha = color.x if state.combine_rgb[unit] == c.GL_DOT3_RGBA else alpha
+    return saturate(color * state.rgb_scale[unit]), clamp(alpha * state.alpha_scale[unit], 0.0, 1.0)
 
 
 @inline
