@@ -170,6 +170,33 @@ def total(values: Floats) -> float:
 
 
 @formula
+def highest(values: Ints) -> int:
+    return cast(int, Scalar(call(f"llvm.vector.reduce.smax.{values.suffix}", INT32, values.value), types.int32))
+
+
+@formula
+def least(values: Floats) -> float:
+    """NaN counts only if every lane has it."""
+    return cast(
+        float,
+        Scalar(call(f"llvm.vector.reduce.fmin.{values.suffix}", values.vector.element, values.value), values.element),
+    )
+
+
+@formula
+def mix_halves(start: Ints, end: Ints, fraction: Ints) -> Ints:
+    """`mix` for the two unsigned 16-bit numbers in each lane, by a fraction of 65,536. It is off by 1 at most."""
+    builder, halves, wholes = Writing.builder, *(ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+    a, b, weight = (builder.bitcast(each.value, halves) for each in (start, end, fraction | (fraction << 16)))
+
+    def share(value: Any) -> Any:
+        product = builder.mul(builder.zext(value, wholes), builder.zext(weight, wholes))
+        return builder.trunc(builder.lshr(product, ir.Constant(wholes, [16] * (2 * LANES))), halves)
+
+    return Ints(builder.bitcast(builder.add(builder.sub(a, share(a)), share(b)), Ints.vector))
+
+
+@formula
 def first_of(values: Numbers, mask: Mask) -> Any:
     """The number in the first lane that is set. There must be one."""
     return lane(values, lowest_bit(lane_bits(mask)))

@@ -81,6 +81,8 @@ def _unwrap(result: Any) -> Scalar:
         items = [_unwrap(item) for item in result]
         whole = types.BaseTuple.from_types([item.type for item in items], type(result))
         return Scalar(Writing.context.make_tuple(Writing.builder, whole, [item.value for item in items]), whole)
+    if isinstance(result, bool):
+        return Scalar(Writing.context.get_constant(types.boolean, result), types.boolean)
     if result is None:
         return Scalar(Writing.context.get_dummy_value(), types.none)
     assert isinstance(result, Scalar), f"a formula cannot return {result!r}"

@@ -9,6 +9,7 @@ from numba.core import cgutils, config
 from softcg.kernel.arithmetic import lane, lane_bits, lane_index, where
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import (
+    ALL_LANES,
     INT32,
     INT64,
     LANES,
@@ -46,6 +47,12 @@ def store(array: Array, start: int, values: Lanes | float) -> None:
 
 
 @formula
+def update(array: Array, start: int, mask: Mask, values: Lanes | float) -> None:
+    """Replace some of sixteen neighbours, which no other thread may be using."""
+    store(array, start, where(mask, values, _kind(array)(_unfolded(_read(array, _index(start), LANES)))))
+
+
+@formula
 def load_vector(rows: Array, row: int, start: int) -> Vec3:
     """From three rows of a table, one for each component."""
     return Vec3(*(_kind(rows)(_read(rows, at, LANES)) for at in _three_rows(rows, row, start)))
@@ -61,7 +68,7 @@ def store_vector(rows: Array, row: int, start: int, vector: Vec3) -> None:
 def gather(array: Array, indices: Ints) -> Any:
     """array[indices]. To fetch neighbours too, `gather_rows` costs hardly more."""
     result = ir.Constant(_kind(array).vector, ir.Undefined)
-    for i, index in enumerate(_row_starts(indices, 1)):
+    for i, index in enumerate(_row_starts(array, indices, 1)):
         result = Writing.builder.insert_element(result, Writing.builder.load(_address(array, index, 1)), INT32(i))
     return _kind(array)(result)
 
@@ -69,13 +76,13 @@ def gather(array: Array, indices: Ints) -> Any:
 @formula
 def gather_pairs(array: Array, rows: Ints) -> tuple[Any, Any]:
     """The columns of the given rows, in an array of two columns."""
-    return _gather_pairs(array, _row_starts(rows, 2))
+    return _gather_pairs(array, _row_starts(array, rows, 2))
 
 
 @formula
 def gather_points(array: Array, rows: Ints) -> Vec3:
     """The given rows, in an array of three columns."""
-    starts = _row_starts(rows, 3)
+    starts = _row_starts(array, rows, 3)
     x, y = _gather_pairs(array, starts)
     _, z = _gather_pairs(array, [Writing.builder.add(start, INT64(1)) for start in starts])
     return Vec3(x, y, z)
@@ -84,13 +91,37 @@ def gather_points(array: Array, rows: Ints) -> Vec3:
 @formula
 def gather_rows(array: Array, rows: Ints) -> tuple[Any, Any, Any, Any]:
     """The columns of the given rows, in an array of four 32-bit columns."""
-    return _gather_fours(array, _row_starts(rows, 4))
+    return _gather_fours(array, _row_starts(array, rows, 4))
+
+
+@formula
+def fetch_rows(array: Array, rows: Ints, width: int, alike: bool) -> tuple[Any, ...]:
+    """`gather_rows` or `gather_pairs`, for a constant width; far quicker when all lanes are known to want one row."""
+    builder, kind, outcomes = Writing.builder, _kind(array), []
+    with builder.if_else(scalar_as(alike, types.boolean)) as (one_row, many_rows):
+        with one_row:
+            row = _read(array, builder.mul(builder.zext(lane(rows, 0).value, INT64), INT64(width)), width)
+            outcomes.append(([shuffle(row, row, [column] * LANES) for column in range(width)], builder.block))
+        with many_rows:
+            columns = gather_rows(array, rows) if width == 4 else gather_pairs(array, rows)
+            outcomes.append(([column.value for column in columns], builder.block))
+    merged = [builder.phi(kind.vector) for _ in range(width)]
+    for values, block in outcomes:
+        for column, value in zip(merged, values, strict=True):
+            column.add_incoming(value, block)
+    return tuple(map(kind, merged))
+
+
+@formula
+def gather_fours(array: Array, indices: Ints) -> tuple[Any, Any, Any, Any]:
+    """The given 32-bit elements, and the three after each."""
+    return _gather_fours(array, _row_starts(array, indices, 1))
 
 
 @formula
 def gather_row_pairs(array: Array, rows: Ints) -> tuple[Any, Any, Any, Any]:
     """The given rows and the ones after them, in an array of two 32-bit columns."""
-    return _gather_fours(array, _row_starts(rows, 2))
+    return _gather_fours(array, _row_starts(array, rows, 2))
 
 
 @formula
@@ -133,7 +164,12 @@ def store_where(array: Array, first_row: int, mask: Mask, columns: tuple[Lanes, 
     wanted = shuffle(mask.value, mask.value, [pick % LANES for pick in picks])
     name = f"llvm.masked.store.v{len(picks)}{_kind(array).suffix[3:]}.p0"
     pointer = builder.bitcast(_address(array, start, 0), values.type.as_pointer())
-    call(name, ir.VoidType(), values, pointer, INT32(4), wanted)
+    # AMD's masked stores take a hundred cycles.
+    with builder.if_else(builder.icmp_signed("==", _index(lane_bits(mask)), INT64(ALL_LANES))) as (whole, partial):
+        with whole:
+            builder.store(values, pointer, align=4)
+        with partial:
+            call(name, ir.VoidType(), values, pointer, INT32(4), wanted)
 
 
 @formula
@@ -166,9 +202,27 @@ def _index(number: int) -> Any:
     return scalar_as(number, types.int64)
 
 
-def _row_starts(rows: Ints, width: int) -> list[Any]:
+def _row_starts(array: Scalar, rows: Ints, width: int) -> list[Any]:
+    """The indices go through memory, which is quicker than taking them from their lanes one by one."""
     builder = Writing.builder
-    return [builder.mul(builder.zext(lane(rows, i).value, INT64), INT64(width)) for i in range(LANES)]
+    scale = 2 if width % 2 == 0 and array.type.dtype.bitwidth == 32 else 1  # an address can multiply by 8 for free
+    spilled = cgutils.alloca_once(builder, Ints.vector)
+    builder.store((rows * (width // scale)).value, spilled)
+    numbers = builder.bitcast(spilled, INT32.as_pointer())
+    each = (_unfolded(builder.load(builder.gep(numbers, [INT32(i)]))) for i in range(LANES))
+    return [builder.mul(builder.zext(number, INT64), INT64(scale)) for number in each]
+
+
+class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
+    def descr(self, buffer: list[str]) -> None:
+        super().descr(buffer)
+        buffer[-1] = buffer[-1].replace("load", "load volatile", 1)
+
+
+def _unfolded(instruction: Any) -> Any:
+    """Keep LLVM from merging a load into what is around it."""
+    instruction.__class__ = _VolatileLoad
+    return instruction
 
 
 def _three_rows(rows: Scalar, row: int, start: int) -> list[Any]:

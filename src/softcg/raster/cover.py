@@ -30,7 +30,7 @@ from softcg.kernel.arithmetic import (
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats, Ints, Mask
-from softcg.kernel.memory import load, store
+from softcg.kernel.memory import store
 from softcg.kernel.spans import aligned
 from softcg.raster.bin import (
     LIVE,
@@ -44,7 +44,6 @@ from softcg.raster.bin import (
     pixels_within,
     sample_reach,
     subpixel_box,
-    twice_area,
 )
 from softcg.raster.samples import PATTERNS, SAMPLE_BITS
 from softcg.raster.transform import SUBPIXEL_BITS, SUBPIXELS, Screen
@@ -70,6 +69,9 @@ class TileBuffers(NamedTuple):
     edges: NDArray[np.int32]
     extent: NDArray[np.int32]
     plane: NDArray[np.float32]
+    speck_ids: NDArray[np.int32]  # see `specks`
+    speck_slots: NDArray[np.int32]
+    speck_nearness: NDArray[np.float32]
 
 
 class Block(NamedTuple):
@@ -86,6 +88,9 @@ def tile_buffers() -> TileBuffers:
         edges=aligned((3, AT_SAMPLE + MOST_SAMPLES, LANES), np.int32),
         extent=aligned((ID + 1, LANES), np.int32),
         plane=aligned((NEARNESS + MOST_SAMPLES, LANES), np.float32),
+        speck_ids=aligned(LANES, np.int32),
+        speck_slots=aligned(LANES * (LANES + 1), np.int32),
+        speck_nearness=aligned(LANES * (LANES + 1), np.float32),
     )
 
 
@@ -93,6 +98,13 @@ def tile_buffers() -> TileBuffers:
 def block_pixels() -> tuple[Ints, Ints]:
     """The column and the row of each lane, within its block."""
     return lane_index() & (BLOCK - 1), lane_index() >> 2
+
+
+@formula
+def slot_of(column: Ints, row: Ints, samples: int, sample: int) -> Ints:
+    """Where a sample of a pixel of the tile is kept."""
+    block = (row >> 2) * BLOCKS_ACROSS + (column >> 2)
+    return (block * samples + sample) * LANES + (row & 3) * BLOCK + (column & 3)
 
 
 @inline
@@ -114,7 +126,27 @@ def cover_range(
     state: Any,
 ) -> None:
     """Set up a tile's triangles of whole draws in order, and call consume(buffers, lane, samples, state) for each."""
-    samples = len(pattern)
+    cover_packets(bins, tile, pattern, (first_id, end_id), buffers, _leave_all, consume, state)
+
+
+@inline
+def _leave_all(triangles: ScreenTriangle, ids: Ints, pixels: Box, live: int, pattern: Any, buffers: Any) -> int:
+    return live
+
+
+@inline
+def cover_packets(
+    bins: Bins,
+    tile: int,
+    pattern: NDArray[np.int32],
+    id_range: tuple[int, int],
+    buffers: TileBuffers,
+    shortcut: Any,
+    consume: Any,
+    state: Any,
+) -> None:
+    """`shortcut` sees each packet first, and returns the lanes that it leaves for `consume`."""
+    (first_id, end_id), samples = id_range, len(pattern)
     left, top = tile % bins.tiles_across * TILE, tile // bins.tiles_across * TILE
     last_column, last_row = min(TILE, bins.width - left) - 1, min(TILE, bins.height - top) - 1
     for slice_index in range(len(bins.first_entry)):
@@ -126,7 +158,9 @@ def cover_range(
             if lane(ids, 0) >= first_id:
                 triangles = _relative_to(triangles, left, top)
                 pixels = pixels_within(subpixel_box(triangles), sample_reach(samples), last_column, last_row)
-                live = bins.entries[entry, LIVE] & _set_up(triangles, ids, pixels, pattern, buffers)
+                live = shortcut(triangles, ids, pixels, int(bins.entries[entry, LIVE]), pattern, buffers)
+                if live:
+                    live &= _set_up(triangles, ids, pixels, pattern, buffers)
                 while live:
                     consume(buffers, lowest_bit(live), samples, state)
                     live &= live - 1
@@ -150,13 +184,15 @@ def _set_up(triangles: ScreenTriangle, ids: Ints, pixels: Box, pattern: NDArray[
     live &= _set_up_edge(c, a, pattern, buffers.edges[2])
     _store_extent(buffers.extent, pixels, ids)
 
-    slope_x, slope_y, nearness = _nearness_plane(triangles, pixels.left & -BLOCK, pixels.top & -BLOCK)
+    column, row = pixels.left & -BLOCK, pixels.top & -BLOCK
+    planes = small_plane(triangles, column, row), _nearness_plane(triangles, column, row)
+    slope_x, slope_y, nearness = where(is_small(subpixel_box(triangles)), planes[0], planes[1])
     store(buffers.plane, SLOPE_X * LANES, slope_x)
     store(buffers.plane, SLOPE_Y * LANES, slope_y)
     store(buffers.plane, CENTRE * LANES, nearness)
     for sample in range(len(pattern)):
-        offset = (slope_x * pattern[sample, 0] + slope_y * pattern[sample, 1]) * (1 / (1 << SAMPLE_BITS))
-        store(buffers.plane, (NEARNESS + sample) * LANES, nearness + offset)
+        at_sample = sample_nearness(nearness, slope_x, slope_y, pattern[sample, 0], pattern[sample, 1])
+        store(buffers.plane, (NEARNESS + sample) * LANES, at_sample)
     return lane_bits(live)
 
 
@@ -186,24 +222,49 @@ def _edge_function(p: Screen, q: Screen) -> tuple[Ints, Ints, Ints, Ints]:
     So clamping the start to 2**30 keeps every sign, and every sum fits in an int32.
     """
     step_x, step_y = p.y - q.y, q.x - p.x
-    is_top_or_left = (step_x > 0) | ((step_x == 0) & (step_y > 0))
     exact = -(to_doubles(step_x) * to_doubles(p.x) + to_doubles(step_y) * to_doubles(p.y))
-    scaled = where(is_top_or_left, exact, exact - 1.0) * (1 / SUBPIXELS)
+    scaled = where(owns_edge(step_x, step_y), exact, exact - 1.0) * (1 / SUBPIXELS)
     whole = floor(scaled)
     return (step_x, step_y, to_ints(clamp(whole, -(2.0**30), 2.0**30)), to_ints((scaled - whole) * (1 << SAMPLE_BITS)))
 
 
 @formula
+def owns_edge(step_x: Ints, step_y: Ints) -> Mask:
+    """Whether it is a left edge or a top one."""
+    return (step_x > 0) | ((step_x == 0) & (step_y > 0))
+
+
+@formula
+def is_small(box: Box) -> Mask:
+    """So small that float32 holds its area exactly."""
+    return maximum(box.right - box.left, box.bottom - box.top) < 8 * SUBPIXELS
+
+
+@formula
+def sample_nearness(at_centre: Floats, slope_x: Floats, slope_y: Floats, across: int, down: int) -> Floats:
+    return at_centre + (slope_x * across + slope_y * down) * (1 / (1 << SAMPLE_BITS))
+
+
+@formula
+def small_plane(triangles: ScreenTriangle, column: Ints, row: Ints) -> tuple[Floats, Floats, Floats]:
+    return _plane(triangles, column, row, to_floats)
+
+
+@formula
 def _nearness_plane(triangles: ScreenTriangle, column: Ints, row: Ints) -> tuple[Floats, Floats, Floats]:
-    """Its slopes for each pixel, and its value at one pixel close by, from which float32 is enough."""
+    return _plane(triangles, column, row, to_doubles)
+
+
+def _plane(triangles: ScreenTriangle, column: Ints, row: Ints, real: Any) -> tuple[Floats, Floats, Floats]:
+    """The nearness's slopes for each pixel, and its value at one pixel close by, from which float32 is enough."""
     a, b, c = triangles
-    to_b, to_c = (to_doubles(corner.nearness) - to_doubles(a.nearness) for corner in (b, c))
-    per_area = 1.0 / twice_area(a, b, c)
-    slope_x = (to_b * to_doubles(c.y - a.y) - to_c * to_doubles(b.y - a.y)) * per_area
-    slope_y = (to_c * to_doubles(b.x - a.x) - to_b * to_doubles(c.x - a.x)) * per_area
-    dx, dy = to_doubles((column << SUBPIXEL_BITS) - a.x), to_doubles((row << SUBPIXEL_BITS) - a.y)
-    value = to_doubles(a.nearness) + slope_x * dx + slope_y * dy
-    return to_floats(slope_x) * SUBPIXELS, to_floats(slope_y) * SUBPIXELS, to_floats(value)
+    (bx, by, to_b), (cx, cy, to_c) = (
+        (real(p.x - a.x), real(p.y - a.y), real(p.nearness) - real(a.nearness)) for p in (b, c)
+    )
+    per_area = 1.0 / (bx * cy - cx * by)
+    slope_x, slope_y = (to_b * cy - to_c * by) * per_area, (to_c * bx - to_b * cx) * per_area
+    rise = slope_x * real((column << SUBPIXEL_BITS) - a.x) + slope_y * real((row << SUBPIXEL_BITS) - a.y)
+    return to_floats(slope_x) * SUBPIXELS, to_floats(slope_y) * SUBPIXELS, to_floats(real(a.nearness) + rise)
 
 
 @formula
@@ -213,65 +274,28 @@ def _store_extent(extent: NDArray[np.int32], pixels: Box, ids: Ints) -> None:
 
 
 @inline
-def keep_nearest(buffers: TileBuffers, which: int, samples: int, state: None) -> None:
-    """The depth test, for an opaque triangle."""
-    if samples == 1:  # a copy of its own, without the loop over samples
-        _cover_triangle(buffers, which, 1)
-    else:
-        _cover_triangle(buffers, which, samples)
-
-
-@inline
-def _cover_triangle(buffers: TileBuffers, which: int, samples: int) -> None:
-    for row in range(buffers.extent[TOP, which], buffers.extent[BOTTOM, which] + 1):
-        touched = touched_blocks(buffers, which, row)
-        if _is_wide(buffers.extent, which):
-            whole = touched & _blocks_inside(buffers.edges, which, row, BLOCK_LOW)
-            touched ^= whole
-            while whole:
-                _cover_block(buffers, which, lowest_bit(whole), row, samples, False)
-                whole &= whole - 1
-        while touched:
-            _cover_block(buffers, which, lowest_bit(touched), row, samples, True)
-            touched &= touched - 1
-
-
-@inline
 def touched_blocks(buffers: TileBuffers, which: int, row: int) -> int:
     """A bit for each block of a row that the triangle may cover some of."""
     touched = int((2 << buffers.extent[RIGHT, which]) - (1 << buffers.extent[LEFT, which]))
-    if _is_wide(buffers.extent, which):
+    if is_wide(buffers.extent, which):
         # A row has as many blocks as there are lanes, so one test accepts or rejects each of them.
-        touched &= _blocks_inside(buffers.edges, which, row, BLOCK_HIGH)
+        touched &= blocks_inside(buffers.edges, which, row, BLOCK_HIGH)
     return touched
 
 
 @inline
-def _is_wide(extent: NDArray[np.int32], which: int) -> Any:
+def is_wide(extent: NDArray[np.int32], which: int) -> Any:
     return extent[RIGHT, which] - extent[LEFT, which] > 1
 
 
 @inline
-def _blocks_inside(edges: NDArray[np.int32], which: int, row: int, extreme: int) -> int:
+def blocks_inside(edges: NDArray[np.int32], which: int, row: int, extreme: int) -> int:
     """The blocks of a row whose best, or worst, sample is inside all three edges."""
     signs = to_ints(0)
     for edge in range(3):
         at_row = edges[edge, STEP_Y, which] * (row * BLOCK) + edges[edge, extreme, which]
         signs |= (lane_index() * BLOCK) * edges[edge, STEP_X, which] + at_row
     return lane_bits(signs >= 0)
-
-
-@inline
-def _cover_block(buffers: TileBuffers, which: int, column: int, row: int, samples: int, test_edges: bool) -> None:
-    block = evaluate_block(buffers, which, column, row)
-    for sample in range(samples):
-        at = ((row * BLOCKS_ACROSS + column) * samples + sample) * LANES
-        nearness, before = block.rise + buffers.plane[NEARNESS + sample, which], load(buffers.nearness, at)
-        wins = nearness > before
-        if test_edges:
-            wins &= is_inside(buffers, which, block, sample)
-        store(buffers.nearness, at, where(wins, nearness, before))
-        store(buffers.ids, at, where(wins, buffers.extent[ID, which], load(buffers.ids, at)))
 
 
 @inline

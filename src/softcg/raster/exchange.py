@@ -1,11 +1,11 @@
 """The stage that stands in for shading when a Python function does it."""
 
-from softcg.kernel.arithmetic import lane_index, to_floats
+from softcg.kernel.arithmetic import to_floats
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import LANES, Floats
-from softcg.kernel.memory import load_vector
+from softcg.kernel.memory import load_vector, store_vector
 from softcg.kernel.vectors import vec3
-from softcg.raster.fragments import ADDED, COUNT, ID, X, Y, store_color
+from softcg.raster.fragments import ADDED, COUNT, ID, X, Y
 from softcg.raster.job import COUNTING, RECORDING, Job
 from softcg.raster.resolve import shade_fragments
 from softcg.shading.classic import Shaded, with_alpha
@@ -30,7 +30,7 @@ def exchange_fragments(job: Job, tile: int) -> None:
         shade_fragments(job, _white, 0, False)
         for first in range(0, count, LANES):
             color = load_vector(listed.floats, ADDED, first) * load_vector(exchange.colors, 0, start + first)
-            store_color(listed.floats, ADDED, first, lane_index() < count - first, color)
+            store_vector(listed.floats, ADDED, first, color)
 
 
 @inline

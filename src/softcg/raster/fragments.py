@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import bits_set, floor, to_floats, to_ints, where
+from softcg.kernel.arithmetic import any_lane, bits_set, floor, lane_bits, to_floats, to_ints, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
-from softcg.kernel.memory import load, store_compressed, store_where
+from softcg.kernel.lanes import ALL_LANES, LANES, Floats, Ints, Mask
+from softcg.kernel.memory import load, store, store_compressed
 from softcg.kernel.spans import aligned
 from softcg.raster.bin import TILE
 from softcg.raster.cover import BLOCKS, MOST_SAMPLES
@@ -21,7 +21,7 @@ ID, SAMPLES, NEXT, ORDER = range(4)
 # The rows of `floats`. ADDED and THROUGH are three each; see `Shaded`. Only see-through fragments have the rest.
 X, Y, ADDED, THROUGH, NEARNESS, SLOPE_X, SLOPE_Y, KEY = 0, 1, 2, 5, 8, 9, 10, 11
 # The entries of `counts`. Opaque fragments come first. MOST_NEEDED above the capacity means "draw again".
-OPAQUE_COUNT, COUNT, MOST_NEEDED = range(3)
+OPAQUE_COUNT, COUNT, LAYERS, MOST_NEEDED = range(4)
 
 OPAQUE_CAPACITY = TILE * TILE * MOST_SAMPLES
 
@@ -32,7 +32,8 @@ class FragmentList(NamedTuple):
     ints: NDArray[np.int32]
     floats: NDArray[np.float32]
     counts: NDArray[np.int64]
-    layer_lanes: NDArray[np.int32]  # which pixels each block's opaque fragments are at, layer by layer, then 0
+    layers: NDArray[np.int32]  # for each run of opaque fragments: its block, and below that a bit for each pixel
+    last_ids: NDArray[np.int32]  # of each block, among the fragments that are not yet listed
     first_in_pixel: NDArray[np.int32]
     pixels: NDArray[np.float32]  # added and through, in the order of the blocks
 
@@ -44,9 +45,10 @@ def fragment_list(capacity: int = OPAQUE_CAPACITY) -> FragmentList:
         ints=aligned((ORDER + 1, row), np.int32),
         floats=aligned((KEY + 1, row), np.float32),
         counts=np.zeros(16, np.int64),
-        layer_lanes=aligned(BLOCKS * (MOST_SAMPLES + 1), np.int32),
+        layers=aligned(OPAQUE_CAPACITY, np.int32),
+        last_ids=aligned(BLOCKS, np.int32),
         first_in_pixel=aligned(TILE * TILE, np.int32),
-        pixels=aligned((6, TILE * TILE), np.float32),
+        pixels=aligned((6, TILE * TILE + LANES), np.float32),
     )
 
 
@@ -54,7 +56,7 @@ def fragment_list(capacity: int = OPAQUE_CAPACITY) -> FragmentList:
 def append(listed: FragmentList, at: int, ids: Ints, x: Ints, y: Ints, held: Ints, pattern: NDArray[np.int32]) -> None:
     """List the lanes that hold a sample. Each is shaded amid its samples: the pixel's centre may be outside."""
     across = down = to_floats(0.0)
-    if len(pattern) > 1:
+    if len(pattern) > 1 and any_lane((held != 0) & (held != (1 << len(pattern)) - 1)):  # each pattern is centred
         for sample in range(len(pattern)):
             holds = has_sample(held, sample)
             across = where(holds, across + pattern[sample, 0], across)
@@ -62,6 +64,12 @@ def append(listed: FragmentList, at: int, ids: Ints, x: Ints, y: Ints, held: Int
         scale = (1 / (1 << SAMPLE_BITS)) / to_floats(bits_set(held))
         across, down = across * scale, down * scale
     seen = held != 0
+    if lane_bits(seen) == ALL_LANES:
+        store(listed.ints[ID], at, ids)
+        store(listed.ints[SAMPLES], at, held)
+        store(listed.floats[X], at, to_floats(x) + across)
+        store(listed.floats[Y], at, to_floats(y) + down)
+        return
     store_compressed(listed.ints[ID], at, ids, seen)
     store_compressed(listed.ints[SAMPLES], at, held, seen)
     store_compressed(listed.floats[X], at, to_floats(x) + across, seen)
@@ -76,13 +84,6 @@ def has_sample(held: Ints, sample: int) -> Mask:
 @inline
 def load_fragments(listed: FragmentList, first: int) -> Fragments:
     return Fragments(load(listed.ints[ID], first), load(listed.floats[X], first), load(listed.floats[Y], first))
-
-
-@inline
-def store_color(rows: NDArray[np.float32], row: int, first: int, lanes: Mask, color: Vec3) -> None:
-    store_where(rows[row], first, lanes, (color.x,))
-    store_where(rows[row + 1], first, lanes, (color.y,))
-    store_where(rows[row + 2], first, lanes, (color.z,))
 
 
 @formula

@@ -78,11 +78,13 @@ def bin_slices(
     view: View,
     camera_from_world: NDArray[np.float64],
     options: Options,
+    skipped: NDArray[np.bool_],
     placements: NDArray[Any],
     bins: Bins,
     next_slice: NDArray[np.int64],
     scratch: GeometryScratch,
 ) -> None:
+    """`skipped` has an entry for each cluster, or none."""
     slices, clusters = len(bins.first_entry), scene.first_cluster[len(scene.draws)]
     while True:
         slice_index = claim(next_slice, 0, 1)
@@ -94,7 +96,7 @@ def bin_slices(
         while cluster < end:
             draw, placement = scene.draws[index], placements[index]
             part = scene.parts[draw.part]
-            place(camera_from_world, scene.world_from_model[index], placement)
+            place(camera_from_world, scene.world_from_model[index], part.surface, placement)
             sides = _sides_on_screen(options.sides or draw.sides, placement.mirrored)
             width = _stroke_width(view, options, draw, part)
             if scene.first_id[index] >= scene.first_ground_id:  # the options are for the model
@@ -104,7 +106,9 @@ def bin_slices(
                 job = _Job(
                     slice_index, part, placement.camera_from_model, own, scene.first_id[index], sides, options.turns
                 )
-                if not is_in_view(view, job.camera_from_model, part, own, width + 1.0):
+                if (len(skipped) and skipped[first + own]) or not is_in_view(
+                    view, job.camera_from_model, part, own, width + 1.0
+                ):
                     continue
                 if width > 0:
                     _bin_strokes(job, view, width, bins, scratch)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.kernel.compiler import inline
+from softcg.kernel.linking import Link
 from softcg.raster.bin import TILE, Bins
 from softcg.raster.cover import TileBuffers
 from softcg.raster.fragments import FragmentList
@@ -62,9 +63,12 @@ class Job(NamedTuple):
     style: Style
     targets: Targets
     exchange: Exchange
+    find_exactly: Link
     buffers: TileBuffers
     fragments: FragmentList
     map_samples: NDArray[np.float32]
+    exact: NDArray[np.float32]  # see `hits`
+    exact_ids: NDArray[np.int32]
 
 
 @inline

@@ -10,12 +10,12 @@ from softcg.kernel.arithmetic import any_lane, clamp, first_of, to_doubles, wher
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
-from softcg.kernel.memory import gather_points, gather_rows
-from softcg.kernel.spans import Record, doubles_in, ints_in
-from softcg.kernel.vectors import cross, narrow, transform_point
+from softcg.kernel.memory import fetch_rows, gather_points, gather_rows
+from softcg.kernel.spans import Record, doubles_in, floats_in, ints_in
+from softcg.kernel.vectors import Triangle, cross, narrow, transform_point
 from softcg.raster.transform import divisor
 from softcg.shading.draws import DrawList, View, draw_holding
-from softcg.shading.surface import Hit
+from softcg.shading.surface import Hit, exact_hit
 
 
 class Fragments(NamedTuple):
@@ -34,6 +34,18 @@ class _Sheared(NamedTuple):
     w: Vec3
 
 
+class Meeting(NamedTuple):
+    """Where pixels' rays meet the planes of triangles, which may be outside them."""
+
+    face: Ints
+    vertices: tuple[Ints, Ints, Ints]
+    corners: Triangle
+    weights: Vec3
+    to_eye: Vec3
+    sheared: _Sheared
+    per_total: Floats
+
+
 @inline
 def next_draw(scene: DrawList, fragments: Fragments, waiting: Mask) -> tuple[int, Mask, Fragments]:
     """The draw of the first waiting lane, and its lanes. The rest become copies, so that all can be worked on."""
@@ -49,48 +61,73 @@ def next_draw(scene: DrawList, fragments: Fragments, waiting: Mask) -> tuple[int
 @inline
 def locate(
     view: View, part: Record, placement: Record, fragments: Fragments, first_id: int, is_stroke: bool
-) -> tuple[Hit, Vec3]:
-    """The nearest point of the primitive; and the weights of where the ray meets its plane, maybe outside it."""
-    primitives = fragments.ids - first_id
-    hit, sheared = meet_plane(view, part, placement.camera_from_model, primitives, fragments.x, fragments.y)
-    on_plane = weights = hit.weights
+) -> tuple[Hit, Meeting]:
+    """The nearest point of the primitive, in float64. The second result is where the ray meets its plane."""
+    met = meet_plane(view, part, placement.camera_from_model, fragments.ids - first_id, fragments.x, fragments.y)
+    return exact_hit(
+        met.face, met.vertices, met.corners, nearest_inside(met, is_stroke), steps_of(view, met), met.to_eye
+    ), met
+
+
+@inline
+def nearest_inside(met: Meeting, is_stroke: bool) -> Vec3:
+    weights = met.weights
     inside = (weights.x >= 0.0) & (weights.y >= 0.0) & (weights.z >= 0.0) & (weights.x + weights.y + weights.z < 2.0)
     # Snapping lets a triangle cover samples a hair outside it, and on an edge-on sliver that is a long way.
     if is_stroke:
         inside &= ~inside
-    if any_lane(~inside):
-        weights = where(inside, weights, _nearest_on_edges(sheared))
-    return Hit(hit.face, hit.vertices, hit.corners, weights, hit.weights_dx, hit.weights_dy, hit.to_eye), on_plane
+    return where(inside, weights, _nearest_on_edges(met.sheared)) if any_lane(~inside) else weights
 
 
 @formula
-def meet_plane(
-    view: View, part: Record, camera_from_model: Record, primitives: Ints, x: Floats, y: Floats
-) -> tuple[Hit, _Sheared]:
+def meet_plane(view: View, part: Record, camera_from_model: Record, primitives: Ints, x: Floats, y: Floats) -> Meeting:
     first, second, third, face = gather_rows(ints_in(part.primitives), primitives)
     points = (gather_points(doubles_in(part.surface.vertices), each) for each in (first, second, third))
     a, b, c = (transform_point(camera_from_model, point) for point in points)
+    return _meet(view, face, (first, second, third), (a, b, c), to_doubles(x), to_doubles(y))
 
+
+@formula
+def meet_plane_quickly(
+    view: View, part: Record, placement: Record, primitives: Ints, alike: bool, x: Floats, y: Floats
+) -> Meeting:
+    """The same in float32, which takes a third of the time."""
+    first, second, third, face = fetch_rows(ints_in(part.primitives), primitives, 4, alike)
+    points = (Vec3(*fetch_rows(floats_in(part.surface.offsets), each, 4, alike)[:3]) for each in (first, second, third))
+    a, b, c = (transform_point(placement.camera_from_offsets, point) for point in points)
+    return _meet(view, face, (first, second, third), (a, b, c), x, y)
+
+
+@formula
+def _meet(
+    view: View, face: Ints, vertices: tuple[Ints, Ints, Ints], corners: Triangle, x: Floats, y: Floats
+) -> Meeting:
+    a, b, c = corners
+    number = type(x).of
     # The ray passes through (ray_x, ray_y) where w is 1.
-    per_fx, per_fy = 1.0 / to_doubles(view.fx), 1.0 / to_doubles(view.fy)
-    ray_y = (to_doubles(view.cy) - to_doubles(y)) * per_fy
-    ray_x = (to_doubles(x) - view.cx + ray_y * view.skew) * per_fx
+    ray_y = (number(view.cy) - y) * (1.0 / number(view.fy))
+    ray_x = (x - view.cx + ray_y * view.skew) * (1.0 / number(view.fx))
     w = Vec3(divisor(view, a), divisor(view, b), divisor(view, c))
     sheared = _Sheared(Vec3(a.x, b.x, c.x) - w * ray_x, Vec3(a.y, b.y, c.y) - w * ray_y, w)
 
     # Each weight is the area that the ray cuts off opposite its corner. They are perspective-correct as they are.
     areas = cross(sheared.x, sheared.y)
     per_total = 1.0 / (areas.x + areas.y + areas.z)
-    weights = areas * per_total
+    to_eye = Vec3(-ray_x * view.perspective, -ray_y * view.perspective, number(1.0))
+    return Meeting(face, vertices, corners, areas * per_total, to_eye, sheared, per_total)
+
+
+@formula
+def steps_of(view: View, met: Meeting) -> tuple[Vec3, Vec3]:
+    """How the weights change from one pixel to the next, across and down."""
+    (x, y, w), number = met.sheared, type(met.per_total).of
 
     def change(of_areas: Vec3) -> Vec3:
         """The quotient rule."""
-        return narrow((of_areas - weights * (of_areas.x + of_areas.y + of_areas.z)) * per_total)
+        return narrow((of_areas - met.weights * (of_areas.x + of_areas.y + of_areas.z)) * met.per_total)
 
-    across = cross(sheared.y, w) * per_fx
-    down = (cross(sheared.x, w) - across * view.skew) * per_fy
-    to_eye = Vec3(-ray_x * view.perspective, -ray_y * view.perspective, to_doubles(1.0))
-    return Hit(face, (first, second, third), (a, b, c), weights, change(across), change(down), to_eye), sheared
+    across = cross(y, w) * (1.0 / number(view.fx))
+    return change(across), change((cross(x, w) - across * view.skew) * (1.0 / number(view.fy)))
 
 
 @inline

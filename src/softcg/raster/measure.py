@@ -11,11 +11,12 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Ints, Mask, Vec3
 from softcg.kernel.memory import claim, load, store_where
 from softcg.kernel.vectors import blend
-from softcg.raster.locate import Fragments, locate, next_draw
+from softcg.raster.locate import Fragments, meet_plane, nearest_inside, next_draw, steps_of
 from softcg.raster.neighbours import hand_to_neighbours
 from softcg.shading.draws import TRIANGLES, DrawList, View, appearance
 from softcg.shading.material import GROUND, OPAQUE, Appearance
-from softcg.shading.measurements import Measurements, Reading, record
+from softcg.shading.measurements import Measurements, Reading, record_place, record_surface, wants_surface
+from softcg.shading.surface import exact_hit
 
 ROWS_PER_TASK = 8
 
@@ -81,21 +82,30 @@ def _measure(
     part = scene.parts[draw.part]
     is_stroke = part.kind != TRIANGLES or (reading.wires_only and look.material.alpha_mode != GROUND)
     for attempt in range(2):
-        hit, on_plane = locate(view, part, look.placement, fragments, scene.first_id[index], is_stroke)
-        point, beyond = blend(hit.corners, hit.weights), blend(hit.corners, on_plane)
+        primitives = fragments.ids - scene.first_id[index]
+        met = meet_plane(view, part, look.placement.camera_from_model, primitives, fragments.x, fragments.y)
+        weights = nearest_inside(met, is_stroke)
+        point, beyond = blend(met.corners, weights), blend(met.corners, met.weights)
         if is_stroke:
             break
         astray = own & ~_is_close(point, beyond)
         point = where(astray, point, beyond)
         if attempt or not any_lane(astray) or look.material.alpha_mode != OPAQUE:
             break
-        fragments = hand_to_neighbours(
-            view, part, look.placement, fragments, scene.first_id[index], hit, on_plane, astray
-        )
+        fragments = hand_to_neighbours(view, part, look.placement, fragments, scene.first_id[index], met, astray)
 
     # The ends of a wide line reach a little past where it was clipped.
     depth = clamp(-point.z, view.near, view.far)
-    record(hit, point, depth, look, draw.instance, is_stroke, reading, out, at, own)
+    record_place(met.face, point, depth, draw.instance, is_stroke, reading, out, at, own)
+    if wants_surface(out):
+        record_surface(
+            exact_hit(met.face, met.vertices, met.corners, weights, steps_of(view, met), met.to_eye),
+            look,
+            reading,
+            out,
+            at,
+            own,
+        )
     return fragments.ids
 
 

@@ -25,9 +25,8 @@ from softcg.kernel.memory import gather_points
 from softcg.kernel.spans import Record, doubles_in
 from softcg.kernel.vectors import blend, largest, smallest
 from softcg.raster.clusters import CLUSTER_SIZE
-from softcg.raster.locate import Fragments, meet_plane
+from softcg.raster.locate import Fragments, Meeting, meet_plane
 from softcg.shading.draws import View
-from softcg.shading.surface import Hit
 
 SAME_DEPTH = 1e-6
 
@@ -39,11 +38,10 @@ def hand_to_neighbours(
     placement: Record,
     fragments: Fragments,
     first_id: int,
-    hit: Hit,
-    on_plane: Vec3,
+    met: Meeting,
     astray: Mask,
 ) -> Fragments:
-    in_model, depths = _in_model_space(part, hit, on_plane), blend(hit.corners, on_plane).z
+    in_model, depths = _in_model_space(part, met), blend(met.corners, met.weights).z
     ids, waiting = fragments.ids, lane_bits(astray)
     clusters = part.cluster_boxes.length // 6
     while waiting:
@@ -58,7 +56,7 @@ def hand_to_neighbours(
                 holding &= holding - 1
                 for at in range(start, min(start + CLUSTER_SIZE, part.count), LANES):
                     others = minimum(lane_index() + at, part.count - 1)
-                    other, _ = meet_plane(view, part, placement.camera_from_model, others, x, y)
+                    other = meet_plane(view, part, placement.camera_from_model, others, x, y)
                     is_met = _is_met(other, depth)
                     if any_lane(is_met):
                         ids = where(lane_index() == which, first_of(others, is_met) + first_id, ids)
@@ -66,9 +64,9 @@ def hand_to_neighbours(
 
 
 @formula
-def _in_model_space(part: Record, hit: Hit, weights: Vec3) -> Vec3:
-    a, b, c = (gather_points(doubles_in(part.surface.vertices), vertex) for vertex in hit.vertices)
-    return blend((a, b, c), weights)
+def _in_model_space(part: Record, met: Meeting) -> Vec3:
+    a, b, c = (gather_points(doubles_in(part.surface.vertices), vertex) for vertex in met.vertices)
+    return blend((a, b, c), met.weights)
 
 
 @formula
@@ -82,6 +80,6 @@ def _boxes_hold(part: Record, first: int, count: int, point: tuple[float, float,
 
 
 @formula
-def _is_met(hit: Hit, depth: float) -> Mask:
-    own_depth = blend(hit.corners, hit.weights).z
-    return (smallest(hit.weights) >= 0.0) & (abs(own_depth - depth) <= abs(own_depth) * SAME_DEPTH)
+def _is_met(met: Meeting, depth: float) -> Mask:
+    own_depth = blend(met.corners, met.weights).z
+    return (smallest(met.weights) >= 0.0) & (abs(own_depth - depth) <= abs(own_depth) * SAME_DEPTH)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from softcg.kernel.lanes import LANES
 from softcg.kernel.linking import UNLINKED, link
 from softcg.kernel.pool import run_together
 from softcg.kernel.spans import aligned
-from softcg.raster import resolve, see_through
+from softcg.raster import hidden, hits, resolve, see_through
 from softcg.raster.bin import PACKET_ROWS, PACKETS, PAGE, TILE, Bins
 from softcg.raster.cover import TileBuffers, tile_buffers
 from softcg.raster.exchange import exchange_fragments
@@ -34,6 +35,7 @@ SLICES_PER_THREAD = 4
 MOST_SLICES = 128
 
 _NO_EXCHANGE = Exchange()
+_NONE_SKIPPED = np.empty(0, bool)
 
 
 class _ThreadMemory(NamedTuple):
@@ -41,6 +43,8 @@ class _ThreadMemory(NamedTuple):
     tile: TileBuffers
     fragments: FragmentList
     map_samples: NDArray[np.float32]
+    exact: NDArray[np.float32]
+    exact_ids: NDArray[np.int32]
 
 
 class Rasteriser:
@@ -59,6 +63,40 @@ class Rasteriser:
         self, scene: DrawList, view: View, camera_from_world: NDArray[np.float64], options: Options, sampling: Sampling
     ) -> None:
         self._scene, self._view, self._sampling = scene, view, sampling
+        if len(self._placements) < len(scene.draws):
+            self._placements = np.empty(len(scene.draws), PLACEMENT)
+        can_hide = (
+            scene.first_cluster[-1] >= hidden.FEWEST_CLUSTERS and not options.wire_width and not len(options.turns)
+        )
+        self._bin(
+            camera_from_world, options, self._find_hidden(camera_from_world, options) if can_hide else _NONE_SKIPPED
+        )
+
+    def _find_hidden(self, camera_from_world: NDArray[np.float64], options: Options) -> NDArray[np.bool_]:
+        sightings, next_cluster = np.empty(self._scene.first_cluster[-1], hidden.SIGHTING), np.zeros(1, np.int64)
+        shared = (self._scene, self._view, camera_from_world, self._placements, sightings, next_cluster)
+        run_together(lambda _: hidden.survey(*shared), min(self.threads, len(sightings) // hidden.FEWEST_CLUSTERS))
+        occluders = hidden.choose_occluders(sightings)
+        if not len(occluders):
+            return _NONE_SKIPPED
+        skipped = np.ones(len(sightings), bool)
+        skipped[occluders] = False
+        self._bin(camera_from_world, options, skipped)
+
+        cells = self._view.height // hidden.CELL + 1, self._view.width // hidden.CELL + LANES
+        floors, threads = np.full(cells, np.inf, np.float32), min(self.threads, self.tiles)
+        memory = self._memory_for(threads)
+
+        def lower(pattern: NDArray[np.int32], next_tile: NDArray[np.int64], thread: int) -> None:
+            hidden.lower_floors(self._bins, pattern, memory[thread].tile, floors, next_tile)
+
+        for pattern in {len(each): each for each in self._sampling if len(each)}.values():
+            run_together(partial(lower, pattern, np.zeros(1, np.int64)), threads)
+        hidden.mark_hidden(sightings, floors, skipped)
+        return skipped
+
+    def _bin(self, camera_from_world: NDArray[np.float64], options: Options, skipped: NDArray[np.bool_]) -> None:
+        scene, view, sampling = self._scene, self._view, self._sampling
         across = -(-view.width // TILE)
         self.tiles = across * -(-view.height // TILE)
         threads = min(self.threads, 1 + int(scene.first_cluster[-1]) // CLUSTERS_PER_THREAD)
@@ -66,12 +104,10 @@ class Rasteriser:
         if len(self._lists) < 2 * slices * self.tiles:
             self._lists = np.empty(2 * slices * self.tiles, np.int32)
         lists = self._lists[: 2 * slices * self.tiles].reshape(2, slices, self.tiles)
-        if len(self._placements) < len(scene.draws):
-            self._placements = np.empty(len(scene.draws), PLACEMENT)
         memory = self._memory_for(threads)
 
         def bin_on(thread: int) -> None:
-            frame = (scene, view, camera_from_world, options)
+            frame = (scene, view, camera_from_world, options, skipped)
             bin_slices(*frame, self._placements, self._bins, next_slice, memory[thread].geometry)
 
         while True:
@@ -94,9 +130,12 @@ class Rasteriser:
         shared = (self._scene, self._placements, self._view, self._bins, lighting, style, targets, exchange)
 
         def draw_on(thread: int) -> None:
-            draw_tiles(Job(*shared, *memory[thread][1:]), self._sampling, stages, next_tile)
+            draw_tiles(Job(*shared, exactly, *memory[thread][1:]), self._sampling, stages, next_tile)
 
-        stages = self._stages(Job(*shared, *memory[0][1:]))
+        like = Job(*shared, UNLINKED, *memory[0][1:])
+        stages = self._stages(like)
+        is_shaded = stages.shade != UNLINKED or stages.keep_solid_samples != UNLINKED
+        exactly = link(hits.find_exactly, like, 0, False) if is_shaded else UNLINKED
         while True:
             next_tile = np.zeros(1, np.int64)
             run_together(draw_on, threads)
@@ -128,7 +167,16 @@ class Rasteriser:
 
     def _memory_for(self, threads: int) -> list[_ThreadMemory]:
         while len(self._memory) < threads:
-            self._memory.append(_ThreadMemory(geometry_scratch(), tile_buffers(), fragment_list(), map_samples()))
+            self._memory.append(
+                _ThreadMemory(
+                    geometry_scratch(),
+                    tile_buffers(),
+                    fragment_list(),
+                    map_samples(),
+                    aligned((hits.PLACE + 2, LANES), np.float32),
+                    aligned(LANES, np.int32),
+                )
+            )
         return self._memory
 
     def _make_room(self, packets: int, entries: int) -> bool:

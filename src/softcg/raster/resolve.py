@@ -9,8 +9,10 @@ from softcg.kernel.arithmetic import (
     any_lane,
     bits_set,
     count_bits,
+    highest,
     lane_bits,
     lane_index,
+    lowest_bit,
     mask_from_bits,
     maximum,
     mix,
@@ -19,60 +21,112 @@ from softcg.kernel.arithmetic import (
     where,
 )
 from softcg.kernel.compiler import inline, kernel
-from softcg.kernel.lanes import LANES, Vec3
-from softcg.kernel.memory import load, load_expanded, store
-from softcg.kernel.vectors import blend, grey, vec3
+from softcg.kernel.lanes import ALL_LANES, LANES, Ints, Vec3
+from softcg.kernel.memory import load, load_expanded, load_vector, store, store_vector
+from softcg.kernel.vectors import vec3
 from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, block_pixels
 from softcg.raster.fragments import (
     ADDED,
     COUNT,
+    ID,
+    LAYERS,
     OPAQUE_COUNT,
     SAMPLES,
     THROUGH,
     FragmentList,
+    X,
+    Y,
     append,
     load_fragments,
-    store_color,
 )
+from softcg.raster.hits import find_hit
 from softcg.raster.job import Job
-from softcg.raster.locate import locate, next_draw
+from softcg.raster.locate import Fragments
 from softcg.raster.occlusion import openness_at
 from softcg.shading.background import Rgba
 from softcg.shading.classic import Shaded, shade_classic
-from softcg.shading.draws import TRIANGLES, appearance
+from softcg.shading.draws import TRIANGLES, DrawList, appearance, draw_holding
 from softcg.shading.ground import shade_ground
+from softcg.shading.lighting import PBR
+from softcg.shading.material import MAPS
 from softcg.shading.pbr import shade_pbr
 from softcg.shading.surface import Hit
 from softcg.shading.wires import wire_coverage
 
+LARGE_RUN = 40  # fragments
+
 
 @inline
-def collect(ids: NDArray[np.int32], pattern: NDArray[np.int32], left: int, top: int, listed: FragmentList) -> None:
-    """List the opaque fragments of a tile, using up its ids."""
+def collect(
+    scene: DrawList, ids: NDArray[np.int32], pattern: NDArray[np.int32], left: int, top: int, listed: FragmentList
+) -> None:
+    """List the opaque fragments of a tile, using up its ids. They go draw by draw, so that shading fills its lanes."""
+    last_ids = listed.last_ids
+    for block in range(BLOCKS):
+        last_ids[block] = highest(_last_at_each_pixel(ids, block, len(pattern)))
+    count = layer = credit = 0
+    draw_start = scene.first_id[len(scene.draws)]
+    while True:
+        last = to_ints(-1)
+        for group in range(0, BLOCKS, LANES):
+            last = maximum(last, load(last_ids, group))
+        if highest(last) < 0:
+            break
+        if highest(last) < draw_start:
+            draw_start, credit = scene.first_id[draw_holding(scene.first_id, highest(last))], 2 * LARGE_RUN
+        # While its triangles prove large, they go one by one, so that most batches have only one.
+        first_id = highest(last) if credit > 0 else draw_start
+        credit -= count + LARGE_RUN
+        for group in range(0, BLOCKS, LANES):
+            waiting = lane_bits(load(last_ids, group) >= first_id)
+            while waiting:
+                block = group + lowest_bit(waiting)
+                waiting &= waiting - 1
+                count, layer = _collect_block(ids, pattern, left, top, listed, block, first_id, count, layer)
+        credit = min(credit + count, 4 * LARGE_RUN)
+    listed.counts[OPAQUE_COUNT] = listed.counts[COUNT] = count
+    listed.counts[LAYERS] = layer
+
+
+@inline
+def _last_at_each_pixel(ids: NDArray[np.int32], block: int, samples: int) -> Ints:
+    last: Ints = load(ids, block * samples * LANES)
+    for sample in range(1, samples):
+        last = maximum(last, load(ids, (block * samples + sample) * LANES))
+    return last
+
+
+@inline
+def _collect_block(
+    ids: NDArray[np.int32],
+    pattern: NDArray[np.int32],
+    left: int,
+    top: int,
+    listed: FragmentList,
+    block: int,
+    first_id: int,
+    count: int,
+    layer: int,
+) -> tuple[int, int]:
+    """Peel off layers, each with one fragment of a pixel at most, until no id from `first_id` up is left."""
     samples = len(pattern)
     across, down = block_pixels()
-    count = layer = 0
-    for block in range(BLOCKS):
-        x, y = across + (left + block % BLOCKS_ACROSS * BLOCK), down + (top + block // BLOCKS_ACROSS * BLOCK)
-        while True:
-            chosen = to_ints(-1)
-            for sample in range(samples):
-                chosen = maximum(chosen, load(ids, (block * samples + sample) * LANES))
-            seen = chosen >= 0
-            listed.layer_lanes[layer] = lane_bits(seen)
-            layer += 1
-            if not any_lane(seen):
-                break
-
-            held = to_ints(0)
-            for sample in range(samples):
-                at = (block * samples + sample) * LANES
-                same = seen & (load(ids, at) == chosen)
-                store(ids, at, where(same, -1, load(ids, at)))
-                held = where(same, held | (1 << sample), held)
-            append(listed, count, chosen, x, y, held, pattern)
-            count += count_bits(lane_bits(seen))
-    listed.counts[OPAQUE_COUNT] = listed.counts[COUNT] = count
+    x, y = across + (left + (block & (BLOCKS_ACROSS - 1)) * BLOCK), down + (top + block // BLOCKS_ACROSS * BLOCK)
+    chosen = _last_at_each_pixel(ids, block, samples)
+    while listed.last_ids[block] >= first_id:
+        seen, held, remaining = chosen >= first_id, to_ints(0), to_ints(-1)
+        for sample in range(samples):
+            at = (block * samples + sample) * LANES
+            own = load(ids, at)
+            same = seen & (own == chosen)
+            own |= -to_ints(same)
+            store(ids, at, own)
+            held, remaining = held | (to_ints(same) << sample), maximum(remaining, own)
+        append(listed, count, chosen, x, y, held, pattern)
+        listed.layers[layer] = (block << LANES) | lane_bits(seen)
+        count, layer, chosen = count + count_bits(lane_bits(seen)), layer + 1, remaining
+        listed.last_ids[block] = highest(remaining)
+    return count, layer
 
 
 @kernel
@@ -87,7 +141,7 @@ def shade_physically(job: Job, tile: int) -> None:
 
 @kernel
 def shade_the_ground(job: Job, tile: int) -> None:
-    shade_fragments(job, shade_ground, job.fragments.counts[OPAQUE_COUNT] & -LANES, True)
+    shade_fragments(job, shade_ground, job.fragments.counts[OPAQUE_COUNT], True)
 
 
 @inline
@@ -95,31 +149,45 @@ def shade_fragments(job: Job, shader: Any, start: int, is_ground: bool) -> None:
     """Run a shader over the ground's fragments, or over all the others."""
     scene, style, listed = job.scene, job.style, job.fragments
     count = listed.counts[COUNT]
-    for first in range(start, count, LANES):
+    index, first = 0, start
+    while first < count:
         batch = load_fragments(listed, first)
-        waiting = (lane_index() < count - first) & (
-            (batch.ids >= scene.first_ground_id) ^ mask_from_bits(is_ground - 1)
+        first_id = listed.ints[ID, first]
+        if not scene.first_id[index] <= first_id < scene.first_id[index + 1]:
+            index = draw_holding(scene.first_id, first_id)
+        own = (
+            (lane_index() < count - first)
+            & (batch.ids >= scene.first_id[index])
+            & (batch.ids < scene.first_id[index + 1])
         )
-        while any_lane(waiting):
-            index, own, fragments = next_draw(scene, batch, waiting)
-            waiting &= ~own
+        if (first_id >= scene.first_ground_id) == is_ground:
+            if any_lane(~own):  # the others become copies, and their results are written over by the next draw
+                batch = where(
+                    own,
+                    batch,
+                    Fragments(
+                        to_ints(first_id), to_floats(listed.floats[X, first]), to_floats(listed.floats[Y, first])
+                    ),
+                )
             part = scene.parts[scene.draws[index].part]
             look = appearance(scene, job.placements, index, style.anisotropy, job.map_samples)
             has_wires = style.wire_width > 0 and part.kind == TRIANGLES and not is_ground
             is_stroke = part.kind != TRIANGLES or (has_wires and style.wires_only)
-            hit, _ = locate(job.camera, part, look.placement, fragments, scene.first_id[index], is_stroke)
+            wants_steps = has_wires or job.lighting.model == PBR or look.material.rows_up_to[MAPS - 1] > 0
+            hit = find_hit(job, index, batch, is_stroke, wants_steps)
 
             openness = to_floats(1.0)
             if len(style.openness) and (is_ground or not style.occlude_ground_only):
-                openness = openness_at(style.openness, fragments, to_floats(-blend(hit.corners, hit.weights).z))
+                openness = openness_at(style.openness, batch, -hit.position.z)
             shaded = shader(hit, look, job.lighting, openness)
             if has_wires:
                 shaded = _with_wires(
                     shaded, hit, style.wire_color, style.wire_width, style.wires_only, job.camera.perspective
                 )
-            store_color(listed.floats, ADDED, first, own, shaded.added)
-            if first + LANES > listed.counts[OPAQUE_COUNT]:
-                store_color(listed.floats, THROUGH, first, own, shaded.through)
+            store_vector(listed.floats, ADDED, first, shaded.added)
+            if first >= listed.counts[OPAQUE_COUNT]:
+                store_vector(listed.floats, THROUGH, first, shaded.through)
+        first += lowest_bit(~lane_bits(own))
 
 
 @inline
@@ -129,15 +197,22 @@ def _with_wires(shaded: Shaded, hit: Hit, color: Rgba, width: float, wires_only:
 
 
 @inline
-def average_block(listed: FragmentList, layer: int, first: int, samples: int) -> tuple[Shaded, int, int]:
-    """The opaque block that starts at a layer and a fragment, and where the next block starts."""
-    added, coverage = vec3(0.0, 0.0, 0.0), to_floats(0.0)
-    while listed.layer_lanes[layer]:
-        lanes = listed.layer_lanes[layer]
+def average(listed: FragmentList, samples: int) -> None:
+    """Add up the opaque fragments in `pixels`: their colour, and how much they cover. `last_ids` marks the blocks."""
+    first, pixels = 0, listed.pixels
+    for layer in range(listed.counts[LAYERS]):
+        block, lanes = listed.layers[layer] >> LANES, listed.layers[layer] & ALL_LANES
         seen, rows = mask_from_bits(lanes), listed.floats
-        share = to_floats(bits_set(load_expanded(listed.ints[SAMPLES], first, seen))) * (1 / samples)
-        red, green = load_expanded(rows[ADDED], first, seen), load_expanded(rows[ADDED + 1], first, seen)
-        added += Vec3(red, green, load_expanded(rows[ADDED + 2], first, seen)) * share
-        coverage += share
-        layer, first = layer + 1, first + count_bits(lanes)
-    return Shaded(added, grey(1.0 - coverage)), layer + 1, first
+        share = where(seen, to_floats(1.0), 0.0)
+        if samples > 1:
+            share = to_floats(bits_set(load_expanded(listed.ints[SAMPLES], first, seen))) * (1 / samples)
+        added = load_vector(rows, ADDED, first)
+        if lanes != ALL_LANES:
+            red, green = load_expanded(rows[ADDED], first, seen), load_expanded(rows[ADDED + 1], first, seen)
+            added = Vec3(red, green, load_expanded(rows[ADDED + 2], first, seen))
+        added *= share
+        if listed.last_ids[block] >= 0:
+            added, share = added + load_vector(pixels, 0, block * LANES), share + load(pixels[3], block * LANES)
+        store_vector(pixels, 0, block * LANES, added)
+        store(pixels[3], block * LANES, share)
+        listed.last_ids[block], first = 0, first + count_bits(lanes)

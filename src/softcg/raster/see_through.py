@@ -21,12 +21,11 @@ from softcg.kernel.arithmetic import (
     where,
 )
 from softcg.kernel.compiler import inline, kernel
-from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import LANES, Ints, Mask
+from softcg.kernel.lanes import LANES, Mask
 from softcg.kernel.memory import gather, load, load_vector, store, store_compressed
 from softcg.raster import cover
 from softcg.raster.bin import TILE
-from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, block_pixels, cover_range
+from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, block_pixels, cover_range, slot_of
 from softcg.raster.fragments import (
     ADDED,
     COUNT,
@@ -48,8 +47,9 @@ from softcg.raster.fragments import (
     load_fragments,
     pixel_of,
 )
+from softcg.raster.hits import find_hit
 from softcg.raster.job import ALL_BUT_CLEAR, SOLID_AND_GROUND, Job, tile_corner
-from softcg.raster.locate import Fragments, locate, next_draw
+from softcg.raster.locate import Fragments, next_draw
 from softcg.raster.pictures import finish_block, write_block
 from softcg.raster.samples import SAMPLE_BITS
 from softcg.shading.classic import Shaded
@@ -112,13 +112,12 @@ def keep_solid_samples(job: Job, tile: int, pattern: NDArray[np.int32]) -> None:
         batch = load_fragments(listed, first)
         is_listed = lane_index() < listed.counts[COUNT] - first
         x, y = where(is_listed, (pixel_of(batch.x), pixel_of(batch.y)), (to_ints(left), to_ints(top)))
-        place = _place_in_tile(x - left, y - top)
         for sample in range(len(pattern)):
             dx, dy = pattern[sample, 0] / (1 << SAMPLE_BITS), pattern[sample, 1] / (1 << SAMPLE_BITS)
             nearness = load(listed.floats[NEARNESS], first) + (
                 load(listed.floats[SLOPE_X], first) * dx + load(listed.floats[SLOPE_Y], first) * dy
             )
-            slots = ((place >> 4) * len(pattern) + sample) * LANES + (place & (LANES - 1))
+            slots = slot_of(x - left, y - top, len(pattern), sample)
             waiting = is_listed & has_sample(load(listed.ints[SAMPLES], first), sample)
             waiting &= nearness >= gather(buffers.nearness, slots)
             while any_lane(waiting):
@@ -129,7 +128,7 @@ def keep_solid_samples(job: Job, tile: int, pattern: NDArray[np.int32]) -> None:
                 part = scene.parts[scene.draws[index].part]
                 look = appearance(scene, job.placements, index, job.style.anisotropy, job.map_samples)
                 is_stroke = part.kind != TRIANGLES or job.style.wires_only
-                hit, _ = locate(job.camera, part, look.placement, fragments, scene.first_id[index], is_stroke)
+                hit = find_hit(job, index, fragments, is_stroke, True)
                 solid = lane_bits(own & _is_solid(hit, look, job.style.blended_surfaces))
                 while solid:
                     which = lowest_bit(solid)
@@ -151,11 +150,6 @@ def _is_solid(hit: Hit, look: Appearance, blended_surfaces: int) -> Mask:
     if blended_surfaces == ALL_BUT_CLEAR:
         return alpha >= LEAST_VISIBLE
     return alpha * material.solidity >= LEAST_SOLID  # type: ignore[no-any-return]
-
-
-@formula
-def _place_in_tile(x: Ints, y: Ints) -> Ints:
-    return (((y >> 2) * BLOCKS_ACROSS + (x >> 2)) * BLOCK + (y & 3)) * BLOCK + (x & 3)
 
 
 @kernel
@@ -189,7 +183,7 @@ def _link_by_pixel(listed: FragmentList, left: int, top: int) -> None:
     for pixel in range(0, TILE * TILE, LANES):
         store(listed.first_in_pixel, pixel, -1)
     for first in range(0, listed.counts[COUNT], LANES):
-        places = _place_in_tile(pixel_of(load(floats[X], first)) - left, pixel_of(load(floats[Y], first)) - top)
+        places = slot_of(pixel_of(load(floats[X], first)) - left, pixel_of(load(floats[Y], first)) - top, 1, 0)
         for fragment in range(first, min(first + LANES, listed.counts[COUNT])):
             pixel = lane(places, fragment - first)
             listed.ints[NEXT, fragment], listed.first_in_pixel[pixel] = listed.first_in_pixel[pixel], fragment

@@ -10,14 +10,15 @@ from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats
 from softcg.kernel.linking import UNLINKED, Link, call_linked
-from softcg.kernel.memory import claim, load
-from softcg.kernel.vectors import vec3
+from softcg.kernel.memory import claim, load, load_vector
+from softcg.kernel.vectors import grey, vec3
 from softcg.raster.bin import PACKET, PACKET_ROWS, Bins
-from softcg.raster.cover import BLOCKS, clear_tile, cover_range, keep_nearest
+from softcg.raster.cover import BLOCKS, clear_tile
+from softcg.raster.depth_test import cover_opaque
 from softcg.raster.fragments import COUNT, OPAQUE_COUNT
 from softcg.raster.job import Job, tile_corner
 from softcg.raster.pictures import fill_tile, finish_block, write_block
-from softcg.raster.resolve import average_block, collect
+from softcg.raster.resolve import average, collect
 from softcg.raster.samples import Sampling
 from softcg.shading.classic import Shaded
 from softcg.shading.draws import View
@@ -58,7 +59,7 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
             is_centre = index == 0 and len(sampling.centre) > 0
             pattern = sampling.centre if is_centre else sampling.color
             clear_tile(job.buffers, len(pattern))
-            cover_range(job.bins, tile, pattern, 0, scene.first_masked_id, job.buffers, keep_nearest, None)
+            cover_opaque(job.bins, tile, pattern, scene.first_masked_id, job.buffers)
             tested_end = end_id if is_centre else scene.first_blended_id
             if last_id >= scene.first_masked_id and tested_end > scene.first_masked_id:
                 job.fragments.counts[COUNT] = 0
@@ -75,7 +76,7 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
             continue
 
         counts = job.fragments.counts
-        collect(job.buffers.ids, sampling.color, left, top, job.fragments)
+        collect(scene, job.buffers.ids, sampling.color, left, top, job.fragments)
         if has_blending:
             call_linked(stages.list_fragments, job, tile, sampling.color, scene.first_blended_id, end_id)
         call_linked(stages.shade, job, tile)
@@ -84,13 +85,14 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
         if counts[COUNT] > counts[OPAQUE_COUNT]:
             call_linked(stages.composite, job, tile, sampling.color)
             continue
-        layer = first = 0
+        average(job.fragments, len(sampling.color))
         for block in range(BLOCKS):
-            if job.fragments.layer_lanes[layer] or len(style.backdrop):
-                shaded, layer, first = average_block(job.fragments, layer, first, len(sampling.color))
+            pixels = background
+            if job.fragments.last_ids[block] >= 0 or len(style.backdrop):
+                shaded, sums = nothing, job.fragments.pixels
+                if job.fragments.last_ids[block] >= 0:
+                    shaded = Shaded(load_vector(sums, 0, block * LANES), grey(1.0 - load(sums[3], block * LANES)))
                 pixels = finish_block(shaded, style.background, style.backdrop, left, top, block)
-            else:
-                pixels, layer = background, layer + 1
             write_block(targets.color, left, top, block, pixels)
 
 

@@ -15,6 +15,7 @@ from softcg.kernel.arithmetic import (
     floats_from_bits,
     floor,
     lane_index,
+    to_doubles,
     to_floats,
     to_ints,
     where,
@@ -93,12 +94,16 @@ def sides_beyond(view: View, clip: Clip, margin: float) -> Ints:
 
 @inline
 def is_in_view(view: View, camera_from_model: Record, part: Record, cluster: int, margin: float) -> bool:
-    boxes = doubles_in(part.cluster_boxes)
-    corner = lane_index()
-    x = gather_points(boxes, (corner & 1) + 2 * cluster).x
-    y = gather_points(boxes, ((corner >> 1) & 1) + 2 * cluster).y
-    z = gather_points(boxes, ((corner >> 2) & 1) + 2 * cluster).z
-    return common_bits(sides_beyond(view, to_clip(view, camera_from_model, Vec3(x, y, z)), margin)) == 0
+    return common_bits(sides_beyond(view, to_clip(view, camera_from_model, box_corners(part, cluster)), margin)) == 0
+
+
+@inline
+def box_corners(part: Record, cluster: int) -> Vec3:
+    """The eight corners of a cluster's box, twice."""
+    boxes, corner, at = doubles_in(part.cluster_boxes), lane_index(), 6 * cluster
+    x = where((corner & 1) == 0, to_doubles(boxes[at]), boxes[at + 3])
+    y = where((corner & 2) == 0, to_doubles(boxes[at + 1]), boxes[at + 4])
+    return Vec3(x, y, where((corner & 4) == 0, to_doubles(boxes[at + 2]), boxes[at + 5]))
 
 
 @inline

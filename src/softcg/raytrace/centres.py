@@ -8,14 +8,14 @@ from softcg.kernel.compiler import kernel
 from softcg.kernel.lanes import LANES
 from softcg.kernel.linking import call_linked
 from softcg.kernel.memory import load, store_where
-from softcg.kernel.vectors import blend, dot
+from softcg.kernel.vectors import dot
 from softcg.raytrace.hits import meet
 from softcg.raytrace.job import Job, look_of
 from softcg.raytrace.lens import camera_rays
 from softcg.raytrace.probes import TO_FIRST_VISIBLE
 from softcg.raytrace.rays import DRAW, ID, append
 from softcg.shading.draws import TRIANGLES
-from softcg.shading.measurements import Measurements, Reading, record
+from softcg.shading.measurements import Measurements, Reading, record_place, record_surface
 
 
 @kernel
@@ -37,10 +37,8 @@ def measure_rows(
                 draw = first_of(draws, waiting)
                 own = waiting & (draws == draw)
                 waiting &= ~own
-                hit = meet(job, draw, where(own, ids, first_of(ids, own)), ray, 1.0)
-                point = blend(hit.corners, hit.weights)
+                hit, point = meet(job, draw, where(own, ids, first_of(ids, own)), ray, 1.0)
                 depth = sqrt(dot(point, point)) if job.lens.depth_is_distance else -point.z
                 is_stroke = scene.parts[scene.draws[draw].part].kind != TRIANGLES
-                record(
-                    hit, point, depth, look_of(job, draw), scene.draws[draw].instance, is_stroke, reading, out, at, own
-                )
+                record_place(hit.face, point, depth, scene.draws[draw].instance, is_stroke, reading, out, at, own)
+                record_surface(hit, look_of(job, draw), reading, out, at, own)

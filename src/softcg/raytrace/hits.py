@@ -18,6 +18,7 @@ from softcg.kernel.vectors import (
     saturate,
     smallest,
     transform_point,
+    vec3,
     widen,
 )
 from softcg.raytrace.directions import around
@@ -25,7 +26,7 @@ from softcg.raytrace.job import Job
 from softcg.raytrace.rays import Ray
 from softcg.raytrace.strokes import closest_approach
 from softcg.shading.draws import TRIANGLES
-from softcg.shading.surface import Hit, Normals, bulge, face_normal
+from softcg.shading.surface import Hit, Normals, bulge, exact_hit, face_normal
 
 # A ray leaves from this far off its surface, as a share of the distance from the camera. That clears faces
 # which were meant to coincide but were rounded to float32 in their file.
@@ -40,17 +41,17 @@ class Departure(NamedTuple):
 
 
 @inline
-def meet(job: Job, draw: int, ids: Ints, ray: Ray, footprint: float) -> Hit:
-    """`footprint` scales the ray's cone."""
+def meet(job: Job, draw: int, ids: Ints, ray: Ray, footprint: float) -> tuple[Hit, Vec3]:
+    """Also returns the point in float64. `footprint` scales the ray's cone."""
     scene = job.tracer.scene
     part = scene.parts[scene.draws[draw].part]
     face, vertices, corners = _corners(part, job.placements[draw].camera_from_model, ids - scene.first_id[draw])
-    if part.kind != TRIANGLES:
-        along, _, gap = closest_approach(ray.origin, ray.direction, corners[0], corners[1])
-        still = narrow(gap) * 0.0
-        return Hit(face, vertices, corners, Vec3(1.0 - along, along, to_doubles(0.0)), still, still, -ray.direction)
-    weights, across, down = _on_triangle(corners, ray, footprint)
-    return Hit(face, vertices, corners, weights, across, down, -ray.direction)
+    if part.kind == TRIANGLES:
+        weights, across, down = _on_triangle(corners, ray, footprint)
+    else:
+        along, _, _ = closest_approach(ray.origin, ray.direction, corners[0], corners[1])
+        weights, across, down = Vec3(1.0 - along, along, to_doubles(0.0)), vec3(0.0, 0.0, 0.0), vec3(0.0, 0.0, 0.0)
+    return exact_hit(face, vertices, corners, weights, (across, down), -ray.direction), blend(corners, weights)
 
 
 @formula
@@ -92,7 +93,6 @@ def _on_triangle(corners: Triangle, ray: Ray, footprint: float) -> tuple[Vec3, V
 
 
 @formula
-def departure(hit: Hit, normals: Normals) -> Departure:
-    point = blend(hit.corners, hit.weights)
+def departure(hit: Hit, point: Vec3, normals: Normals, placement: Record) -> Departure:
     off = widen(face_normal(hit)) * (sqrt(dot(point, point)) * CLEARANCE)
-    return Departure(point + off + widen(bulge(hit, normals)), point - off)
+    return Departure(point + off + widen(bulge(hit, normals, placement)), point - off)

@@ -10,7 +10,7 @@ from softcg.kernel.arithmetic import any_lane, maximum, to_floats, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Mask, Vec3
-from softcg.kernel.vectors import blend, dot, largest, narrow, normalize, saturate, vec3
+from softcg.kernel.vectors import dot, largest, narrow, normalize, saturate, vec3, widen
 from softcg.raytrace.directions import glossy_density, matte_direction, reflected, visible_facet
 from softcg.raytrace.film import LIT, add_color
 from softcg.raytrace.hits import departure
@@ -24,7 +24,7 @@ from softcg.shading.layers import LEAST_ALPHA, Layers, Lobe, layers_at, matte_al
 from softcg.shading.lighting import DIRECTIONAL, POSITIONAL, ambient_light, arriving, lambert
 from softcg.shading.material import COLOR, TRANSMISSION, Appearance, base_color, emission, sample_maps
 from softcg.shading.shadows import Receiver
-from softcg.shading.surface import corner_normals, smooth_normal
+from softcg.shading.surface import corner_normals
 
 WIDELY_SCATTERED = 4.0  # a density
 GLINT_BLUR = 0.7  # radians
@@ -38,9 +38,9 @@ def shade_paths(job: Job, start: int, end: int) -> None:
         # A path's last ray only looks for light.
         scatters = batch.own & (ray.bounces <= job.effects.bounces)
         normals = corner_normals(hit, look.surface, look.placement, False)
-        leaving = departure(hit, normals)
+        leaving = departure(hit, batch.point, normals, look.placement)
         if not look.material.unlit:
-            trace_lamps(job, ray, leaving.above, smooth_normal(hit, normals, narrow(hit.weights)), scatters, False)
+            trace_lamps(job, ray, leaving.above, normals.smooth, scatters, False)
         sample_maps(hit, look, COLOR if look.material.unlit else TRANSMISSION)
         color, alpha = base_color(hit, look)
         if look.material.unlit:
@@ -64,7 +64,8 @@ def _glow(job: Job, batch: Batch, look: Appearance) -> Vec3:
     glow, hit, ray = emission(look), batch.hit, batch.ray
     if not any_lane(largest(glow) > 0.0):
         return glow
-    density = emitter_density(job, batch.draw, hit.corners, blend(hit.corners, hit.weights) - ray.origin)
+    corners = (widen(hit.corners[0]), widen(hit.corners[1]), widen(hit.corners[2]))
+    density = emitter_density(job, batch.draw, corners, batch.point - ray.origin)
     return glow * where(density > 0.0, where(ray.density > 0.0, _credit(ray.density, density), 1.0), 0.0)
 
 
@@ -75,7 +76,7 @@ def _direct_light(job: Job, ray: Ray, layers: Layers, chances: Vec3, origin: Vec
     blur = where((ray.density > 0.0) & (ray.density < WIDELY_SCATTERED), to_floats(-GLINT_BLUR), 0.0)
     for index in range(len(lighting.lights)):
         if lighting.lights[index].kind == DIRECTIONAL or lighting.lights[index].kind == POSITIONAL:
-            shine, to_light = arriving(lighting, index, position, Receiver(position, position))
+            shine, to_light = arriving(lighting, index, position, Receiver(position, position, position))
             light += shine * reflectance(layers, to_light, blur)
 
     for is_sky in (True, False):

@@ -7,7 +7,7 @@ from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
 from softcg.kernel.linking import call_linked
 from softcg.kernel.memory import load, load_vector, store, store_vector
-from softcg.kernel.vectors import dot, grey, largest, narrow, normalize, spread, vec3, widen
+from softcg.kernel.vectors import dot, grey, largest, narrow, spread, vec3, widen
 from softcg.raytrace.directions import matte_direction, towards_disc
 from softcg.raytrace.hits import meet
 from softcg.raytrace.job import FOR_LAMPS, FOR_OCCLUSION, Job, look_of, random_for
@@ -53,7 +53,7 @@ def follow(job: Job, aim: int) -> None:
             draw = first_of(draws, waiting)
             own = waiting & (draws == draw)
             waiting &= ~own
-            hit = meet(job, draw, where(own, ids, first_of(ids, own)), ray, job.lens.footprint)
+            hit, _ = meet(job, draw, where(own, ids, first_of(ids, own)), ray, job.lens.footprint)
             weight = where(own, weight * _clearness(hit, look_of(job, draw), aim), weight)
         goes_on = (ids >= 0) & (largest(weight) > 0.0)
         stopped_by, stopped_in = where(goes_on, (to_ints(-1), to_ints(-1)), (stopped_by, stopped_in))
@@ -76,7 +76,7 @@ def _clearness(hit: Hit, look: Appearance, aim: int) -> Vec3:
     clear = grey(1.0 - alpha)
     if is_glass:
         head_on = largest(spread(material.reflectance))
-        entering = (1.0 - head_on) * (1.0 - grazing_share(dot(face_normal(hit), narrow(normalize(hit.to_eye)))))
+        entering = (1.0 - head_on) * (1.0 - grazing_share(dot(face_normal(hit), hit.to_eye)))
         dielectric = 1.0 - mapped(look, METALLIC_ROUGHNESS, BLUE) * material.metallic
         clear += color * (mapped(look, TRANSMISSION, RED) * material.transmission * entering * dielectric * alpha)
     return clear

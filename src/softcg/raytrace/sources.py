@@ -148,7 +148,9 @@ def aim_at_emitter(job: Job, origin: Vec3, random: Pair, wanted: Mask) -> Aim:
         look = look_of(job, draw)
         glow = spread(look.material.emissive)
         if look.material.rows[EMISSIVE] or look.material.alpha_mode != OPAQUE:
-            hit = meet(job, draw, where(own, ids, first_of(ids, own)), probe(origin, offset, to_floats(1.0), own), 0.0)
+            hit, _ = meet(
+                job, draw, where(own, ids, first_of(ids, own)), probe(origin, offset, to_floats(1.0), own), 0.0
+            )
             sample_maps(hit, look, EMISSIVE)
             glow = emission(look) * base_color(hit, look)[1]
         own_density = emitter_density(job, draw, corners, offset)

@@ -63,6 +63,7 @@ class Batch(NamedTuple):
     ids: Ints
     t: Floats
     hit: Hit
+    point: Vec3  # float64
 
 
 class Turn(NamedTuple):
@@ -87,7 +88,7 @@ def next_batch(job: Job, start: int, end: int) -> tuple[Batch, int]:
     own = (lane_index() < end - start) & (draws == draw)
     slots = where(own, slots, order[start])
     ray, ids = fetch(wave, slots, wave.ints.shape[1]), gather(wave.ints[ID], slots)
-    hit = meet(job, draw, ids, ray, job.lens.footprint)
+    hit, point = meet(job, draw, ids, ray, job.lens.footprint)
 
     scene = job.tracer.scene
     if (
@@ -100,7 +101,9 @@ def next_batch(job: Job, start: int, end: int) -> tuple[Batch, int]:
         inked = ray.weight * share
         add_plain(job.work.film, ray.pixel, inked * vec3(color[0], color[1], color[2]), largest(inked), seen)
         ray = _weighted(ray, ray.weight - inked)
-    return Batch(ray, own, draw, ids, gather(wave.doubles[LIMIT], slots), hit), start + count_bits(lane_bits(own))
+    return Batch(ray, own, draw, ids, gather(wave.doubles[LIMIT], slots), hit, point), start + count_bits(
+        lane_bits(own)
+    )
 
 
 @inline

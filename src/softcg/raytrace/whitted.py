@@ -3,7 +3,7 @@
 from softcg.kernel.arithmetic import any_lane, clamp, maximum, to_floats, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import Floats, Vec3
-from softcg.kernel.vectors import dot, grey, largest, narrow, saturate, vec3
+from softcg.kernel.vectors import dot, grey, largest, saturate, vec3
 from softcg.raytrace.directions import reflected, visible_facet
 from softcg.raytrace.film import LIT, add_color
 from softcg.raytrace.hits import Departure, departure
@@ -17,7 +17,7 @@ from softcg.shading.layers import Layers, Lobe, layers_at, reaching_base
 from softcg.shading.lighting import FLAT, UNLIT, ambient_light
 from softcg.shading.material import COLOR, MASKED, TRANSMISSION, base_color, sample_maps
 from softcg.shading.pbr import mirrored, occluded, radiance_of
-from softcg.shading.surface import Normals, corner_normals, face_normal, smooth_normal
+from softcg.shading.surface import Normals, corner_normals, face_normal
 
 # Between these roughnesses, traced reflections give way to the blurred environment, which has no noise.
 POLISHED, ROUGH = 0.3, 0.45
@@ -30,7 +30,7 @@ def shade_physically(job: Job, start: int, end: int) -> None:
         batch, start = next_batch(job, start, end)
         hit, look = batch.hit, look_of(job, batch.draw)
         normals = corner_normals(hit, look.surface, look.placement, False)
-        leaving = departure(hit, normals)
+        leaving = departure(hit, batch.point, normals, look.placement)
         openness = to_floats(1.0) if look.material.unlit else _probe(job, batch, normals, leaving, False)
         sample_maps(hit, look, COLOR if look.material.unlit else TRANSMISSION)
         color, alpha = base_color(hit, look)
@@ -80,7 +80,7 @@ def shade_classically(job: Job, start: int, end: int) -> None:
         look, openness = look_of(job, batch.draw), to_floats(1.0)
         if job.lighting.model != UNLIT and not look.material.unlit:
             normals = corner_normals(batch.hit, look.surface, look.placement, job.lighting.model == FLAT)
-            openness = _probe(job, batch, normals, departure(batch.hit, normals), False)
+            openness = _probe(job, batch, normals, departure(batch.hit, batch.point, normals, look.placement), False)
         shaded = shade_classic(batch.hit, look, job.lighting, openness)
         # The rasteriser shades only the samples that a mask keeps. Here it has yet to be applied.
         kept = base_color(batch.hit, look)[1] if look.material.alpha_mode == MASKED else to_floats(1.0)
@@ -93,7 +93,7 @@ def shade_the_ground(job: Job, start: int, end: int) -> None:
         batch, start = next_batch(job, start, end)
         look = look_of(job, batch.draw)
         normals = corner_normals(batch.hit, look.surface, look.placement, True)
-        openness = _probe(job, batch, normals, departure(batch.hit, normals), True)
+        openness = _probe(job, batch, normals, departure(batch.hit, batch.point, normals, look.placement), True)
         shaded = shade_ground(batch.hit, look, job.lighting, openness)
         show_as_it_is(job, batch, shaded.added, 1.0 - shaded.through.x)
 
@@ -103,7 +103,7 @@ def _probe(job: Job, batch: Batch, normals: Normals, leaving: Departure, is_grou
     """Trace the shadow rays. Returns how open the points are to their surroundings."""
     if not (len(job.lighting.traced) or job.effects.occlusion_radius > 0):
         return to_floats(1.0)
-    normal = smooth_normal(batch.hit, normals, narrow(batch.hit.weights))
+    normal = normals.smooth
     trace_lamps(job, batch.ray, leaving.above, normal, batch.own, True)
     if job.effects.occlusion_radius > 0 and (is_ground or not job.effects.occlude_ground_only):
         return trace_openness(job, batch.ray, leaving.above, normal, batch.own)

@@ -175,5 +175,6 @@ def _texture_record(texture: Texture, levels: mipmaps.Mipmaps, is_weighted: bool
         texture.filter == "nearest",
         texture.magnify == "nearest",
         texture.uv_set,
+        (texture.transform != np.eye(2, 3)).any(),
         is_weighted,
     )

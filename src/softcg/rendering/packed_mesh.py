@@ -40,6 +40,13 @@ class PackedMesh:
         self.parts = _parts(mesh.topology, len(mesh.vertices))
         self.vertices = mesh.vertices
         self.bounds = mesh.bounds if len(mesh.drawn_vertices) else np.zeros((2, 3))
+        self._centre, self._reach = (
+            (self.bounds[0] + self.bounds[1]) / 2,
+            float(np.ptp(self.bounds, axis=0).max()) / 2 or 1.0,
+        )
+        self._offsets = np.zeros((len(mesh.vertices), 4), np.float32)
+        with np.errstate(all="ignore"):  # a vertex that nothing uses may be anywhere
+            np.divide(mesh.vertices - self._centre, self._reach, out=self._offsets[:, :3], casting="same_kind")
         self._uvs = mesh.uvs, mesh.uvs2
         self._tangents = Attribute(mesh.tangents)
         self._boxes = [cluster_boxes(part.clusters, mesh.vertices) for part in self.parts]
@@ -79,7 +86,8 @@ class PackedMesh:
         """A row for a table of PART."""
         part = self.parts[index]
         attributes = (self.normals(part), self._tangents, self._colors(part))
-        surface = (span_of(self.vertices), *map(span_of, self._uvs), *(each.record() for each in attributes))
+        points = (span_of(self.vertices), span_of(self._offsets), self._centre, self._reach)
+        surface = (*points, *map(span_of, self._uvs), *(each.record() for each in attributes))
         spans = [*map(span_of, part.clusters), span_of(self._boxes[index])]
         return (surface, *spans, len(part.clusters.primitives), part.kind)
 

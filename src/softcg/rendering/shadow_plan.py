@@ -16,6 +16,7 @@ from softcg.geometry.poses import look_at
 from softcg.rendering.view import NEAR_SHARE
 from softcg.shading.draws import View
 from softcg.shading.lighting import POSITIONAL
+from softcg.shading.shadows import LEAST_MARGIN
 
 COARSE_SIDE, FINEST_SIDE = 512, 2560  # texels
 MOST_CLOSE_UPS = 4
@@ -129,14 +130,13 @@ def _windows(
     # Each window serves points whose pixels are within a factor of three in size.
     while len(needs) and len(windows) < MOST_CLOSE_UPS and needs.min() < whole.texel:
         served = needs <= 3 * needs.min()
+        texel = max(float(np.median(needs[served])), 1.25 * float(needs.min()))
         slack = float(needs[served].max()) * 3 * receivers.spacing
         own_low = np.maximum(places[served].min(axis=0) - slack, low)
         own_high = np.minimum(places[served].max(axis=0) + slack, high)
-        if np.prod((own_high - own_low) / (high - low)) > NEARLY_WHOLE and extent / needs.min() <= FINEST_SIDE:
-            return [*windows, _Window(low, high, float(needs.min()))]
-        windows.append(
-            _Window(own_low, own_high, max(float(needs.min()), float((own_high - own_low).max()) / FINEST_SIDE))
-        )
+        if np.prod((own_high - own_low) / (high - low)) > NEARLY_WHOLE and extent / texel <= FINEST_SIDE:
+            return [*windows, _Window(low, high, min(texel, whole.texel))]
+        windows.append(_Window(own_low, own_high, max(texel, float((own_high - own_low).max()) / FINEST_SIDE)))
         places, needs = places[~served], needs[~served]
     return [*windows, whole]
 
@@ -144,7 +144,7 @@ def _windows(
 def _view(window: _Window, blur: float, perspective: bool, clip: tuple[float, float, float, float]) -> tuple[View, int]:
     # A very soft lamp trades some sharpness at contacts for a wider blur.
     texel = min(max(window.texel, blur / WIDEST_BLUR), 2 * window.texel)
-    margin = min(math.ceil(blur / texel), WIDEST_BLUR) + 3
+    margin = min(math.ceil(blur / texel), WIDEST_BLUR) + LEAST_MARGIN
     width, height = (math.ceil(side / texel) + 1 + 2 * margin for side in (window.high - window.low).tolist())
     cx, cy = margin - float(window.low[0]) / texel, margin + float(window.high[1]) / texel
     return View(width, height, 1 / texel, 1 / texel, 0.0, cx, cy, float(perspective), *clip), margin

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from softcg.kernel.arithmetic import any_lane, power, to_floats, where
 from softcg.kernel.compiler import inline
-from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Vec3
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import blend, dot, grey, narrow, normalize, saturate, spread, vec3, widen
-from softcg.shading.lighting import AMBIENT, FLAT, GOURAUD, PHONG, UNLIT, Lighting, arriving, lambert
+from softcg.kernel.vectors import blend, dot, grey, normalize, saturate, spread, vec3
+from softcg.shading.lighting import AMBIENT, FLAT, GOURAUD, UNLIT, Lighting, arriving, lambert
 from softcg.shading.material import (
     BLENDED,
     COLOR,
@@ -21,7 +20,9 @@ from softcg.shading.material import (
     sample_maps,
 )
 from softcg.shading.shadows import Receiver
-from softcg.shading.surface import Hit, corner_normals, shadow_receiver, smooth_normal
+from softcg.shading.surface import Hit, corner_normals, normal_at, shadow_receiver
+
+FAINTEST = 12.0  # a highlight ends where it is below e to the minus this
 
 
 class Shaded(NamedTuple):
@@ -51,16 +52,23 @@ def shade_classic(hit: Hit, look: Appearance, lighting: Lighting, openness: Floa
 
     normals = corner_normals(hit, look.surface, look.placement, model == FLAT)
     diffuse = specular = vec3(0.0, 0.0, 0.0)
-    receiver = shadow_receiver(hit, normals) if len(lighting.shadow_maps) else Receiver(diffuse, diffuse)
+    receiver = (
+        shadow_receiver(hit, normals, look.placement)
+        if len(lighting.shadow_maps)
+        else Receiver(diffuse, diffuse, diffuse)
+    )
     for corner in range(3 if model == GOURAUD else 1):
-        at, share = hit.weights, to_floats(1.0)
+        position, normal, share = hit.position, normals.smooth, to_floats(1.0)
         if model == FLAT:
-            at = widen(vec3(1 / 3, 1 / 3, 1 / 3))
+            position = blend(hit.corners, vec3(1 / 3, 1 / 3, 1 / 3))
         elif model == GOURAUD:
-            at = widen(vec3(corner == 0, corner == 1, corner == 2))
-            share = to_floats(dot(at, hit.weights))
-        position, normal = narrow(blend(hit.corners, at)), smooth_normal(hit, normals, narrow(at))
-        if model == PHONG:
+            at = vec3(corner == 0, corner == 1, corner == 2)
+            position, normal, share = (
+                blend(hit.corners, at),
+                normal_at(hit, normals, look.placement, at),
+                dot(at, hit.weights),
+            )
+        else:
             normal = bent_normal(hit, look, NORMAL, material.normal_scale, normal, normals.side)
         matte, glossy = _reflect_lights(lighting, position, normal, receiver, openness, material)
         diffuse += matte * share
@@ -85,15 +93,16 @@ def _reflect_lights(
         color, to_light = arriving(lighting, index, position, receiver)
         cosine = lambert(normal, to_light)
         diffuse += color * cosine
-        if is_glossy and any_lane(cosine > 0.0):
+        if is_glossy:
             specular += color * highlight(normal, to_light, to_eye, material.shininess)
     return diffuse, specular
 
 
-@formula
+@inline
 def highlight(normal: Vec3, to_light: Vec3, to_eye: Vec3, shininess: float) -> Floats:
     """Brightest where the eye lies along the mirror direction (Phong, 1975)."""
     cosine = dot(normal, to_light)
     mirrored = normal * (cosine * 2.0) - to_light
     alignment = dot(mirrored, to_eye)
-    return where((cosine > 0.0) & (alignment > 0.0), power(alignment, shininess), 0.0)
+    shows = (cosine > 0.0) & (alignment > max(1 - FAINTEST / shininess, 0.0))
+    return where(shows, power(alignment, shininess), 0.0) if any_lane(shows) else to_floats(0.0)

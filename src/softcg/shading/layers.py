@@ -7,7 +7,7 @@ from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Vec3
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import blend, dot, grey, largest, narrow, normalize, saturate, spread, vec3
+from softcg.kernel.vectors import blend, dot, grey, largest, normalize, saturate, spread, vec3
 from softcg.shading import material as maps
 from softcg.shading.albedo_table import LEAST_COSINE, LEAST_SHEEN_ALPHA
 from softcg.shading.brdf import ggx_lobe, grazing_share, sheen_lobe
@@ -15,7 +15,7 @@ from softcg.shading.environment import lobe_albedos
 from softcg.shading.lighting import lambert
 from softcg.shading.material import ALPHA, BLUE, GREEN, RED, Appearance, mapped, mapped_color
 from softcg.shading.prefilter import LAST_LEVEL
-from softcg.shading.surface import Hit, Normals, smooth_normal
+from softcg.shading.surface import Hit, Normals
 
 # A lamp is a point, so in a perfect mirror it would not show at all.
 LEAST_ALPHA = 0.002
@@ -64,8 +64,8 @@ class Layers(NamedTuple):
 @inline
 def layers_at(hit: Hit, look: Appearance, normals: Normals, color: Vec3, environment: Record) -> Layers:
     """All the material's maps must have been sampled."""
-    material, to_eye = look.material, normalize(narrow(hit.to_eye))
-    smooth, curvature = smooth_normal(hit, normals, narrow(hit.weights)), _normal_variance(hit, normals)
+    material, to_eye = look.material, normalize(hit.to_eye)
+    smooth, curvature = normals.smooth, _normal_variance(hit, normals)
     normal = maps.bent_normal(hit, look, maps.NORMAL, material.normal_scale, smooth, normals.side)
     roughness = mapped(look, maps.METALLIC_ROUGHNESS, GREEN) * material.roughness
     lobe = _lobe(environment, normal, to_eye, roughness, curvature)
@@ -118,7 +118,7 @@ def matte_albedo(layers: Layers) -> Vec3:
 @formula
 def _normal_variance(hit: Hit, normals: Normals) -> Floats:
     """How far the normal turns within a pixel. As extra roughness, it stops highlights sparkling (Tokuyoshi, 2019)."""
-    middle = blend(normals.at_corners, narrow(hit.weights))
+    middle = blend(normals.at_corners, hit.weights)
     across, down = (blend(normals.at_corners, step) for step in (hit.weights_dx, hit.weights_dy))
     return clamp((dot(across, across) + dot(down, down)) / dot(middle, middle) * 0.15, 0.0, 0.1)
 

@@ -11,9 +11,9 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats, Vec3
 from softcg.kernel.memory import load, store
 from softcg.kernel.spans import Record, aligned
-from softcg.kernel.vectors import cross, dot, narrow, normalize, spread, transform_direction, widen
-from softcg.shading.sampling import Footprint, sample, transformed
-from softcg.shading.surface import Hit, footprint, interpolated
+from softcg.kernel.vectors import cross, dot, normalize, spread, transform_direction
+from softcg.shading.sampling import Footprint, narrowed, sample, transformed
+from softcg.shading.surface import Hit, corner_uvs, exact_footprint_between, footprint_between, interpolated
 
 # The maps, in the order that they are sampled. Simple shading needs only the first few.
 COLOR, NORMAL, EMISSIVE, METALLIC_ROUGHNESS, OCCLUSION, SPECULAR_STRENGTH, SPECULAR_TINT = range(7)
@@ -71,7 +71,12 @@ def sample_maps(hit: Hit, look: Appearance, last_map: int) -> None:
     """Look up the material's textures, as far as one of its maps. The functions below then read the results."""
     for row in range(1, look.material.rows_up_to[last_map] + 1):
         texture = look.textures[look.material.first_texture + row - 1]
-        at = transformed(texture.transform, footprint(hit, look.surface.uvs2 if texture.uv_set else look.surface.uvs))
+        corners = corner_uvs(hit, look.surface.uvs2 if texture.uv_set else look.surface.uvs)
+        at = footprint_between(hit, corners)
+        if hit.is_exact:
+            at = narrowed(texture, transformed(texture.transform, exact_footprint_between(hit, corners)))
+        elif texture.is_transformed:
+            at = transformed(texture.transform, at)
         color, alpha = sample(texture, at, look.anisotropy)
         _keep(look.samples[row], color, alpha, at)
 
@@ -119,7 +124,9 @@ def bent_normal(hit: Hit, look: Appearance, which: int, scale: float, normal: Ve
     rightward = upward = normal * 0.0
     if look.surface.tangents.rows.length:
         tangent, handedness = interpolated(look.surface.tangents, hit)
-        rightward = narrow(normalize(transform_direction(look.placement.camera_from_model, widen(tangent))))
+        rightward = normalize(
+            transform_direction(look.placement.camera_from_offsets, tangent) * (1 / look.placement.extent)
+        )
         upward = cross(normal, rightward) * (handedness * side * (-1.0 if look.placement.mirrored else 1.0))
     lacking = ~(dot(upward, upward) > 1e-6)
     if any_lane(lacking):
@@ -133,12 +140,12 @@ def _derived_tangents(hit: Hit, row: NDArray[np.float32]) -> tuple[Vec3, Vec3]:
     """The image's right and up along the surface, from how both change across the screen (Schueler, 2006)."""
     du_dx, dv_dx, du_dy, dv_dy = (load(row, channel * LANES) for channel in (DU_DX, DV_DX, DU_DY, DV_DY))
     to_b, to_c = (corner - hit.corners[0] for corner in hit.corners[1:])
-    across, down = (to_b * step.y + to_c * step.z for step in map(widen, (hit.weights_dx, hit.weights_dy)))
+    across, down = (to_b * step.y + to_c * step.z for step in (hit.weights_dx, hit.weights_dy))
     sign = where(du_dx * dv_dy - du_dy * dv_dx < 0.0, to_floats(-1.0), 1.0)
 
     def along(first: Floats, second: Floats) -> Vec3:
-        shares = widen(Vec3(first * sign, second * sign, sign))
-        return narrow(normalize(across * shares.x + down * shares.y))
+        scale = sign / (abs(first) + abs(second))
+        return normalize(across * (first * scale) + down * (second * scale))
 
     return along(dv_dy, -dv_dx), along(du_dy, -du_dx)  # v runs down the image
 

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from softcg.kernel.arithmetic import maximum, to_floats, to_ints, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import Floats, Mask, Vec3
+from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
 from softcg.kernel.memory import store_where
 from softcg.kernel.spans import floats_in, ints_in
-from softcg.kernel.vectors import narrow, normalize, transform_direction, transform_point
+from softcg.kernel.vectors import normalize, transform_direction, transform_point
 from softcg.shading.draws import DrawList, draw_holding
 from softcg.shading.encoding import srgb_levels
 from softcg.shading.material import COLOR, NORMAL, Appearance, base_color, bent_normal, sample_maps
-from softcg.shading.surface import Hit, corner_normals, footprint, smooth_normal
+from softcg.shading.surface import Hit, corner_normals, footprint
 
 LEAST_DEPTH = 1e-37  # 0 would read as the background
 LEAST_VISIBLE = 0.5 / 255  # the alpha from which a blended surface is measured
@@ -43,11 +43,10 @@ class Reading(NamedTuple):
 
 
 @inline
-def record(
-    hit: Hit,
+def record_place(
+    face: Ints,
     point: Vec3,
     depth: Floats,
-    look: Appearance,
     instance: int,
     is_stroke: bool,
     reading: Reading,
@@ -63,9 +62,18 @@ def record(
     if len(out.instance):
         store_where(out.instance, at, own, (to_ints(instance),))
     if len(out.triangle) and not is_stroke:
-        store_where(out.triangle, at, own, (hit.face,))
+        store_where(out.triangle, at, own, (face,))
+
+
+@inline
+def wants_surface(out: Measurements) -> bool:
+    return len(out.barycentric) + len(out.uv) + len(out.albedo) + len(out.normal) > 0
+
+
+@inline
+def record_surface(hit: Hit, look: Appearance, reading: Reading, out: Measurements, at: int, own: Mask) -> None:
     if len(out.barycentric):
-        store_where(out.barycentric, at, own, narrow(hit.weights))
+        store_where(out.barycentric, at, own, hit.weights)
     if len(out.uv) and look.surface.uvs.length:
         uv = footprint(hit, look.surface.uvs)
         store_where(out.uv, at, own, (to_floats(uv.u), to_floats(uv.v)))
@@ -77,7 +85,7 @@ def record(
         store_where(out.albedo, at, own, _to_srgb(base_color(hit, look)[0]))
     if len(out.normal):
         normals = corner_normals(hit, look.surface, look.placement, reading.flat_normals)
-        normal = smooth_normal(hit, normals, narrow(hit.weights))
+        normal = normals.smooth
         if needs_normal_map:
             normal = bent_normal(hit, look, NORMAL, look.material.normal_scale, normal, normals.side)
         store_where(out.normal, at, own, normalize(transform_direction(reading.world_from_camera, normal)))

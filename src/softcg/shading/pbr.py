@@ -5,7 +5,7 @@ from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Vec3
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import blend, grey, largest, narrow, saturate
+from softcg.kernel.vectors import grey, largest, saturate
 from softcg.shading import material as maps
 from softcg.shading.classic import Shaded, with_alpha
 from softcg.shading.encoding import neutral_tone_map
@@ -46,8 +46,12 @@ def radiance_of(
 ) -> Vec3:
     """The light that a point sends to the eye: its own, and what it reflects of the lamps and the surroundings."""
     environment, normal, to_eye = lighting.environment[0], layers.lobe.normal, layers.to_eye
-    position = narrow(blend(hit.corners, hit.weights))
-    receiver = shadow_receiver(hit, normals) if len(lighting.shadow_maps) else Receiver(position, normal)
+    position = hit.position
+    receiver = (
+        shadow_receiver(hit, normals, look.placement)
+        if len(lighting.shadow_maps)
+        else Receiver(position, normal, to_eye)
+    )
     radiance = maps.emission(look) * (1.0 - layers.coat_albedo)
     for index in range(len(lighting.lights)):
         light = lighting.lights[index]

@@ -13,7 +13,7 @@ from softcg.shading.surface import PLACEMENT
 
 def placements_of(scene: DrawList, camera_from_world: NDArray[np.float64]) -> NDArray[Any]:
     placements = np.empty(len(scene.draws), PLACEMENT)
-    _place_all(camera_from_world, scene.world_from_model, placements)
+    _place_all(camera_from_world, scene, placements)
     return placements
 
 
@@ -26,9 +26,14 @@ def corners_of(scene: DrawList, placements: NDArray[Any], draws: NDArray[np.intp
 
 
 @kernel
-def _place_all(camera_from_world: NDArray[Any], world_from_model: NDArray[Any], placements: NDArray[Any]) -> None:
+def _place_all(camera_from_world: NDArray[Any], scene: DrawList, placements: NDArray[Any]) -> None:
     for index in range(len(placements)):
-        place(camera_from_world, world_from_model[index], placements[index])
+        place(
+            camera_from_world,
+            scene.world_from_model[index],
+            scene.parts[scene.draws[index].part].surface,
+            placements[index],
+        )
 
 
 @kernel
@@ -50,7 +55,7 @@ def _list_corners(
 
 
 @inline
-def place(camera_from_world: NDArray[np.float64], world_from_model: Record, placement: Record) -> None:
+def place(camera_from_world: NDArray[np.float64], world_from_model: Record, surface: Record, placement: Record) -> None:
     """Fill in a draw's placement. Threads that share the draw all write the same values."""
     m = placement.camera_from_model
     largest = 1e-300
@@ -62,6 +67,16 @@ def place(camera_from_world: NDArray[np.float64], world_from_model: Record, plac
             m[row, column] = total
             if column < 3 and abs(total) > largest:
                 largest = abs(total)
+
+    extent = 0.0
+    for row in range(3):
+        middle, size = m[row, 3], 0.0
+        for column in range(3):
+            placement.camera_from_offsets[row, column] = m[row, column] * surface.reach
+            middle, size = middle + m[row, column] * surface.centre[column], size + abs(m[row, column]) * surface.reach
+        placement.camera_from_offsets[row, 3] = middle
+        extent = max(extent, size + abs(middle) if row < 2 else size)
+    placement.extent = extent
 
     # Normals turn by the cofactors: the inverse transpose, without the division that a flattened model forbids.
     is_mirrored = placement.mirrored = _is_mirrored(world_from_model)

@@ -12,6 +12,7 @@ from softcg.kernel.arithmetic import (
     maximum,
     minimum,
     mix,
+    mix_halves,
     sqrt,
     to_floats,
     to_ints,
@@ -39,6 +40,7 @@ TEXTURE = np.dtype(
         ("nearest_when_small", np.bool_),
         ("nearest_when_large", np.bool_),
         ("uv_set", np.int8),
+        ("is_transformed", np.bool_),
         ("weighted_by_alpha", np.bool_),
     ],
     align=True,
@@ -48,7 +50,7 @@ TEXTURE = np.dtype(
 class Footprint(NamedTuple):
     """Texture coordinates, and how they change from one pixel to the next, across and down."""
 
-    u: Floats  # float64, because a floor may repeat its texture a million times
+    u: Floats  # these two may be float64, because a floor may repeat its texture a million times
     v: Floats
     du_dx: Floats
     dv_dx: Floats
@@ -57,6 +59,8 @@ class Footprint(NamedTuple):
 
 
 Texel = tuple[Vec3, Floats]  # colour and alpha
+Packed = tuple[Ints, Ints]  # as in Mipmaps
+Level = tuple[Ints, Ints, Ints, Ints]  # likewise
 
 
 @inline
@@ -71,22 +75,30 @@ def sample(texture: Record, at: Footprint, anisotropy: int) -> Texel:
     nearest = _uses_nearest(texture, squared_length > 1.0)
     detail = clamp(detail, 0.0, texture.last_level)
     finer = to_ints(detail)
-    between = detail - to_floats(finer)
-    # Every wrap mode but clamping repeats after 2, and from there on float32 is enough.
-    middle_u = to_floats(at.u if texture.wrap_u == CLAMP else at.u - floor(at.u * 0.5) * 2.0)
-    middle_v = to_floats(at.v if texture.wrap_v == CLAMP else at.v - floor(at.v * 0.5) * 2.0)
+    between = _weight(detail - to_floats(finer))
+    middle_u, middle_v, level = to_floats(at.u), to_floats(at.v), gather_rows(ints_in(texture.levels), finer)
 
     color, alpha, tap = vec3(0.0, 0.0, 0.0), to_floats(0.0), 0
     while any_lane(taps > tap):
         along = (tap + 0.5) / taps - 0.5
         u, v = wrap(middle_u + du * along, texture.wrap_u), wrap(middle_v + dv * along, texture.wrap_v)
-        texel = bilinear(texture, finer, u, v, nearest)
-        if any_lane(between > 0.0):
-            texel = mix_texels(texel, bilinear(texture, minimum(finer + 1, texture.last_level), u, v, nearest), between)
+        packed = _filtered(texture, level, u, v, nearest)
+        if any_lane(between > 0):
+            coarser = where(finer < texture.last_level, _next_level(level), level)
+            packed = _mix_packed(packed, _filtered(texture, coarser, u, v, nearest), between)
+        texel = _unpack(packed)
         color, alpha = where(taps > tap, (color + texel[0], alpha + texel[1]), (color, alpha))
         tap += 1
     full = taps * 65535.0
     return color * (1.0 / (maximum(alpha, 1e-3) if texture.weighted_by_alpha else full)), alpha / full
+
+
+@inline
+def narrowed(texture: Record, at: Footprint) -> Footprint:
+    """Every wrap mode but clamping repeats after 2, and from there on float32 is enough."""
+    u = to_floats(at.u if texture.wrap_u == CLAMP else at.u - floor(at.u * 0.5) * 2.0)
+    v = to_floats(at.v if texture.wrap_v == CLAMP else at.v - floor(at.v * 0.5) * 2.0)
+    return Footprint(u, v, at.du_dx, at.dv_dx, at.du_dy, at.dv_dy)
 
 
 @formula
@@ -143,16 +155,50 @@ def mix_texels(start: Texel, end: Texel, fraction: Floats) -> Texel:
 
 @formula
 def bilinear(texture: Record, level: Ints, u: Floats, v: Floats, nearest: Mask) -> Texel:
+    """From 0 to 65,535. The coordinates may reach the middle of the border's texels."""
     start, width, height, pitch = gather_rows(ints_in(texture.levels), level)
-    column, across = texel_and_fraction(u, width, nearest)
-    row, down = texel_and_fraction(v, height, nearest)
+    (column, across), (row, down) = texel_and_fraction(u, width, nearest), texel_and_fraction(v, height, nearest)
+    return _unpack(
+        _between_four(
+            texture, start + row * pitch + column, pitch, *(_weight(minimum(each, 0.99999)) for each in (across, down))
+        )
+    )
 
-    def blend_row(first: Ints) -> Texel:
-        left_rg, left_ba, right_rg, right_ba = gather_row_pairs(ints_in(texture.texels), first)
-        return mix_texels(_unpack(left_rg, left_ba), _unpack(right_rg, right_ba), across)
 
-    upper_left = start + row * pitch + column
-    return mix_texels(blend_row(upper_left), blend_row(upper_left + pitch), down)
+@formula
+def _filtered(texture: Record, level: Level, u: Floats, v: Floats, nearest: Mask) -> Packed:
+    start, width, height, pitch = level
+
+    def place(t: Floats, size: Ints) -> tuple[Ints, Ints]:
+        # Centres lie half a texel in, and the border adds one.
+        position = t * to_floats(size) + where(nearest, to_floats(1.0), 0.5)
+        texel = minimum(to_ints(position), size)
+        return texel, where(nearest, 0, _weight(position - to_floats(texel)))
+
+    (column, across), (row, down) = place(u, width), place(v, height)
+    return _between_four(texture, start + row * pitch + column, pitch, across, down)
+
+
+@formula
+def _between_four(texture: Record, upper_left: Ints, pitch: Ints, across: Ints, down: Ints) -> Packed:
+    upper, lower = (gather_row_pairs(ints_in(texture.texels), first) for first in (upper_left, upper_left + pitch))
+    return _mix_packed(_mix_packed(upper[:2], upper[2:], across), _mix_packed(lower[:2], lower[2:], across), down)
+
+
+@formula
+def _next_level(level: Level) -> Level:
+    start, width, height, pitch = level
+    return start + pitch * (height + 2), maximum(width >> 1, 1), maximum(height >> 1, 1), maximum(width >> 1, 1) + 2
+
+
+@formula
+def _weight(fraction: Floats) -> Ints:
+    return to_ints(fraction * 65536.0)
+
+
+@formula
+def _mix_packed(start: Packed, end: Packed, weight: Ints) -> Packed:
+    return mix_halves(start[0], end[0], weight), mix_halves(start[1], end[1], weight)
 
 
 @formula
@@ -165,8 +211,6 @@ def texel_and_fraction(t: Floats, size: Ints, nearest: Mask) -> tuple[Ints, Floa
 
 
 @formula
-def _unpack(red_green: Ints, blue_alpha: Ints) -> Texel:
-    red, green, blue, alpha = (
-        to_floats((pair >> shift) & 0xFFFF) for pair in (red_green, blue_alpha) for shift in (0, 16)
-    )
+def _unpack(packed: Packed) -> Texel:
+    red, green, blue, alpha = (to_floats((pair >> shift) & 0xFFFF) for pair in packed for shift in (0, 16))
     return Vec3(red, green, blue), alpha

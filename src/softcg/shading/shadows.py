@@ -15,9 +15,9 @@ from softcg.kernel.arithmetic import any_lane, clamp, floor, maximum, to_floats,
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Mask, Vec3
-from softcg.kernel.memory import gather
+from softcg.kernel.memory import gather, gather_fours
 from softcg.kernel.spans import SPAN, Record, floats_in
-from softcg.kernel.vectors import dot, transform_direction, transform_point
+from softcg.kernel.vectors import dot, normalize, transform_direction, transform_point
 
 SHADOW_MAP = np.dtype(
     [
@@ -34,10 +34,11 @@ SHADOW_MAP = np.dtype(
     ]
 )
 
-# The point is lifted off its surface by this many texels. Then the edge filter cannot reach under a wall.
-LIFT = 1.5
-LEAST_BLUR, SHARP_BLUR = 2.0, 3.5  # texels
-MOST_DOUBT = 0.65  # the share of the smallest filter that an edge half a texel astray leaves lit
+# The point is lifted off its surface, and towards the eye, by this many texels. Nothing is between it and the eye,
+# so that takes it away from the foot of a wall on whichever side it is seen, and the filter cannot reach under.
+LIFT, TOWARDS_EYE = 1.0, 2.5
+LEAST_BLUR = 1.2  # texels
+LEAST_MARGIN = 3  # that of a hard lamp's maps
 # What rises from the surface less steeply than this is the surface itself, curving.
 GENTLE_SLOPE = 0.25
 
@@ -58,6 +59,7 @@ _FILTER = spiral(64)
 class Receiver(NamedTuple):
     position: Vec3
     normal: Vec3
+    to_eye: Vec3
 
 
 class _Seen(NamedTuple):
@@ -67,8 +69,12 @@ class _Seen(NamedTuple):
     y: Floats
     depth: Floats
     texel: Floats  # its size at that depth
-    normal: Vec3
-    facing: Floats  # the height above the surface that one unit of depth towards the lamp gains
+    # How much deeper the receiver's own plane is one texel across and down; what a gentle curve takes off that for
+    # each texel; and how much deeper than the lifted point something may be and still be above the surface.
+    slope_x: Floats
+    slope_y: Floats
+    curving: Floats
+    slack: Floats
 
 
 @inline
@@ -78,7 +84,9 @@ def lamp_visibility(maps: NDArray[Any], light: Record, receiver: Receiver, wante
     for index in range(light.first_shadow_map, light.first_shadow_map + light.shadow_maps):
         seen, is_held = _project(maps[index], receiver)
         if any_lane(is_held & wanted):
-            visibility = where(is_held & wanted, _filtered(maps[index], seen, is_held & wanted), visibility)
+            own = is_held & wanted
+            found = _soft(maps[index], seen, own) if maps[index].margin > LEAST_MARGIN else _hard(maps[index], seen)
+            visibility = where(own, found, visibility)
             wanted &= ~is_held
     return visibility
 
@@ -91,7 +99,8 @@ def _project(shadow: Record, receiver: Receiver) -> tuple[_Seen, Mask]:
     normal = transform_direction(shadow.lamp_from_camera, receiver.normal)
     point = transform_point(shadow.lamp_from_camera, receiver.position)
     texel = divisor(point) / to_floats(shadow.focal_length)
-    point = point + normal * (texel * LIFT)
+    lift = normal * LIFT + transform_direction(shadow.lamp_from_camera, normalize(receiver.to_eye)) * TOWARDS_EYE
+    point = point + lift * texel
     w = divisor(point)
     ray_x, ray_y = point.x / w, point.y / w
     x, y = ray_x * shadow.focal_length + shadow.cx, to_floats(shadow.cy) - ray_y * shadow.focal_length
@@ -99,30 +108,54 @@ def _project(shadow: Record, receiver: Receiver) -> tuple[_Seen, Mask]:
     is_held = w > 0.0
     for place, side in ((x, shadow.width), (y, shadow.height)):
         is_held &= (place + 1.0 >= shadow.margin) & (place <= to_floats(side) - shadow.margin)
-    return _Seen(x, y, -point.z, texel, normal, maximum(facing, 0.02)), is_held
+    # The lanes that the map does not hold are given a place where they can do no harm.
+    x, y = where(is_held, (x, y), (to_floats(shadow.margin), to_floats(shadow.margin)))
+    per_height = texel / maximum(facing, 0.02)
+    slack = dot(normal, lift) * 0.75 * per_height
+    return _Seen(
+        x, y, -point.z, texel, normal.x * per_height, -normal.y * per_height, per_height * GENTLE_SLOPE, slack
+    ), is_held
+
+
+@formula
+def _hard(shadow: Record, seen: _Seen) -> Floats:
+    """The lit share of a square of two texels, which overlaps three each way."""
+    column, row = floor(seen.x + 0.5), floor(seen.y + 0.5)
+    off_x, off_y = column - seen.x, row - seen.y
+    first = to_ints(row) * shadow.width + to_ints(column) - 1
+    lit = to_floats(0.0)
+    for down, row_share in zip((-1, 0, 1), (0.5 + off_y, to_floats(1.0), 0.5 - off_y), strict=True):
+        depths = gather_fours(floats_in(shadow.depths), first + to_ints(shadow.width) * down)
+        for across, share, depth in zip((-1, 0, 1), (0.5 + off_x, to_floats(1.0), 0.5 - off_x), depths, strict=False):
+            blocks = _blocks(seen, seen.depth - depth, off_x + across, off_y + down)
+            lit = where(blocks, lit, lit + share * row_share)
+    return where(lit > 3.999, 1.0, lit * 0.25)
 
 
 @inline
-def _filtered(shadow: Record, seen: _Seen, wanted: Mask) -> Floats:
-    reach = shadow.margin - 1.0
+def _soft(shadow: Record, seen: _Seen, wanted: Mask) -> Floats:
+    reach, depths = shadow.margin - 2.0, floats_in(shadow.depths)
+    column, row = floor(seen.x + 0.5), floor(seen.y + 0.5)
+    middle = to_ints(row) * shadow.width + to_ints(column)
     blocked = gaps = weights = to_floats(0.0)
     for tap in range(len(_SEARCH)):
-        blocks, gap = _tap(shadow, seen, to_floats(_SEARCH[tap, 0] * reach), to_floats(_SEARCH[tap, 1] * reach))
-        blocked = where(blocks, blocked + 1.0, blocked)
-        weight = where(blocks, _importance(gap / seen.texel, shadow.softness, _SEARCH_RADII[tap] * reach), 0.0)
-        weights, gaps = weights + weight, where(blocks, gaps + weight * gap, gaps)
+        across, down = round(_SEARCH[tap, 0] * reach), round(_SEARCH[tap, 1] * reach)
+        gap = seen.depth - gather(depths, middle + (down * shadow.width + across))
+        if any_lane(gap > 0.0):
+            blocks = _blocks(seen, gap, column - seen.x + across, row - seen.y + down)
+            weight = where(blocks, _importance(gap / seen.texel, shadow.softness, _SEARCH_RADII[tap] * reach), 0.0)
+            blocked, weights, gaps = where(
+                blocks, (blocked + 1.0, weights + weight, gaps + weight * gap), (blocked, weights, gaps)
+            )
     visibility = where(blocked > 0.0, to_floats(0.0), 1.0)
     at_an_edge = wanted & (blocked > 0.0) & (blocked < len(_SEARCH))
     if any_lane(at_an_edge):
-        blur = gaps / (weights * seen.texel) * shadow.softness
-        radius = clamp(blur, LEAST_BLUR, reach)
-        lit = to_floats(0.0)
+        radius, lit = clamp(gaps / (weights * seen.texel) * shadow.softness, LEAST_BLUR, reach), to_floats(0.0)
         for tap in range(len(_FILTER)):
-            blocks, _ = _tap(shadow, seen, radius * _FILTER[tap, 0], radius * _FILTER[tap, 1])
-            lit = where(blocks, lit, lit + 1 / len(_FILTER))
-        # A sharp edge is only known to a texel. The doubt goes to the shadow, or light would leak under walls.
-        doubt = clamp((SHARP_BLUR - blur) / (SHARP_BLUR - LEAST_BLUR), 0.0, 1.0) * MOST_DOUBT
-        visibility = where(at_an_edge, maximum(lit - doubt, 0.0) / (1.0 - doubt), visibility)
+            column, row = floor(seen.x + 0.5 + radius * _FILTER[tap, 0]), floor(seen.y + 0.5 + radius * _FILTER[tap, 1])
+            gap = seen.depth - gather(depths, to_ints(row) * shadow.width + to_ints(column))
+            lit = where(_blocks(seen, gap, column - seen.x, row - seen.y), lit, lit + 1 / len(_FILTER))
+        visibility = where(at_an_edge, lit, visibility)
     return visibility
 
 
@@ -135,12 +168,7 @@ def _importance(gap: Floats, softness: float, aside: float) -> Floats:
 
 
 @formula
-def _tap(shadow: Record, seen: _Seen, across: Floats, down: Floats) -> tuple[Mask, Floats]:
-    """Whether the texel at an offset blocks the lamp, and how much nearer to the lamp its surface is."""
-    column = clamp(floor(seen.x + across + 0.5), 0.0, to_floats(shadow.width) - 1.0)
-    row = clamp(floor(seen.y + down + 0.5), 0.0, to_floats(shadow.height) - 1.0)
-    gap = seen.depth - gather(floats_in(shadow.depths), to_ints(row) * shadow.width + to_ints(column))
-    aside = Vec3(column - seen.x, seen.y - row, to_floats(0.0)) * seen.texel
-    height = dot(seen.normal, aside) + gap * seen.facing
-    distance = abs(aside.x) + abs(aside.y)
-    return (gap > 0.0) & (height > distance * GENTLE_SLOPE - seen.texel * (LIFT / 2)), gap
+def _blocks(seen: _Seen, gap: Floats, across: Floats, down: Floats) -> Mask:
+    """Whether a texel at an offset, whose surface is `gap` nearer to the lamp, stands above the receiver."""
+    on_plane = (abs(across) + abs(down)) * seen.curving - across * seen.slope_x - down * seen.slope_y
+    return gap > maximum(on_plane - seen.slack, 0.0)

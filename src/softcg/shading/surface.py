@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.kernel.arithmetic import any_lane, minimum, to_doubles, to_floats, where
+from softcg.kernel.arithmetic import any_lane, minimum, to_floats, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Vec3
-from softcg.kernel.memory import gather_pairs, gather_rows
+from softcg.kernel.memory import fetch_rows
 from softcg.kernel.spans import SPAN, Record, floats_in
-from softcg.kernel.vectors import Triangle, blend, cross, dot, narrow, normalize, transform_direction, widen
+from softcg.kernel.vectors import Triangle, blend, cross, dot, narrow, normalize, transform_direction, vec3, widen
 from softcg.shading.sampling import Footprint
 from softcg.shading.shadows import Receiver
 
@@ -23,6 +23,9 @@ ATTRIBUTE = np.dtype([("rows", SPAN), ("rate", np.int64)])
 SURFACE = np.dtype(
     [
         ("vertices", SPAN),
+        ("offsets", SPAN),  # the same as rows of four float32, from `centre` and in units of `reach`
+        ("centre", np.float64, (3,)),
+        ("reach", np.float64),
         ("uvs", SPAN),
         ("uvs2", SPAN),
         ("normals", ATTRIBUTE),
@@ -33,7 +36,13 @@ SURFACE = np.dtype(
 
 # Where a surface lies in one view.
 PLACEMENT = np.dtype(
-    [("camera_from_model", np.float64, (3, 4)), ("camera_from_normal", np.float32, (3, 3)), ("mirrored", np.bool_)],
+    [
+        ("camera_from_model", np.float64, (3, 4)),
+        ("camera_from_offsets", np.float32, (3, 4)),
+        ("camera_from_normal", np.float32, (3, 3)),
+        ("extent", np.float32),  # the most that a corner's x or y can be made up of
+        ("mirrored", np.bool_),
+    ],
     align=True,
 )
 
@@ -43,58 +52,113 @@ class Hit(NamedTuple):
 
     face: Ints
     vertices: tuple[Ints, Ints, Ints]
-    corners: Triangle  # float64
-    weights: Vec3  # barycentric, float64
+    corners: Triangle
+    weights: Vec3  # barycentric
     weights_dx: Vec3  # their change from one pixel to the next, across and down
     weights_dy: Vec3
-    to_eye: Vec3  # of any length, float64
+    position: Vec3
+    to_eye: Vec3  # of any length
+    outward: Vec3  # likewise: the normal of the triangle's plane, on the side that is seen
+    alike: bool  # whether all lanes are known to have one triangle
+    is_exact: bool  # whether it was found in float64,
+    residue: Vec3  # and then what the weights lost in being rounded
 
 
 class Normals(NamedTuple):
-    at_corners: Triangle  # on the side that is seen
+    smooth: Vec3  # of unit length, on the side that is seen
     side: Floats  # -1 where that is not the side that the mesh gave
+    at_corners: Triangle  # as the mesh gave them; zero if it is shaded flat
+
+
+@formula
+def exact_hit(
+    face: Ints,
+    vertices: tuple[Ints, Ints, Ints],
+    corners: Triangle,
+    weights: Vec3,
+    steps: tuple[Vec3, Vec3],
+    to_eye: Vec3,
+) -> Hit:
+    """From corners, weights and a direction in float64."""
+    a, b, c = map(narrow, corners)
+    position, outward = narrow(blend(corners, weights)), narrow(normalize(outward_of(corners, to_eye)))
+    rounded, to_eye = narrow(weights), narrow(normalize(to_eye))
+    residue = narrow(weights - widen(rounded))
+    return Hit(face, vertices, (a, b, c), rounded, *steps, position, to_eye, outward, False, True, residue)
+
+
+@formula
+def outward_of(corners: Triangle, to_eye: Vec3) -> Vec3:
+    """Lines and points face the eye."""
+    a, b, c = corners
+    normal = cross(b - a, c - a)
+    facing = dot(normal, to_eye)
+    return where(facing > 0.0, normal, where(facing < 0.0, -normal, to_eye))
 
 
 @inline
 def interpolated(attribute: Record, hit: Hit) -> tuple[Vec3, Floats]:
     """All four columns of an attribute that the surface has."""
     firsts, fourth = _at_corners(attribute, hit)
-    return blend(firsts, narrow(hit.weights)), dot(fourth, narrow(hit.weights))
+    return blend(firsts, hit.weights), dot(fourth, hit.weights)
+
+
+@formula
+def corner_uvs(hit: Hit, uvs: Record) -> tuple[Vec3, Vec3]:
+    """u at the three corners, and v."""
+    a, b, c = (fetch_rows(floats_in(uvs), vertex, 2, hit.alike) for vertex in hit.vertices)
+    return Vec3(a[0], b[0], c[0]), Vec3(a[1], b[1], c[1])
+
+
+@formula
+def footprint_between(hit: Hit, corners: tuple[Vec3, Vec3]) -> Footprint:
+    def change(values: Vec3, step: Vec3) -> Floats:
+        return (values.y - values.x) * step.y + (values.z - values.x) * step.z
+
+    u, v = (values.x + change(values, hit.weights) for values in corners)
+    return Footprint(u, v, *(change(values, step) for step in (hit.weights_dx, hit.weights_dy) for values in corners))
+
+
+@formula
+def exact_footprint_between(hit: Hit, corners: tuple[Vec3, Vec3]) -> Footprint:
+    """With u and v in float64."""
+    u, v = (dot(widen(values), widen(hit.weights) + widen(hit.residue)) for values in corners)
+    return footprint_between(hit, corners)._replace(u=u, v=v)
 
 
 @formula
 def footprint(hit: Hit, uvs: Record) -> Footprint:
-    a, b, c = (gather_pairs(floats_in(uvs), vertex) for vertex in hit.vertices)
-
-    def exactly(axis: int) -> Floats:
-        return dot(widen(Vec3(a[axis], b[axis], c[axis])), hit.weights)
-
-    def change(axis: int, step: Vec3) -> Floats:
-        return (b[axis] - a[axis]) * step.y + (c[axis] - a[axis]) * step.z  # type: ignore[no-any-return]
-
-    dx, dy = hit.weights_dx, hit.weights_dy
-    return Footprint(exactly(0), exactly(1), change(0, dx), change(1, dx), change(0, dy), change(1, dy))
+    return exact_footprint_between(hit, corner_uvs(hit, uvs))
 
 
 @formula
 def face_normal(hit: Hit) -> Vec3:
-    """The unit normal of the triangle's plane, on the side that is seen. Lines and points face the eye."""
-    return narrow(normalize(_outward(hit)))
+    return normalize(hit.outward * (1.0 / (abs(hit.outward.x) + abs(hit.outward.y) + abs(hit.outward.z))))
 
 
 @inline
 def corner_normals(hit: Hit, surface: Record, placement: Record, flat: bool) -> Normals:
     if flat or surface.normals.rows.length == 0:
-        normal = face_normal(hit)
-        return Normals((normal, normal, normal), to_floats(1.0))
+        zero = vec3(0.0, 0.0, 0.0)
+        return Normals(face_normal(hit), to_floats(1.0), (zero, zero, zero))
     given, _ = _at_corners(surface.normals, hit)
-    return _facing_the_eye(hit, placement.camera_from_normal, given)
+    normal = transform_direction(placement.camera_from_normal, blend(given, hit.weights))
+    # Go by the normals themselves and not by the winding, which real meshes often get wrong.
+    side = where(dot(hit.outward, normal) < 0.0, to_floats(-1.0), 1.0)
+    return Normals(_unit_or_face(hit, normal * side), side, given)
 
 
 @inline
-def smooth_normal(hit: Hit, normals: Normals, weights: Vec3) -> Vec3:
-    """The unit normal between the corners; the face's own, where theirs cancel out."""
-    normal = blend(normals.at_corners, weights)
+def normal_at(hit: Hit, normals: Normals, placement: Record, weights: Vec3) -> Vec3:
+    """Elsewhere on the same triangles."""
+    return _unit_or_face(
+        hit, transform_direction(placement.camera_from_normal, blend(normals.at_corners, weights)) * normals.side
+    )
+
+
+@inline
+def _unit_or_face(hit: Hit, normal: Vec3) -> Vec3:
+    """The face's own, where those of its corners cancel out."""
     usable = dot(normal, normal) > 1e-30
     normal = normalize(normal)
     if any_lane(~usable):
@@ -103,20 +167,20 @@ def smooth_normal(hit: Hit, normals: Normals, weights: Vec3) -> Vec3:
 
 
 @formula
-def bulge(hit: Hit, normals: Normals) -> Vec3:
+def bulge(hit: Hit, normals: Normals, placement: Record) -> Vec3:
     """The way to the curved surface that the normals suggest. On its facets, it would shadow itself (Hanika, 2021)."""
-    point = blend(hit.corners, hit.weights)
-    a, b, c = (
-        unit * -minimum(dot(narrow(point - corner), unit), 0.0)
-        for corner, unit in zip(hit.corners, map(normalize, normals.at_corners), strict=True)
+    units = (
+        normalize(transform_direction(placement.camera_from_normal, each)) * normals.side for each in normals.at_corners
     )
-    return blend((a, b, c), narrow(hit.weights))
+    a, b, c = (
+        unit * -minimum(dot(hit.position - corner, unit), 0.0) for corner, unit in zip(hit.corners, units, strict=True)
+    )
+    return blend((a, b, c), hit.weights)
 
 
 @formula
-def shadow_receiver(hit: Hit, normals: Normals) -> Receiver:
-    position = narrow(blend(hit.corners, hit.weights)) + bulge(hit, normals)
-    return Receiver(position, normalize(blend(normals.at_corners, narrow(hit.weights))))
+def shadow_receiver(hit: Hit, normals: Normals, placement: Record) -> Receiver:
+    return Receiver(hit.position + bulge(hit, normals, placement), normals.smooth, hit.to_eye)
 
 
 @inline
@@ -126,27 +190,11 @@ def _at_corners(attribute: Record, hit: Hit) -> tuple[Triangle, Vec3]:
         rows = (hit.face * 3, hit.face * 3 + 1, hit.face * 3 + 2)
     elif attribute.rate == PER_FACE:
         rows = (hit.face, hit.face, hit.face)
-    return _gather_corners(attribute.rows, rows)
+    return _gather_corners(attribute.rows, rows, hit.alike)
 
 
 @formula
-def _gather_corners(span: Record, rows: tuple[Ints, Ints, Ints]) -> tuple[Triangle, Vec3]:
+def _gather_corners(span: Record, rows: tuple[Ints, Ints, Ints], alike: bool) -> tuple[Triangle, Vec3]:
     """The first three columns at each corner, and the fourth column at all three."""
-    a, b, c = (gather_rows(floats_in(span), row) for row in rows)
+    a, b, c = (fetch_rows(floats_in(span), row, 4, alike) for row in rows)
     return (Vec3(*a[:3]), Vec3(*b[:3]), Vec3(*c[:3])), Vec3(a[3], b[3], c[3])
-
-
-@formula
-def _outward(hit: Hit) -> Vec3:
-    a, b, c = hit.corners
-    normal = cross(b - a, c - a)
-    facing = dot(normal, hit.to_eye)
-    return where(facing == 0.0, hit.to_eye, normal * where(facing < 0.0, to_doubles(-1.0), 1.0))
-
-
-@formula
-def _facing_the_eye(hit: Hit, camera_from_normal: Record, given: Triangle) -> Normals:
-    """Go by the normals themselves and not by the winding, which real meshes often get wrong."""
-    a, b, c = (transform_direction(camera_from_normal, normal) for normal in given)
-    side = where(dot(_outward(hit), widen(a + b + c)) < 0.0, to_floats(-1.0), 1.0)
-    return Normals((a * side, b * side, c * side), side)

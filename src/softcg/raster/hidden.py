@@ -1,0 +1,151 @@
+"""Finding whole clusters that are hidden, as most of a building is from inside one room (Greene et al., 1993).
+
+The nearest large triangles are covered first, and leave the least nearness in each cell of the picture. A cluster
+whose box is farther than that in all its cells cannot show. So skipping it changes no byte.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.kernel.arithmetic import any_lane, clamp, common_bits, lane_index, least, maximum, minimum, to_floats, where
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.lanes import LANES
+from softcg.kernel.memory import claim, load
+from softcg.raster.bin import TILE, Bins
+from softcg.raster.clusters import CLUSTER_SIZE
+from softcg.raster.cover import BLOCK, BLOCKS_ACROSS, TileBuffers, block_pixels, clear_tile
+from softcg.raster.depth_test import cover_opaque
+from softcg.raster.job import tile_corner
+from softcg.raster.transform import Clip, box_corners, sides_beyond, to_clip, to_pixels
+from softcg.shading.draws import TRIANGLES, DrawList, View, draw_holding
+from softcg.shading.placement import place
+
+CELL = 16  # pixels a side
+FEWEST_CLUSTERS = 512  # in a scene that is worth surveying
+CLUSTERS_PER_TASK = 256
+# An occluder's box has this share of the picture for each triangle. Together they have this many pictures at most.
+LARGE_TRIANGLE, MOST_AREA = 1 / 4000, 8.0
+
+# Where a cluster's box is in the picture. If it is out of view, or holds strokes, it has no area and is never hidden.
+SIGHTING = np.dtype(
+    [
+        *[(side, np.int32) for side in ("left", "top", "right", "bottom")],  # in cells
+        *[(name, np.float32) for name in ("nearness", "middle_depth", "area")],
+        ("is_occluder", np.bool_),
+    ],
+    align=True,
+)
+
+
+def choose_occluders(sightings: NDArray[Any]) -> NDArray[np.intp]:
+    """None, unless enough lies behind them."""
+    large = np.flatnonzero(sightings["is_occluder"])
+    large = large[np.argsort(sightings["middle_depth"][large], kind="stable")]
+    areas = np.cumsum(sightings["area"][large])
+    count = int(np.searchsorted(areas, MOST_AREA)) + 1
+    behind = np.count_nonzero(sightings["area"]) - count
+    is_worthwhile = len(large) and areas[-1] > 0.5 and (behind > FEWEST_CLUSTERS or areas[-1] > 3 * MOST_AREA)
+    return large[: count if is_worthwhile else 0]
+
+
+@kernel
+def survey(
+    scene: DrawList,
+    view: View,
+    camera_from_world: NDArray[Any],
+    placements: NDArray[Any],
+    out: NDArray[Any],
+    next_cluster: NDArray[np.int64],
+) -> None:
+    while True:
+        start, index = claim(next_cluster, 0, CLUSTERS_PER_TASK), -1
+        if start >= len(out):
+            return
+        for cluster in range(start, min(start + CLUSTERS_PER_TASK, len(out))):
+            if index < 0 or cluster >= scene.first_cluster[index + 1]:
+                index = draw_holding(scene.first_cluster, cluster)
+                place(
+                    camera_from_world,
+                    scene.world_from_model[index],
+                    scene.parts[scene.draws[index].part].surface,
+                    placements[index],
+                )
+            part, own = scene.parts[scene.draws[index].part], cluster - scene.first_cluster[index]
+            corners = to_clip(view, placements[index].camera_from_model, box_corners(part, own))
+            seen = out[cluster]
+            seen.nearness, seen.area, seen.is_occluder = np.inf, 0, False
+            if part.kind == TRIANGLES and common_bits(sides_beyond(view, corners, 1.0)) == 0:
+                _sight(view, corners, seen)
+                is_large = seen.area > LARGE_TRIANGLE * min(CLUSTER_SIZE, part.count - own * CLUSTER_SIZE)
+                seen.is_occluder = is_large and scene.first_id[index] < scene.first_masked_id
+
+
+@inline
+def _sight(view: View, corners: Clip, seen: Any) -> None:
+    x, y, nearness = to_pixels(view, Clip(corners.x, corners.y, maximum(corners.w, 1e-30), corners.depth))
+    left, top = (
+        least(to_floats(clamp(x - 1.0, 0.0, view.width - 1))),
+        least(to_floats(clamp(y - 1.0, 0.0, view.height - 1))),
+    )
+    right, bottom = (
+        -least(-to_floats(clamp(x + 2.0, 0.0, view.width - 1))),
+        -least(-to_floats(clamp(y + 2.0, 0.0, view.height - 1))),
+    )
+    seen.left, seen.top, seen.right, seen.bottom = (
+        int(left) // CELL,
+        int(top) // CELL,
+        int(right) // CELL,
+        int(bottom) // CELL,
+    )
+    seen.area = (right - left + 1) * (bottom - top + 1) / (view.width * view.height)
+    depths = to_floats(maximum(corners.depth, 0.0))
+    seen.middle_depth = (least(depths) - least(-depths)) / 2
+    if not any_lane(~((corners.depth > view.near) & (abs(x) + abs(y) < np.inf))):
+        nearest = -least(-to_floats(nearness))
+        seen.nearness = nearest + abs(nearest) * 1e-3  # more than rounding can bring a triangle forward
+
+
+@kernel
+def lower_floors(
+    bins: Bins,
+    pattern: NDArray[np.int32],
+    buffers: TileBuffers,
+    floors: NDArray[np.float32],
+    next_tile: NDArray[np.int64],
+) -> None:
+    """Bring each cell of `floors` down to the least nearness that the binned triangles leave at its samples."""
+    across, down = block_pixels()
+    while True:
+        tile = claim(next_tile, 0, 1)
+        if tile >= bins.first_entry.shape[1]:
+            return
+        left, top = tile_corner(bins.tiles_across, tile)
+        clear_tile(buffers, len(pattern))
+        cover_opaque(bins, tile, pattern, 2**31 - 1, buffers)
+        for cell_y in range(0, min(TILE, bins.height - top), CELL):
+            for cell_x in range(0, min(TILE, bins.width - left), CELL):
+                floor = to_floats(floors[(top + cell_y) // CELL, (left + cell_x) // CELL])
+                for y in range(cell_y, cell_y + CELL, BLOCK):
+                    for x in range(cell_x, cell_x + CELL, BLOCK):
+                        exists = (across < bins.width - left - x) & (down < bins.height - top - y)
+                        first = (y // BLOCK * BLOCKS_ACROSS + x // BLOCK) * len(pattern)
+                        for row in range(first, first + len(pattern)):
+                            floor = where(exists, minimum(load(buffers.nearness, row * LANES), floor), floor)
+                floors[(top + cell_y) // CELL, (left + cell_x) // CELL] = least(floor)
+
+
+@kernel
+def mark_hidden(sightings: NDArray[Any], floors: NDArray[np.float32], hidden: NDArray[np.bool_]) -> None:
+    for cluster in range(len(sightings)):
+        hidden[cluster] = sightings[cluster].nearness < np.inf and _is_behind(sightings[cluster], floors)
+
+
+@inline
+def _is_behind(seen: Any, floors: NDArray[np.float32]) -> bool:
+    for row in range(seen.top, seen.bottom + 1):
+        for column in range(seen.left, seen.right + 1, LANES):
+            if any_lane((load(floors[row], column) <= seen.nearness) & (lane_index() <= seen.right - column)):
+                return False
+    return True
