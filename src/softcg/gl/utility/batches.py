@@ -1,0 +1,78 @@
+"""Geometry that GLU and GLUT build, and the one way that it reaches GL."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.geometry.vectors import FloatArray
+from softcg.gl import GL
+from softcg.gl.commands.arrays import primitive_tokens
+
+Indices = NDArray[np.intp]
+Cell = Sequence[Sequence[str]]
+
+MAX_CELLS = 1 << 22
+
+
+class Batch(NamedTuple):
+    """Primitives of one kind. `corners` has a row for each, of indices into the other arrays."""
+
+    corners: Indices
+    positions: FloatArray
+    normals: FloatArray | None = None
+    uvs: FloatArray | None = None
+    colors: FloatArray | None = None
+
+    def scaled(self, size: float) -> "Batch":
+        """glScale would change the lengths of the normals too."""
+        return self._replace(positions=self.positions * size)
+
+    def tokens(self) -> bytes:
+        """For `draw_tokens`, which is far quicker than a call for each vertex, and leaves the program's state alone."""
+        if not len(self.corners):
+            return b""
+        mode = (GL.GL_POINTS, GL.GL_LINES, GL.GL_TRIANGLES, GL.GL_QUADS)[self.corners.shape[1] - 1]
+        others = [None if each is None else _rows(each) for each in (self.normals, self.uvs, self.colors)]
+        return primitive_tokens(mode, _rows(self.positions), others[0], others[1], others[2], self.corners)
+
+
+def _rows(values: FloatArray) -> FloatArray:
+    return values.reshape(-1, values.shape[-1])
+
+
+def numbered(*shape: int) -> Indices:
+    """The index of each vertex of a grid, or of a stack of grids."""
+    return np.arange(np.prod(shape)).reshape(shape)
+
+
+def cells(grid: Indices, pattern: Cell) -> Indices:
+    """The primitives of `pattern` in each cell. A corner "01" is in the cell's first row and second column."""
+    ends = {"0": slice(None, -1), "1": slice(1, None)}
+    corners = [grid[..., ends[row], ends[column]] for primitive in pattern for row, column in primitive]  # type: ignore[str-unpack]
+    return np.stack(corners, axis=-1).reshape(-1, len(pattern[0]))
+
+
+def segments(*chains: Indices) -> Indices:
+    """The lines between neighbours along the last axis of each array."""
+    return np.concatenate([np.stack([chain[..., :-1], chain[..., 1:]], axis=-1).reshape(-1, 2) for chain in chains])
+
+
+def revolved(profile: FloatArray, angles: FloatArray) -> FloatArray:
+    """(rows, angles, 3): rows of (distance from the z axis, z), turned counter-clockwise from +x."""
+    distance, z = profile[:, :1], profile[:, 1:]
+    cosines, sines = np.round([np.cos(angles), np.sin(angles)], 14)  # so that a full turn closes exactly
+    return np.stack(np.broadcast_arrays(distance * cosines, distance * sines, z), axis=-1)
+
+
+def meridian(steps: int) -> FloatArray:
+    """A profile of the unit sphere, from +z to -z."""
+    angles = np.linspace(0, np.pi, steps + 1)
+    return np.round(np.column_stack([np.sin(angles), np.cos(angles)]), 14)
+
+
+def cone_side(base: float, top: float, height: float, steps: int) -> tuple[FloatArray, FloatArray]:
+    """A profile from z = 0 up, and its outward normals."""
+    normal = np.array([height, base - top]) / (np.hypot(height, base - top) or 1)
+    return np.linspace((base, 0), (top, height), steps + 1), np.tile(normal, (steps + 1, 1))
