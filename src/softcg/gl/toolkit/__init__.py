@@ -1,0 +1,1 @@
+"""GLUT, the OpenGL utility toolkit. `softcg.gl.GLUT` gathers its public names."""

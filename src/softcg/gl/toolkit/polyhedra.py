@@ -1,0 +1,110 @@
+"""GLUT's flat-faced shapes. Each is given by its vertices, and its faces are those of their convex hull."""
+
+import itertools
+import math
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from softcg import arguments
+from softcg.geometry.vectors import FloatArray
+from softcg.gl.commands.arrays import draw_tokens
+from softcg.gl.utility import batches
+from softcg.gl.utility.batches import Batch
+
+GOLDEN = (1 + math.sqrt(5)) / 2
+MAX_SPONGE_LEVELS = 9
+
+
+def _mirrored(*points: tuple[float, float, float]) -> FloatArray:
+    return np.unique(np.array(points)[:, None].repeat(8, 1) * list(itertools.product((1, -1), repeat=3)), axis=0)
+
+
+def _around_x(x: float, count: int) -> FloatArray:
+    """The pole at +x, and a ring of points on the unit sphere that starts towards +y."""
+    angles, radius = np.arange(count) * 2 * np.pi / count, math.sqrt(1 - x * x)
+    return np.array([(1, 0, 0), *((x, radius * math.cos(angle), radius * math.sin(angle)) for angle in angles)])
+
+
+_HALF = math.sqrt(0.5)
+VERTICES = {
+    "Cube": _mirrored((0.5, 0.5, 0.5)),
+    "Tetrahedron": _around_x(-1 / 3, 3),
+    "Octahedron": _mirrored((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    "Dodecahedron": _mirrored((1, 1, 1), (0, GOLDEN, 1 / GOLDEN), (1 / GOLDEN, 0, GOLDEN), (GOLDEN, 1 / GOLDEN, 0)),
+    "Icosahedron": np.concatenate([sign * _around_x(1 / math.sqrt(5), 5) for sign in (1, -1)]),
+    "RhombicDodecahedron": _mirrored((0, 0, 1), (_HALF, 0, 0.5), (0, _HALF, 0.5), (_HALF, _HALF, 0)),
+}
+
+
+def glutSolidCube(size: float) -> None:
+    draw_tokens(_sized("Cube", True, float(size)))
+
+
+def glutWireCube(size: float) -> None:
+    draw_tokens(_sized("Cube", False, float(size)))
+
+
+def glutSolidSierpinskiSponge(num_levels: int, offset: ArrayLike, scale: float) -> None:
+    _draw_sponge(True, num_levels, offset, scale)
+
+
+def glutWireSierpinskiSponge(num_levels: int, offset: ArrayLike, scale: float) -> None:
+    _draw_sponge(False, num_levels, offset, scale)
+
+
+def _define(name: str, solid: bool) -> None:
+    def draw() -> None:
+        draw_tokens(_sized(name, solid, 1))
+
+    draw.__name__ = draw.__qualname__ = f"glut{'Solid' if solid else 'Wire'}{name}"
+    globals()[draw.__name__] = draw
+
+
+for _name, _solid in itertools.product(VERTICES.keys() - {"Cube"}, (True, False)):
+    _define(_name, _solid)
+
+
+@lru_cache(maxsize=256)
+def _sized(name: str, solid: bool, size: float) -> bytes:
+    return polyhedron(name, solid).scaled(size).tokens()
+
+
+@cache
+def polyhedron(name: str, solid: bool) -> Batch:
+    faces, normals = _hull(np.unique(VERTICES[name].reshape(-1, 3) + 0.0, axis=0))
+    grid, size = batches.numbered(*faces.shape[:2]), faces.shape[1]
+    if solid:
+        corners = grid[:, [(0, corner, corner + 1) for corner in range(1, size - 1)]].reshape(-1, 3)
+    else:
+        corners = batches.segments(grid[:, [*range(size), 0]])
+    return Batch(corners, faces.reshape(-1, 3), normals.repeat(size, axis=0))
+
+
+def _hull(points: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """(faces, corners, 3), counter-clockwise from outside, and the faces' normals. The origin is inside."""
+    faces = {}
+    for a, b, c in itertools.combinations(points, 3):
+        normal = np.cross(b - a, c - a)
+        normal *= math.copysign(1 / np.linalg.norm(normal), normal @ a)
+        heights = (points - a) @ normal
+        if heights.max() < 1e-9:
+            on_face = points[heights > -1e-9]
+            spokes = on_face - on_face.mean(axis=0)
+            first = spokes[np.abs(on_face.sum(axis=1)).argmax()]
+            angles = (np.arctan2(spokes @ np.cross(normal, first), spokes @ first) + 1e-9) % (2 * np.pi)
+            faces[on_face.tobytes()] = on_face[angles.argsort()], normal
+    corners, normals = zip(*faces.values(), strict=True)
+    return np.array(corners), np.array(normals)
+
+
+def _draw_sponge(solid: bool, levels: int, offset: ArrayLike, scale: float) -> None:
+    centres, scale = arguments.array("offset", offset, (3,))[None], float(scale)
+    for _ in range(arguments.integer("num_levels", levels, 0, MAX_SPONGE_LEVELS)):
+        scale /= 2
+        centres = (centres[:, None] + scale * VERTICES["Tetrahedron"]).reshape(-1, 3)
+    one = polyhedron("Tetrahedron", solid)
+    corners = one.corners + len(one.positions) * np.arange(len(centres))[:, None, None]
+    normals = np.tile(np.asarray(one.normals), (len(centres), 1))
+    draw_tokens(Batch(np.concatenate(corners), centres[:, None] + scale * one.positions, normals).tokens())

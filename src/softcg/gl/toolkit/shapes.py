@@ -1,0 +1,126 @@
+"""GLUT's round shapes and its teapot, with their vertices where freeglut has them.
+
+Their triangles come in the same order too, which shows when they are blended, or drawn with no depth test.
+"""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+import numpy as np
+
+from softcg import arguments
+from softcg.geometry.vectors import FloatArray
+from softcg.gl.commands.arrays import draw_tokens
+from softcg.gl.utility import batches
+from softcg.gl.utility.batches import Batch, Cell
+from softcg.modeling.teapots import HEIGHT, teapot
+
+Profile = tuple[FloatArray, FloatArray]  # points and normals, as (distance from the axis, z)
+
+# A cell of a triangle strip.
+_FIRST_ROW_FIRST = (("00", "10", "01"), ("01", "10", "11"))
+_SECOND_ROW_FIRST = (("10", "00", "11"), ("11", "00", "01"))
+_TEAPOT_CELL = (("00", "10", "11"), ("00", "11", "01"))  # clockwise from outside, as GLUT's teapot has always been
+_PATCHES_TURNED_ROUND = [13, 15, 17, 19, 28, 29, 30, 31]  # far halves of the handle and the spout, and the bottom
+
+
+def glutSolidSphere(radius: float, slices: int, stacks: int) -> None:
+    _draw(_sphere, True, (radius,), slices, stacks)
+
+
+def glutWireSphere(radius: float, slices: int, stacks: int) -> None:
+    _draw(_sphere, False, (radius,), slices, stacks)
+
+
+def glutSolidCone(base: float, height: float, slices: int, stacks: int) -> None:
+    _draw(_cone, True, (base, 0, height), slices, stacks)
+
+
+def glutWireCone(base: float, height: float, slices: int, stacks: int) -> None:
+    _draw(_cone, False, (base, 0, height), slices, stacks)
+
+
+def glutSolidCylinder(radius: float, height: float, slices: int, stacks: int) -> None:
+    _draw(_cone, True, (radius, radius, height), slices, stacks)
+
+
+def glutWireCylinder(radius: float, height: float, slices: int, stacks: int) -> None:
+    _draw(_cone, False, (radius, radius, height), slices, stacks)
+
+
+def glutSolidTorus(innerRadius: float, outerRadius: float, sides: int, rings: int) -> None:
+    _draw(_torus, True, (innerRadius, outerRadius), rings, sides)
+
+
+def glutWireTorus(innerRadius: float, outerRadius: float, sides: int, rings: int) -> None:
+    _draw(_torus, False, (innerRadius, outerRadius), rings, sides)
+
+
+def glutSolidTeapot(size: float) -> None:
+    draw_tokens(_sized_teapot(True, float(size)))
+
+
+def glutWireTeapot(size: float) -> None:
+    draw_tokens(_sized_teapot(False, float(size)))
+
+
+def _draw(build: Callable[..., bytes], solid: bool, sizes: tuple[float, ...], around: int, along: int) -> None:
+    around = arguments.integer("the number of slices or rings", int(around), 1, batches.MAX_CELLS)
+    along = arguments.integer("the number of stacks or sides", int(along), 1, batches.MAX_CELLS // around)
+    draw_tokens(build(solid, *map(float, sizes), around, along))
+
+
+@lru_cache(maxsize=64)
+def _sphere(solid: bool, radius: float, slices: int, stacks: int) -> bytes:
+    unit = batches.meridian(stacks)
+    return _turned(solid, slices, _SECOND_ROW_FIRST, (unit * radius, unit))
+
+
+@lru_cache(maxsize=64)
+def _cone(solid: bool, base: float, top: float, height: float, slices: int, stacks: int) -> bytes:
+    side = batches.cone_side(base, top, height, stacks)
+    floor = np.array([(0, 0), (base, 0)]), np.tile((0.0, -1.0), (2, 1))
+    lid = np.array([(top, height), (0, height)]), np.tile((0.0, 1.0), (2, 1))
+    return _turned(solid, slices, _FIRST_ROW_FIRST, *([floor, side, lid] if solid else [side]))
+
+
+@lru_cache(maxsize=64)
+def _torus(solid: bool, tube: float, radius: float, rings: int, sides: int) -> bytes:
+    angles = np.linspace(0, -2 * np.pi, sides + 1)
+    unit = np.round(np.column_stack([np.cos(angles), np.sin(angles)]), 14)
+    return _turned(solid, rings, _FIRST_ROW_FIRST, (unit * tube + (radius, 0), unit), direction=1)
+
+
+def _turned(solid: bool, slices: int, cell: Cell, *profiles: Profile, direction: int = -1) -> bytes:
+    points, normals = (np.concatenate(part) for part in zip(*profiles, strict=True))
+    angles = np.linspace(0, direction * 2 * np.pi, slices + 1)
+    grid = batches.numbered(len(points), slices + 1)
+    if solid:
+        parts = np.split(grid, np.cumsum([len(profile) for profile, _ in profiles])[:-1])
+        corners = np.concatenate([batches.cells(part, cell) for part in parts])
+    else:
+        has_ring = points[:, 0] != 0
+        has_ring[-1] &= (points[0] != points[-1]).any()
+        corners = batches.segments(grid.T[:-1], grid[has_ring])
+    return Batch(corners, batches.revolved(points, angles), batches.revolved(normals, angles)).tokens()
+
+
+@lru_cache(maxsize=16)
+def _sized_teapot(solid: bool, size: float) -> bytes:
+    return _teapot(solid).scaled(size).tokens()
+
+
+@cache
+def _teapot(solid: bool) -> Batch:
+    """Half the published size, and centred in height. Each patch has the whole texture."""
+    steps = np.linspace(0, 1, 8 if solid else 10)
+    s, t = np.meshgrid(steps, steps, indexing="ij")
+    positions, normals = [], []
+    for index, patch in enumerate(teapot(HEIGHT / 2)):
+        u, v = (t, s) if index in _PATCHES_TURNED_ROUND else (1 - t, 1 - s)
+        positions.append(patch(u, v) - (0, HEIGHT / 4, 0))
+        normals.append(patch.normal(u, v))
+    grids = batches.numbered(len(positions), *s.shape)
+    corners = batches.cells(grids, _TEAPOT_CELL) if solid else batches.segments(grids, grids.swapaxes(1, 2))
+    uvs = np.tile(np.stack([s, t], axis=-1), (len(positions), 1, 1, 1))
+    return Batch(corners, np.array(positions), np.array(normals), uvs if solid else None)
