@@ -8,6 +8,7 @@ import click
 from softcg import __version__
 from softcg.cli import messages
 from softcg.cli.convert import convert
+from softcg.cli.gl import gl
 from softcg.cli.info import info
 from softcg.cli.movies import clip, turntable
 from softcg.cli.render import render
@@ -24,12 +25,13 @@ Examples:
   softcg turntable chair.glb -o chair.gif
   softcg convert part.step -o part.glb
   softcg info chair.glb
+  softcg gl gears.py -o gears.png
   softcg render --help
 """
 
 
 @click.group(
-    commands=[render, turntable, clip, sheet, convert, info, warmup],
+    commands=[render, turntable, clip, sheet, convert, info, gl, warmup],
     epilog=EXAMPLES,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",

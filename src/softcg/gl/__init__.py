@@ -3,4 +3,11 @@
 from softcg.gl.context import Context, current_context
 from softcg.gl.errors import GLError
 
-__all__ = ["Context", "GLError", "current_context"]
+__all__ = ["Context", "GLError", "current_context", "install"]
+
+
+def install() -> None:
+    """From now on, `import OpenGL` in this process gives softcg's, whether or not PyOpenGL is installed."""
+    from softcg.gl.running.takeover import take_over
+
+    take_over()

@@ -83,7 +83,8 @@ def _add_pointer_calls(stem: str) -> None:
         return _point(gl, stem, 1, c.GL_UNSIGNED_BYTE, stride, pointer)
 
     def from_shape(gl: Context, pointer: Any, *, type: int) -> Any:
-        values = as_array(pointer, TYPES[type])
+        is_buffer = hasattr(pointer, "bind")  # a VBO, which has the shape of its data
+        values = pointer if is_buffer else as_array(pointer, TYPES[type])
         size = values.shape[-1] if values.ndim > 1 and len(sizes) > 1 else min(sizes[-1], 2 if sizes[0] == 1 else 3)
         return _point(gl, stem, size, type, 0, values)
 

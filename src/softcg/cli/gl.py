@@ -1,0 +1,74 @@
+"""`softcg gl`: run a PyOpenGL program."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+from softcg import arguments
+from softcg.cli import messages
+from softcg.cli.destinations import check_writable, out_option
+from softcg.cli.values import Checked
+from softcg.errors import ArgumentError, SoftcgWarning
+from softcg.images import writing
+from softcg.images.movies import writing as movies
+from softcg.rendering.movies import DEFAULT_FPS, MAX_FRAMES
+
+EXAMPLES = """\b
+Examples:
+  softcg gl gears.py
+  softcg gl gears.py -o gears.png --frames 30
+  softcg gl gears.py -o gears.gif --frames 100
+  softcg gl viewer.py -o out.png -- -h model.obj
+"""
+
+
+def _frame_count(flag: str, value: object) -> int:
+    return arguments.integer(flag, value, 1, MAX_FRAMES)
+
+
+@click.command(
+    short_help="Run a PyOpenGL program, with no driver.",
+    epilog=EXAMPLES,
+    context_settings={"ignore_unknown_options": True},
+)
+@click.argument("script", type=click.Path(exists=True, dir_okay=False))
+@click.argument("script_arguments", metavar="[ARGUMENTS]...", nargs=-1, type=click.UNPROCESSED)
+@out_option(writing.FORMATS | movies.FORMATS, "No window opens, and the clock is fixed.")
+@click.option(
+    "--frames",
+    type=Checked("N", _frame_count),
+    help="The frame to save as a picture, or how many to save as a movie.  [default: 1]",
+)
+@click.option("--fps", type=Checked("N", arguments.positive), help=f"The fixed clock's rate.  [default: {DEFAULT_FPS}]")
+def gl(script: str, script_arguments: tuple[str, ...], out: Path | None, frames: int | None, fps: float | None) -> None:
+    """Run SCRIPT, a GLUT or pygame program for fixed-function OpenGL, in a window or into a file.
+
+    Other ARGUMENTS, and all after --, go to the script.
+    """
+    if out is None and (frames or fps):
+        raise click.UsageError("--frames and --fps need a file to write: give -o, or put -- before the script's own")
+    from softcg.gl.running.recording import Recording
+    from softcg.gl.running.script import run_script
+
+    recording = None
+    if out:
+        check_writable(out)
+        try:
+            recording = Recording(out, frames or 1, fps or DEFAULT_FPS)
+        except ArgumentError as error:
+            raise click.UsageError(f"--{error}") from error
+    warnings.showwarning = _show_warning
+    if status := run_script(script, script_arguments, recording):
+        raise click.exceptions.Exit(status)
+    if out:
+        messages.say(f"wrote {out}")
+
+
+def _show_warning(message: Warning | str, category: type[Warning], filename: str, lineno: int, file: Any = None, line: Any = None) -> None:
+    """The script's own warnings look as they would under Python."""
+    if issubclass(category, SoftcgWarning):
+        messages.warning(str(message))
+    else:
+        click.echo(warnings.formatwarning(message, category, filename, lineno), err=True, nl=False)

@@ -1,0 +1,135 @@
+"""pygame's OPENGL flag: the window is an ordinary one, and each flip copies a context's picture into it."""
+
+import os
+from typing import Any
+
+from softcg.gl import Context
+from softcg.gl.errors import GLUTError
+from softcg.gl.running.recording import Recording
+from softcg.gl.toolkit.desktop import Pace, blit, open_display
+from softcg.gl.toolkit.state import Picture
+
+
+class PygameDisplay:
+    def __init__(self, recording: Recording | None) -> None:
+        self._recording = recording
+        self._context: Context | None = None
+        self._attributes: dict[int, int] = {}
+        self._is_double = False
+        self._pace = Pace()
+        if recording:
+            os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy")
+
+    def install(self, pygame: Any) -> None:
+        self._pygame, display = pygame, pygame.display
+        self._real_set_mode, self._real_flip, self._real_get = display.set_mode, display.flip, pygame.event.get
+        display.set_mode, display.flip, display.update = self._set_mode, self._flip, self._flip
+        display.gl_set_attribute, display.gl_get_attribute = self._attributes.__setitem__, self._attribute
+        pygame.event.get = self._get_events
+        if self._recording:
+            _fix_time(pygame, self._recording)
+
+    def picture(self) -> Picture | None:
+        return self._context.image("back")[..., :3] if self._context else None
+
+    def _set_mode(self, size: Any = (0, 0), flags: int = 0, depth: int = 0, display: int = 0, vsync: int = 0) -> Any:
+        pygame = self._pygame
+        if not self._recording:
+            open_display()
+        if not flags & pygame.OPENGL:
+            self._context = None
+            return self._real_set_mode(size, flags, depth, display)
+        if self._attribute(pygame.GL_CONTEXT_PROFILE_MASK) == pygame.GL_CONTEXT_PROFILE_CORE:
+            raise GLUTError("softcg has no core profile: it runs fixed-function OpenGL 1.x")
+        surface = self._real_set_mode(size, flags & ~(pygame.OPENGL | pygame.DOUBLEBUF), 0, display)
+        if self._context is None:  # a second call, as after a resize, keeps lists and textures
+            self._is_double = bool(flags & pygame.DOUBLEBUF)
+            self._context = Context(
+                surface.get_size(),
+                double_buffered=self._is_double,
+                alpha=self._attribute(pygame.GL_ALPHA_SIZE) > 0,
+                stencil=self._attribute(pygame.GL_STENCIL_SIZE) > 0,
+            )
+        self._context.make_current()
+        self._follow_size()
+        return surface
+
+    def _attribute(self, flag: int) -> int:
+        pygame = self._pygame
+        fixed = {
+            **dict.fromkeys([pygame.GL_RED_SIZE, pygame.GL_GREEN_SIZE, pygame.GL_BLUE_SIZE], 8),
+            **dict.fromkeys([pygame.GL_MULTISAMPLEBUFFERS, pygame.GL_MULTISAMPLESAMPLES, pygame.GL_STEREO], 0),
+            pygame.GL_DEPTH_SIZE: 24,
+            pygame.GL_DOUBLEBUFFER: int(self._is_double),
+        }
+        return fixed.get(flag, self._attributes.get(flag, 0))
+
+    def _get_events(self, *kinds: Any, **options: Any) -> Any:
+        events = self._real_get(*kinds, **options)
+        self._follow_size()
+        if self._recording:
+            self._recording.pass_idly()
+        return events
+
+    def _follow_size(self) -> None:
+        surface = self._pygame.display.get_surface()
+        if self._context and surface and self._context.size != surface.get_size():
+            self._context.resize(surface.get_size())
+
+    def _flip(self, *_: object) -> None:
+        surface, picture = self._pygame.display.get_surface(), self.picture()
+        if surface and picture is not None and self._context:
+            blit(self._pygame, picture, surface)
+            if self._is_double:
+                self._context.swap_buffers()
+        self._real_flip()
+        self._follow_size()
+        if self._recording:
+            self._recording.add(self._pygame.surfarray.array3d(surface).swapaxes(0, 1))
+        elif picture is not None:
+            self._pace.wait()
+
+
+def _fix_time(pygame: Any, recording: Recording) -> None:
+    clock, real_poll = recording.clock, pygame.event.poll
+
+    def milliseconds() -> int:
+        return int(clock.read() * 1000)
+
+    def wait(duration: int) -> int:
+        clock.sleep(max(duration, 0) / 1000)
+        recording.pass_idly()
+        return duration
+
+    def poll() -> Any:
+        if not (event := real_poll()):
+            recording.pass_idly()
+        return event
+
+    def wait_for_event(timeout: int = 0) -> Any:
+        if not (event := real_poll()):
+            wait(timeout) if timeout else recording.come_to_rest()
+        return event
+
+    class Clock:
+        def __init__(self) -> None:
+            self._last, self._step = milliseconds(), 0
+
+        def tick(self, framerate: float = 0) -> int:
+            if framerate > 0:
+                wait(self._last + int(1000 / framerate) - milliseconds())
+            now = milliseconds()
+            self._last, self._step = now, now - self._last
+            return self._step
+
+        def get_time(self) -> int:
+            return self._step
+
+        def get_fps(self) -> float:
+            return 1000 / self._step if self._step else 0.0
+
+        tick_busy_loop, get_rawtime = tick, get_time
+
+    pygame.time.get_ticks, pygame.time.wait, pygame.time.delay = milliseconds, wait, wait
+    pygame.time.Clock = pygame.Clock = Clock
+    pygame.event.poll, pygame.event.wait = poll, wait_for_event

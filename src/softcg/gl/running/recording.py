@@ -1,0 +1,122 @@
+"""A screen that nobody watches: it counts frames on a fixed clock, and keeps them for a file."""
+
+import pickle
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from softcg.errors import Error, warn
+from softcg.gl.running.clock import FixedClock
+from softcg.gl.toolkit.state import IMAGINED_SCREEN, Pair, Picture, Window, paste, toolkit
+from softcg.images import writing
+from softcg.images.movies import writing as movies
+from softcg.saving import replacing
+
+PATIENCE = 1000  # passes of an event loop that show nothing, before the program counts as still
+
+
+class Finished(SystemExit):
+    """Unwinds the script once its last frame is drawn, as `sys.exit()` would."""
+
+
+class Recording:
+    def __init__(self, path: Path, frames: int, fps: float) -> None:
+        suffix = path.suffix.lower()
+        self._is_movie = suffix not in writing.FORMATS or (suffix in movies.FORMATS and frames > 1)
+        if self._is_movie:
+            movies.check_movie(path, (1, 1), fps)
+        self.clock = FixedClock(fps)
+        self._path, self._wanted, self._fps = path.absolute(), frames, fps  # the script may change folder
+        self._count = self._empty_passes = 0
+        self._latest: Picture | None = None
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (a long movie would not fit in memory)
+        self._is_still = False
+
+    def add(self, picture: Picture) -> None:
+        if self._count < self._wanted:
+            self._keep(picture)
+        if self._count == self._wanted:
+            raise Finished
+        self.clock.tick()
+
+    def pass_idly(self) -> None:
+        self._empty_passes += 1
+        if self._empty_passes > PATIENCE:
+            self.come_to_rest()
+
+    def come_to_rest(self) -> None:
+        """Only input could change the picture now, so it stands for all the frames that are left."""
+        self._is_still = True
+        raise Finished
+
+    def save(self, unshown: Picture | None) -> None:
+        """unshown: what the program has drawn without showing it, which will do if there is nothing else."""
+        with closing(self):
+            if self._latest is None and unshown is not None:
+                self._keep(unshown)
+            if self._latest is None:
+                raise Error("the script opened no window, so there is no picture to save")
+            while self._is_still and self._is_movie and self._count < self._wanted:
+                self._keep(self._latest)
+            if self._count < self._wanted and not self._is_still:
+                warn(f"the script ended after frame {self._count} of {self._wanted}")
+            size = self._latest.shape[1], self._latest.shape[0]
+            if self._is_movie:
+                movies.write_movie(self._path, self._spooled(size), size, self._fps)
+            else:
+                with replacing(self._path) as file:
+                    file.write(writing.encode_image(_opaque(self._latest, size), self._path.suffix.lower()))
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _keep(self, picture: Picture) -> None:
+        self._latest, self._count, self._empty_passes = picture, self._count + 1, 0
+        if self._is_movie:
+            pickle.dump(np.ascontiguousarray(picture), self._spool)
+
+    def _spooled(self, size: Pair) -> Iterator[Picture]:
+        self._spool.seek(0)
+        return (_opaque(pickle.load(self._spool), size) for _ in range(self._count))
+
+    # What GLUT asks of a screen.
+
+    def size(self) -> Pair:
+        return IMAGINED_SCREEN
+
+    def now(self) -> float:
+        return self.clock.read()
+
+    def poll(self) -> None:
+        self.pass_idly()
+
+    def show(self, window: Window) -> None:
+        if window is recorded_window():
+            self.add(window.composed())
+
+    def rest(self, until: float | None) -> None:
+        if until is None:
+            self.come_to_rest()
+        elif self._empty_passes and until <= self.clock.seconds:  # an idle callback that waits for its moment
+            self.clock.tick()
+        else:
+            self.clock.seconds = max(self.clock.seconds, until)
+
+    def warp_pointer(self, window: Window, place: Pair) -> None:
+        """There is no pointer."""
+
+
+def recorded_window() -> Window | None:
+    """The first top-level window that is not hidden, or else the first."""
+    tops = [window for window in toolkit.windows.values() if window.parent is None]
+    return min(tops, key=lambda window: not window.is_visible, default=None)
+
+
+def _opaque(picture: Picture, size: Pair) -> Picture:
+    """RGBA of this size. A window that changed its size is cropped, or padded with black."""
+    result = np.full((size[1], size[0], 4), (0, 0, 0, 255), np.uint8)
+    paste(result[..., :3], picture, (0, 0))
+    return result

@@ -1,0 +1,169 @@
+"""Real windows on our own X server, with xdotool as the user."""
+
+import ctypes
+import queue
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+from PIL import ImageGrab
+
+GLUT_PROGRAM = """
+from OpenGL.GL import *
+from OpenGL.GLUT import *
+def say(name):
+    return lambda *values: print(name, *values, flush=True)
+def display():
+    glClear(GL_COLOR_BUFFER_BIT)
+    glColor3f(1, 0, 0)
+    glRectf(-1, 0, 1, 1)
+    glutSwapBuffers()
+    say("drawn")()
+def key(key, x, y):
+    say("key")(key, glutGetModifiers(), x, y)
+    if key == b"r":
+        glutReshapeWindow(150, 100)
+glutInit()
+glutInitDisplayMode(GLUT_DOUBLE)
+glutInitWindowSize(200, 160)
+glutInitWindowPosition(100, 100)
+glutCreateWindow(b"under test")
+glClearColor(0, 0, 1, 1)
+glutDisplayFunc(display)
+glutKeyboardFunc(key)
+glutReshapeFunc(lambda *size: (glViewport(0, 0, *size), say("Reshape")(*size)))
+for name in ("KeyboardUp", "Special", "Mouse", "Motion", "Close"):
+    globals()[f"glut{name}Func"](say(name))
+glutCreateMenu(say("chose"))
+glutAddMenuEntry(b"first", 11)
+glutAddMenuEntry(b"second", 22)
+glutAttachMenu(GLUT_RIGHT_BUTTON)
+glutMainLoop()
+"""
+PYGAME_PROGRAM = """
+import pygame
+from OpenGL.GL import *
+pygame.init()
+pygame.display.set_mode((200, 160), pygame.OPENGL | pygame.DOUBLEBUF | pygame.RESIZABLE)
+while True:
+    for event in pygame.event.get():
+        if event.type == pygame.QUIT:
+            raise SystemExit(5)
+        if event.type == pygame.VIDEORESIZE:
+            glViewport(0, 0, *event.size)
+    glColor3f(1, 0, 0)
+    glRectf(-1, 0, 1, 1)
+    pygame.display.flip()
+    print("drawn", flush=True)
+"""
+RED, BLUE = (255, 0, 0), (0, 0, 255)
+PATIENCE = 120  # seconds; the first picture may wait for the compiler
+
+
+class User:
+    def __init__(self, process, environment):
+        self.process, self.environment, self.lines = process, environment, queue.Queue()
+        self.reader = threading.Thread(target=lambda: [self.lines.put(line.strip()) for line in process.stdout])
+        self.reader.start()
+
+    def do(self, line):
+        return subprocess.check_output(["xdotool", *line.split()], env=self.environment, text=True)
+
+    def hears(self, *expected):
+        for line in expected:
+            while (heard := self.lines.get(timeout=PATIENCE)) != line:
+                print("passed over:", heard)
+
+    def sees(self, x, y, color):
+        """At a place in a window whose corner is at (100, 100)."""
+        deadline = time.monotonic() + 20
+        while (seen := ImageGrab.grab(xdisplay=self.environment["DISPLAY"]).getpixel((100 + x, 100 + y))) != color:
+            assert time.monotonic() < deadline, seen
+
+    def closes(self):
+        """As a window manager does when its close button is clicked."""
+        x11 = ctypes.CDLL("libX11.so.6")
+        x11.XOpenDisplay.restype = ctypes.c_void_p
+        display = ctypes.c_void_p(x11.XOpenDisplay(self.environment["DISPLAY"].encode()))
+        protocols, delete = (x11.XInternAtom(display, name, 0) for name in (b"WM_PROTOCOLS", b"WM_DELETE_WINDOW"))
+        client_message = (ctypes.c_long * 24)(33, 0, 0, 0, self.window, protocols, 32, delete)
+        x11.XSendEvent(display, ctypes.c_ulong(self.window), 0, ctypes.c_long(0), client_message)
+        x11.XCloseDisplay(display)
+        return self.process.wait(PATIENCE)
+
+
+@contextmanager
+def running(source, folder, environment):
+    pytest.importorskip("pygame")
+    if not shutil.which("xdotool"):
+        pytest.skip("xdotool is not installed")
+    (script := folder / "script.py").write_text(source)
+    line = [sys.executable, "-m", "softcg", "gl", script]
+    with subprocess.Popen(line, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        user = User(process, environment)
+        try:
+            user.hears("drawn")
+            user.window = int(user.do("search --onlyvisible --class ."))
+            user.do(f"windowmove {user.window} 100 100 windowfocus --sync {user.window} mousemove 130 120")
+            yield user
+        finally:
+            process.kill()
+            user.reader.join()
+
+
+@pytest.fixture(scope="module")
+def user(with_display, tmp_path_factory):
+    with running(GLUT_PROGRAM, tmp_path_factory.mktemp("window"), with_display) as user:
+        yield user
+
+
+def test_the_picture_is_on_the_screen_the_right_way_up(user):
+    user.sees(5, 5, RED)
+    user.sees(5, 95, BLUE)
+    assert user.do(f"getwindowname {user.window}") == "under test\n"
+
+
+def test_keys_come_as_bytes_with_modifiers_and_the_pointers_place(user):
+    user.do("mousemove 131 121 key a shift+b ctrl+c Escape Left F5")
+    user.hears("key b'a' 0 31 21", "KeyboardUp b'a' 31 21", "key b'B' 1 31 21", r"key b'\x03' 2 31 21")
+    user.hears(r"key b'\x1b' 0 31 21", "Special 100 31 21", "Special 5 31 21")
+
+
+def test_buttons_drags_and_the_wheel_come_in_window_coordinates(user):
+    user.do("mousemove 140 130 mousedown 1 mousemove 150 160 mouseup 1 click 4")
+    user.hears("Mouse 0 0 40 30", "Motion 50 60", "Mouse 0 1 50 60", "Mouse 3 0 50 60")
+
+
+def test_a_menu_appears_gives_its_value_and_goes(user):
+    user.do("mousemove 110 110 click 3")
+    user.sees(14, 14, (244, 244, 244))
+    user.do("mousemove 120 140 click 1")
+    user.hears("chose 22")
+    user.sees(14, 14, RED)
+
+
+def test_both_the_user_and_the_program_can_resize_the_window(user):
+    user.do(f"windowsize {user.window} 320 240")
+    user.hears("Reshape 320 240", "drawn")
+    user.sees(310, 110, RED)
+    user.do("key r")
+    user.hears("Reshape 150 100", "drawn")
+    user.sees(310, 110, (0, 0, 0))
+
+
+def test_closing_the_window_tells_the_program_and_ends_it(user):
+    assert user.closes() == 0
+    user.hears("Close")
+
+
+def test_a_pygame_window_shows_its_picture_resizes_and_closes(with_display, tmp_path, user):
+    user.process.kill()
+    with running(PYGAME_PROGRAM, tmp_path, with_display) as player:
+        player.sees(5, 5, RED)
+        player.do(f"windowsize {player.window} 320 240")
+        player.sees(310, 110, RED)
+        assert player.closes() == 5
