@@ -24,6 +24,9 @@ from softcg.errors import (
     SaveError,
     SoftcgWarning,
 )
+from softcg.explain.frame import FrameExplanation, explain_frame
+from softcg.explain.pixel import PixelExplanation, explain_pixel
+from softcg.explain.point import PointExplanation, explain_point
 from softcg.formats.loading import load, load_polygons
 from softcg.formats.writing import save
 from softcg.geometry import direct3d
@@ -80,6 +83,7 @@ __all__ = [
     "FormatError",
     "Fragments",
     "Frame",
+    "FrameExplanation",
     "Hits",
     "Joint",
     "Light",
@@ -90,6 +94,8 @@ __all__ = [
     "MorphTargets",
     "Node",
     "NotFoundError",
+    "PixelExplanation",
+    "PointExplanation",
     "PointLight",
     "ReadOnlyError",
     "SaveError",
@@ -103,6 +109,9 @@ __all__ = [
     "direct3d",
     "draw",
     "draw_sheet",
+    "explain_frame",
+    "explain_pixel",
+    "explain_point",
     "from_cylindrical",
     "from_euler",
     "from_quaternion",

@@ -224,14 +224,20 @@ def keywords(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def draw(scene: Scene, options: Mapping[str, Any]) -> Frame:
     check_outputs(options, attribute_names(scene))
-    given = keywords(options)
+    given = render_keywords(scene, options)
     given["outputs"] = [output.name for output in options["outputs"]]
+    return render(scene, **given)
+
+
+def render_keywords(scene: Scene, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `render`, with a camera that frames the scene unless the options name one."""
+    given = keywords(options)
     if given["camera"] is None:
         subject = points_to_frame(scene, given["time"], given["clip"], given["ground"])
         view = {name: value for name, value in given.items() if name in _OF_FIT}
         view["up"] = view["up"] or scene.up
         given["camera"] = Camera.fit(subject, **view)
-    return render(scene, **{name: value for name, value in given.items() if name in _OF_RENDER})
+    return {name: value for name, value in given.items() if name in _OF_RENDER}
 
 
 def _idle(options: Mapping[str, Any]) -> dict[str, str]:

@@ -8,6 +8,7 @@ import click
 from softcg import __version__
 from softcg.cli import messages
 from softcg.cli.convert import convert
+from softcg.cli.explain import explain
 from softcg.cli.gl import gl
 from softcg.cli.info import info
 from softcg.cli.movies import clip, turntable
@@ -31,7 +32,7 @@ Examples:
 
 
 @click.group(
-    commands=[render, turntable, clip, sheet, convert, info, gl, warmup],
+    commands=[render, turntable, clip, sheet, convert, info, explain, gl, warmup],
     epilog=EXAMPLES,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",

@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 from softcg.cli import messages
 from softcg.drawing.draw import draw
 from softcg.errors import SaveError
+from softcg.explain.frame import explain_frame
+from softcg.explain.pixel import explain_pixel
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.transforms import translation
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
+from softcg.scene.camera import Camera
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene
 
@@ -51,6 +54,10 @@ def _draw_with_every_feature() -> None:
     render(scene, size=16, method="raytrace", bounces=1)
     raycast(scene, (0, 0, 1), (0, 0, -1))
     draw(scene, size=16)
+    explain_frame(scene, size=16)
+    tile = Mesh(triangle.vertices, triangle.faces, uvs=triangle.vertices[:, :2])
+    scene.add(tile, Material(texture=np.ones((1, 1))), translation(0, 0, 2))
+    explain_pixel(scene, (0, 0), Camera.look_at((0.3, 0.3, 3), (0.3, 0.3, 0)), size=1)
 
 
 def _decode_each_kind_of_stream() -> None:

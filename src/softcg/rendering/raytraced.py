@@ -62,7 +62,7 @@ def draw(
         results |= {name: rows.reshape(height, width, *rows.shape[1:]) for name, rows in measured.items()}
         saw_anything |= bool(ids.max() >= 0)
     if not saw_anything:
-        staging.warn_of_an_empty_picture()
+        staging.warn_of_an_empty_picture(draws, lens.pinhole, camera, settings)
     return {name: results[name] for name in settings.outputs}
 
 

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from softcg.errors import warn
 from softcg.images.colors import linear_color, parse_color
 from softcg.rendering import backdrop, packed_lights
+from softcg.rendering.emptiness import why_empty
 from softcg.rendering.packed_environment import environment_table
 from softcg.rendering.packed_scene import PackedScene
 from softcg.rendering.settings import Settings
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 from softcg.shading.background import Rgba
-from softcg.shading.draws import BACK, FRONT
+from softcg.shading.draws import BACK, FRONT, DrawList, View
 from softcg.shading.lighting import FLAT, GOURAUD, NO_LIGHTING, PBR, PHONG, SHADOW_ONLY, UNLIT, Lighting
 from softcg.shading.measurements import Reading
 
@@ -69,5 +70,5 @@ def occlusion_radius_for(packed: PackedScene, settings: Settings) -> float:
     return settings.occlusion_radius or OCCLUSION_REACH * diagonal
 
 
-def warn_of_an_empty_picture() -> None:
-    warn("the picture is empty: everything is out of the camera's view, culled, or smaller than a pixel")
+def warn_of_an_empty_picture(draws: DrawList, view: View, camera: Camera, settings: Settings) -> None:
+    warn(f"the picture is empty: {why_empty(draws, view, camera.camera_from_world, SIDES_DRAWN[settings.cull])}")

@@ -1,5 +1,8 @@
 """Drives the rasteriser: settings go in as its arguments, and its pictures come out as named outputs."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -11,7 +14,7 @@ from softcg.kernel.pool import usable_cpus
 from softcg.raster.geometry import Options
 from softcg.raster.job import Style, Targets
 from softcg.raster.measure import Places
-from softcg.raster.pipeline import borrow_rasteriser
+from softcg.raster.pipeline import Rasteriser, borrow_rasteriser
 from softcg.raster.samples import sampling_for
 from softcg.rendering import prepasses, staging
 from softcg.rendering.measuring import measure
@@ -24,6 +27,9 @@ from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 from softcg.shading.draws import DrawList
 from softcg.shading.lighting import NO_LIGHTING
+
+# Where a render gets its rasteriser, given a number of threads. `explain` lends one that takes notes.
+lender = ContextVar[Callable[[int], AbstractContextManager[Rasteriser]]]("lender", default=borrow_rasteriser)
 
 
 def draw(
@@ -47,7 +53,7 @@ def draw(
         ids = np.empty(height * width + LANES, np.int32)
         targets = targets._replace(ids=ids[:-LANES].reshape(height, width))
 
-    with borrow_rasteriser(settings.threads or usable_cpus()) as rasteriser:
+    with lender.get()(settings.threads or usable_cpus()) as rasteriser:
         if wants_color and (settings.shadows or settings.ground):
             lights = lighting.lights.copy()
             # `_maps` keeps the depths alive until the picture is drawn.
@@ -62,7 +68,7 @@ def draw(
             shot = shot._replace(options=options._replace(turns=turns))
         rasteriser.bin(*shot, sampling_for(settings.samples, wants_color, bool(data_names)))
         if not rasteriser.binned_anything:
-            staging.warn_of_an_empty_picture()
+            staging.warn_of_an_empty_picture(draws, view, camera, settings)
         if callable(settings.shading) and wants_color:
             draw_with_shader(rasteriser, packed, camera, settings.shading, reading, style, targets)
         else:

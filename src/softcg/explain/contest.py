@@ -1,0 +1,76 @@
+"""Who covers a pixel, and what stopped each loser. The pixel is drawn with every test off, and then with each on."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.explain.findings import Contender, Verdict, Winner
+from softcg.explain.witness import Witness, without_depth_test
+from softcg.rendering.view import NEAR_SHARE
+from softcg.scene.camera import Camera
+from softcg.scene.scene import Scene
+from softcg.shading.draws import BACK, FRONT, DrawList
+from softcg.shading.material import BLENDED, MASKED
+from softcg.shading.measurements import LEAST_VISIBLE, Reading
+
+
+def contenders_at(
+    witness: Witness, scene: Scene, camera: Camera, pixel: tuple[int, int], winner: Winner | None
+) -> tuple[list[Contender], int | None]:
+    """From front to back; and the id of the winner's primitive."""
+    shot, view = witness.shot, witness.shot.view
+    unculled = shot._replace(draws=_all_blended(shot.draws), options=shot.options._replace(sides=FRONT | BACK))
+    near = min(view.near, view.nearness_offset * NEAR_SHARE) if view.perspective else 0.0
+
+    witness.bin_again(unculled._replace(view=view._replace(near=near, far=math.inf)))
+    ids = np.unique(witness.fragments_at(pixel).ids)
+    reading = Reading(camera.world_from_camera, wires_only=witness.style.wires_only)
+    measured = witness.measure_at(pixel, ids, reading)
+    witness.bin_again(unculled)
+    in_range = set(witness.fragments_at(pixel).ids.tolist())
+    witness.bin_again(unculled._replace(options=shot.options))
+    facing = witness.fragments_at(pixel)
+    opacities = dict(zip(facing.ids.tolist(), (1 - facing.through.mean(axis=1)).tolist(), strict=True))
+    witness.bin_again(shot)
+    shaded = set(witness.fragments_at(pixel).ids.tolist())
+
+    def verdict(primitive: int, depth: float) -> tuple[Verdict, str]:
+        if primitive == winning:
+            return "won", "it is painted last" if len(shot.options.turns) else "it is the nearest that is drawn"
+        if primitive not in in_range and primitive not in opacities:
+            is_near = abs(depth - view.near) < abs(depth - view.far)
+            return "clipped", f"nearer than near={view.near:g}" if is_near else f"beyond far={view.far:g}"
+        if primitive not in opacities:
+            return "culled", f"its {'front' if shot.options.sides == BACK else 'back'} is towards the camera"
+        if opacities[primitive] < LEAST_VISIBLE:
+            return "cut out", "its alpha leaves a hole here"
+        if primitive in shaded and winning is not None and winning >= shot.draws.first_blended_id:
+            return "shows through", "what is over it is blended"
+        if len(shot.options.turns):
+            return "painted over", "it is earlier in the painter's order"
+        if winner is None or depth <= winner.depth * (1 + 1e-6):
+            return "tied", "too close to call, so rounding or the order of drawing decides"
+        return "behind", f"{depth - winner.depth:.4g} farther than the winner"
+
+    order = np.argsort(measured.depth, kind="stable")
+    columns = (ids, measured.instance, measured.triangle, measured.depth)
+    rows = list(zip(*(column[order].tolist() for column in columns), strict=True))
+    same = [row for row in rows if winner and row[1:3] == (winner.instance, winner.triangle) and row[0] in opacities]
+    winning = min(same, key=lambda row: abs(row[3] - winner.depth))[0] if winner and same else None
+    found = [Contender(node, scene[node].name, face, at, *verdict(own, at)) for own, node, face, at in rows]
+    if winner and winning is None:  # a ray, which is not snapped, can meet a triangle a hair beyond its samples
+        found.append(Contender(*winner[:4], "won", "the pixel's ray meets it"))
+        found.sort(key=lambda contender: contender.depth)
+    return found, winning
+
+
+def draw_of(draws: DrawList, primitive: int) -> int:
+    return int(np.searchsorted(draws.first_id, primitive, side="right")) - 1
+
+
+def _all_blended(draws: DrawList) -> DrawList:
+    """A masked material then reports its holes, as a blended one does its alpha."""
+    materials: NDArray[np.void] = draws.materials.copy()
+    materials["alpha_mode"][materials["alpha_mode"] == MASKED] = BLENDED
+    return without_depth_test(draws)._replace(materials=materials)

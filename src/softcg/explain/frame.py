@@ -1,0 +1,133 @@
+"""How many triangles each stage of a frame leaves, and how long it takes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from softcg.errors import ArgumentError
+from softcg.explain.report import Explanation, Report, Table
+from softcg.rendering.render import render
+from softcg.scene.camera import Camera
+from softcg.scene.scene import as_scene
+
+if TYPE_CHECKING:
+    from softcg.explain.witness import Witness
+
+
+class Stage(NamedTuple):
+    name: str
+    left: int | None  # primitives; None where the stage drops none
+    seconds: float | None  # None where its time cannot be told from that of another stage
+    does: str
+
+
+@dataclass(frozen=True, eq=False)
+class FrameExplanation(Explanation):
+    size: tuple[int, int]
+    method: str
+    stages: tuple[Stage, ...]
+    seconds: float  # of a whole render, of a scene that is packed already
+
+    @property
+    def left(self) -> dict[str, int]:
+        """The primitives that remain after each stage, by its name."""
+        return {stage.name: stage.left for stage in self.stages if stage.left is not None}
+
+    def report(self) -> Report:
+        rows = [
+            (name, "" if left is None else f"{left:,}", "" if seconds is None else f"{seconds * 1000:.2f}", does)
+            for name, left, seconds, does in self.stages
+        ]
+        given, *_, seen = self.left.values()
+        note = "The stages are fused, so each time is a difference between runs that stop early."
+        table = Table("Stages", ("stage", "left", "ms", "what it does"), rows, note if len(rows) > 2 else "")
+        summary = f"{seen:,} of {given:,} triangles are seen, in {self.seconds * 1000:.1f} ms by {self.method}"
+        return Report(f"Frame {self.size[0]}x{self.size[1]}", summary, [table])
+
+
+def explain_frame(
+    scene: object,
+    camera: Camera | str | int | None = None,
+    size: int | tuple[int, int] | None = None,
+    **options: Any,
+) -> FrameExplanation:
+    """The triangles that are left after each stage of `render(scene, camera, size, **options)`, and each one's time.
+
+    Lines and points count as triangles. The frame is drawn several times.
+    """
+    # Numba is slow to import, so it waits until there is something to draw.
+    from softcg.explain.witness import Witness, least_seconds
+
+    refuse_outputs(options)
+    source, witness = as_scene("scene", scene), Witness()
+    with witness.watching():
+        frame = render(source, camera, size, **options)  # this one packs the scene, and may compile
+        seconds = least_seconds(lambda: render(source, frame.camera, frame.size, **options))
+    if witness.was_used:
+        stages = _raster_stages(witness, has_own_shader=callable(options.get("shading")))
+    else:
+        from softcg.rendering.packed_scene import packed_scene
+
+        ids = render(source, frame.camera, frame.size, **options, outputs=("instance", "triangle"))
+        seen = np.unique((ids.instance.astype(np.int64) << 32 | ids.triangle + 1)[ids.instance > 0])
+        packed = packed_scene(source.at(options.get("time"), options.get("clip")), with_normals=False)
+        stages = [
+            Stage("scene", int(packed.draw_list.first_id[-1]), None, "is what there is to draw"),
+            Stage("trace", len(seen), seconds, "finds and shades what rays meet; counted at pixel centres"),
+        ]
+    return FrameExplanation(frame.size, options.get("method", "zbuffer"), tuple(stages), seconds)
+
+
+def refuse_outputs(options: dict[str, Any]) -> None:
+    if "outputs" in options:
+        raise ArgumentError("outputs cannot be given here: an explanation is of the colour picture, so leave it out")
+
+
+def _raster_stages(witness: "Witness", has_own_shader: bool) -> list[Stage]:
+    from softcg.explain.witness import least_seconds, without_depth_test
+    from softcg.rendering import fates
+    from softcg.shading.lighting import NO_LIGHTING
+
+    shot, sampling = witness.shot, witness.sampling
+
+    def fragments_of_each(draws: Any) -> Any:
+        witness.bin_again(shot._replace(draws=draws), sampling)
+        tiles = witness.fragments_in(range(witness.tiles), witness.style, NO_LIGHTING)
+        counts = np.zeros(shot.draws.first_ground_id, np.int64)
+        for listed in tiles:
+            np.add.at(counts, listed.ids, 1)
+        return counts
+
+    covering, shaded = fragments_of_each(without_depth_test(shot.draws)), fragments_of_each(shot.draws)
+    # Snapping can turn a sliver round, and a wire is wider than its triangle. What covers a sample was kept.
+    fate = np.where(covering, fates.KEPT, fates.fates_of(*shot[:3], shot.options.sides))
+
+    # With neither side drawn, triangles are transformed and clipped, and then dropped.
+    sideless = shot.draws.draws.copy()
+    sideless["sides"] = 0
+    unbinned = shot._replace(draws=shot.draws._replace(draws=sideless), options=shot.options._replace(sides=0))
+    to_clip = least_seconds(lambda: witness.bin_again(unbinned, sampling))
+    to_bin = least_seconds(lambda: witness.bin_again(shot, sampling))
+    to_cover, to_shade = least_seconds(witness.cover_again), least_seconds(witness.draw_again)
+
+    def count(chosen: Any) -> int:
+        return int(np.count_nonzero(chosen))
+
+    stages = [Stage("scene", len(fate), None, "is what there is to draw")]
+    earlier = {
+        "shadow maps": len(witness.lighting.shadow_maps),
+        "ambient occlusion": len(witness.style.openness),
+        "the order of painting": len(shot.options.turns),
+    }
+    if any(earlier.values()):
+        made = " and ".join(name for name, is_made in earlier.items() if is_made)
+        stages.append(Stage("prepare", None, witness.seconds_before, f"works out {made}"))
+    return [
+        *stages,
+        Stage("clip", count(fate >= fates.CULLED), to_clip, "transforms, and keeps what is in the view volume"),
+        Stage("cull", count(fate > fates.CULLED), max(to_bin - to_clip, 0), "keeps the sides drawn, and bins them"),
+        Stage("cover", count(covering), to_cover, f"keeps what covers a sample: {covering.sum():,} fragments"),
+        Stage("depth test", count(shaded), None, f"keeps {shaded.sum():,} of them; timed with cover"),
+        Stage("shade", None, None if has_own_shader else max(to_shade - to_cover, 0), "lights, blends and encodes"),
+    ]

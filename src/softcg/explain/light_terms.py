@@ -1,0 +1,72 @@
+"""What each light adds to a fragment. Light is linear, so the real shader is run with one source on at a time."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.explain.contest import draw_of
+from softcg.explain.findings import LightTerm
+from softcg.explain.witness import Witness, without_depth_test
+from softcg.rendering.packed_scene import packed_scene
+from softcg.scene.scene import Scene
+from softcg.shading.lighting import AMBIENT, BRIGHT_SPOT, PBR, SHADOW_ONLY, UNLIT, Lighting
+from softcg.shading.material import OPAQUE
+
+# The shader cuts light off at 1, so it is run at this share of the exposure. A power of two loses no bit.
+DIMMING = 2.0**-20
+
+
+def light_terms(witness: Witness, scene: Scene, pixel: tuple[int, int], primitive: int) -> Iterator[LightTerm]:
+    """Their sum is the fragment's colour before tone mapping and blending."""
+    draws, lighting = witness.shot.draws, witness.lighting
+    materials = draws.materials.copy()
+    material = materials[draws.draws["material"][draw_of(draws, primitive)]]  # a view, which the stages read
+    material["alpha_mode"], material["alpha_test"] = OPAQUE, 0.0
+    witness.bin_again(witness.shot._replace(draws=without_depth_test(draws)._replace(materials=materials)))
+
+    def shade(under: Lighting, dimming: float = DIMMING) -> NDArray[np.float64]:
+        listed = witness.fragments_at(pixel, under._replace(exposure=under.exposure * dimming, tone_mapped=False))
+        return np.asarray(listed.added[listed.ids == primitive][0].astype(np.float64) / dimming)
+
+    if lighting.model == UNLIT or material["unlit"]:
+        yield LightTerm("the surface", "unlit", shade(lighting, 1.0))
+        return
+
+    no_environment = lighting.environment.copy()
+    no_environment["intensity"] = 0
+    dark = lighting._replace(lights=lighting.lights[:0], environment=no_environment)
+    if material["emissive"].any():
+        yield LightTerm("the surface", "emitted", shade(dark))
+        material["emissive"] = 0
+    if lighting.environment["texels"]["length"].any():
+        yield LightTerm("the environment", "reflected", shade(dark._replace(environment=lighting.environment)))
+
+    highlight = material["specular"].copy()
+    for index, (kind, name) in enumerate(zip(lighting.lights["kind"], _names(scene, lighting), strict=True)):
+        alone = dark._replace(lights=lighting.lights[index : index + 1])
+        if kind == AMBIENT:
+            yield LightTerm(name, "ambient", shade(alone))
+        elif kind != SHADOW_ONLY and lighting.model == PBR:
+            yield LightTerm(name, "reflected", shade(alone))
+        elif kind != SHADOW_ONLY:
+            material["specular"] = 0
+            diffuse = shade(alone)
+            material["specular"] = highlight
+            yield LightTerm(name, "diffuse", diffuse)
+            yield LightTerm(name, "specular", shade(alone) - diffuse)
+
+
+def _names(scene: Scene, lighting: Lighting) -> list[str]:
+    """The scene's own lights come first in the table."""
+    names = []
+    nodes = [node for node in scene if node.light]
+    for light, pose in packed_scene(scene, with_normals=False).lights:
+        node = next(each for each in nodes if each.light is light and each.world_from_model.tolist() == pose)
+        names.append(f"{type(light).__name__} {node.id if node.name is None else repr(node.name)}")
+    numbers = count(1)
+    for kind in lighting.lights["kind"][len(names) :]:
+        lamp = "bright spot" if kind == BRIGHT_SPOT else "default lamp"
+        names.append("default ambient" if kind == AMBIENT else f"{lamp} {next(numbers)}")
+    return names

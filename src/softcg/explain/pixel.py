@@ -1,0 +1,130 @@
+"""Why one pixel shows what it does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from softcg import arguments
+from softcg.errors import ArgumentTypeError
+from softcg.explain.findings import Contender, Winner
+from softcg.explain.frame import refuse_outputs
+from softcg.explain.report import Explanation, Report, Table, hex_color, number, vector
+from softcg.images.colors import srgb_from_linear
+from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.render import render
+from softcg.scene.camera import Camera
+from softcg.scene.scene import as_scene
+
+MOST_ROWS = 12
+_ONLY_FOR_RAYS = ("method", "samples", "bounces", "aperture", "focus_distance", "seed")
+
+
+@dataclass(frozen=True, eq=False)
+class PixelExplanation(Explanation):
+    pixel: tuple[int, int]
+    color: NDArray[np.uint8]  # RGBA, as in the picture: of all its samples, blended, over the background
+    contenders: tuple[Contender, ...]  # at its centre, from front to back
+    winner: Winner | None
+    is_traced: bool
+
+    def report(self) -> Report:
+        color = hex_color(self.color.tolist())
+        if self.winner is None:
+            why = "nothing that covers its centre is drawn" if self.contenders else "nothing covers its centre"
+            summary = f"{color}; {why}"
+        else:
+            summary = f"{color}, from {_primitive(self.winner)} of {_node(self.winner)}"
+        return Report(f"Pixel {self.pixel}", summary, list(self._tables()))
+
+    def _tables(self) -> Iterator[Table]:
+        if self.contenders:
+            shown = [each for at, each in enumerate(self.contenders) if at < MOST_ROWS or each.verdict == "won"]
+            rows = [
+                (_node(each), _primitive(each, ""), f"{each.depth:.6g}", f"{each.verdict}: {each.reason}")
+                for each in shown
+            ]
+            more = f"And {len(self.contenders) - len(shown):,} more." if len(shown) < len(self.contenders) else ""
+            yield Table("What covers its centre", ("node", "triangle", "depth", "outcome"), rows, more)
+        if self.winner:
+            yield Table("The winner", (), list(_facts(self.winner)))
+        if self.winner and self.winner.light_terms:
+            terms = [*self.winner.light_terms, ("sum", "", sum(term.color for term in self.winner.light_terms))]
+            lines = [(source, kind, vector(color, 3), _swatch(color)) for source, kind, color in terms]
+            note = "Any tone mapping, blending and antialiasing come after the sum."
+            if self.is_traced:
+                note = (
+                    "These are the z-buffer's terms. Rays add mirrors, glass and bounces, and cast their own shadows."
+                )
+            yield Table("Its light", ("source", "term", "linear RGB", "sRGB"), lines, note)
+
+
+def explain_pixel(
+    scene: object,
+    pixel: Sequence[int],
+    camera: Camera | str | int | None = None,
+    size: int | tuple[int, int] | None = None,
+    **options: Any,
+) -> PixelExplanation:
+    """Why the pixel (x, y) of `render(scene, camera, size, **options)` is what it is. (0, 0) is the top left.
+
+    It lists the triangles that cover the pixel's centre, with why each won or lost, and gives the winner's
+    barycentrics, texel and light terms.
+    """
+    # Numba is slow to import, so it waits until there is something to draw.
+    from softcg.explain.contest import contenders_at
+    from softcg.explain.light_terms import light_terms
+    from softcg.explain.texels import texel_at
+    from softcg.explain.witness import Witness
+
+    refuse_outputs(options)
+    if arguments.numeric("pixel", pixel).shape != (2,):
+        raise ArgumentTypeError(f"pixel must be (x, y), not {pixel!r}")
+    source, witness = as_scene("scene", scene), Witness()
+    with witness.watching():
+        frame = render(source, camera, size, outputs=OUTPUTS, **options)
+        x = arguments.integer("the pixel's x", pixel[0], 0, frame.size[0] - 1)
+        y = arguments.integer("the pixel's y", pixel[1], 0, frame.size[1] - 1)
+        is_traced = not witness.was_used
+        if is_traced:  # a ray stops at its first hit, so only the rasteriser knows what else is there
+            render(source, frame.camera, frame.size, **{k: v for k, v in options.items() if k not in _ONLY_FOR_RAYS})
+
+    world, winner = source.at(options.get("time"), options.get("clip")), None
+    if node := int(frame.instance[y, x]):
+        surface = (frame[name][y, x].copy() for name in ("barycentric", "position", "normal", "uv", "albedo"))
+        winner = Winner(node, world[node].name, int(frame.triangle[y, x]), float(frame.depth[y, x]), *surface)
+    if witness.was_used:
+        contenders, primitive = contenders_at(witness, world, frame.camera, (x, y), winner)
+    else:
+        contenders, primitive = [Contender(*winner[:4], "won", "the pixel's ray meets it")] if winner else [], None
+    if winner and primitive is not None:
+        terms = () if callable(options.get("shading")) else tuple(light_terms(witness, world, (x, y), primitive))
+        winner = winner._replace(texel=texel_at(witness, (x, y), primitive), light_terms=terms)
+    return PixelExplanation((x, y), frame.color[y, x].copy(), tuple(contenders), winner, is_traced)
+
+
+def _facts(winner: Winner) -> Iterator[tuple[str, str]]:
+    yield "barycentrics", vector(winner.barycentric)
+    yield "position", vector(winner.position)
+    yield "normal", vector(winner.normal, 3)
+    if texel := winner.texel:
+        across, down = (number(each, 2) for each in texel.footprint)
+        yield "uv", vector(winner.uv)
+        yield "texel", f"{vector(texel.position, 2)} of {texel.image_size[0]}x{texel.image_size[1]}"
+        yield "texels per pixel", f"{across} across, {down} down"
+        yield "filtered texel", _swatch(texel.color[:3])
+    yield "albedo", hex_color(np.rint(winner.albedo * 255).astype(int).tolist())
+
+
+def _swatch(linear: ArrayLike) -> str:
+    return hex_color(np.rint(srgb_from_linear(np.clip(linear, 0, 1)) * 255).astype(int).tolist())
+
+
+def _node(found: Contender | Winner) -> str:
+    return f"node {found.instance}" if found.name is None else repr(found.name)
+
+
+def _primitive(found: Contender | Winner, noun: str = "triangle ") -> str:
+    return "a line or point" if found.triangle < 0 else f"{noun}{found.triangle}"

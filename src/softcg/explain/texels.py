@@ -1,0 +1,56 @@
+"""Where a fragment reads its colour texture, and what it finds there."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.explain.contest import draw_of
+from softcg.explain.findings import Texel
+from softcg.explain.witness import Witness
+from softcg.kernel.arithmetic import lane, to_floats, to_ints
+from softcg.kernel.compiler import kernel
+from softcg.raster.locate import Fragments, locate
+from softcg.shading.draws import TRIANGLES, DrawList, View
+from softcg.shading.material import COLOR
+from softcg.shading.placement import placements_of
+from softcg.shading.sampling import sample, transformed, wrap
+from softcg.shading.surface import footprint
+
+
+def texel_at(witness: Witness, pixel: tuple[int, int], primitive: int) -> Texel | None:
+    draws, view, camera_from_world, _ = witness.shot
+    index = draw_of(draws, primitive)
+    material = draws.materials[draws.draws["material"][index]]
+    if not material["rows"][COLOR]:
+        return None
+    which = int(material["first_texture"]) + int(material["rows"][COLOR]) - 1
+    found = np.empty(10)
+    placements = placements_of(draws, camera_from_world)
+    _look_up(draws, placements, view, (index, primitive, which), pixel, witness.style.anisotropy, found)
+    size = int(draws.textures["width"][which]), int(draws.textures["height"][which])
+    position, *steps = found[:6].reshape(3, 2) * size
+    return Texel(position, size, np.nan_to_num(np.linalg.norm(steps, axis=1)), found[6:])
+
+
+@kernel
+def _look_up(
+    scene: DrawList,
+    placements: NDArray[Any],
+    view: View,
+    what: tuple[int, int, int],
+    pixel: tuple[int, int],
+    anisotropy: int,
+    out: NDArray[np.float64],
+) -> None:
+    """Writes u and v, their changes across and down, and the texel."""
+    index, primitive, which = what
+    part, texture = scene.parts[scene.draws[index].part], scene.textures[which]
+    fragments = Fragments(to_ints(primitive), to_floats(pixel[0]), to_floats(pixel[1]))
+    hit, _ = locate(view, part, placements[index], fragments, scene.first_id[index], part.kind != TRIANGLES)
+    at = transformed(texture.transform, footprint(hit, part.surface.uvs2 if texture.uv_set else part.surface.uvs))
+    color, alpha = sample(texture, at, anisotropy)
+    u, v = wrap(to_floats(at.u), texture.wrap_u), wrap(to_floats(at.v), texture.wrap_v)
+    values = (u, v, at.du_dx, at.dv_dx, at.du_dy, at.dv_dy, color.x, color.y, color.z, alpha)
+    for place in range(len(values)):
+        out[place] = lane(values[place], 0)
