@@ -209,7 +209,7 @@ def test_repr():
         (lambda: Camera.from_opencv(K, POSE @ scaling(1, -1, 1), SIZE), "opencv_from_world .* mirrors"),
         (lambda: Camera.from_opencv(K.T, POSE, SIZE), "K must have the form .* transposed"),
         (lambda: Camera.from_opencv(K * (1, -1, 1), POSE, SIZE), "fy in K must be above 0"),
-        (lambda: Camera.from_opencv(K, POSE, SIZE, [0.1, 0, 0, 0]), "distortion is not supported"),
+        (lambda: Camera.from_opencv(K, POSE, SIZE, [0.1, 0, 0]), "4, 5, 8, 12 or 14 numbers, not 3"),
         (lambda: Camera.from_opencv(K, POSE, SIZE).pixel_map(512), "512x512 differs in aspect from the 640x480"),
     ],
 )

@@ -44,6 +44,8 @@ def draw(
     source = as_scene("scene", scene)
     world = source.at(time, clip)
     camera = given_camera(world, camera)
+    if camera is not None:
+        camera.require_straight_lines("a line drawing")
     page_size = ((camera and camera.size) or DEFAULT_SIZE) if size is None else arguments.picture_size(size)
     is_dashed = arguments.choice("hidden", hidden, HIDDEN) == "dashed"
     style = check_style(line_color, line_width, background, title)

@@ -17,8 +17,9 @@ from softcg.shading.draws import View
 
 
 class Lens(NamedTuple):
-    pinhole: View  # with a table of directions, only its size and clip range count
+    pinhole: View  # with a table of directions, only its size, clip range and perspective count
     # (height + 2, width + 2, 3): the ray of each pixel's centre and of a border, scaled to depth 1; NaN for none.
+    # Without perspective, each is the point at depth 1 on a parallel ray.
     directions: NDArray[np.float64]
     depth_is_distance: bool = False
     aperture_radius: float = 0.0
@@ -35,8 +36,9 @@ def camera_rays(lens: Lens, column: Ints, row: Ints, offset: Pair, on_lens: Pair
     if len(lens.directions):
         at = (minimum(row, view.height - 1) + 1) * (view.width + 2) + minimum(column, view.width - 1) + 1
         direction, across, down = _from_table(lens.directions, at, view.width + 2)
-        origin = Vec3(zero, zero, zero)
         direction += across * to_doubles(offset[0]) + down * to_doubles(offset[1])
+        origin = Vec3(direction.x, direction.y, zero) * (1.0 - view.perspective)
+        direction -= origin
         exists &= dot(direction, direction) > 0.0
     else:
         origin, direction, across, down = _from_pinhole(
@@ -62,11 +64,16 @@ def _from_pinhole(view: View, x: Floats, y: Floats) -> tuple[Vec3, Vec3, Vec3, V
 
 @formula
 def _from_table(directions: NDArray[np.float64], at: Ints, pitch: int) -> tuple[Vec3, Vec3, Vec3]:
+    def unit(place: Ints) -> Vec3:  # at depth 1, a fisheye's rays grow without bound towards its rim
+        ray = gather_points(directions, place)
+        return ray * (1.0 / sqrt(dot(ray, ray)))
+
     def step(apart: int) -> Vec3:
-        change = (gather_points(directions, at + apart) - gather_points(directions, at - apart)) * 0.5
+        change = (unit(at + apart) - unit(at - apart)) * (sqrt(dot(direction, direction)) * 0.5)
         return where(dot(change, change) >= 0.0, change, Vec3(*[to_doubles(0.0)] * 3))
 
-    return gather_points(directions, at), step(1), step(pitch)
+    direction = gather_points(directions, at)
+    return direction, step(1), step(pitch)
 
 
 @formula

@@ -12,6 +12,7 @@ from softcg.kernel.lanes import LANES
 from softcg.kernel.memory import gather_points, store
 from softcg.raster.bin import TILE
 from softcg.rendering.packed_environment import environment_from_world, radiance_along
+from softcg.rendering.ray_tables import ray_table
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 from softcg.shading.encoding import neutral_tone_map, rgba_bytes
@@ -35,17 +36,30 @@ def environment_backdrop(
     if scene.environment is None:
         raise ArgumentError('background="environment" needs one, but scene.environment is None')
     backdrop = _blank(size)
-    (fx, fy, skew, cx, cy), perspective = camera.pixel_map(size), float(not camera.orthographic)
     turn = compose(environment_from_world(scene.up, scene.environment.rotation), camera.world_from_camera)[:3, :3]
     for top in range(0, len(backdrop), TILE):  # a band at a time, to keep memory small
-        rows, columns = np.mgrid[top : top + TILE, : backdrop.shape[1]].astype(np.float32)
-        up = (cy - rows) * (perspective / fy)
-        right = ((columns - cx) * perspective + up * skew) / fx
-        length = np.sqrt(right * right + up * up + 1)
-        x, y, z = ((a * right + b * up - c) / length for a, b, c in turn.tolist())
+        band = backdrop[top : top + TILE]
+        right, up, back = _rays_of_band(camera, size, top, band.shape[1])
+        length = np.sqrt(right * right + up * up + back * back)
+        x, y, z = (np.nan_to_num((a * right + b * up + c * back) / length, nan=1) for a, b, c in turn.tolist())
         radiance = np.ascontiguousarray(radiance_along(scene.environment, (x, y, z))).reshape(-1)
-        _develop(radiance, exposure, tone_mapped, backdrop[top : top + TILE].reshape(-1))
+        _develop(radiance, exposure, tone_mapped, band.reshape(-1))
+        band[np.isnan(length)] = 0  # a pixel without a ray is clear
     return backdrop
+
+
+def _rays_of_band(camera: Camera, size: tuple[int, int], top: int, width: int) -> NDArray[np.float32]:
+    """(3, TILE, width), in camera space."""
+    fx, fy, skew, cx, cy = pixels = camera.pixel_map(size)
+    if camera.optics:
+        rays = np.full((TILE, width, 3), np.nan, np.float32)
+        known = ray_table(camera.optics, pixels, size).directions[1:-1, 1:-1][top : top + TILE]
+        rays[: len(known), : size[0]] = known
+        return np.moveaxis(rays, -1, 0)
+    rows, columns = np.mgrid[top : top + TILE, :width].astype(np.float32)
+    perspective = float(not camera.orthographic)
+    up = (cy - rows) * (perspective / fy)
+    return np.stack([((columns - cx) * perspective + up * skew) / fx, up, np.full_like(up, -1)])
 
 
 def _blank(size: tuple[int, int]) -> NDArray[np.int32]:

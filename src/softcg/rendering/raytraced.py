@@ -7,26 +7,30 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.pool import usable_cpus
+from softcg.errors import warn
+from softcg.kernel.pool import share_out, usable_cpus
 from softcg.raster.samples import PATTERNS, SAMPLE_BITS
 from softcg.raytrace.film import Developer
 from softcg.raytrace.job import Effects, Sources
 from softcg.raytrace.lens import Lens
 from softcg.raytrace.pipeline import Setup, count_calls, measure_picture, trace_picture
 from softcg.raytrace.sources import list_sources, sky_shares
-from softcg.raytrace.strokes import build_strokes
+from softcg.raytrace.strokes import Strokes, build_strokes
 from softcg.rendering import staging
 from softcg.rendering.measuring import measure
+from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.packed_environment import packed_environment
 from softcg.rendering.packed_scene import PackedScene
 from softcg.rendering.packed_world import packed_world
 from softcg.rendering.progress import progress_bar
+from softcg.rendering.ray_tables import ray_table
 from softcg.rendering.settings import Settings
 from softcg.rendering.view import view_of
 from softcg.scene.camera import Camera
 from softcg.scene.environment import STUDIO, Environment
 from softcg.scene.scene import Scene
 from softcg.shading.draws import DrawList
+from softcg.shading.measurements import Reading
 from softcg.shading.placement import placements_of
 
 # Each pixel gets about this many shadow rays to a soft lamp, however few samples it has.
@@ -35,6 +39,7 @@ SHADOW_RAYS_PER_PIXEL = 16
 LEAST_FOOTPRINT = 0.25
 # By default, a picture of fewer camera rays than this is too quick to need a progress bar.
 RAYS_WORTH_A_BAR = 2_000_000
+SIGHT_LINES_PER_TASK = 1 << 15
 
 _skies: WeakKeyDictionary[object, NDArray[np.float64]] = WeakKeyDictionary()
 
@@ -43,11 +48,11 @@ def draw(
     scene: Scene, packed: PackedScene, draws: DrawList, camera: Camera, settings: Settings
 ) -> dict[str, NDArray[Any]]:
     threads = settings.threads or usable_cpus()
-    lens = _lens(packed, camera, settings)
+    lens, widest_pixel = _lens(packed, camera, settings)
     placements = placements_of(draws, camera.camera_from_world)
     # The second results own arrays that the first point to.
     world, _upper_level = packed_world(packed, draws, threads)
-    strokes, _hierarchy = build_strokes(draws, placements, lens.pinhole, _widest_pixel(lens), threads)
+    strokes, _hierarchy = build_strokes(draws, placements, lens.pinhole, widest_pixel, threads)
     sides = staging.SIDES_DRAWN[settings.cull]
     setup = Setup(draws, world, camera.world_from_camera, placements, sides, lens, strokes, threads)
 
@@ -64,6 +69,36 @@ def draw(
     if not saw_anything:
         staging.warn_of_an_empty_picture(draws, lens.pinhole, camera, settings)
     return {name: results[name] for name in settings.outputs}
+
+
+def first_seen(
+    packed: PackedScene, camera: Camera, at_depth_one: NDArray[np.float64], threads: int | None
+) -> dict[str, NDArray[Any]]:
+    """The depth, instance and triangle that a camera sees along the rays through some (n, 3) points of its own space.
+
+    Unlike `raycast`, this minds the clip range, culled faces and holes in textures. It ignores lines and points.
+    """
+    threads, draws = threads or usable_cpus(), packed.draw_list
+    world, _upper_level = packed_world(packed, draws, threads)
+    view = view_of(camera, camera.size or (1, 1), packed.bounds)
+    placements = placements_of(draws, camera.camera_from_world)
+    reading = Reading(camera.world_from_camera, False, False, False, 1)
+    results = {name: np.empty(len(at_depth_one), OUTPUTS[name].dtype) for name in ("depth", "instance", "triangle")}
+
+    def trace_row(task: int) -> None:
+        share = slice(task * SIGHT_LINES_PER_TASK, (task + 1) * SIGHT_LINES_PER_TASK)
+        count = len(at_depth_one[share])
+        # A picture one row high. With no rays above or below, each is infinitely thin, and reads textures unblurred.
+        table, ids = np.full((3, count + 2, 3), np.nan), np.empty(count, np.int32)
+        table[1, 1:-1] = at_depth_one[share]
+        lens = Lens(view._replace(width=count, height=1), table, camera.depth_is_distance)
+        setup = Setup(draws, world, camera.world_from_camera, placements, 0, lens, Strokes(), 1)
+        measured = measure(packed, ids, count, results, lambda out: measure_picture(setup, reading, out, ids))
+        for name, values in measured.items():
+            results[name][share] = values
+
+    share_out(-(-len(at_depth_one) // SIGHT_LINES_PER_TASK), lambda: trace_row, threads)
+    return results
 
 
 def _color(
@@ -103,17 +138,21 @@ def _sky_shares(environment: Environment) -> NDArray[np.float64]:
     return _skies[key]
 
 
-def _lens(packed: PackedScene, camera: Camera, settings: Settings) -> Lens:
+def _lens(packed: PackedScene, camera: Camera, settings: Settings) -> tuple[Lens, float]:
+    """Also returns the size of the widest pixel at w = 1."""
     view = view_of(camera, settings.size, packed.bounds)
-    lens = Lens(view, np.empty((0, 0, 3)), aperture_radius=settings.aperture / 2)
+    directions, widest_pixel = np.empty((0, 0, 3)), 1 / min(view.fx, view.fy)
+    if camera.optics:
+        directions, widest_pixel, rayless = ray_table(camera.optics, camera.pixel_map(settings.size), settings.size)
+        if rayless and camera.kind == "distorted":  # a fisheye's dark corners are no surprise
+            warn(
+                f"{rayless:,} pixels show only the background: the camera's distortion folds over before it gets there"
+            )
+    lens = Lens(view, directions, camera.depth_is_distance, aperture_radius=settings.aperture / 2)
     if settings.aperture:
         middle = [(low + high) / 2 for low, high in zip(*packed.bounds, strict=True)]
         to_middle = float(np.linalg.norm(camera.position - middle))
         lens = lens._replace(focus_depth=settings.focus_distance or to_middle or 1.0)
     if settings.bounces is None and settings.samples in PATTERNS:  # the z-buffer's own, so that edges agree
         lens = lens._replace(pattern=(PATTERNS[settings.samples] / (1 << SAMPLE_BITS)).astype(np.float32))
-    return lens._replace(footprint=max(1 / math.sqrt(settings.samples), LEAST_FOOTPRINT))
-
-
-def _widest_pixel(lens: Lens) -> float:
-    return 1 / min(lens.pinhole.fx, lens.pinhole.fy)
+    return lens._replace(footprint=max(1 / math.sqrt(settings.samples), LEAST_FOOTPRINT)), widest_pixel

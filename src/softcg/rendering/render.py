@@ -7,7 +7,16 @@ from softcg.images.colors import Color
 from softcg.rendering.fragments import Shader
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
-from softcg.rendering.settings import Cull, Method, Shading, SortBy, ToneMapping, Wireframe, check_settings
+from softcg.rendering.settings import (
+    Cull,
+    Method,
+    Shading,
+    SortBy,
+    ToneMapping,
+    Wireframe,
+    check_for_camera,
+    check_settings,
+)
 from softcg.rendering.subjects import given_camera, ground_bounds, points_to_frame
 from softcg.scene.camera import Camera
 from softcg.scene.rig import ClipChoice
@@ -109,6 +118,9 @@ def render(
         threads=threads,
     )
 
+    if camera is not None:
+        check_for_camera(settings, camera)
+
     is_smooth = settings.shading not in ("flat", "unlit") and "color" in settings.outputs
     packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
     for omission in packed.missing_geometry + packed.missing_textures:
@@ -125,7 +137,7 @@ def render(
     draws = packed.draw_list
     if settings.ground and "color" in settings.outputs:
         draws = with_ground(packed, lambda: ground_bounds(source, time, clip), world.up, time is None)
-    if settings.method == "raytrace":
+    if settings.method == "raytrace" or camera.optics:
         from softcg.rendering.raytraced import draw
     else:
         from softcg.rendering.zbuffer import draw

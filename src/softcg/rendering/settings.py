@@ -11,6 +11,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.images.colors import Rgba, parse_color
 from softcg.images.reading import Pixels, rgba_pixels
 from softcg.rendering.fragments import Shader
+from softcg.scene.camera import Camera
 from softcg.scene.material import check_width
 
 Method = Literal["zbuffer", "raytrace", "painter"]
@@ -155,6 +156,17 @@ def check_for_rays(settings: Settings, why: str) -> None:
         raise ArgumentError(f"a shader of your own needs the rasteriser's fragments, so it cannot be used with {why}")
     if settings.wireframe == "only":
         raise ArgumentError(f'rays cannot see a wireframe alone, so with {why} use wireframe="over"')
+
+
+def check_for_camera(settings: Settings, camera: Camera) -> None:
+    """A camera that bends straight lines takes its visibility from rays, whatever the method."""
+    if camera.optics is None:
+        return
+    if settings.method == "painter":
+        camera.require_straight_lines('method="painter"')
+    check_for_rays(settings, f"a {camera.kind} camera")
+    if settings.aperture and camera.depth_is_distance:
+        raise ArgumentError("aperture needs a plane of focus, which a camera that sees behind itself does not have")
 
 
 def _check_together(settings: Settings) -> None:

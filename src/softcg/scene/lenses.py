@@ -6,6 +6,8 @@ from typing import ClassVar, NamedTuple
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.projections import view_slope
+from softcg.geometry.vectors import FloatArray
+from softcg.scene.optics import DEGREES_PER_RADIAN, Equirectangular, Optics
 
 Size = tuple[int, int]
 
@@ -16,6 +18,7 @@ class PixelMap(NamedTuple):
     """u = (fx x + skew y) / w + cx and v = fy y / w + cy, with pixel centres at whole (u, v).
 
     x is to the right and y is down, as in OpenCV. w is the depth, or 1 for an orthographic camera.
+    Where a lens has `optics`, w is 1, and (x, y) is the place that they give.
     """
 
     fx: float
@@ -23,6 +26,11 @@ class PixelMap(NamedTuple):
     skew: float
     cx: float
     cy: float
+
+    def to_plane(self, u: FloatArray, v: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """(x, y) at w = 1."""
+        y = (v - self.cy) / self.fy
+        return (u - self.cx - self.skew * y) / self.fx, y
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class CentredLens:
     half_height: float  # of the view, at depth 1
     orthographic: bool
     least_aspect: float = 0.0  # a narrower picture sees more above and below, rather than less to the sides
+    optics: ClassVar[None] = None
 
     def pixel_map(self, size: Size) -> PixelMap:
         width, height = size
@@ -46,7 +55,8 @@ class CalibratedLens:
 
     measured: PixelMap
     size: Size
-    orthographic: ClassVar[bool] = False
+    orthographic: bool = False
+    optics: Optics | None = None
 
     def pixel_map(self, size: Size) -> PixelMap:
         if size == self.size:
@@ -55,7 +65,7 @@ class CalibratedLens:
         if width * own_height != height * own_width:
             raise ArgumentError(
                 f"size {width}x{height} differs in aspect from the {own_width}x{own_height} that the "
-                "camera's K is for: scale both sides alike, or give Camera.from_opencv a K for this size"
+                "camera's K is for: scale both sides alike, or make the camera for this size"
             )
         zoom = width / own_width
         fx, fy, skew, cx, cy = self.measured
@@ -63,7 +73,22 @@ class CalibratedLens:
         return PixelMap(zoom * fx, zoom * fy, zoom * skew, zoom * (cx + 0.5) - 0.5, zoom * (cy + 0.5) - 0.5)
 
 
-Lens = CentredLens | CalibratedLens
+@dataclass(frozen=True)
+class PanoramicLens:
+    """So many degrees of longitude and of latitude fill the picture, whatever its shape."""
+
+    fov_x: float
+    fov_y: float
+    orthographic: ClassVar[bool] = False
+    optics: ClassVar[Optics] = Equirectangular()
+
+    def pixel_map(self, size: Size) -> PixelMap:
+        width, height = size
+        fx, fy = width / self.fov_x * DEGREES_PER_RADIAN, height / self.fov_y * DEGREES_PER_RADIAN
+        return PixelMap(fx, fy, 0.0, (width - 1) / 2, (height - 1) / 2)
+
+
+Lens = CentredLens | CalibratedLens | PanoramicLens
 
 
 def centred_lens(fov_y: float | None, ortho_height: float | None) -> CentredLens:
@@ -74,12 +99,10 @@ def centred_lens(fov_y: float | None, ortho_height: float | None) -> CentredLens
     return CentredLens(arguments.positive("ortho_height", ortho_height) / 2, orthographic=True)
 
 
-def calibrated_lens(K: object, size: object, distortion: object) -> CalibratedLens:
+def calibrated_lens(K: object, size: object, optics: Optics | None) -> CalibratedLens:
     (fx, skew, cx), (below_fx, fy, cy), last_row = arguments.array("K", K, (3, 3)).tolist()
     if below_fx != 0 or last_row != [0, 0, 1]:
         hint = ". It looks transposed" if cx == cy == 0 and last_row[2] == 1 else ""
         raise ArgumentError(f"K must have the form [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]{hint}")
-    if distortion is not None and arguments.array("distortion", distortion).any():
-        raise ArgumentError("distortion is not supported: leave it out to render the undistorted picture")
     measured = PixelMap(arguments.positive("fx in K", fx), arguments.positive("fy in K", fy), skew, cx, cy)
-    return CalibratedLens(measured, arguments.picture_size(size))
+    return CalibratedLens(measured, arguments.picture_size(size), optics=optics)

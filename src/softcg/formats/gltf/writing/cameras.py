@@ -17,6 +17,7 @@ _NEAR = 1e-4
 def camera_content(mount: Mount, scene: Scene, document: Document) -> Json:
     """What a node needs to hold the camera."""
     camera = mount.camera
+    camera.require_straight_lines(f"saving the camera of node {mount.node} to glTF")
     width, height = camera.size or _WIDE
     fx, fy, skew, cx, cy = camera.pixel_map((width, height))
     if (fx, skew, cx, cy) != (fy, 0, (width - 1) / 2, (height - 1) / 2):
