@@ -206,3 +206,29 @@ def test_a_bad_setting_is_refused_at_first_and_later(kind, name, value):
 def test_a_bad_sampling_rule_is_named(name, value):
     with pytest.raises(cg.ArgumentError, match=name):
         cg.Texture(np.ones((2, 2)), **{name: value})
+
+
+def test_a_node_takes_a_shape_as_a_scene_does():
+    red, blue = cg.Material(color="red"), cg.Material(color="blue")
+    node = cg.Scene().add(cg.modeling.Solid.box(), red)
+    node.mesh = cg.modeling.Solid.box(4)
+    assert (node.mesh.bounds.max(), node.material) == (2, red)
+    node.mesh = cg.modeling.Solid.box(material=blue)
+    assert node.material is blue
+
+
+def test_none_among_materials_is_the_default_one():
+    red = cg.Material(color="red")
+    node = cg.Scene().add(cg.Mesh(np.eye(3), [(0, 1, 2), (2, 1, 0)], material_ids=[0, 1]), [None, red])
+    assert (node.materials[0].color, node.materials[1]) == (cg.Material().color, red)
+
+
+def test_a_snapshot_keeps_ids_labels_and_poses_through_later_edits():
+    scene = cg.Scene(up="z")
+    scene.remove(scene.add())
+    node = scene.add(cg.Mesh(np.eye(3), [(0, 1, 2)]), label="tile")
+    before = scene.snapshot()
+    node.transform, node.label = cg.translation(1, 0, 0), None
+    assert (before.up, before[2].label, before[2].mesh, before[2].transform[0, 3]) == ("z", "tile", node.mesh, 0)
+    with pytest.raises(cg.ArgumentTypeError, match="label must be text"):
+        node.label = 3

@@ -11,6 +11,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError, ReadOnlyError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose
+from softcg.geometry.shape import Shape
 from softcg.scene.deformation import MorphTargets, Skin
 from softcg.scene.joint import Joint
 from softcg.scene.lights import Light
@@ -18,7 +19,7 @@ from softcg.scene.linkage import JointKey, JointValues
 from softcg.scene.material import Material
 from softcg.scene.tree import Entry, Tree
 
-Materials = Material | Sequence[Material]
+Materials = Material | Sequence[Material | None]
 
 _IDENTITY = arguments.read_only(np.eye(4))
 
@@ -43,22 +44,33 @@ class Node:
 
     @name.setter
     def name(self, name: str | None) -> None:
-        self._edit().name = _check_name(name)
+        self._edit().name = _check_text("name", name)
+
+    @property
+    def label(self) -> str | None:
+        """A class, such as "chair". To `softcg.vision`, a labelled node and the unlabelled below it are one object."""
+        return self._entry.label
+
+    @label.setter
+    def label(self, label: str | None) -> None:
+        self._edit().label = _check_text("label", label)
 
     @property
     def mesh(self) -> Mesh | None:
+        """Set a Mesh, a modelled shape or a trimesh geometry. One with materials of its own replaces the node's."""
         return self._entry.content if isinstance(self._entry.content, Mesh) else None
 
     @mesh.setter
-    def mesh(self, mesh: Mesh) -> None:
-        if not isinstance(mesh, Mesh):
-            raise ArgumentTypeError(f"mesh must be a Mesh, not {type(mesh).__name__}")
+    def mesh(self, geometry: object) -> None:
+        if not is_geometry(geometry):
+            raise ArgumentTypeError(f"mesh must be a Mesh or a modelled shape, not {type(geometry).__name__}")
+        mesh, own = mesh_and_materials(geometry)
         if self.light is not None:
             raise ArgumentError(f"{self} holds a light; add the mesh as its child")
         for deformer in (self.skin, self.morph_targets):
             self._check_fit(deformer, mesh)
         entry = self._edit()
-        entry.materials = _check_materials(entry.materials or None, mesh)
+        entry.materials = _check_materials(own or entry.materials or None, mesh)
         entry.content = mesh
 
     @property
@@ -223,11 +235,33 @@ def entry_for(tree: Tree, key: Node | str | int) -> Entry:
     return key._entry
 
 
+def is_geometry(value: object) -> bool:
+    from softcg.scene import from_trimesh
+
+    return isinstance(value, Mesh | Shape) or from_trimesh.is_geometry(value)
+
+
+def mesh_and_materials(geometry: object) -> tuple[Mesh, Materials | None]:
+    """The materials are those that it carries itself."""
+    from softcg.scene import from_trimesh
+
+    if isinstance(geometry, Mesh):
+        return geometry, None
+    if isinstance(geometry, Shape):
+        return geometry.to_mesh(), getattr(geometry, "materials", None) or None
+    return from_trimesh.convert_geometry(geometry)
+
+
 def new_entry(
-    content: Mesh | Light | None, material: Materials | None, transform: ArrayLike | None, name: str | None
+    content: Mesh | Light | None,
+    material: Materials | None,
+    transform: ArrayLike | None,
+    name: str | None,
+    label: str | None,
 ) -> Entry:
     pose = _IDENTITY if transform is None else _check_transform(transform)
-    return Entry(content, _check_materials(material, content), pose, _check_name(name))
+    materials = _check_materials(material, content)
+    return Entry(content, materials, pose, _check_text("name", name), label=_check_text("label", label))
 
 
 def _check_transform(value: object) -> NDArray[np.float64]:
@@ -244,10 +278,10 @@ def _check_transform(value: object) -> NDArray[np.float64]:
     return matrix
 
 
-def _check_name(name: object) -> str | None:
-    if not isinstance(name, str | None):
-        raise ArgumentTypeError(f"name must be text, not {name!r}")
-    return name
+def _check_text(name: str, value: object) -> str | None:
+    if not isinstance(value, str | None):
+        raise ArgumentTypeError(f"{name} must be text, not {value!r}")
+    return value
 
 
 def _check_materials(given: object, content: Mesh | Light | None) -> tuple[Material, ...]:
@@ -255,9 +289,8 @@ def _check_materials(given: object, content: Mesh | Light | None) -> tuple[Mater
         if given is not None:
             raise ArgumentError("only a node that holds a mesh can have a material")
         return ()
-    if given is None:
-        return (Material(),)
-    materials = tuple(given) if isinstance(given, tuple | list) else (given,)
+    listed = given if isinstance(given, tuple | list) else (given,)
+    materials = tuple(Material() if each is None else each for each in listed)
     if not materials or not all(isinstance(each, Material) for each in materials):
         raise ArgumentTypeError(f"material must be a Material or a list of them, not {given!r}")
     if len(materials) > 1 and content.material_ids is None:

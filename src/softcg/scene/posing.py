@@ -45,7 +45,7 @@ def posed_tree(
     tree: Tree, clips: Sequence[Clip], time: float, earlier: dict[Recipe, Mesh]
 ) -> tuple[Tree, dict[Recipe, Mesh]]:
     """A copy with nothing left to animate, and its deformed meshes. Those that are in `earlier` are reused."""
-    posed = _bare_copy(tree)
+    posed = bare_copy(tree)
     weights = dict(tree.rig.weights)
     moved: dict[int, Factors] = {}
     for track in (track for clip in clips for track in clip.tracks):
@@ -67,7 +67,8 @@ def posed_tree(
     return posed, meshes
 
 
-def _bare_copy(tree: Tree) -> Tree:
+def bare_copy(tree: Tree) -> Tree:
+    """The same nodes and cameras, with no clips, skins, morph targets or joints."""
     copy = Tree()
     copy.last_id = tree.last_id
     copy.rig.mounts = list(tree.rig.mounts)

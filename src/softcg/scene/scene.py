@@ -11,7 +11,6 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
-from softcg.geometry.shape import Shape
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
 from softcg.scene.clips import Clip, Track
@@ -20,8 +19,8 @@ from softcg.scene.joint import Joint, JointKind, new_joint
 from softcg.scene.lights import Light
 from softcg.scene.linkage import JointKey, JointValues
 from softcg.scene.moments import Moments
-from softcg.scene.node import Materials, Node, entry_for, new_entry, node_for
-from softcg.scene.posing import is_deformed
+from softcg.scene.node import Materials, Node, entry_for, is_geometry, mesh_and_materials, new_entry, node_for
+from softcg.scene.posing import bare_copy, is_deformed
 from softcg.scene.rig import ClipChoice, Mount
 from softcg.scene.tree import Entry, Tree
 
@@ -66,6 +65,8 @@ class Scene:
         transform: ArrayLike | None = None,
         name: str | None = None,
         parent: Node | str | int | None = None,
+        *,
+        label: str | None = None,
     ) -> Node:
         """Add a Mesh, a modelled shape, a Light, a Camera, a Scene, a trimesh object, or only a pose for children.
 
@@ -74,22 +75,17 @@ class Scene:
         """
         above = None if parent is None else entry_for(self.tree, parent)
         if isinstance(content, Mesh | Light | None):
-            return self[self.tree.insert(new_entry(content, material, transform, name), above).id]
+            return self[self.tree.insert(new_entry(content, material, transform, name, label), above).id]
         if isinstance(content, Camera):
-            node = self.add(None, material, transform, name, parent)
+            node = self.add(None, material, transform, name, parent, label=label)
             self.tree.rig.mounts.append(Mount(node.id, content, None))
             return node
         if isinstance(content, Scene):
-            return self._add_copy(content.tree, material, new_entry(None, None, transform, name), above)
-        if isinstance(content, Shape):
-            own = getattr(content, "materials", None) or None
-            return self.add(content.to_mesh(), own if material is None else material, transform, name, parent)
-        from softcg.scene import from_trimesh
-
-        if from_trimesh.is_geometry(content):
-            mesh, own_material = from_trimesh.convert_geometry(content)
-            return self.add(mesh, own_material if material is None else material, transform, name, parent)
-        return self.add(as_scene("what is added to a scene", content), material, transform, name, parent)
+            return self._add_copy(content.tree, material, new_entry(None, None, transform, name, label), above)
+        if is_geometry(content):
+            mesh, own = mesh_and_materials(content)
+            return self.add(mesh, own if material is None else material, transform, name, parent, label=label)
+        return self.add(as_scene("what is added to a scene", content), material, transform, name, parent, label=label)
 
     def remove(self, node: Node | str | int) -> None:
         """Remove a node and all below it."""
@@ -191,6 +187,12 @@ class Scene:
             _stills[self] = still  # the renderer keeps its packed arrays for as long as this lives
         return still
 
+    def snapshot(self, time: float | None = None, clip: ClipChoice = None) -> "Scene":
+        """As `at`, but always a new scene, whose nodes stay as they are when these change. No mesh is copied."""
+        still = Scene(self.up, variants=self.variants)
+        still.environment, still.tree = self.environment, bare_copy(self.at(time, clip).tree)
+        return still
+
     def points(self, time: float | None = None, clip: ClipChoice = None) -> NDArray[np.float64]:
         """(n, 3): every vertex that is drawn, in world space."""
         return self.at(time, clip).tree.points()
@@ -230,7 +232,7 @@ class Scene:
         copies: dict[int | None, Entry] = {None: top}
         for entry in originals:
             materials = (material or entry.materials) if entry.materials else None
-            copies[entry.id] = new_entry(entry.content, materials, entry.transform, entry.name)
+            copies[entry.id] = new_entry(entry.content, materials, entry.transform, entry.name, entry.label)
             copies[entry.id].visible = entry.visible
         self.tree.insert(top, parent)
         for entry in originals:
@@ -253,7 +255,7 @@ def as_scene(name: str, value: object) -> Scene:
     from softcg.scene import from_trimesh
 
     scene = Scene()
-    if isinstance(value, Mesh | Shape) or from_trimesh.is_geometry(value):
+    if is_geometry(value):
         scene.add(value)
     elif from_trimesh.is_scene(value):
         from_trimesh.add_nodes(value, scene)

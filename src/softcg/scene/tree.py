@@ -27,6 +27,7 @@ class Entry:
     transform: NDArray[np.float64]
     name: str | None
     visible: bool = True
+    label: str | None = None
     id: int = 0
     parent: int | None = None
     children: list[int] = field(default_factory=list)

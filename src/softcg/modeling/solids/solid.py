@@ -1,6 +1,5 @@
 """The solid that users hold: making, painting, moving and combining it."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from softcg.geometry import primitives
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.primitives import SEGMENTS, Axis
 from softcg.geometry.transforms import mirrors
-from softcg.modeling.materials import with_defaults
 from softcg.modeling.moving import Movable, as_affine
 from softcg.modeling.solids.body import Body
 from softcg.modeling.solids.booleans import Operation, combined
@@ -96,10 +94,10 @@ class Solid(Measured, Movable["Solid"]):
     def to_mesh(self) -> Mesh:
         return self._body.mesh
 
-    @cached_property
+    @property
     def materials(self) -> tuple[Any, ...]:
-        """One for each of the mesh's material ids, or none. Among painted faces, unpainted ones have a plain one."""
-        return with_defaults(self._body.materials)
+        """One for each of the mesh's material ids, or none. Among painted faces, unpainted ones have None."""
+        return self._body.materials if any(self._body.materials) else ()
 
     def with_material(self, material: object) -> "Solid":
         """The same solid in one material, in a list of them, or with None in none."""
