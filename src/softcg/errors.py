@@ -2,6 +2,9 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 
@@ -47,8 +50,25 @@ class SoftcgWarning(UserWarning):
     """Something was left out of a picture, or will be slower than it should."""
 
 
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
+
+
+@contextmanager
+def holding_warnings() -> Iterator[list[str]]:
+    """This thread's warnings go into a list instead. `warnings.catch_warnings` would take every thread's."""
+    messages: list[str] = []
+    token = _held.set(messages)
+    try:
+        yield messages
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn, and blame the first line outside softcg."""
+    if (held := _held.get()) is not None:
+        held.append(message)
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "softcg":

@@ -17,7 +17,9 @@ def given_camera(scene: Scene, camera: object) -> Camera | None:
     if isinstance(camera, str) or (isinstance(camera, Integral) and len(scene.cameras)):
         return scene.cameras[camera]  # type: ignore[index]
     if not isinstance(camera, Camera | None):
-        raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; a size goes in size=")
+        are_several = isinstance(camera, list | tuple) and any(isinstance(each, Camera) for each in camera)
+        hint = "for several, call render_views" if are_several else "a size goes in size="
+        raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; {hint}")
     return camera
 
 
