@@ -45,6 +45,7 @@ from softcg.rendering.movies import save_clip, save_turntable
 from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
 from softcg.rendering.sheets import contact_sheet
+from softcg.rendering.views import render_views
 from softcg.scene.camera import Camera
 from softcg.scene.clips import Clip, Track
 from softcg.scene.deformation import MorphTargets, Skin
@@ -57,13 +58,13 @@ from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
 
 if TYPE_CHECKING:
-    from softcg import modeling
+    from softcg import modeling, vision
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        """`modeling` is imported when it is first used, so that those who only render do not wait for it."""
-        if name == "modeling":
-            return import_module("softcg.modeling")
+        """These are imported when they are first used, so that those who only render do not wait for them."""
+        if name in ("modeling", "vision"):
+            return import_module(f"softcg.{name}")
         raise AttributeError(f"module 'softcg' has no attribute {name!r}")
 
 
@@ -126,6 +127,7 @@ __all__ = [
     "quaternion_product",
     "raycast",
     "render",
+    "render_views",
     "rigid_inverse",
     "rotation",
     "rotation_x",
@@ -144,4 +146,5 @@ __all__ = [
     "transform_points",
     "translation",
     "viewport",
+    "vision",
 ]

@@ -1,0 +1,100 @@
+"""Annotations as a COCO file, for detection, instance segmentation and keypoints."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from softcg import arguments
+from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.saving import PathLike, as_path, replacing
+from softcg.vision.annotations import Annotations, SeenObject
+from softcg.vision.sight import Keypoints
+from softcg.vision.silhouettes import Mask
+
+Json = dict[str, Any]
+
+
+def save_coco(
+    path: PathLike,
+    images: Mapping[Any, Annotations] | Iterable[tuple[PathLike, Annotations]],
+    *,
+    min_visible_fraction: float = 0.0,
+) -> Path:
+    """Write the JSON file. The pictures are the caller's to save.
+
+    images: each picture's file name, with its annotations. From a generator of pairs, only one is held at a time.
+    min_visible_fraction: objects that show less of themselves are left out, as those wholly hidden always are.
+    """
+    target = as_path("path", path)
+    least = arguments.number("min_visible_fraction", min_visible_fraction, 0, 1)
+    categories: dict[str, Json] = {}
+    pictures: list[Json] = []
+    records: list[Json] = []
+    for pair in images.items() if isinstance(images, Mapping) else images if isinstance(images, Iterable) else [images]:
+        if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[1], Annotations)):
+            raise ArgumentTypeError('images must pair file names with what annotate returns: {"0.png": annotations}')
+        name, annotations = as_path("each name in images", pair[0]).as_posix(), pair[1]
+        width, height = annotations.size
+        pictures.append({"id": len(pictures) + 1, "file_name": name, "width": width, "height": height})
+        _add_categories(categories, annotations, name)
+        for each in annotations:
+            if each.area and each.visible_fraction >= least:
+                ids = {"id": len(records) + 1, "image_id": len(pictures), "category_id": categories[each.label]["id"]}
+                records.append(ids | _record(each))
+
+    document = {"info": {}, "licenses": [], "images": pictures, "categories": list(categories.values())}
+    with replacing(target) as file:
+        file.write(json.dumps(document | {"annotations": records}, separators=(",", ":")).encode())
+    return target
+
+
+def _add_categories(categories: dict[str, Json], annotations: Annotations, picture: str) -> None:
+    """Classes are numbered as they first appear, so pictures that share their `classes` keep their class ids."""
+    for label in annotations.classes:
+        names = annotations.keypoint_names.get(label)
+        category = {"id": len(categories) + 1, "name": label, "supercategory": label}
+        known = categories.setdefault(label, category | ({"keypoints": names, "skeleton": []} if names else {}))
+        if known.get("keypoints") != names:
+            raise ArgumentError(f"the class {label!r} has other keypoints in {picture} than in the pictures before it")
+
+
+def _record(seen: SeenObject) -> Json:
+    assert seen.box and seen.full_box  # noqa: PT018
+    record = {
+        "bbox": seen.box,
+        "area": seen.area,
+        "iscrowd": 0,
+        "segmentation": run_lengths(seen.mask, seen.box),
+        "amodal_bbox": seen.full_box,
+        "amodal_segmentation": run_lengths(seen.full_mask, seen.full_box),
+        "visible_fraction": seen.visible_fraction,
+        "node": seen.id,
+    }
+    return record if seen.keypoints is None else record | _keypoints(seen.keypoints)
+
+
+def _keypoints(points: Keypoints) -> Json:
+    """COCO's coordinates start at the picture's corner. Its flag is 0 for absent, 1 for hidden and 2 for visible."""
+    places = np.where(points.in_view[:, None], points.pixels + 0.5, 0).round(3).tolist()
+    flags = (points.in_view.astype(int) + points.visible).tolist()
+    flat = [value for place, flag in zip(places, flags, strict=True) for value in (*place, flag)]
+    return {"keypoints": flat, "num_keypoints": int(points.in_view.sum())}
+
+
+def run_lengths(mask: Mask, box: tuple[int, int, int, int]) -> Json:
+    """COCO's compressed form: the lengths of alternate runs of 0s and 1s, down the columns. `box` holds all the 1s."""
+    left, _, width, _ = box
+    columns = mask[:, left : left + width].ravel(order="F")
+    changes = np.flatnonzero(np.diff(columns, prepend=False, append=False)) + left * len(mask)
+    counts = np.diff(changes[changes < mask.size], prepend=0, append=mask.size)
+    # From the fourth on, a run is given as its difference from the last run of the same value.
+    counts[3:] = counts[3:] - counts[1:-2]
+    # Each becomes signed digits of five bits, lowest first, with a sixth bit that says whether more follow.
+    rest = counts[:, None] >> np.arange(0, 35, 5)
+    goes_on = (rest < -16) | (rest > 15)
+    is_written = np.column_stack([np.ones(len(counts), bool), goes_on[:, :-1]])
+    characters = (rest & 31) + 32 * goes_on + ord("0")
+    return {"size": mask.shape, "counts": characters[is_written].astype(np.uint8).tobytes().decode()}

@@ -1,0 +1,75 @@
+"""Which nodes make up each object of a scene."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from softcg.geometry.mesh import Mesh, bounds_of
+from softcg.geometry.portable import compose, transform_points
+from softcg.geometry.vectors import FloatArray
+from softcg.scene.material import Material
+from softcg.scene.tree import Entry, Tree
+
+# The class of every mesh in a scene that has no labels.
+DEFAULT_LABEL = "object"
+
+_IDENTITY = np.eye(4)
+# Corner i of a box takes its x, y and z from the high end where bits 2, 1 and 0 of i are set.
+_CORNERS = np.array([(index >> 2, index >> 1 & 1, index & 1) for index in range(8)])
+
+
+class Part(NamedTuple):
+    node: int
+    mesh: Mesh
+    materials: tuple[Material, ...]
+    world_from_model: FloatArray
+    object_from_model: FloatArray
+
+
+@dataclass(eq=False)
+class SceneObject:
+    """Holds no node, so later edits of the scene do not reach it."""
+
+    id: int
+    name: str | None
+    label: str
+    world_from_model: FloatArray
+    parts: list[Part] = field(default_factory=list)
+
+    def bounds(self) -> FloatArray:
+        """(2, 3), in the object's own frame."""
+        points = [
+            part.mesh.bounds
+            if part.object_from_model is _IDENTITY
+            else bounds_of(transform_points(part.object_from_model, part.mesh.drawn_vertices))
+            for part in self.parts
+        ]
+        return bounds_of(np.concatenate(points))
+
+
+def objects_of(tree: Tree) -> list[SceneObject]:
+    """Those with something to draw, in order of id. Meshes with no label on or above them belong to none."""
+    has_labels = any(entry.label is not None for entry in tree.entries.values())
+    objects: list[SceneObject] = []
+    waiting: list[tuple[Entry, SceneObject | None, FloatArray]] = [
+        (entry, None, _IDENTITY) for entry in tree.entries.values() if entry.parent is None
+    ]
+    while waiting:
+        entry, owner, object_from_parent = waiting.pop()
+        if not entry.visible:
+            continue
+        if (label := entry.label if has_labels else DEFAULT_LABEL) is not None:
+            owner, pose = SceneObject(entry.id, entry.name, label, tree.world_from_model(entry)), _IDENTITY
+            objects.append(owner)
+        else:
+            pose = compose(object_from_parent, entry.transform) if owner else _IDENTITY
+        if owner and isinstance(entry.content, Mesh) and not entry.content.is_empty:
+            owner.parts.append(Part(entry.id, entry.content, entry.materials, tree.world_from_model(entry), pose))
+        waiting += [(tree.entries[child], owner, pose) for child in entry.children]
+    return sorted((each for each in objects if each.parts), key=lambda each: each.id)
+
+
+def corners_of(bounds: FloatArray) -> FloatArray:
+    """(..., 8, 3) from (..., 2, 3)."""
+    return np.asarray(bounds[..., _CORNERS, np.arange(3)])
