@@ -3,6 +3,7 @@
 The stroke font's spacing is measured from freeglut, so this needs PyOpenGL and a display: xvfb-run python THIS_FILE.
 """
 
+import codecs
 import gzip
 import json
 from pathlib import Path
@@ -22,11 +23,16 @@ X11_FONTS = {
     "HELVETICA_18": "75dpi/helvR18",
 }
 
+# GLUT took Adobe's fonts when these three codes were curly quotes and a minus sign.
+ADOBE = str.maketrans("'`-", "\u2019\u2018\u2212")
+CODEC = codecs.CodecInfo(None, lambda data, *_: (bytes(data).decode("latin-1").translate(ADOBE), len(data)))
+codecs.register(lambda name: CODEC if name == "adobe_latin" else None)
+
 
 def bitmap_glyphs(name):
     """For each Latin-1 code: the advance, the left and bottom of the ink, its width, and its rows from the bottom."""
-    with gzip.open(f"/usr/share/fonts/X11/{name}-ISO8859-1.pcf.gz") as file:
-        font = PcfFontFile(file)
+    with gzip.open(f"/usr/share/fonts/X11/{name}.pcf.gz") as file:
+        font = PcfFontFile(file, "adobe_latin" if "75dpi" in name else "latin-1")
     glyphs = {}
     for code, glyph in enumerate(font.glyph):
         if glyph and code:

@@ -33,7 +33,7 @@ def _frame_count(flag: str, value: object) -> int:
     epilog=EXAMPLES,
     context_settings={"ignore_unknown_options": True},
 )
-@click.argument("script", type=click.Path(exists=True, dir_okay=False))
+@click.argument("script")
 @click.argument("script_arguments", metavar="[ARGUMENTS]...", nargs=-1, type=click.UNPROCESSED)
 @out_option(writing.FORMATS | movies.FORMATS, "No window opens, and the clock is fixed.")
 @click.option(
@@ -47,6 +47,8 @@ def gl(script: str, script_arguments: tuple[str, ...], out: Path | None, frames:
 
     Other ARGUMENTS, and all after --, go to the script.
     """
+    if not Path(script).is_file():
+        raise click.UsageError(f"SCRIPT must be a Python file, and there is no file {script!r}")
     if out is None and (frames or fps):
         raise click.UsageError("--frames and --fps need a file to write: give -o, or put -- before the script's own")
     from softcg.gl.running.recording import Recording
@@ -66,7 +68,9 @@ def gl(script: str, script_arguments: tuple[str, ...], out: Path | None, frames:
         messages.say(f"wrote {out}")
 
 
-def _show_warning(message: Warning | str, category: type[Warning], filename: str, lineno: int, file: Any = None, line: Any = None) -> None:
+def _show_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, file: Any = None, line: Any = None
+) -> None:
     """The script's own warnings look as they would under Python."""
     if issubclass(category, SoftcgWarning):
         messages.warning(str(message))

@@ -35,8 +35,8 @@ def with_display(headless):
 def with_mesa(with_display):
     from ctypes.util import find_library
 
-    if not (importlib.util.find_spec("OpenGL") and find_library("GLU") and find_library("glut")):
-        pytest.skip("PyOpenGL, GLU or freeglut is not installed")
+    if not (importlib.util.find_spec("OpenGL") and all(map(find_library, ["GLU", "gle", "glut"]))):
+        pytest.skip("PyOpenGL, GLU, GLE or freeglut is not installed")
     return with_display
 
 

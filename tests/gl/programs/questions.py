@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from OpenGL import GL, GLU, GLUT
+from OpenGL import GL, GLE, GLU, GLUT
 
 SIDE = 128
 QUESTIONS = []
@@ -33,6 +33,8 @@ def picture(draw, *arguments, lit=True, textured=False, flat=False, hide=True):
     GL.glMaterialfv(GL.GL_BACK, GL.GL_AMBIENT_AND_DIFFUSE, (0.2, 0.7, 1, 1))
     for name, on in {"LIGHT0": 1, "LIGHT1": 1, "LIGHTING": lit, "TEXTURE_2D": textured, "DEPTH_TEST": hide}.items():
         (GL.glEnable if on else GL.glDisable)(getattr(GL, f"GL_{name}"))
+    GL.glEnable(GL.GL_NORMALIZE)  # freeglut's rhombic dodecahedron has short normals
+    GL.glColor3f(1, 1, 1)
     GL.glShadeModel(GL.GL_FLAT if flat else GL.GL_SMOOTH)
     draw(*arguments)
     GL.glPopAttrib()
@@ -71,6 +73,15 @@ QUADRICS = [
 ]
 
 
+def half_outlined_quadrilateral():
+    GL.glPolygonMode(GL.GL_BACK, GL.GL_LINE)
+    GL.glBegin(GL.GL_QUADS)
+    for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]:
+        GL.glColor3f(x == y, 1, 0)
+        GL.glVertex2f(x, y)
+    GL.glEnd()
+
+
 @question
 def solids():
     load_ramp()
@@ -79,6 +90,7 @@ def solids():
     for name in ("Sphere", "Torus", "Cone"):
         found["flat", name] = picture(getattr(GLUT, f"glutSolid{name}"), *SHAPES[name], flat=True, hide=False)
     quadric = GLU.gluNewQuadric()
+    found["quadrilateral with an outlined back"] = picture(half_outlined_quadrilateral, lit=False)
     found["sphere in order"] = picture(GLU.gluSphere, quadric, 1.3, 7, 5, hide=False)
     for (draw, *given), side, textured in itertools.product(QUADRICS, (GLU.GLU_OUTSIDE, GLU.GLU_INSIDE), (0, 1)):
         GLU.gluQuadricOrientation(quadric, side)
@@ -99,7 +111,7 @@ def wires():
 
 def hill(loops=(), weighted=False, maps=(), **properties):
     nurb = GLU.gluNewNurbsRenderer()
-    for name, value in {"SAMPLING_TOLERANCE": 4, **properties}.items():
+    for name, value in {"SAMPLING_TOLERANCE": 2, **properties}.items():
         GLU.gluNurbsProperty(nurb, getattr(GLU, f"GLU_{name}"), value)
     x, y = np.meshgrid(np.linspace(-1.3, 1.3, 5), np.linspace(-1.3, 1.3, 4), indexing="ij")
     points, weights = np.stack([x, y, np.cos(2 * x) * np.cos(y)], axis=-1), 1 + (x * x)[..., None]
@@ -139,6 +151,30 @@ def nurbs():
     }
 
 
+@question
+def extrusions():
+    path = np.array([(-2, -1, 0), (-1, -0.8, 0), (0, 0.5, 0.3), (1, 0.2, -0.5), (1, -0.9, 0), (1, -2, 0)])
+    wedge = np.array([(0.3, 0), (0, 0.4), (-0.3, 0), (0, 0.1)]), np.array([(0.8, 0.6), (-0.8, 0.6), (0, -1), (0, -1)])
+    calls = [
+        (GLE.glePolyCylinder, path, None, 0.3),
+        (GLE.glePolyCone, path, None, np.linspace(0.1, 0.5, 6)),
+        (GLE.gleHelicoid, 0.2, 0.5, 0.3, -0.5, 0.5, None, None, 30, 600),
+        (GLE.gleExtrusion, *wedge, (0, 0, 1), path, None),
+        (GLE.gleTwistExtrusion, *wedge, (0, 0, 1), path, None, np.arange(6) * 15.0),
+        (GLE.gleSpiral, *wedge, (0, 0, 1), 0.8, 0.3, -0.5, 0.6, None, None, 0, 500),
+        (GLE.gleScrew, *wedge, (0, 1, 0), -1.5, 1.5, 200),
+    ]
+    found = {}
+    for style in (
+        GLE.TUBE_JN_ANGLE | GLE.TUBE_NORM_EDGE,
+        GLE.TUBE_JN_ANGLE | GLE.TUBE_NORM_FACET,
+        GLE.TUBE_JN_RAW | GLE.TUBE_NORM_EDGE,
+    ):
+        GLE.gleSetJoinStyle(style | GLE.TUBE_JN_CAP | GLE.TUBE_CONTOUR_CLOSED)
+        found |= {(index, style): picture(*call) for index, call in enumerate(calls)}
+    return found
+
+
 def as_c_string(text):
     return (ctypes.c_ubyte * (len(text) + 1))(*text)
 
@@ -151,15 +187,17 @@ def write(font, text):
     for mode in (GL.GL_PROJECTION, GL.GL_MODELVIEW):
         GL.glMatrixMode(mode)
         GL.glLoadIdentity()
-    GL.glRasterPos2f(-0.9, 0.6)
+    GL.glColor3f(1, 1, 1)
+    GL.glRasterPos2f(-0.95, 0.6)
     GLUT.glutBitmapString(font, text)
     return pixels()
 
 
 @question
 def lettering():
-    text = b"Quick, jump!\n0123456789\n{(A+B)*C}\nd\xe9j\xe0 vu"
-    return {name: write(getattr(GLUT, name), text) for name in FONTS}
+    lines = [bytes(range(start, min(start + 6, 127))) for start in range(32, 127, 6)] + [b"d\xe9j\xe0 vu"]
+    pages = [b"\n".join(lines[start : start + 4]) for start in range(0, len(lines), 4)]
+    return {name: np.hstack([write(getattr(GLUT, name), page) for page in pages]) for name in FONTS}
 
 
 @question

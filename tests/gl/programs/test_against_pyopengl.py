@@ -7,7 +7,15 @@ from gl.programs.comparing import agreement
 
 @pytest.mark.parametrize(
     ("subject", "slack", "least"),
-    [("solids", 0, 0.97), ("wires", 1, 0.99), ("nurbs", 0, 0.97), ("lettering", 0, 1), ("strokes", 1, 0.97)],
+    # Mesa's GLU cuts straight across a long side of a trimming loop, and freeglut has older versions of some letters.
+    [
+        ("solids", 0, 0.99),
+        ("extrusions", 0, 0.99),
+        ("wires", 1, 0.99),
+        ("nurbs", 0, 0.95),
+        ("lettering", 0, 0.92),
+        ("strokes", 1, 0.99),
+    ],
 )
 def test_pictures_agree(answers, subject, slack, least):
     assert all(theirs.any() for _, theirs, _ in answers(subject))

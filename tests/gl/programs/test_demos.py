@@ -58,7 +58,7 @@ def test_95_in_100_of_the_programs_that_run_on_mesa_give_the_same_first_frame(re
     compared = {name: result for name, result in results.items() if result}
     for name, result in compared.items():
         print(f"{name:48} {result.overall:8.2%} {result.drawn:8.2%}", "" if result.is_match else "differs")
-    assert len(compared) >= 50
+    assert len(compared) >= 54
     assert sum(result.is_match for result in compared.values()) >= 0.95 * len(compared)
 
 

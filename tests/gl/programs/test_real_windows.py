@@ -3,6 +3,7 @@
 import ctypes
 import queue
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -97,12 +98,12 @@ class User:
 
 
 @contextmanager
-def running(source, folder, environment):
+def running(source, folder, environment, command=("-m", "softcg", "gl")):
     pytest.importorskip("pygame")
     if not shutil.which("xdotool"):
         pytest.skip("xdotool is not installed")
     (script := folder / "script.py").write_text(source)
-    line = [sys.executable, "-m", "softcg", "gl", script]
+    line = [sys.executable, *command, script]
     with subprocess.Popen(line, env=environment, stdout=subprocess.PIPE, text=True) as process:
         user = User(process, environment)
         try:
@@ -158,6 +159,23 @@ def test_both_the_user_and_the_program_can_resize_the_window(user):
 def test_closing_the_window_tells_the_program_and_ends_it(user):
     assert user.closes() == 0
     user.hears("Close")
+
+
+def test_with_one_buffer_a_flush_shows_before_the_callback_ends(with_display, tmp_path, user):
+    user.process.kill()
+    source = GLUT_PROGRAM.replace("GLUT_DOUBLE", "GLUT_SINGLE").replace("glutSwapBuffers()", "glFlush()")
+    with running(
+        source.replace('("drawn")()', '("drawn")(); os.read(os.pipe()[0], 1)'), tmp_path, with_display
+    ) as other:
+        other.sees(5, 5, RED)
+
+
+def test_without_the_command_the_main_loop_opens_the_window_and_ctrl_c_ends_it(with_display, tmp_path, user):
+    user.process.kill()
+    with running(GLUT_PROGRAM.replace("OpenGL.", "softcg.gl."), tmp_path, with_display, command=[]) as other:
+        other.sees(5, 5, RED)
+        other.process.send_signal(signal.SIGINT)
+        assert other.process.wait(PATIENCE) == -signal.SIGINT
 
 
 def test_a_pygame_window_shows_its_picture_resizes_and_closes(with_display, tmp_path, user):

@@ -85,13 +85,13 @@ class TestMenus:
 
     def test_a_click_elsewhere_closes_it_unheard_and_leaves_no_trace(self, user, log):
         click(user, RIGHT, (10, 10))
-        assert user.picture().any()
+        assert user.picture()[..., :3].any()
         click(user, LEFT, (190, 110))
-        assert (log, user.picture().any()) == ([], False)
+        assert (log, user.picture()[..., :3].any()) == ([], False)
 
     def test_in_a_corner_it_opens_inside_the_window_and_the_first_click_chooses_nothing(self, user, log):
         click(user, RIGHT, (199, 119))
-        assert user.picture().any(axis=(1, 2)).sum() == 3 * ROW + 2
+        assert user.picture()[..., :3].any(axis=(1, 2)).sum() == 3 * ROW + 2
         assert log == []
 
     def test_keys_reach_entries_that_were_changed_or_lie_below_the_window(self, user, log):

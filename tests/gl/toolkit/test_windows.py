@@ -31,7 +31,7 @@ def test_without_a_reshape_callback_the_viewport_follows_the_window(window):
     GLUT.glutReshapeWindow(64, 48)
     GLUT.glutMainLoopEvent()
     assert GL.glGetIntegerv(GL.GL_VIEWPORT).tolist() == [0, 0, 64, 48]
-    assert window.composed().shape == (48, 64, 3)
+    assert window.composed().shape == (48, 64, 4)
 
 
 def test_a_hidden_window_is_drawn_only_once_it_is_shown(log):
@@ -50,13 +50,13 @@ def test_subwindows_have_their_own_contexts_and_lie_on_their_parent_in_order(win
     blue = GLUT.glutCreateSubWindow(window.number, 30, 30, 500, 20)
     fill(0, 0, 1)
     places = ([5, 35, 35, 35], [5, 5, 35, 199])
-    assert window.composed()[places].argmax(axis=1).tolist() == [0, 1, 2, 2]
+    assert window.composed()[places][:, :3].argmax(axis=1).tolist() == [0, 1, 2, 2]
     GLUT.glutSetWindow(green)
     assert GL.glGetFloatv(GL.GL_COLOR_CLEAR_VALUE).tolist() == [0, 1, 0, 1]
     GLUT.glutPopWindow()
-    assert window.composed()[places].argmax(axis=1).tolist() == [0, 1, 1, 2]
+    assert window.composed()[places][:, :3].argmax(axis=1).tolist() == [0, 1, 1, 2]
     GLUT.glutDestroyWindow(blue)
-    assert window.composed()[places].argmax(axis=1).tolist() == [0, 1, 1, 0]
+    assert window.composed()[places][:, :3].argmax(axis=1).tolist() == [0, 1, 1, 0]
     assert (GLUT.glutGetWindow(), GLUT.glutGet(GLUT.GLUT_WINDOW_PARENT)) == (green, window.number)
 
 
@@ -83,6 +83,12 @@ def test_leaving_the_loop_closes_windows_and_ends_the_program_unless_told_otherw
     assert (log, GLUT.glutGetWindow()) == ([("Close",)], 0)
 
 
+def test_a_callback_can_destroy_its_window_and_go_on_using_it(window, recording):
+    GLUT.glutDisplayFunc(lambda: (GLUT.glutDestroyWindow(window.number), fill(1, 1, 1), GLUT.glutPostRedisplay()))
+    with pytest.raises(SystemExit, match="0"):
+        GLUT.glutMainLoop()
+
+
 def test_full_screen_gives_the_old_size_back():
     GLUT.glutFullScreenToggle()
     assert GLUT.glutGet(GLUT.GLUT_WINDOW_WIDTH) == GLUT.glutGet(GLUT.GLUT_SCREEN_WIDTH)
@@ -96,6 +102,24 @@ def test_init_takes_its_geometry_and_a_display_string_sets_the_buffers():
     GLUT.glutCreateWindow("second")
     queries = ["WIDTH", "HEIGHT", "X", "STENCIL_SIZE", "ALPHA_SIZE", "DOUBLEBUFFER"]
     assert [GLUT.glutGet(getattr(GLUT, f"GLUT_WINDOW_{name}")) for name in queries] == [40, 30, 1, 8, 0, 1]
+
+
+def test_a_display_list_of_shapes_and_text_draws_what_they_do(window):
+    def draw():
+        GLUT.glutWireTeapot(0.4)
+        GL.glRasterPos2f(-0.9, 0.7)
+        GLUT.glutBitmapString(GLUT.GLUT_BITMAP_9_BY_15, "one\ntwo")
+
+    GL.glNewList(1, GL.GL_COMPILE)
+    draw()
+    GL.glEndList()
+    assert not window.context.image("back")[..., :3].any()
+    GL.glCallList(1)
+    listed = window.context.image("back")
+    GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+    draw()
+    assert listed[:40, :40, 0].any()
+    assert (listed == window.context.image("back")).all()
 
 
 def test_shapes_and_text_leave_the_programs_state_alone():

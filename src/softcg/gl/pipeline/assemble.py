@@ -68,7 +68,10 @@ def assemble(batch: Batch, geometry: Geometry, attributes: NDArray[np.float32]) 
         elif tag == stream.BEGIN:
             mode, base, elements = int(values[0]), vertices, 0
         elif tag == stream.END:
-            primitives = _add_primitives(geometry, primitives, mode, elements, runs[layout.RUN_STATE, run])
+            state = runs[layout.RUN_STATE, run]
+            sides = batch.states[state].polygon_mode
+            is_filled = sides[0] == c.GL_FILL and sides[1] == c.GL_FILL
+            primitives = _add_primitives(geometry, primitives, mode, elements, state, is_filled)
             mode = -1
         elif tag == stream.ELEMENTS:
             for index in values:
@@ -112,12 +115,12 @@ def _add(row: NDArray[np.int32], corners: tuple[int, int, int, int], shape: int,
 
 
 @inline
-def _add_primitives(geometry: Geometry, made: int, mode: int, count: int, state: int) -> int:
+def _add_primitives(geometry: Geometry, made: int, mode: int, count: int, state: int, is_filled: bool) -> int:
     shape = POINT if mode == c.GL_POINTS else LINE if mode <= c.GL_LINE_STRIP else TRIANGLE
     has_edge_flags = mode == c.GL_TRIANGLES or mode == c.GL_QUADS or mode == c.GL_POLYGON
     elements = geometry.elements
     for index in range(_primitive_count(mode, count)):
-        i, j, k, provoking, flags = _primitive(mode, index, count)
+        i, j, k, provoking, flags = _primitive(mode, index, count, is_filled)
         corners = (elements[i], elements[j], elements[k], elements[provoking])
         if has_edge_flags:
             for corner in range(3):
@@ -146,7 +149,7 @@ def _primitive_count(mode: int, count: int) -> int:
 
 
 @inline
-def _primitive(mode: int, n: int, count: int) -> tuple[int, int, int, int, int]:
+def _primitive(mode: int, n: int, count: int, is_filled: bool) -> tuple[int, int, int, int, int]:
     """The elements of the nth point, line or triangle, then its provoking one, and its flags."""
     is_odd, restarts = n & 1, RESTARTS if n == 0 else 0
     if mode == c.GL_POINTS:
@@ -165,6 +168,9 @@ def _primitive(mode: int, n: int, count: int) -> tuple[int, int, int, int, int]:
     if mode == c.GL_POLYGON:
         return n + 1, n + 2, 0, 0, 0b001 | (0b010 if n + 3 == count else 0) | (0b100 if n == 0 else 0) | restarts
     start = (n - is_odd) * (2 if mode == c.GL_QUADS else 1)
+    if mode == c.GL_QUADS and not is_filled:  # then Mesa takes the other diagonal, also on a side that is filled
+        flags = 0b011 if is_odd else 0b101 | RESTARTS
+        return start + is_odd, start + is_odd + 1, start + 3, start + 3, flags
     if mode == c.GL_QUADS and is_odd:
         return start + 2, start + 3, start, start + 3, 0b011
     if mode == c.GL_QUADS:

@@ -13,7 +13,7 @@ EPOCH = 1_000_000_000  # what time.time() is at the start
 # No two readings are equal, so a frame rate never divides by zero, and a busy wait ends.
 READING = 1e-6
 # Their waits are for other threads and processes, and how often they look differs from run to run.
-ON_REAL_TIME = frozenset({*sys.stdlib_module_names, "filelock", "llvmlite", "numba"})
+ON_REAL_TIME = frozenset({*sys.stdlib_module_names, "filelock", "llvmlite", "numba", "softcg"})
 
 
 class FixedClock:

@@ -3,7 +3,9 @@
 import os
 from typing import Any
 
-from softcg.gl import Context
+import numpy as np
+
+from softcg.gl import GL, Context
 from softcg.gl.errors import GLUTError
 from softcg.gl.running.recording import Recording
 from softcg.gl.toolkit.desktop import Pace, blit, open_display
@@ -30,7 +32,7 @@ class PygameDisplay:
             _fix_time(pygame, self._recording)
 
     def picture(self) -> Picture | None:
-        return self._context.image("back")[..., :3] if self._context else None
+        return self._context.image("back") if self._context else None
 
     def _set_mode(self, size: Any = (0, 0), flags: int = 0, depth: int = 0, display: int = 0, vsync: int = 0) -> Any:
         pygame = self._pygame
@@ -51,7 +53,9 @@ class PygameDisplay:
                 stencil=self._attribute(pygame.GL_STENCIL_SIZE) > 0,
             )
         self._context.make_current()
-        self._follow_size()
+        if self._context.size != surface.get_size():
+            self._context.resize(surface.get_size())
+            GL.glViewport(0, 0, *surface.get_size())
         return surface
 
     def _attribute(self, flag: int) -> int:
@@ -85,7 +89,8 @@ class PygameDisplay:
         self._real_flip()
         self._follow_size()
         if self._recording:
-            self._recording.add(self._pygame.surfarray.array3d(surface).swapaxes(0, 1))
+            shown = self._pygame.image.tobytes(surface, "RGBA")
+            self._recording.add(np.frombuffer(shown, np.uint8).reshape(surface.get_height(), -1, 4))
         elif picture is not None:
             self._pace.wait()
 

@@ -35,16 +35,20 @@ class Recording:
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (a long movie would not fit in memory)
         self._is_still = False
 
+    @property
+    def is_done(self) -> bool:
+        return self._is_still or self._count == self._wanted
+
     def add(self, picture: Picture) -> None:
-        if self._count < self._wanted:
+        if not self.is_done:
             self._keep(picture)
-        if self._count == self._wanted:
+        if self.is_done:
             raise Finished
         self.clock.tick()
 
     def pass_idly(self) -> None:
         self._empty_passes += 1
-        if self._empty_passes > PATIENCE:
+        if self._empty_passes > PATIENCE or self.is_done:
             self.come_to_rest()
 
     def come_to_rest(self) -> None:
@@ -61,7 +65,7 @@ class Recording:
                 raise Error("the script opened no window, so there is no picture to save")
             while self._is_still and self._is_movie and self._count < self._wanted:
                 self._keep(self._latest)
-            if self._count < self._wanted and not self._is_still:
+            if not self.is_done:
                 warn(f"the script ended after frame {self._count} of {self._wanted}")
             size = self._latest.shape[1], self._latest.shape[0]
             if self._is_movie:
@@ -76,7 +80,7 @@ class Recording:
     def _keep(self, picture: Picture) -> None:
         self._latest, self._count, self._empty_passes = picture, self._count + 1, 0
         if self._is_movie:
-            pickle.dump(np.ascontiguousarray(picture), self._spool)
+            pickle.dump(picture, self._spool)
 
     def _spooled(self, size: Pair) -> Iterator[Picture]:
         self._spool.seek(0)
@@ -97,6 +101,9 @@ class Recording:
         if window is recorded_window():
             self.add(window.composed())
 
+    def glimpse(self, window: Window) -> None:
+        """Only whole pictures are frames."""
+
     def rest(self, until: float | None) -> None:
         if until is None:
             self.come_to_rest()
@@ -116,7 +123,8 @@ def recorded_window() -> Window | None:
 
 
 def _opaque(picture: Picture, size: Pair) -> Picture:
-    """RGBA of this size. A window that changed its size is cropped, or padded with black."""
-    result = np.full((size[1], size[0], 4), (0, 0, 0, 255), np.uint8)
-    paste(result[..., :3], picture, (0, 0))
+    """Of this size. A window that changed its size is cropped, or padded with black."""
+    result = np.zeros((size[1], size[0], 4), np.uint8)
+    paste(result, picture, (0, 0))
+    result[..., 3] = 255
     return result

@@ -28,14 +28,14 @@ def run_script(script: str, arguments: Sequence[str], recording: Recording | Non
     if recording:
         recording.clock.install()
 
-    status = _run_as_main(script, source, arguments)
+    status = _run_as_main(script, source, arguments, recording)
     if recording and status == 0:
         window = recorded_window()
         recording.save(window.composed() if window else display.picture())
     return status
 
 
-def _run_as_main(script: str, source: bytes, arguments: Sequence[str]) -> int:
+def _run_as_main(script: str, source: bytes, arguments: Sequence[str], recording: Recording | None) -> int:
     main, file = ModuleType("__main__"), str(Path(script).absolute())
     loader = SourceFileLoader("__main__", file)
     vars(main).update(__file__=file, __builtins__=builtins, __loader__=loader, __cached__=None)
@@ -45,6 +45,8 @@ def _run_as_main(script: str, source: bytes, arguments: Sequence[str]) -> int:
     try:
         exec(compile(source, file, "exec", dont_inherit=True), vars(main))
     except SystemExit as leaving:
+        if recording and recording.is_done:  # a bare `except:` may have taken our stop for a failure
+            return 0
         if leaving.code is None or isinstance(leaving.code, int):
             return leaving.code or 0
         print(leaving.code, file=sys.stderr)

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from functools import wraps
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -12,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from softcg.gl import GL, GLU, GLUT, Context, errors
+from softcg.gl import GL, GLE, GLU, GLUT, Context, errors
 from softcg.gl.client_memory import SUFFIXES, TYPES, as_array
 from softcg.gl.commands.queries import EXTENSIONS
 from softcg.gl.names import Constant, Unsupported
 from softcg.gl.running import vbo
+from softcg.gl.toolkit.windows import note_flush
 from softcg.gl.utility.reporting import as_text
 
 Names = dict[str, Any]
@@ -53,7 +55,7 @@ class _Finder(MetaPathFinder, Loader):
         for pattern, make in _MODULES.items():
             if found := re.fullmatch(pattern, rest):
                 return ModuleSpec(fullname, self, loader_state=(make, found.groups()), is_package=True)
-        raise ModuleNotFoundError(f"softcg has no {fullname}: it has OpenGL.GL, GLU and GLUT", name=fullname)
+        raise ModuleNotFoundError(f"softcg has no {fullname}: it has OpenGL.GL, GLU, GLUT and GLE", name=fullname)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         module = (_Root if spec.name == "OpenGL" else ModuleType)(spec.name)
@@ -69,9 +71,22 @@ def _names(module: ModuleType) -> Names:
     return {name: getattr(module, name) for name in module.__all__}
 
 
+def _gl() -> Names:
+    return _names(GL) | {name: _telling_glut(getattr(GL, name)) for name in ("glFlush", "glFinish")}
+
+
+def _telling_glut(flush: Callable[[], None]) -> Callable[[], None]:
+    @wraps(flush)
+    def flush_and_tell() -> None:
+        flush()
+        note_flush()
+
+    return flush_and_tell
+
+
 def _extension(maker: str, name: str) -> Names:
     """What an extension added has the same names in later OpenGL, less the maker's letters."""
-    full_name, names = f"GL_{maker}_{name}", _names(GL)
+    full_name, names = f"GL_{maker}_{name}", _gl()
     suffixed = {f"{each}_{maker}": value for each, value in names.items() if each.startswith("GL_")}
     for each, call in names.items():
         if each.startswith("gl"):
@@ -145,12 +160,13 @@ _MODULES: dict[str, Callable[..., Names]] = {
     "version": lambda: {"__version__": PYOPENGL_VERSION},
     "error": _errors,
     "constant": lambda: {"Constant": Constant},
-    r"constants|(?:raw\.)?GL(?:\._types|\.VERSION\.GL_\d_\d)?": lambda: _names(GL),
-    r"GL\.shaders": lambda: _names(GL) | {name: Unsupported(name) for name in ("compileShader", "compileProgram")},
+    r"constants|(?:raw\.)?GL(?:\._types|\.VERSION\.GL_\d_\d)?": _gl,
+    r"GL\.shaders": lambda: _gl() | {name: Unsupported(name) for name in ("compileShader", "compileProgram")},
     r"raw|(?:raw\.)?GL\.[A-Z][A-Z\d]+|arrays\.numpymodule": dict,
     r"(?:raw\.)?GL\.([A-Z][A-Z\d]+)\.([a-z]\w+)": _extension,
     r"(?:raw\.)?GLU(?:\.(?:quadrics|projection|tess|glunurbs))?": lambda: _names(GLU),
     r"(?:raw\.)?GLUT(?:\.(?:freeglut|fonts|special))?": _glut,
+    r"(?:raw\.)?GLE": lambda: _names(GLE),
     r"arrays(?:\.arraydatatype)?": _arrays,
     r"arrays\.vbo": lambda: {"VBO": vbo.VBO, "VBOOffset": vbo.VBOOffset},
     "extensions": lambda: {

@@ -68,7 +68,7 @@ def open_display() -> Any:
 
 
 def blit(pygame: Any, picture: Picture, surface: Any) -> None:
-    surface.blit(pygame.image.frombuffer(picture.tobytes(), picture.shape[1::-1], "RGB"), (0, 0))
+    surface.blit(pygame.image.frombuffer(picture, picture.shape[1::-1], "RGBX"), (0, 0))
 
 
 class Pace:
@@ -119,6 +119,7 @@ class Desktop:
         self._held_keys: dict[int, int | bytes] = {}
         self._waiting: list[Any] = []
         self._cursor = c.GLUT_CURSOR_INHERIT
+        self._glimpsed = 0.0
 
     @cached_property
     def _pygame(self) -> Any:
@@ -156,6 +157,12 @@ class Desktop:
             pane.real.flip()
             if window.mode & c.GLUT_DOUBLE:
                 pane.pace.wait()
+
+    def glimpse(self, window: Window) -> None:
+        if self.now() > self._glimpsed + REFRESH:  # some programs flush after every point
+            window.take_picture()
+            self.show(window.top)
+            self._glimpsed = self.now()
 
     def rest(self, until: float | None) -> None:
         seconds = LONGEST_WAIT if until is None else min(until - self.now(), LONGEST_WAIT)

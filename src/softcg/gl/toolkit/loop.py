@@ -9,7 +9,7 @@ from softcg.gl.errors import GLUTError
 from softcg.gl.toolkit import constants as c
 from softcg.gl.toolkit.starting import now
 from softcg.gl.toolkit.state import Window, toolkit
-from softcg.gl.toolkit.windows import show
+from softcg.gl.toolkit.windows import glutGetWindow, show
 
 
 def glutMainLoop() -> None:
@@ -24,7 +24,7 @@ def glutMainLoop() -> None:
     while _goes_on():
         glutMainLoopEvent()
         if _goes_on() and (idle := toolkit.callbacks.get("idle")):
-            toolkit.choose(toolkit.window or next(iter(toolkit.windows.values())))
+            toolkit.choose(toolkit.windows.get(glutGetWindow()) or next(iter(toolkit.windows.values())))
             idle()
             _show_changes()
         if _goes_on():
@@ -82,22 +82,24 @@ def _update(window: Window) -> None:
     if window.needs_display and window.is_visible:
         window.needs_display, before = False, window.picture
         if toolkit.tell(window, "display") and window.picture is before and not window.mode & c.GLUT_DOUBLE:
-            window.picture, window.top.has_news = window.front_buffer(), True
+            window.take_picture()
 
 
 def _show_changes() -> None:
     """Any callback may draw straight into a front buffer."""
     for window in toolkit.windows.values():
-        front = window.front_buffer()
-        if front.any() if window.picture is None else _differs(front, window.picture):
-            window.picture, window.top.has_news = front, True
+        if window.is_flushed or _has_changed(window):
+            window.take_picture()
     for window in list(toolkit.windows.values()):
         if window.has_news:
             show(window)
 
 
-def _differs(front: np.ndarray, picture: np.ndarray) -> bool:
-    return front.shape == picture.shape and not np.array_equal(front, picture)
+def _has_changed(window: Window) -> bool:
+    front = window.front_buffer()
+    if window.picture is None:
+        return bool(front[..., :3].any())
+    return front.shape == window.picture.shape and not np.array_equal(front.view("u4"), window.picture.view("u4"))
 
 
 def _next_work() -> float | None:

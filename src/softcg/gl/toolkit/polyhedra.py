@@ -84,19 +84,19 @@ def polyhedron(name: str, solid: bool) -> Batch:
 
 def _hull(points: FloatArray) -> tuple[FloatArray, FloatArray]:
     """(faces, corners, 3), counter-clockwise from outside, and the faces' normals. The origin is inside."""
-    faces = {}
-    for a, b, c in itertools.combinations(points, 3):
-        normal = np.cross(b - a, c - a)
-        normal *= math.copysign(1 / np.linalg.norm(normal), normal @ a)
-        heights = (points - a) @ normal
-        if heights.max() < 1e-9:
-            on_face = points[heights > -1e-9]
-            spokes = on_face - on_face.mean(axis=0)
-            first = spokes[np.abs(on_face.sum(axis=1)).argmax()]
-            angles = (np.arctan2(spokes @ np.cross(normal, first), spokes @ first) + 1e-9) % (2 * np.pi)
-            faces[on_face.tobytes()] = on_face[angles.argsort()], normal
-    corners, normals = zip(*faces.values(), strict=True)
-    return np.array(corners), np.array(normals)
+    a, b, c = points[list(itertools.combinations(range(len(points)), 3))].swapaxes(0, 1)
+    normals = np.cross(b - a, c - a)
+    normals /= np.copysign(np.linalg.norm(normals, axis=1), np.vecdot(normals, a))[:, None]
+    heights = normals @ points.T - np.vecdot(normals, a)[:, None]
+    is_on_face, outermost = heights > -1e-9, np.flatnonzero(heights.max(axis=1) < 1e-9)
+    chosen = outermost[np.unique(is_on_face[outermost], axis=0, return_index=True)[1]]
+    faces = []
+    for normal, is_on in zip(normals[chosen], is_on_face[chosen], strict=True):
+        spokes = points[is_on] - points[is_on].mean(axis=0)
+        first = spokes[np.abs(points[is_on].sum(axis=1)).argmax()]
+        angles = (np.arctan2(spokes @ np.cross(normal, first), spokes @ first) + 1e-9) % (2 * np.pi)
+        faces.append(points[is_on][angles.argsort()])
+    return np.array(faces), normals[chosen]
 
 
 def _draw_sponge(solid: bool, levels: int, offset: ArrayLike, scale: float) -> None:

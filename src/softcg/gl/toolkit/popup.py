@@ -75,7 +75,7 @@ class Popup:
 
     def draw(self, picture: Picture) -> None:
         for panel in self.panels:
-            paste(picture, panel.picture(), (panel.x, panel.y))
+            paste(picture[..., :3], panel.picture(), (panel.x, panel.y))
 
     def _go_to(self, depth: int, row: int) -> None:
         del self.panels[depth + 1 :]
@@ -96,7 +96,7 @@ class Popup:
 def _lettering(entry: Entry, width: int) -> np.ndarray:
     ink, x = np.zeros((ROW, width), bool), MARGIN
     for glyph in filter(None, map(FONT.glyph, lines_of(entry.label)[0])):
-        rows, columns = np.nonzero(np.unpackbits(glyph.rows, axis=1))
+        rows, columns = np.nonzero(glyph.bits)
         ink[BASELINE - 1 - glyph.bottom - rows, x + glyph.left + columns] = True
         x += glyph.advance
     if isinstance(entry.value, Menu):

@@ -36,7 +36,7 @@ _OF_WINDOWS: dict[int, Callable[[Window], int]] = {
     c.GLUT_WINDOW_PARENT: lambda window: window.parent.number if window.parent else 0,
     c.GLUT_WINDOW_NUM_CHILDREN: lambda window: len(window.children),
     c.GLUT_WINDOW_DOUBLEBUFFER: lambda window: bool(window.mode & c.GLUT_DOUBLE),
-    c.GLUT_WINDOW_BUFFER_SIZE: lambda _: 24 + GL.glGetIntegerv(GL.GL_ALPHA_BITS),
+    c.GLUT_WINDOW_BUFFER_SIZE: lambda window: 32 if window.mode & c.GLUT_ALPHA else 24,
     c.GLUT_WINDOW_CURSOR: lambda window: window.cursor,
     c.GLUT_WINDOW_RGBA: lambda _: 1,
     c.GLUT_FULL_SCREEN: lambda window: window.is_full_screen,

@@ -13,7 +13,7 @@ from softcg.gl.toolkit import constants as c
 from softcg.gl.utility.reporting import Callback
 
 Pair = tuple[int, int]
-Picture = NDArray[np.uint8]  # RGB, with row 0 on top
+Picture = NDArray[np.uint8]  # RGBA, with row 0 on top. A window is opaque, so alpha means nothing
 
 IMAGINED_SCREEN = (1920, 1080)
 
@@ -42,6 +42,7 @@ class Window:
     known_size: Pair | None = None
     known_visible: bool | None = None
     picture: Picture | None = None
+    is_flushed: bool = False  # it has one buffer, and the program has said that there is something in it to see
     has_news: bool = False  # the screen has not been given the picture yet
 
     @property
@@ -60,7 +61,10 @@ class Window:
         return self.parent.origin[0] + self.position[0], self.parent.origin[1] + self.position[1]
 
     def front_buffer(self) -> Picture:
-        return self.context.image()[..., :3]
+        return self.context.image()
+
+    def take_picture(self) -> None:
+        self.picture, self.is_flushed, self.top.has_news = self.front_buffer(), False, True
 
     def composed(self) -> Picture:
         """Its picture, with those of its subwindows on top."""
@@ -105,6 +109,9 @@ class Screen(Protocol):
 
     def show(self, window: Window) -> None:
         """A top-level window has a new picture."""
+
+    def glimpse(self, window: Window) -> None:
+        """A window with one buffer is part of the way through a picture."""
 
     def rest(self, until: float | None) -> None:
         """The loop has nothing to do before this time, if ever, unless input comes."""

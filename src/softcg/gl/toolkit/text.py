@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.errors import ArgumentTypeError
-from softcg.gl import GL
+from softcg.gl import GL, Context
+from softcg.gl.commands.images import draw_bitmap
+from softcg.gl.entries import ENTRIES, add_entry
 
 Text = str | bytes
 Character = int | str | bytes
@@ -24,8 +26,7 @@ class Glyph(NamedTuple):
     advance: int
     left: int
     bottom: int
-    width: int
-    rows: NDArray[np.uint8]  # from the bottom, 8 pixels to a byte
+    bits: NDArray[np.int32]  # from the bottom row up
 
 
 class BitmapFont(NamedTuple):
@@ -117,19 +118,17 @@ def lines_of(string: Text) -> list[list[int]]:
     return [list(line) for line in data.partition(b"\0")[0].split(b"\n")]
 
 
-def _draw_bitmaps(font: BitmapFont, lines: list[list[int]]) -> None:
-    GL.glPushClientAttrib(GL.GL_CLIENT_PIXEL_STORE_BIT)
-    try:
-        for name in (GL.GL_UNPACK_LSB_FIRST, GL.GL_UNPACK_ROW_LENGTH, GL.GL_UNPACK_SKIP_ROWS, GL.GL_UNPACK_SKIP_PIXELS):
-            GL.glPixelStorei(name, 0)
-        GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
-        for number, line in enumerate(lines, 1):
-            for glyph in filter(None, map(font.glyph, line)):
-                GL.glBitmap(glyph.width, len(glyph.rows), -glyph.left, -glyph.bottom, glyph.advance, 0, glyph.rows)
-            if number < len(lines):
-                GL.glBitmap(0, 0, 0, 0, -sum(map(font.advance, line)), -font.height, b"")
-    finally:
-        GL.glPopClientAttrib()
+def _write(gl: Context, font: BitmapFont, lines: list[list[int]]) -> None:
+    """As glBitmap would, whatever the program's unpacking modes are."""
+    for number, line in enumerate(lines, 1):
+        for glyph in filter(None, map(font.glyph, line)):
+            draw_bitmap(gl, glyph.bits, (-glyph.left, -glyph.bottom), (glyph.advance, 0))
+        if number < len(lines):
+            draw_bitmap(gl, np.zeros((0, 0), np.int32), (0, 0), (-sum(map(font.advance, line)), -font.height))
+
+
+add_entry("bitmap text", _write)  # which puts it into an open display list
+_draw_bitmaps = ENTRIES.pop("bitmap text")
 
 
 def _code(character: Character) -> int:
@@ -154,7 +153,7 @@ def _bitmap_glyph(name: str, code: int) -> Glyph | None:
         return None
     advance, left, bottom, width, digits = found
     rows = np.frombuffer(bytes.fromhex(digits), np.uint8).reshape(-1, max((width + 7) // 8, 1))
-    return Glyph(advance, left, bottom, width, rows)
+    return Glyph(advance, left, bottom, np.unpackbits(rows, axis=1)[:, :width].astype(np.int32))
 
 
 @cache

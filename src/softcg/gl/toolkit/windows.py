@@ -41,9 +41,7 @@ def glutDestroyWindow(window: int) -> None:
     if doomed.parent and doomed in doomed.parent.children:
         doomed.parent.children.remove(doomed)
         doomed.top.has_news = True
-    # The context stays current, since the callback that destroys its own window often goes on drawing.
-    toolkit.window = None
-    if current and current.number in toolkit.windows:
+    if current:  # even if it is the doomed one: a callback that destroys its own window often goes on using it
         toolkit.choose(current)
 
 
@@ -52,7 +50,7 @@ def glutSetWindow(window: int) -> None:
 
 
 def glutGetWindow() -> int:
-    return toolkit.window.number if toolkit.window else 0
+    return next((number for number, window in toolkit.windows.items() if window is toolkit.window), 0)
 
 
 def glutPostRedisplay() -> None:
@@ -66,9 +64,18 @@ def glutPostWindowRedisplay(window: int) -> None:
 def glutSwapBuffers() -> None:
     window = toolkit.current("glutSwapBuffers")
     window.context.swap_buffers()
-    window.picture, window.top.has_news = window.front_buffer(), True
+    window.take_picture()
     if not window.top.children:  # otherwise the loop shows them together, once all have been drawn
         show(window)
+
+
+def note_flush() -> None:
+    """With one buffer, glFlush and glFinish are how a program shows its drawing."""
+    window = toolkit.window
+    if window and not window.mode & c.GLUT_DOUBLE:
+        window.is_flushed = True
+        if toolkit.screen:
+            toolkit.screen.glimpse(window)
 
 
 def show(top: Window) -> None:

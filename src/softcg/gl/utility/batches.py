@@ -17,7 +17,7 @@ MAX_CELLS = 1 << 22
 
 
 class Batch(NamedTuple):
-    """Primitives of one kind. `corners` has a row for each, of indices into the other arrays."""
+    """Points, lines, triangles or quad strips. `corners` has a row for each, of indices into the other arrays."""
 
     corners: Indices
     positions: FloatArray
@@ -33,9 +33,12 @@ class Batch(NamedTuple):
         """For `draw_tokens`, which is far quicker than a call for each vertex, and leaves the program's state alone."""
         if not len(self.corners):
             return b""
-        mode = (GL.GL_POINTS, GL.GL_LINES, GL.GL_TRIANGLES, GL.GL_QUADS)[self.corners.shape[1] - 1]
-        others = [None if each is None else _rows(each) for each in (self.normals, self.uvs, self.colors)]
-        return primitive_tokens(mode, _rows(self.positions), others[0], others[1], others[2], self.corners)
+        size = self.corners.shape[1]
+        picked = self.corners if size > 3 else slice(None)
+        normals, uvs, colors = (None if each is None else _rows(each)[picked] for each in self[2:])
+        mode = {1: GL.GL_POINTS, 2: GL.GL_LINES, 3: GL.GL_TRIANGLES}.get(size, GL.GL_QUAD_STRIP)
+        indices = None if size > 3 else self.corners
+        return primitive_tokens(mode, _rows(self.positions)[picked], normals, uvs, colors, indices)
 
 
 def _rows(values: FloatArray) -> FloatArray:

@@ -11,8 +11,8 @@ from softcg.gl import GL
 from softcg.gl.client_memory import as_fractions
 from softcg.gl.context import needed_context
 from softcg.gl.errors import GLUError
-from softcg.gl.pixels.storage import Layout, pack, unpack
-from softcg.gl.pixels.transfer import elements_of
+from softcg.gl.pixels.storage import FORMATS, LUMINANCE, Layout, unpack
+from softcg.gl.pixels.transfer import deliver_image
 
 _UNPACKING = {"ROW_LENGTH": 0, "SKIP_ROWS": 0, "SKIP_PIXELS": 0, "SWAP_BYTES": 0, "ALIGNMENT": 1}
 
@@ -62,10 +62,9 @@ def gluScaleImage(
     layout = Layout(format, typeOut, *arguments.picture_size((int(wOut), int(hOut))))
     layout.check()
     image = _scaled(_read("gluScaleImage", format, typeIn, wIn, hIn, dataIn), layout.width, layout.height)
-    # The components are in the format's order already, so they go out as if they were the first few of RGBA.
-    in_order = (GL.GL_RED, GL.GL_RGB, GL.GL_RGB, GL.GL_RGBA)[image.shape[2] - 1]
-    elements = elements_of(layout._replace(format=in_order), image)
-    pack(needed_context("gluScaleImage").state, layout, elements, dataOut)
+    colors = np.zeros((layout.height, layout.width, 4))
+    colors[..., [0 if channel == LUMINANCE else channel for channel in FORMATS[format]]] = image.clip(0, 1)
+    deliver_image(needed_context("gluScaleImage"), layout, colors, dataOut, None)
     return 0
 
 
@@ -91,10 +90,12 @@ def _scaled_rows(image: FloatArray, count: int) -> FloatArray:
     """Each new row is the mean of the stretch of old rows that it covers."""
     if count == len(image):
         return image
+    if count * 2 == len(image):
+        return (image[::2] + image[1::2]) / 2
     step = len(image) / count
     starts = np.arange(count) * step
     result = np.zeros((count, *image.shape[1:]), image.dtype)
-    for offset in range(int(step) if step.is_integer() else int(step) + 2):
+    for offset in range(int(step) + 2):
         rows = starts.astype(np.intp) + offset
         shares = np.maximum(np.minimum(rows + 1, starts + step) - np.maximum(rows, starts), 0) / step
         result += image.take(rows, axis=0, mode="clip") * shares.astype(image.dtype)[:, None, None]

@@ -22,6 +22,7 @@ from softcg.modeling.tessellation.cells import triangulate
 
 MOST_STEPS = 512  # in one direction, unless there are more knots than that
 BY_LENGTH = (c.GLU_PATH_LENGTH, c.GLU_OBJECT_PATH_LENGTH)
+_HALVES = (("00", "10", "11"), ("00", "11", "01"))
 
 
 class Spline(NamedTuple):
@@ -89,10 +90,14 @@ def trim_points(spline: Spline, surface: Spline, sampling: Sampling) -> FloatArr
     return points[:, :2] / points[:, 2:]
 
 
+def _whole_domain(vertices: Spline) -> FloatArray:
+    (left, bottom), (right, top) = vertices.net.box
+    return np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
+
+
 def kept_outlines(vertices: Spline, trims: Sequence[FloatArray]) -> list[FloatArray]:
     """Loops around the part of the domain that lies to the left of the trimming loops, which may reach outside it."""
-    (left, bottom), (right, top) = box = vertices.net.box
-    domain = np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
+    domain, box = _whole_domain(vertices), vertices.net.box
     if not trims:
         return [domain]
     # The domain counts for more than all the trims together, so that no overlap of theirs is taken for it.
@@ -110,6 +115,9 @@ def surface(
 ) -> tuple[FloatArray, Indices]:
     """Places in (u, v), and the triangles or lines between them that a GLU_DISPLAY_MODE shows."""
     lines = sampling.parameters(vertices, 0), sampling.parameters(vertices, 1)
+    if mode == c.GLU_FILL and len(outlines) == 1 and np.array_equal(outlines[0], _whole_domain(vertices)):
+        places = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
+        return places.reshape(-1, 2), batches.cells(batches.numbered(*places.shape[:2]), _HALVES)
     # Borders are settled in the flat domain, since a GLU surface need join no other, and may touch itself.
     (left, bottom), (right, top) = box = vertices.net.box
     ends = [Basis(1, np.repeat(domain, 2)) for domain in box.T]

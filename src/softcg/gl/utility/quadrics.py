@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from softcg import arguments
 from softcg.geometry.vectors import FloatArray
@@ -111,10 +112,14 @@ def _build(shape: Shape, style: Style) -> bytes:
     profile, profile_normals = _profile(shape)
     angles = np.radians(90 - shape.start - np.linspace(0, shape.sweep, shape.slices + 1))
     positions = batches.revolved(profile, angles)
-    normals = batches.revolved(profile_normals, angles) * (1 if style.orientation == c.GLU_OUTSIDE else -1)
+    if style.orientation == c.GLU_INSIDE:
+        # Mesa's GLU, like SGI's, leaves z alone inside a cone, and programs have set their lights to suit.
+        profile_normals = profile_normals * (-1, 1 if shape.kind == "cylinder" else -1)
+    normals = batches.revolved(profile_normals, angles)
     uvs = _texture_coordinates(shape, positions) if style.textured else None
     corners = _corners(shape, style)
     if style.normals == c.GLU_FLAT and style.draw == c.GLU_FILL:
+        corners = sliding_window_view(corners, 4, axis=1)[:, ::2].reshape(-1, 4)  # each facet is a strip of its own
         summed = normals.reshape(-1, 3)[corners].sum(axis=1, keepdims=True).repeat(4, axis=1)
         normals = summed / np.maximum(np.linalg.norm(summed, axis=-1, keepdims=True), 1e-30)
         positions, uvs = positions.reshape(-1, 3)[corners], None if uvs is None else uvs.reshape(-1, 2)[corners]
@@ -143,14 +148,14 @@ def _texture_coordinates(shape: Shape, positions: FloatArray) -> FloatArray:
 def _corners(shape: Shape, style: Style) -> Indices:
     grid = batches.numbered(shape.stacks + 1, shape.slices + 1)
     if style.draw == c.GLU_FILL:
-        is_outside = style.orientation == c.GLU_OUTSIDE
-        quads = batches.cells(grid, [("01", "00", "10", "11") if is_outside else ("11", "10", "00", "01")])
+        rims = [grid[:-1], grid[1:]]
+        strips = np.stack(rims if style.orientation == c.GLU_OUTSIDE else rims[::-1], axis=-1).reshape(shape.stacks, -1)
         if shape.kind != "sphere":
-            return quads
+            return strips
         # The order shows under blending. Mesa's GLU goes from the top down, but starts with both caps if it can.
         bands = list(reversed(range(shape.stacks)))
         bands.insert(len(bands) if style.textured else 1, bands.pop())
-        return quads.reshape(shape.stacks, -1, 4)[bands].reshape(-1, 4)
+        return strips[bands]
 
     is_closed = shape.sweep == 360
     spokes = grid.T[:-1] if is_closed else grid.T
