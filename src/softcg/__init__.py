@@ -24,6 +24,9 @@ from softcg.errors import (
     SaveError,
     SoftcgWarning,
 )
+from softcg.explain.frame import FrameExplanation, explain_frame
+from softcg.explain.pixel import PixelExplanation, explain_pixel
+from softcg.explain.point import PointExplanation, explain_point
 from softcg.formats.loading import load, load_polygons
 from softcg.formats.writing import save
 from softcg.geometry import direct3d
@@ -42,6 +45,7 @@ from softcg.rendering.movies import save_clip, save_turntable
 from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
 from softcg.rendering.sheets import contact_sheet
+from softcg.rendering.views import render_views
 from softcg.scene.camera import Camera
 from softcg.scene.clips import Clip, Track
 from softcg.scene.deformation import MorphTargets, Skin
@@ -54,13 +58,13 @@ from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
 
 if TYPE_CHECKING:
-    from softcg import modeling
+    from softcg import modeling, vision
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        """`modeling` is imported when it is first used, so that those who only render do not wait for it."""
-        if name == "modeling":
-            return import_module("softcg.modeling")
+        """These are imported when they are first used, so that those who only render do not wait for them."""
+        if name in ("modeling", "vision"):
+            return import_module(f"softcg.{name}")
         raise AttributeError(f"module 'softcg' has no attribute {name!r}")
 
 
@@ -80,6 +84,7 @@ __all__ = [
     "FormatError",
     "Fragments",
     "Frame",
+    "FrameExplanation",
     "Hits",
     "Joint",
     "Light",
@@ -90,6 +95,8 @@ __all__ = [
     "MorphTargets",
     "Node",
     "NotFoundError",
+    "PixelExplanation",
+    "PointExplanation",
     "PointLight",
     "ReadOnlyError",
     "SaveError",
@@ -103,6 +110,9 @@ __all__ = [
     "direct3d",
     "draw",
     "draw_sheet",
+    "explain_frame",
+    "explain_pixel",
+    "explain_point",
     "from_cylindrical",
     "from_euler",
     "from_quaternion",
@@ -117,6 +127,7 @@ __all__ = [
     "quaternion_product",
     "raycast",
     "render",
+    "render_views",
     "rigid_inverse",
     "rotation",
     "rotation_x",
@@ -135,4 +146,5 @@ __all__ = [
     "transform_points",
     "translation",
     "viewport",
+    "vision",
 ]
