@@ -58,12 +58,12 @@ from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
 
 if TYPE_CHECKING:
-    from softcg import modeling, vision
+    from softcg import modeling, testing, vision
 else:
 
     def __getattr__(name: str) -> ModuleType:
         """These are imported when they are first used, so that those who only render do not wait for them."""
-        if name in ("modeling", "vision"):
+        if name in ("modeling", "testing", "vision"):
             return import_module(f"softcg.{name}")
         raise AttributeError(f"module 'softcg' has no attribute {name!r}")
 
@@ -138,6 +138,7 @@ __all__ = [
     "save_turntable",
     "scaling",
     "slerp",
+    "testing",
     "to_cylindrical",
     "to_euler",
     "to_quaternion",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from softcg.geometry.portable import sin_cos, tan
 from softcg.images.colors import linear_color
 from softcg.rendering.packed_environment import environment_from_world, packed_environment
 from softcg.scene.camera import Camera
+from softcg.scene.editable import edit_counts
 from softcg.scene.environment import Environment
 from softcg.scene.lights import AmbientLight, DirectionalLight, Lamp, Light, PointLight, SpotLight, Triple
 from softcg.scene.staging import KEY_DIRECTION
@@ -25,6 +26,7 @@ STUDIO_KEY_SOFTNESS, SKY_SOFTNESS = 4.0, 8.0
 CASTING_SHARE = 0.08
 
 _ZERO = (0.0, 0.0, 0.0)
+_OFF = AmbientLight(intensity=0)
 
 
 def light_table(lights: list[tuple[Light, Rows]], camera: Camera) -> NDArray[Any]:
@@ -55,9 +57,7 @@ def lamps_for(
     world_from_environment = environment_from_world(up, environment.rotation).T.tolist()
     if environment.panorama is None:
         # The studio's key lamp is fixed in the world, like the studio itself.
-        intensity = STUDIO_KEY_INTENSITY * environment.intensity
-        key = DirectionalLight(KEY_DIRECTION, intensity=intensity, softness=STUDIO_KEY_SOFTNESS)
-        return light_table(lights or [(key, world_from_environment)], camera)
+        return light_table(lights or [(_studio_key(environment.intensity), world_from_environment)], camera)
 
     packed = packed_environment(environment)
     tables = [light_table(lights, camera)]
@@ -78,31 +78,45 @@ def lamps_for(
     return np.concatenate(tables)
 
 
-def _light_record(light: Light, world_from_model: Rows, camera_from_world: Rows) -> tuple[Any, ...]:
-    def seen(vector: Triple, w: float) -> Triple:
-        return _times(camera_from_world, _times(world_from_model, vector, w), w)
+@lru_cache(maxsize=8)
+def _studio_key(intensity: float) -> DirectionalLight:
+    return DirectionalLight(KEY_DIRECTION, intensity=STUDIO_KEY_INTENSITY * intensity, softness=STUDIO_KEY_SOFTNESS)
 
+
+def _light_record(light: Light, world_from_model: Rows, camera_from_world: Rows) -> tuple[Any, ...]:
+    kind, color, backward, position, *rest = _in_own_frame(light, *edit_counts([light]))
+    if backward != _ZERO:
+        x, y, z = _times(camera_from_world, _times(world_from_model, backward, 0.0), 0.0)
+        length = math.sqrt(x * x + y * y + z * z)
+        if length == 0:  # a scale of zero is how animations hide things
+            return _in_own_frame(_OFF, 0)
+        backward = (x / length, y / length, z / length)
+    if kind == POSITIONAL:
+        position = _times(camera_from_world, _times(world_from_model, position, 1.0), 1.0)
+    return kind, color, backward, position, *rest
+
+
+@lru_cache(maxsize=64)
+def _in_own_frame(light: Light, _edits: int) -> tuple[Any, ...]:
     red, green, blue, _ = linear_color(light.color)
     color = (red * light.intensity, green * light.intensity, blue * light.intensity)
     shadows = (tan(light.softness) if isinstance(light, Lamp) and light.casts_shadows else -1.0, 0, 0, 0.0)
-    backward = _ZERO
-    if isinstance(light, DirectionalLight | SpotLight):
-        x, y, z = seen(light.direction, 0.0)
-        length = math.sqrt(x * x + y * y + z * z)
-        if length == 0:  # a scale of zero is how animations hide things
-            return AMBIENT, _ZERO, _ZERO, _ZERO, _ZERO, 0.0, (0.0, 0.0), -1.0, 0, 0, 0.0
-        backward = (-x / length, -y / length, -z / length)
+    backward = tuple(-each for each in light.direction) if isinstance(light, DirectionalLight | SpotLight) else _ZERO
     if isinstance(light, PointLight):
         falloff = (light.attenuation, 1 / (light.range or math.inf), _cone(light))
-        return POSITIONAL, color, backward, seen(light.position, 1.0), *falloff, *shadows
+        return POSITIONAL, color, backward, light.position, *falloff, *shadows
     kind = DIRECTIONAL if isinstance(light, DirectionalLight) else AMBIENT
     return kind, color, backward, _ZERO, _ZERO, 0.0, (0.0, 0.0), *shadows
 
 
 def _times(matrix: Rows, vector: Triple, w: float) -> Triple:
     x, y, z = vector
-    a, b, c = (row[0] * x + row[1] * y + row[2] * z + row[3] * w for row in matrix[:3])
-    return a, b, c
+    a, b, c = matrix[:3]
+    return (
+        a[0] * x + a[1] * y + a[2] * z + a[3] * w,
+        b[0] * x + b[1] * y + b[2] * z + b[3] * w,
+        c[0] * x + c[1] * y + c[2] * z + c[3] * w,
+    )
 
 
 def _cone(light: PointLight) -> tuple[float, float]:

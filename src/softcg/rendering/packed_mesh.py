@@ -16,6 +16,8 @@ from softcg.raster.clusters import Clusters, build_clusters, cluster_boxes
 from softcg.shading.draws import LINES, POINTS, TRIANGLES
 from softcg.shading.surface import PER_CORNER, PER_FACE, PER_VERTEX
 
+FAR_UV = 64
+
 
 class Part(NamedTuple):
     """The primitives of a mesh that have one kind and one material."""
@@ -48,6 +50,7 @@ class PackedMesh:
         with np.errstate(all="ignore"):  # a vertex that nothing uses may be anywhere
             np.divide(mesh.vertices - self._centre, self._reach, out=self._offsets[:, :3], casting="same_kind")
         self._uvs = mesh.uvs, mesh.uvs2
+        self._has_far_uvs = any((np.abs(each) > FAR_UV).any() for each in self._uvs if each is not None)
         self._tangents = Attribute(mesh.tangents)
         self._boxes = [cluster_boxes(part.clusters, mesh.vertices) for part in self.parts]
         self._vertex_colors = Attribute(_linear_rows(mesh.colors))
@@ -87,7 +90,7 @@ class PackedMesh:
         part = self.parts[index]
         attributes = (self.normals(part), self._tangents, self._colors(part))
         points = (span_of(self.vertices), span_of(self._offsets), self._centre, self._reach)
-        surface = (*points, *map(span_of, self._uvs), *(each.record() for each in attributes))
+        surface = (*points, *map(span_of, self._uvs), self._has_far_uvs, *(each.record() for each in attributes))
         spans = [*map(span_of, part.clusters), span_of(self._boxes[index])]
         return (surface, *spans, len(part.clusters.primitives), part.kind)
 

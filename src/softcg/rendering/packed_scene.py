@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softcg.errors import ArgumentError
 from softcg.geometry.boxes import posed_boxes
@@ -50,6 +51,8 @@ class PackedScene:
         self._light_entries = [entry for entry in visible if isinstance(entry.content, Light)]
         self._pack_draws([entry for entry in visible if isinstance(entry.content, Mesh)])
         self._edit_counts = edit_counts(usage.material for usage in self._usages)
+        # The low and the high corner of each draw's box in the world, with a row for each axis.
+        self._corners: NDArray[np.float64] = np.zeros((2, 3, max(len(self._draw_entries), 1)))
         self._update_poses(tree)
 
     def is_current(self, tree: Tree) -> bool:
@@ -133,17 +136,19 @@ class PackedScene:
     def _update_poses(self, tree: Tree) -> None:
         seen, self._pose_version = self._pose_version, tree.pose_version
         poses = self.draw_list.world_from_model.copy()
-        for index, entry in enumerate(self._draw_entries):
-            if entry.pose_version > seen:
-                poses[index] = tree.world_from_model(entry)
+        moved = [index for index, entry in enumerate(self._draw_entries) if entry.pose_version > seen]
+        self._corners = self._corners.copy()
+        if moved:
+            poses[moved] = [tree.world_from_model(self._draw_entries[index]) for index in moved]
+            self._corners[..., moved] = np.transpose(posed_boxes(poses[moved], self._boxes[moved]), (0, 2, 1))
         self.draw_list = self.draw_list._replace(world_from_model=poses)
         self.lights = [
             (entry.content, tree.world_from_model(entry).tolist())
             for entry in self._light_entries
             if isinstance(entry.content, Light)
         ]
-        low, high = posed_boxes(poses, self._boxes) if len(poses) else np.zeros((2, 1, 3))
-        self.bounds: list[list[float]] = [low.min(axis=0).tolist(), high.max(axis=0).tolist()]
+        low, high = self._corners
+        self.bounds: list[list[float]] = [low.min(axis=1).tolist(), high.max(axis=1).tolist()]
 
 
 _packed: WeakKeyDictionary[Scene, PackedScene] = WeakKeyDictionary()

@@ -15,7 +15,7 @@ from softcg.rendering.settings import (
     ToneMapping,
     Wireframe,
     check_for_camera,
-    check_settings,
+    settings_for,
 )
 from softcg.rendering.subjects import given_camera, ground_bounds, points_to_frame
 from softcg.scene.camera import Camera
@@ -92,7 +92,7 @@ def render(
     camera = given_camera(world, camera)
     if size is None and camera is not None:
         size = camera.size
-    settings = check_settings(
+    settings = settings_for(
         size=size,
         outputs=outputs,
         method=method,

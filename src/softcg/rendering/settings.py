@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -57,6 +57,21 @@ class Settings(NamedTuple):
     seed: int
     progress: bool | None
     threads: int | None
+
+
+_checked: dict[str, Settings] = {}
+_PLAIN_TYPES = {type(None), bool, int, float, str, tuple}
+
+
+def settings_for(**options: Any) -> Settings:
+    """`check_settings`, which would take a tenth of a small frame's time if it were done anew for each."""
+    key = repr(tuple(options.values())) if _PLAIN_TYPES.issuperset(map(type, options.values())) else ""
+    settings = _checked.get(key) or check_settings(**options)
+    if key and not isinstance(settings.background, np.ndarray):  # the file of a photo may change
+        if len(_checked) > 100:
+            _checked.clear()
+        _checked[key] = settings
+    return settings
 
 
 def check_settings(

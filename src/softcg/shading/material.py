@@ -73,10 +73,8 @@ def sample_maps(hit: Hit, look: Appearance, last_map: int) -> None:
         texture = look.textures[look.material.first_texture + row - 1]
         corners = corner_uvs(hit, look.surface.uvs2 if texture.uv_set else look.surface.uvs)
         at = footprint_between(hit, corners)
-        if hit.is_exact:
+        if hit.is_exact or texture.is_transformed or look.surface.has_far_uvs:
             at = narrowed(texture, transformed(texture.transform, exact_footprint_between(hit, corners)))
-        elif texture.is_transformed:
-            at = transformed(texture.transform, at)
         color, alpha = sample(texture, at, look.anisotropy)
         _keep(look.samples[row], color, alpha, at)
 

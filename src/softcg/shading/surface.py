@@ -28,6 +28,7 @@ SURFACE = np.dtype(
         ("reach", np.float64),
         ("uvs", SPAN),
         ("uvs2", SPAN),
+        ("has_far_uvs", np.int64),  # so far from 0 that float32 would lose a texel
         ("normals", ATTRIBUTE),
         ("tangents", ATTRIBUTE),
         ("colors", ATTRIBUTE),
@@ -122,7 +123,8 @@ def footprint_between(hit: Hit, corners: tuple[Vec3, Vec3]) -> Footprint:
 @formula
 def exact_footprint_between(hit: Hit, corners: tuple[Vec3, Vec3]) -> Footprint:
     """With u and v in float64."""
-    u, v = (dot(widen(values), widen(hit.weights) + widen(hit.residue)) for values in corners)
+    _, second, third = widen(hit.weights) + widen(hit.residue)
+    u, v = (a + (b - a) * second + (c - a) * third for a, b, c in map(widen, corners))
     return footprint_between(hit, corners)._replace(u=u, v=v)
 
 

@@ -1,0 +1,56 @@
+"""The quick paths must give what the plain ones do."""
+
+import numpy as np
+import pytest
+from scenes import building, indoor_camera
+from shapes import assert_same_frames, corner_camera, levels_apart, noise, scene_of, soup, sphere
+
+import softcg as cg
+from softcg.raster import hidden
+
+
+@pytest.mark.parametrize("options", [{"samples": 1, "shadows": True}, {"samples": 4, "cull": "front"}], ids=str)
+@pytest.mark.parametrize("ortho_height", [None, 5])
+def test_skipping_hidden_clusters_changes_no_byte(monkeypatch, options, ortho_height):
+    scene = building(2, 5)
+    scene.add(soup(0, 50), cg.Material((1, 1, 1, 0.5)), cg.translation(18, 1, 18))
+    camera = cg.Camera.from_pose(indoor_camera(1, 20).world_from_camera, ortho_height=ortho_height, size=(203, 150))
+    shares, mark = [], hidden.mark_hidden
+    monkeypatch.setattr(hidden, "mark_hidden", lambda *given: (mark(*given), shares.append(given[2].mean())))
+    quick = cg.render(scene, camera, shading="phong", outputs=("color", "depth", "triangle"), **options)
+    assert max(shares) > 0.05
+    monkeypatch.setattr(hidden, "FEWEST_CLUSTERS", 10**9)
+    assert_same_frames(
+        quick, cg.render(scene, camera, shading="phong", outputs=("color", "depth", "triangle"), **options)
+    )
+
+
+@pytest.mark.parametrize("samples", [1, 4, 16])
+@pytest.mark.parametrize("seed", range(3))
+def test_specks_in_one_mesh_come_out_as_they_do_one_to_a_node(seed, samples):
+    specks = soup(seed, 300, 0.25, 0.08)
+    faces = np.repeat(specks.faces, 2, axis=0)  # each twice, in another colour: of equals, the first must win
+    colors, apart = np.random.default_rng(seed).random((len(faces), 3)), cg.Scene()
+    for face, color in zip(faces, colors, strict=True):
+        apart.add(cg.Mesh(specks.vertices[face], [(0, 1, 2)], face_colors=[color]))
+    together = cg.Mesh(specks.vertices, faces, face_colors=colors)
+    one, many = (
+        cg.render(each, corner_camera(), shading="unlit", samples=samples, outputs=("color", "triangle", "instance"))
+        for each in (together, apart)
+    )
+    np.testing.assert_array_equal(one.triangle + 1, many.instance)
+    assert levels_apart(one.color, many.color).max() <= 1
+
+
+def test_shading_in_float32_is_that_in_float64():
+    ball, material = sphere(30), cg.Material(texture=noise(64, 64), normal_texture=noise(8, 8) // 4 + 96)
+    # One far triangle, which cannot be seen, makes the mesh too large for float32.
+    far = np.vstack([ball.vertices, [(0, 0, 1e7)] * 3])
+    vast = cg.Mesh(
+        far,
+        [*ball.faces, range(len(far) - 3, len(far))],
+        np.vstack([ball.normals, np.eye(3)]),
+        np.vstack([ball.uvs, np.zeros((3, 2))]),
+    )
+    quick, exact = (cg.render(scene_of(each, material), corner_camera((200, 150))).color for each in (ball, vast))
+    assert np.percentile(levels_apart(quick, exact), 99.9) <= 1
