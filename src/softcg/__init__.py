@@ -9,6 +9,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from softcg.batch.camera_files import load_cameras
+from softcg.batch.manifest import ManifestEntry, read_manifest
+from softcg.batch.render_batch import BatchReport, render_batch
 from softcg.drawing.draw import draw
 from softcg.drawing.pages import Drawing, DrawingSheet
 from softcg.drawing.sheets import draw_sheet
@@ -74,6 +77,7 @@ __all__ = [
     "AmbientLight",
     "ArgumentError",
     "ArgumentTypeError",
+    "BatchReport",
     "Camera",
     "Clip",
     "DirectionalLight",
@@ -88,6 +92,7 @@ __all__ = [
     "Hits",
     "Joint",
     "Light",
+    "ManifestEntry",
     "Material",
     "Mesh",
     "MissingExtraError",
@@ -119,6 +124,7 @@ __all__ = [
     "from_spherical",
     "frustum",
     "load",
+    "load_cameras",
     "load_polygons",
     "look_at",
     "modeling",
@@ -126,7 +132,9 @@ __all__ = [
     "perspective",
     "quaternion_product",
     "raycast",
+    "read_manifest",
     "render",
+    "render_batch",
     "render_views",
     "rigid_inverse",
     "rotation",

@@ -7,6 +7,7 @@ import click
 
 from softcg import __version__
 from softcg.cli import messages
+from softcg.cli.batch import batch
 from softcg.cli.convert import convert
 from softcg.cli.explain import explain
 from softcg.cli.gl import gl
@@ -24,6 +25,7 @@ Examples:
   softcg render chair.glb
   softcg render part.stl -o part.jpg --size 1200x900
   softcg turntable chair.glb -o chair.gif
+  softcg batch models/ -o out/ --views 24
   softcg convert part.step -o part.glb
   softcg info chair.glb
   softcg gl gears.py -o gears.png
@@ -32,7 +34,7 @@ Examples:
 
 
 @click.group(
-    commands=[render, turntable, clip, sheet, convert, info, explain, gl, warmup],
+    commands=[render, turntable, clip, sheet, batch, convert, info, explain, gl, warmup],
     epilog=EXAMPLES,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",

@@ -2,13 +2,13 @@
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
 from softcg.cli import messages
 from softcg.drawing.draw import draw
 from softcg.errors import SaveError
 from softcg.explain.frame import explain_frame
 from softcg.explain.pixel import explain_pixel
+from softcg.formats.rehearsal import decode_each_kind_of_stream
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.transforms import translation
 from softcg.rendering.outputs import OUTPUTS
@@ -31,7 +31,7 @@ def warmup() -> None:
     from softcg.kernel import cache  # imports Numba
 
     _draw_with_every_feature()
-    _decode_each_kind_of_stream()
+    decode_each_kind_of_stream()
 
     folder = cache.folder()
     if not any(folder.glob("*")):
@@ -58,17 +58,3 @@ def _draw_with_every_feature() -> None:
     tile = Mesh(triangle.vertices, triangle.faces, uvs=triangle.vertices[:, :2])
     scene.add(tile, Material(texture=np.ones((1, 1))), translation(0, 0, 2))
     explain_pixel(scene, (0, 0), Camera.look_at((0.3, 0.3, 3), (0.3, 0.3, 0)), size=1)
-
-
-def _decode_each_kind_of_stream() -> None:
-    """The shortest valid data for each of the kernels that read files."""
-    from softcg.formats.gltf.meshopt import attributes, indices
-    from softcg.images.run_lengths import decode_scanlines
-
-    def stream(start: bytes, zeros: int) -> NDArray[np.uint8]:
-        return np.frombuffer(start + bytes(zeros), np.uint8)
-
-    attributes.decode_attributes(stream(b"\xa0", 36), count=1, stride=4)
-    indices.decode_triangles(stream(b"\xe1\xf0", 16), count=3)
-    indices.decode_sequence(stream(b"\xd1", 5), count=1)
-    decode_scanlines(stream(b"", 4), np.empty((1, 1, 4), np.uint8))

@@ -36,7 +36,7 @@ def convert(file: ModelFile, library: str, function: Callable[[Path], T], data: 
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 cwd=name,
-                env=_environment(),
+                env=child_environment(),
                 timeout=seconds,
             )
             if child.returncode:
@@ -51,7 +51,7 @@ def convert(file: ModelFile, library: str, function: Callable[[Path], T], data: 
     return result, child.stdout.decode(errors="replace")
 
 
-def _environment() -> dict[str, str]:
+def child_environment() -> dict[str, str]:
     paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
     # Each of NumPy's idle threads would count against the limit on memory.
     return {**os.environ, "PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}

@@ -5,10 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
+def is_bar_shown(shown: bool | None) -> bool:
+    return sys.stderr is not None and sys.stderr.isatty() if shown is None else shown
+
+
 @contextmanager
 def progress_bar(title: str, total: int, shown: bool | None) -> Iterator[Callable[[], None]]:
     """Gives a function to call after each step. If `shown` is None, only a terminal gets a bar."""
-    if not (sys.stderr is not None and sys.stderr.isatty() if shown is None else shown):
+    if not is_bar_shown(shown):
         yield lambda: None
         return
     from rich.console import Console

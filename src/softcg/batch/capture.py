@@ -1,0 +1,143 @@
+"""One model's views, rendered into a draft folder. This is all that a worker does."""
+
+import io
+import itertools
+import os
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from softcg.batch.encodings import TOP_LEVEL
+from softcg.batch.inputs import Model
+from softcg.batch.nerf import describe_camera, shared_lens
+from softcg.batch.orbits import Orbit
+from softcg.batch.placement import place
+from softcg.batch.plan import Plan, View
+from softcg.batch.records import RECORD, Record, as_json, digest_sources
+from softcg.errors import SaveError, SoftcgWarning
+from softcg.formats.loading import load
+from softcg.formats.references import noting_references
+from softcg.formats.rehearsal import decode_each_kind_of_stream
+from softcg.geometry.mesh import Mesh, bounds_of
+from softcg.geometry.transforms import translation
+from softcg.geometry.vectors import FloatArray
+from softcg.rendering.frame import Frame
+from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.render import render
+from softcg.rendering.subjects import points_to_frame
+from softcg.scene.material import Material
+from softcg.scene.scene import Scene
+
+TRANSFORMS, THUMBNAIL = "transforms.json", "thumbnail.webp"
+THUMBNAIL_SIDE = 192
+
+
+def capture(model: Model, plan: Plan, draft: Path, threads: int, known: Record | None = None) -> bool:
+    """Fill `draft`, unless the model turns out to be what `known` records. Says whether it did."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", SoftcgWarning)
+        start = time.time_ns()
+        with noting_references() as references:
+            scene = load(model.path, plan.asset_root)
+        sources, is_incomplete = digest_sources(model.path, references, start), bool(caught)
+        if known is not None and known.sources == sources:
+            return False
+        files = _Files(draft)
+        _render_views(scene, model.name, plan, threads, files)
+
+    messages = list(dict.fromkeys(without_place(str(each.message), model) for each in caught))
+    instances = {str(node.id): node.name for node in scene if node.mesh}
+    files.write(RECORD, as_json(Record(sources, files.sizes, messages, is_incomplete, instances)._asdict()))
+    return True
+
+
+def without_place(message: str, model: Model) -> str:
+    """The message with paths that start where the model's name does, so that it is the same on every machine."""
+    base = model.path.parents[model.name.count("/")]
+    for folder in (base, base.resolve()):
+        if folder != folder.parent:
+            message = message.replace(f"{folder}{os.sep}", "")
+    return message
+
+
+def rehearse(plan: Plan) -> None:
+    """Compile, or load, each kernel that a model may need, so that the wait is not charged to one of them."""
+    outputs = list(dict.fromkeys(each.output for each in plan.encodings))
+    attributes = {name: (0, 1, 2) for name in outputs if name not in OUTPUTS}
+    triangle = Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)], attributes=attributes)
+    scene = Scene()
+    scene.environment = plan.environment
+    scene.add(triangle)
+    scene.add(triangle, Material((1, 1, 1, 0.5)), translation(0, 0, 0.5))
+    scene.add(Mesh([(0, 0, 1)]))
+    options = dict(plan.options, time=None, clip=None, samples=4, progress=False, outputs=outputs)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SoftcgWarning)
+        decode_each_kind_of_stream()
+        render(scene, size=16, **options)
+        if not isinstance(plan.views, Orbit):
+            for view in {describe_camera(*view[:2])["camera_model"]: view for view in plan.views}.values():
+                render(scene, view.camera, view.size, **options)
+
+
+class _Files:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.sizes: dict[str, int] = {}
+
+    def write(self, name: str, data: bytes) -> None:
+        try:
+            # Never its parents: they are gone only if this run is over, and another may own the dataset by now.
+            self.folder.mkdir(exist_ok=True)
+            self.sizes[name] = (self.folder / name).write_bytes(data)
+        except OSError as error:
+            raise SaveError(error.strerror) from error
+
+
+def _render_views(scene: Scene, name: str, plan: Plan, threads: int, files: _Files) -> None:
+    scene.environment = plan.environment
+    world_from_model, up = place(scene, plan)
+    points = points_to_frame(scene, plan.options["time"], plan.options["clip"])
+    bounds = bounds_of(points)
+    views = plan.views
+    if isinstance(views, Orbit):
+        cameras = views.cameras(points, up, plan.size, plan.options["seed"], name)
+        views = tuple(View(camera, plan.size) for camera in cameras)
+    depth_scale = plan.depth_scale or _fitted_depth_scale(bounds, views)
+
+    outputs = [each.output for each in plan.encodings]
+    frames = []
+    for index, (camera, size, source) in enumerate(views):
+        frame = render(scene, camera, size, outputs=outputs, threads=threads, progress=False, **plan.options)
+        paths: dict[str, str] = {}
+        for encoding in plan.encodings:
+            path = encoding.file_name(index, len(views))
+            files.write(path, encoding.encode(frame[encoding.output], depth_scale))
+            paths.setdefault("file_path" if encoding.output == "color" else f"{encoding.output}_file_path", path)
+        if index == 0:
+            files.write(THUMBNAIL, _thumbnail(frame))
+        origin = {} if source is None else {"source": source}
+        frames.append({"file_path": next(iter(paths.values())), **paths, **origin, **describe_camera(camera, size)})
+
+    world = {"world_from_model": world_from_model.tolist(), "bounds": bounds.tolist(), "up": up}
+    scale = {"depth_scale": depth_scale} if ("depth", ".png") in plan.encodings else {}
+    files.write(TRANSFORMS, as_json({**shared_lens(frames), **world, **scale, "frames": frames}))
+
+
+def _fitted_depth_scale(bounds: FloatArray, views: tuple[View, ...]) -> float:
+    """The greatest power of ten with which every depth fits in 16 bits."""
+    corners = np.array(list(itertools.product(*bounds.T)))
+    farthest = max(float(np.linalg.norm(corners - view.camera.position, axis=1).max()) for view in views)
+    return float(f"1e{int(np.floor(np.log10(TOP_LEVEL / (farthest or 1.0))))}")
+
+
+def _thumbnail(frame: Frame) -> bytes:
+    from PIL import Image
+
+    image, encoded = Image.fromarray(frame.picture()), io.BytesIO()
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    image.save(encoded, "WEBP", quality=85, method=0)
+    return encoded.getvalue()

@@ -1,0 +1,194 @@
+"""One run: find what the dataset lacks, hand it to workers, and enter what comes back."""
+
+import errno
+import filecmp
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from softcg import arguments
+from softcg.batch.capture import rehearse
+from softcg.batch.cluster import connection, run_on_cluster
+from softcg.batch.folder import Folder, is_reserved
+from softcg.batch.index import write_index
+from softcg.batch.inputs import Model
+from softcg.batch.jobs import Job, Orders, Outcome
+from softcg.batch.ledger import Ledger
+from softcg.batch.limits import Limits
+from softcg.batch.local import run_here
+from softcg.batch.manifest import MANIFEST, ManifestEntry, read_manifest
+from softcg.batch.plan import Plan
+from softcg.batch.progress import batch_bar
+from softcg.batch.records import Record, read_record
+from softcg.errors import ArgumentError, Error, SaveError
+from softcg.formats.loading import READERS
+from softcg.rendering.outputs import OUTPUTS
+
+# What one model's name can cause. Any other failure to write would befall every model.
+_FAULTS_OF_A_NAME = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EEXIST, errno.EINVAL, errno.EILSEQ)
+
+
+class Driver:
+    def __init__(self, out: Path, plan: Plan, limits: Limits, on_model: Callable[[ManifestEntry], object]) -> None:
+        self.folder, self.plan, self.limits, self.on_model = Folder(out), plan, limits, on_model
+        self.ledger = Ledger()
+        self.counts: Counter[str] = Counter()
+        self._start_ns = time.time_ns()
+
+    def run(self, models: Iterable[Model], overwrite: bool, scheduler: object, progress: bool | None) -> None:
+        try:
+            with closing(self.ledger), ExitStack() as stack:
+                # All that can be refused is refused before the folder is touched.
+                self.ledger.add_models(models)
+                self._check_models()
+                client = None if scheduler is None else stack.enter_context(connection(scheduler))
+                stack.enter_context(self.folder.held())
+                self.folder.adopt(self.plan.settings(), overwrite)
+                waiting = self._survey(overwrite)
+                try:
+                    self._render(waiting, client, progress)
+                except BaseException:
+                    with suppress(OSError, sqlite3.Error):
+                        self._summarise()
+                    raise
+                self._summarise()
+        except sqlite3.Error as error:
+            raise SaveError(f"cannot keep the list of models in the temporary folder: {error}") from error
+        except OSError as error:
+            raise error if isinstance(error, Error) else self._cannot_write(error.strerror or error) from None
+
+    def _check_models(self) -> None:
+        suffixes = set()
+        for model in self.ledger.models():
+            suffixes.add(model.path.suffix.lower())
+            if is_reserved(top := model.name.partition("/")[0]):
+                raise ArgumentError(f"{model.path} cannot be called {model.name}: the dataset has its own {top}")
+        if not suffixes:
+            raise ArgumentError(f"there are no models among the inputs; the known suffixes are {', '.join(READERS)}")
+        if suffixes.isdisjoint((".ply", ".xyz")):  # which bring outputs of their own
+            for encoding in self.plan.encodings:
+                arguments.choice("each of outputs", encoding.output, OUTPUTS)
+
+    def _survey(self, overwrite: bool) -> int:
+        """Sort the models into those whose folders are current and those that wait. Gives the number that wait."""
+        if (self.folder.path / MANIFEST).exists():
+            for entry in read_manifest(self.folder.path):
+                self.ledger.enter(entry)
+        waiting = 0
+        for model in self.ledger.models():
+            earlier = self.ledger.entry(model.name)
+            if earlier is not None and not overwrite:
+                _refuse_a_namesake(model, earlier)
+            record = self._current_record(model)
+            if record is None and earlier is not None and earlier.status == "ok":
+                self.ledger.forget(model.name)  # it is no longer true, even if this run is cut short
+            if record is None or record.incomplete:
+                self.ledger.add_waiting(model, earlier is not None and earlier.status == "failed")
+                waiting += 1
+            else:
+                self.ledger.enter(self._kept(model, record))
+        return waiting
+
+    def _current_record(self, model: Model) -> Record | None:
+        target = self.folder.path / model.name
+        record, earlier = read_record(target), self.ledger.entry(model.name)
+        if record is None or not record.is_whole(target):
+            return None
+        is_untouched = earlier and earlier.stamp and earlier.stamp == record.stamp(model.path, self._start_ns)
+        return record if is_untouched or record.is_of(model.path) else None
+
+    def _render(self, waiting: int, client: Any, progress: bool | None) -> None:
+        if not waiting:
+            return
+        self.folder.write(MANIFEST, self.ledger.lines(with_waiting=False))  # so that no model ever has two lines
+        with (
+            closing(self._start(waiting, client)) as outcomes,
+            (self.folder.path / MANIFEST).open("ab") as manifest,
+            batch_bar(waiting, progress) as advance,
+        ):
+            for job, outcome in outcomes:
+                self._enter(self._settle(job, outcome), manifest)
+                advance(self.counts["failed"])
+
+    def _start(self, waiting: int, client: Any) -> Generator[tuple[Job, Outcome], None, None]:
+        from softcg.kernel import pool
+
+        workers, threads, timeout, memory_limit = self.limits
+        jobs = (Job(model, self._current_record(model)) for model in self.ledger.waiting())
+        if client is not None:
+            orders = Orders.issue(self.plan, self.folder.drafts, threads or 1, timeout, memory_limit)
+            return run_on_cluster(jobs, orders, client)
+        rehearse(self.plan)  # here, once, and the workers find the kernels on disk
+        workers = min(waiting, workers or max(1, pool.usable_cpus() // (threads or 1)))
+        threads = threads or max(1, pool.usable_cpus() // workers)
+        return run_here(jobs, Orders.issue(self.plan, self.folder.drafts, threads, timeout, memory_limit), workers)
+
+    def _settle(self, job: Job, outcome: Outcome) -> ManifestEntry:
+        model = job.model
+        if outcome.is_fatal:
+            raise self._cannot_write(outcome.error)
+        if job.known is not None and outcome.draft is None and outcome.error is None:
+            return self._kept(model, job.known)
+        try:
+            error = self._move_in(job, outcome)
+        except OSError as fault:
+            if fault.errno not in _FAULTS_OF_A_NAME:
+                raise
+            error = f"its folder cannot be made: {fault.strerror}"
+        record = None if error else read_record(self.folder.path / model.name)
+        if record is None:
+            self.counts["failed"] += 1
+            error = error or "its views vanished; do all machines share the dataset's folder?"
+            return ManifestEntry(model.name, "failed", error, [], outcome.seconds, str(model.path), None)
+        return self._done("rendered", model, record, outcome.seconds)
+
+    def _move_in(self, job: Job, outcome: Outcome) -> str | None:
+        """Gives the model's error, if it has one."""
+        name, path = job.model
+        if self.folder.is_in_the_way(name):
+            return outcome.error or f"{self.folder.path / name} is in the way, and softcg did not make it; move it"
+        if outcome.draft is not None:
+            self.folder.commit(outcome.draft, name)
+        elif job.known is None and path.exists():  # a file that is absent may only be on a disk that is not mounted
+            self.folder.discard(name)  # these are the views of what the model used to be
+        return outcome.error
+
+    def _kept(self, model: Model, record: Record) -> ManifestEntry:
+        earlier = self.ledger.entry(model.name)
+        return self._done("kept", model, record, earlier.seconds if earlier and earlier.status == "ok" else None)
+
+    def _done(self, how: str, model: Model, record: Record, seconds: float | None) -> ManifestEntry:
+        self.counts[how] += 1
+        self.counts["warned"] += bool(record.warnings)
+        stamp = record.stamp(model.path, self._start_ns)
+        return ManifestEntry(model.name, "ok", None, record.warnings, seconds, str(model.path), stamp)
+
+    def _enter(self, entry: ManifestEntry, manifest: BinaryIO) -> None:
+        self.ledger.enter(entry)
+        manifest.write(entry.line())
+        manifest.flush()
+        self.on_model(entry)
+
+    def _summarise(self) -> None:
+        self.folder.write(MANIFEST, self.ledger.lines(with_waiting=True))
+        write_index(self.folder, self.ledger)
+
+    def _cannot_write(self, reason: object) -> SaveError:
+        return SaveError(
+            f"cannot write to {self.folder.path}: {reason}; after that is mended, the same command goes on"
+        )
+
+
+def _refuse_a_namesake(model: Model, earlier: ManifestEntry) -> None:
+    """A model that has moved is the same model. A different file that is still in its place is another."""
+    other = Path(earlier.path)
+    with suppress(OSError):
+        if earlier.status == "ok" and other != model.path and not filecmp.cmp(other, model.path, shallow=False):
+            raise ArgumentError(
+                f"the dataset's {model.name} is {other}, and {model.path} would replace it; "
+                "set root so that their names differ, or set overwrite"
+            )

@@ -1,0 +1,86 @@
+"""The files that each output can be saved as, and their bytes."""
+
+import io
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg import arguments
+from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.extras import import_extra
+from softcg.images.exact import encode_exr, encode_png
+from softcg.images.writing import encode_image
+from softcg.rendering.outputs import OUTPUTS
+
+TOP_LEVEL = 65535
+_AS_PNG = ("depth", "normal", "instance", "albedo", "barycentric")
+
+
+class Encoding(NamedTuple):
+    output: str
+    suffix: str
+
+    def __str__(self) -> str:
+        return self.output + self.suffix
+
+    def file_name(self, index: int, count: int) -> str:
+        """The names of `count` views sort in their order, which Nerfstudio relies on."""
+        return f"{self.output}_{index:0{max(3, len(str(count - 1)))}}{self.suffix}"
+
+    def encode(self, values: NDArray[Any], depth_scale: float) -> bytes:
+        if self.suffix == ".png":
+            return encode_png(values if self.output == "color" else self._levels(values, depth_scale))
+        if self.suffix == ".exr":
+            return encode_exr(values)
+        if self.suffix in (".jpg", ".webp"):
+            return encode_image(values, self.suffix)
+        encoded = io.BytesIO()
+        if self.suffix == ".npz":
+            np.savez_compressed(encoded, values)
+        else:
+            np.save(encoded, values)
+        return encoded.getvalue()
+
+    def _levels(self, values: NDArray[Any], depth_scale: float) -> NDArray[np.uint16]:
+        if self.output == "depth":
+            levels = np.maximum(np.rint(values.astype(np.float64) * depth_scale), values > 0)  # 0 is the background
+        elif values.dtype.kind == "i":
+            levels = values
+        else:
+            levels = np.rint(((values + 1) / 2 if self.output == "normal" else values).clip(0, 1) * TOP_LEVEL)
+        if levels.max() > TOP_LEVEL:
+            advice = 'lower depth_scale, set it to "auto", or ' if self.output == "depth" else ""
+            raise ArgumentError(
+                f"{self.output} reaches {values.max():g}, too much for a 16-bit PNG; {advice}use {self.output}.npz"
+            )
+        return np.asarray(levels, np.uint16)
+
+
+def check_encodings(outputs: object) -> tuple[Encoding, ...]:
+    """From names such as "color" and "depth.png". An output may be saved in several ways."""
+    words = [outputs] if isinstance(outputs, str) or not isinstance(outputs, Iterable) else list(outputs)
+    if not words or not all(isinstance(word, str) for word in words):
+        raise ArgumentTypeError(f'outputs must be names, such as ("color", "depth.png"), not {outputs!r}')
+    return tuple(dict.fromkeys(_encoding(str(word)) for word in words))
+
+
+def _encoding(word: str) -> Encoding:
+    output, dot, suffix = word.partition(".")
+    if not re.fullmatch(r"\w[\w-]*", output):
+        raise ArgumentError(f'outputs must be names, such as "color" or "depth.png", not {word!r}')
+    suffixes = _suffixes(output)
+    chosen = arguments.choice(f"the suffix of {word} in outputs", dot + suffix.lower() or suffixes[0], suffixes)
+    if chosen == ".exr":
+        import_extra("OpenEXR", "exr", f"writing {word}")
+    return Encoding(output, chosen)
+
+
+def _suffixes(output: str) -> list[str]:
+    """The first is the default."""
+    if output == "color":
+        return [".png", ".jpg", ".webp", ".npy", ".npz"]
+    is_float = output in OUTPUTS and np.dtype(OUTPUTS[output].dtype).kind == "f"
+    return [".npy", ".npz", *[".png"] * (output in _AS_PNG), *[".exr"] * is_float]

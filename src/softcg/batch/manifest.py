@@ -1,0 +1,51 @@
+"""manifest.jsonl: a line for each model."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from softcg.batch.records import FORMAT
+from softcg.errors import FormatError
+from softcg.saving import PathLike, as_path
+
+MANIFEST = "manifest.jsonl"
+
+
+class ManifestEntry(NamedTuple):
+    model: str  # its folder under the dataset's
+    status: Literal["ok", "failed"]
+    error: str | None
+    warnings: list[str]
+    seconds: float | None  # None if a run was killed before it could say
+    path: str  # of the file that was read
+    stamp: str | None
+
+    def line(self) -> bytes:
+        return json.dumps({"format": FORMAT, **self._asdict()}).encode() + b"\n"
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "ManifestEntry":
+        """Keys that a later release has added are passed over."""
+        return cls(*(stored[field] for field in cls._fields))
+
+
+def read_manifest(out: PathLike) -> Iterator[ManifestEntry]:
+    """The entry of each model in a dataset's folder, one at a time. It may be read while a run is adding to it."""
+    path = as_path("out", out) / MANIFEST
+    try:
+        with path.open("rb") as lines:
+            for line in lines:
+                try:
+                    stored = json.loads(line)
+                    check_format(path, stored["format"])
+                    entry = ManifestEntry.from_json(stored)
+                except (ValueError, KeyError, TypeError):
+                    continue  # cut short by a kill or a full disk; the next run writes it again
+                yield entry
+    except OSError as error:
+        raise FormatError(f"{path}: cannot read the file: {error.strerror}") from error
+
+
+def check_format(path: PathLike, found: object) -> None:
+    if found != FORMAT:
+        raise FormatError(f"{path} has format {found!r}, and this softcg knows only format {FORMAT}; upgrade softcg")

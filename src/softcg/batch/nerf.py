@@ -1,0 +1,118 @@
+"""transforms.json: read as NeRF, Instant NGP and Nerfstudio write it, and written as Nerfstudio reads it."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from softcg import arguments
+from softcg.batch.calibration import PINHOLE_TERMS, calibrated_camera, describe_lens
+from softcg.errors import ArgumentError, ArgumentTypeError, FormatError
+from softcg.formats.model_file import ModelFile
+from softcg.geometry.portable import atan2
+from softcg.geometry.poses import as_rigid
+from softcg.geometry.projections import view_slope
+from softcg.scene.camera import Camera
+
+Size = tuple[int, int]
+
+
+def read_transforms(path: Path, size: Size | None) -> list[tuple[str, Camera]]:
+    """The file name and the camera of each frame. `size` is for files that give only an angle of view."""
+    from softcg.formats.text import decode
+
+    try:
+        document = json.loads(decode(ModelFile(path).read_bytes()))
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"{path}: this is not JSON: {error}") from error
+    frames = document.get("frames") if isinstance(document, dict) else None
+    if not isinstance(frames, list) or not all(isinstance(frame, dict) for frame in frames):
+        raise FormatError(f'{path}: expected an object whose "frames" is a list of objects')
+    views = []
+    for index, frame in enumerate(frames):
+        try:
+            views.append((str(frame.get("file_path", index)), _camera(document | frame, path.parent, size)))
+        except (ArgumentError, ArgumentTypeError) as error:
+            raise FormatError(f"{path}, frame {index}: {error}") from error
+    return views
+
+
+def describe_camera(camera: Camera, size: Size) -> dict[str, object]:
+    """One frame, without its files."""
+    return {
+        "transform_matrix": camera.world_from_camera.tolist(),
+        "opencv_from_world": camera.opencv_from_world.tolist(),
+        "K": camera.intrinsics(size).tolist(),
+        **describe_lens(camera, size),
+    }
+
+
+def shared_lens(frames: Sequence[Mapping[str, Any]]) -> dict[str, object]:
+    """What goes above the frames. Most readers look for a lens only there, and Nerfstudio for `camera_model`."""
+    keys = ("camera_model", "w", "h", "fl_x", "fl_y", "cx", "cy", *PINHOLE_TERMS)
+    lens, *others = ({key: frame[key] for key in keys if key in frame} for frame in frames)
+    if any(other != lens for other in others):
+        models = {frame["camera_model"] for frame in frames}
+        # Nerfstudio refuses a name that it does not know. With none, it would take every lens for a pinhole.
+        return {"camera_model": models.pop() if len(models) == 1 else "MIXED"}
+    if lens["camera_model"] == "OPENCV":
+        lens["camera_angle_x"] = math.radians(2 * atan2(lens["w"] / 2, lens["fl_x"]))
+    return lens
+
+
+def _camera(frame: dict[str, Any], folder: Path, size: Size | None) -> Camera:
+    if "transform_matrix" not in frame:
+        raise ArgumentError("there is no transform_matrix")
+    pose = as_rigid("transform_matrix", frame["transform_matrix"])
+    width, height = size = _size(frame, folder, size)
+    fl_x, fl_y = _focal_length(frame, "x", width), _focal_length(frame, "y", height)
+    numbers = {"fl_x": fl_x or fl_y, "fl_y": fl_y or fl_x, "cx": width / 2, "cy": height / 2}
+    if "distortion_params" in frame:
+        terms = arguments.array("distortion_params", frame["distortion_params"], (6,)).tolist()
+        numbers |= zip(("k1", "k2", "k3", "k4", "p1", "p2"), terms, strict=True)
+    numbers |= {key: arguments.number(key, frame[key]) for key in ("cx", "cy", "skew", *PINHOLE_TERMS) if key in frame}
+
+    model = str(frame.get("camera_model", "OPENCV_FISHEYE" if frame.get("is_fisheye") else "OPENCV"))
+    if not numbers["fl_x"]:
+        raise ArgumentError("there is no focal length: give fl_x or camera_angle_x")
+    if model == "ORTHOPHOTO":
+        if (numbers["cx"], numbers["cy"], numbers["fl_x"]) != (width / 2, height / 2, numbers["fl_y"]):
+            raise ArgumentError("an ORTHOPHOTO camera must have square pixels, and cx and cy in the middle")
+        return Camera.from_pose(pose, ortho_height=height / numbers["fl_y"], size=size)
+    if model == "OPENCV" and numbers.get("k4"):
+        raise ArgumentError(
+            "k4 means one thing to OpenCV and another to Nerfstudio; for OpenCV's, set camera_model to FULL_OPENCV"
+        )
+    return calibrated_camera(model, numbers, size, Camera.from_pose(pose).opencv_from_world).placed(pose)
+
+
+def _focal_length(frame: Mapping[str, Any], axis: str, pixels: int) -> float:
+    """0 if the frame has none."""
+    if (key := f"fl_{axis}") in frame:
+        return arguments.positive(key, frame[key])
+    if (key := f"camera_angle_{axis}") in frame:
+        return pixels / 2 / view_slope(math.degrees(arguments.positive(f"{key}, in radians,", frame[key], 3.14)))
+    return 0.0
+
+
+def _size(frame: Mapping[str, Any], folder: Path, given: Size | None) -> Size:
+    from PIL import Image
+
+    if "w" in frame and "h" in frame:  # Instant NGP writes them as floats
+        return arguments.picture_size([round(arguments.positive(key, frame[key])) for key in "wh"])
+    is_in_pixels = any(key in frame for key in ("fl_x", "fl_y", "cx", "cy"))
+    if given is not None and not is_in_pixels:
+        return given
+    for suffix in ("", ".png"):  # NeRF's own scenes leave the suffix out
+        picture = ModelFile(folder / "transforms.json").allowed_file(
+            folder.resolve(), f"{frame.get('file_path')}{suffix}"
+        )
+        if picture is not None:
+            try:
+                with Image.open(picture) as image:
+                    return image.size
+            except (OSError, Image.DecompressionBombError) as error:
+                raise ArgumentError(f"there is no w and h, and the size of {picture} cannot be read") from error
+    advice = "add w and h" if is_in_pixels else "give a size"
+    raise ArgumentError(f"there is no w and h, and no picture at file_path to take them from; {advice}")

@@ -1,0 +1,121 @@
+"""Real worker processes, and real drivers that are killed."""
+
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+import softcg as cg
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="memory limits and signals as Linux has them")
+
+COMMAND = ("-m", "softcg", "batch", "models", "-o", "out", "--views", "2", "--size", "64", "--workers", "1")
+SETTINGS = {"views": 2, "size": 64}
+
+
+def test_no_model_can_stop_the_others(wedges, armed, hung_worker, wait_for_the_end_of):
+    wedges(*(f"models/{name}.obj" for name in ("a", "crash", "greedy", "hang", "killed", "quits", "z")))
+    Path("models/broken.glb").write_bytes(b"glTF\2\0\0\0 and no more")
+    workers = []
+
+    def note_the_hung(entry):
+        if not workers:
+            workers.append(hung_worker())
+
+    report = cg.render_batch(
+        "models", "out", workers=2, timeout=4, memory_limit="2GB", on_model=note_the_hung, **SETTINGS
+    )
+
+    assert report[1:] == (2, 0, 6)
+    errors = {entry.model: entry.error for entry in cg.read_manifest("out")}
+    assert errors.pop("broken.glb").startswith("broken.glb: ")
+    assert errors == {
+        "a.obj": None,
+        "crash.obj": "the worker died of signal 11 (Segmentation fault)",
+        "greedy.obj": "out of memory: the limit is 2,048 MiB",
+        "hang.obj": "timed out after 4 seconds",
+        "killed.obj": "the worker died of signal 9 (Killed), which may mean that the machine ran out of memory",
+        "quits.obj": "the worker died with exit status 3: some library's last words",
+        "z.obj": None,
+    }
+    assert sorted(path.name for path in Path("out").glob("*.obj")) == ["a.obj", "z.obj"]
+    assert not list(Path("out/.softcg").glob("drafts*"))
+    wait_for_the_end_of(workers[0])
+
+    armed.unlink()
+    assert cg.render_batch("models", "out", workers=1, **SETTINGS)[1:] == (5, 2, 1)
+
+
+def test_after_kill_9_the_same_command_ends_with_the_bytes_of_an_unbroken_run(
+    wedges, armed, start, hung_worker, wait_until, wait_for_the_end_of, contents
+):
+    wedges("models/a.obj", "models/b/c.obj", "models/hang.obj", "models/z.obj")
+    driver = start(*COMMAND)
+    worker = hung_worker()
+    wait_until(lambda: len(list(cg.read_manifest("out"))) == 2)
+
+    with pytest.raises(cg.SaveError, match="another run is writing"):
+        cg.render_batch("models", "out", overwrite=True, views=3)
+
+    driver.kill()
+    wait_for_the_end_of(worker)
+    assert sorted(path.name for path in Path("out").rglob("*.obj")) == ["a.obj", "c.obj"]
+    # What a kill at other moments leaves: half of a draft, and a folder whose line is cut short.
+    (drafts,) = Path("out/.softcg").glob("drafts-*")
+    (drafts / "half").mkdir()
+    (drafts / "half/color_000.png").write_bytes(b"\x89PNG")
+    Path("out/manifest.jsonl").write_bytes(Path("out/manifest.jsonl").read_bytes()[:-20])
+    made = {path: path.stat().st_mtime_ns for path in Path("out").rglob("*.obj/*")}
+
+    armed.unlink()
+    again = start(*COMMAND)
+    assert again.communicate() == (f"2 rendered, 2 kept, 0 failed; see {Path('out/index.html')}\n", "")
+    assert again.returncode == 0
+    assert {path: path.stat().st_mtime_ns for path in made} == made
+    assert len(Path("out/manifest.jsonl").read_text().splitlines()) == len(list(cg.read_manifest("out"))) == 4
+    cg.render_batch("models", "unbroken", workers=2, **SETTINGS)
+    assert contents("out") == contents("unbroken")
+
+
+def test_ctrl_c_stops_the_workers_and_leaves_an_index(
+    wedges, armed, start, hung_worker, wait_until, wait_for_the_end_of
+):
+    wedges("models/a.obj", "models/hang.obj")
+    driver = start(*COMMAND, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    worker = hung_worker()
+    wait_until(lambda: list(cg.read_manifest("out")))
+    driver.send_signal(signal.SIGINT)
+    assert driver.wait(20) == -signal.SIGINT
+    wait_for_the_end_of(worker)
+    assert [entry.model for entry in cg.read_manifest("out")] == ["a.obj"]
+    assert "a.obj" in Path("out/index.html").read_text()
+
+
+def test_a_full_disk_stops_the_run_and_the_same_command_finishes_it(wedges, start, contents, in_process):
+    import resource
+
+    wedges("models/a.obj", "models/z.obj")
+    # Its many names make a record that is too large for the room that is left.
+    Path("models/m.obj").write_text(
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\n" + "".join(f"o {n:0200}\nf 1 2 3\n" for n in range(200))
+    )
+    cg.render_batch("models", "unbroken", **SETTINGS)
+
+    driver = start(*COMMAND, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000)))
+    assert re.fullmatch(r"softcg: error: cannot write to .*out: File too large; .*\n", driver.communicate()[1])
+    assert driver.returncode == 1
+    assert [(entry.model, entry.status) for entry in cg.read_manifest("out")] == [("a.obj", "ok")]
+    assert not Path("out/m.obj").exists()
+
+    assert cg.render_batch("models", "out", **SETTINGS)[1:] == (2, 1, 0)
+    assert contents("out") == contents("unbroken")
+
+
+def test_a_worker_that_cannot_start_is_no_fault_of_a_model(wedges, monkeypatch):
+    wedges("models/a.obj")
+    monkeypatch.setattr(cg, "__version__", "99")
+    with pytest.raises(cg.Error, match=r"a worker could not start: it has softcg .*started with 99"):
+        cg.render_batch("models", "out", **SETTINGS)
+    assert list(cg.read_manifest("out")) == []
