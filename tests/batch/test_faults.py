@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import softcg as cg
@@ -15,18 +16,11 @@ COMMAND = ("-m", "softcg", "batch", "models", "-o", "out", "--views", "2", "--si
 SETTINGS = {"views": 2, "size": 64}
 
 
-def test_no_model_can_stop_the_others(wedges, armed, hung_worker, wait_for_the_end_of):
+def test_no_model_can_stop_the_others(wedges, armed, request):
     wedges(*(f"models/{name}.obj" for name in ("a", "crash", "greedy", "hang", "killed", "quits", "z")))
     Path("models/broken.glb").write_bytes(b"glTF\2\0\0\0 and no more")
-    workers = []
 
-    def note_the_hung(entry):
-        if not workers:
-            workers.append(hung_worker())
-
-    report = cg.render_batch(
-        "models", "out", workers=2, timeout=4, memory_limit="2GB", on_model=note_the_hung, **SETTINGS
-    )
+    report = cg.render_batch("models", "out", workers=2, timeout=4, memory_limit="2GB", **SETTINGS)
 
     assert report[1:] == (2, 0, 6)
     errors = {entry.model: entry.error for entry in cg.read_manifest("out")}
@@ -42,14 +36,15 @@ def test_no_model_can_stop_the_others(wedges, armed, hung_worker, wait_for_the_e
     }
     assert sorted(path.name for path in Path("out").glob("*.obj")) == ["a.obj", "z.obj"]
     assert not list(Path("out/.softcg").glob("drafts*"))
-    wait_for_the_end_of(workers[0])
+    assert not psutil.pid_exists(int(Path("models/hanging").read_text()))
 
     armed.unlink()
+    request.getfixturevalue("in_process")
     assert cg.render_batch("models", "out", workers=1, **SETTINGS)[1:] == (5, 2, 1)
 
 
 def test_after_kill_9_the_same_command_ends_with_the_bytes_of_an_unbroken_run(
-    wedges, armed, start, hung_worker, wait_until, wait_for_the_end_of, contents
+    wedges, armed, start, hung_worker, wait_until, wait_for_the_end_of, contents, in_process
 ):
     wedges("models/a.obj", "models/b/c.obj", "models/hang.obj", "models/z.obj")
     driver = start(*COMMAND)

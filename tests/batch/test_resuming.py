@@ -42,6 +42,12 @@ def test_a_second_run_reads_no_model_and_changes_nothing(monkeypatch, contents):
     assert (contents("out"), Path("out/manifest.jsonl").read_text()) == (before, manifest)
 
 
+def test_the_number_of_threads_changes_no_byte(contents):
+    for threads in (1, 3):
+        batch("models", f"out{threads}", views=14, outputs=("color", "depth.npz", "normal.exr"), threads=threads)
+    assert contents("out1") == contents("out3")
+
+
 def test_a_changed_model_is_rendered_again_though_its_size_and_date_are_the_same(wedges, contents):
     batch("models", "out")
     old = Path("models/a.obj").stat()

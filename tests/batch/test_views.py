@@ -3,6 +3,7 @@ import json
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -65,13 +66,32 @@ def test_saved_cameras_load_as_they_were_given(wedges, in_process):
     wedges("a.obj")
     skewed = cg.Camera.from_opencv([[50, 2, 30], [0, 55, 20], [0, 0, 1]], cg.translation(0, 0, 9), (64, 48))
     flat = cg.Camera.orbit((0, 0, 0), 9, ortho_height=5, size=(32, 20))
-    given = [*cg.load_cameras(COLMAP), skewed, flat]
+    around = cg.Camera.panorama((0, 0, 4), (0, 0, 0), size=(42, 21))
+    wide = cg.Camera.from_opencv(skewed.intrinsics(), skewed.opencv_from_world, (64, 48), fisheye=True, fov=200)
+    tilted = cg.Camera.from_opencv(skewed.intrinsics(), skewed.opencv_from_world, (64, 48), np.full(14, 0.01))
+    given = [*cg.load_cameras(COLMAP), skewed, flat, around, wide, tilted]
     assert cg.render_batch("a.obj", "out", views=given).rendered == 1
     points = np.random.default_rng(0).uniform(-0.5, 0.5, (20, 3))
     for before, after in zip(given, cg.load_cameras("out/a.obj"), strict=True):
         assert after.size == before.size
         assert after.project(points) == pytest.approx(before.project(points), abs=1e-9)
     assert json.loads(Path("out/a.obj/transforms.json").read_text())["camera_model"] == "MIXED"
+
+
+def test_views_through_colmaps_lenses_agree_with_opencv(wedges, in_process):
+    wedges("a.obj")
+    cg.render_batch("a.obj", "out", views=COLMAP, outputs=("depth", "position"))
+    for frame in json.loads(Path("out/a.obj/transforms.json").read_text())["frames"]:
+        depth, position = (np.load(f"out/a.obj/{frame[name + '_file_path']}") for name in ("depth", "position"))
+        v, u = np.nonzero(depth)
+        pose = np.array(frame["opencv_from_world"])
+        lens = cv2.fisheye if frame["camera_model"] == "OPENCV_FISHEYE" else cv2
+        in_camera = position[v, u] @ pose[:3, :3].T + pose[:3, 3]
+        K, terms = np.array(frame["K"]), np.array(frame["distortion"] or [0.0] * 4)
+        pixels, _ = lens.projectPoints(in_camera[None], np.zeros(3), np.zeros(3), K, terms)
+        assert len(u) > 20
+        assert pixels.reshape(-1, 2) == pytest.approx(np.stack([u, v], axis=1), abs=0.01)
+        assert in_camera[:, 2] == pytest.approx(depth[v, u], rel=1e-5)
 
 
 def test_a_size_scales_the_poses_pictures_and_each_frame_names_its_source(wedges, in_process):

@@ -5,6 +5,7 @@ import itertools
 import os
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,12 +27,15 @@ from softcg.geometry.vectors import FloatArray
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.render import render
+from softcg.rendering.settings import DEFAULT_SIZE
 from softcg.rendering.subjects import points_to_frame
+from softcg.rendering.views import render_views
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene
 
 TRANSFORMS, THUMBNAIL = "transforms.json", "thumbnail.webp"
 THUMBNAIL_SIDE = 192
+_PIXELS_AT_ONCE = 2**23
 
 
 def capture(model: Model, plan: Plan, draft: Path, threads: int, known: Record | None = None) -> bool:
@@ -45,12 +49,15 @@ def capture(model: Model, plan: Plan, draft: Path, threads: int, known: Record |
         sources, is_incomplete = digest_sources(model.path, references, start), bool(caught)
         if known is not None and known.sources == sources:
             return False
-        files = _Files(draft)
-        _render_views(scene, model.name, plan, threads, files)
+        files = Files(draft)
+        write_views(scene, model.name, plan, threads, files)
 
     messages = list(dict.fromkeys(without_place(str(each.message), model) for each in caught))
     instances = {str(node.id): node.name for node in scene if node.mesh}
-    files.write(RECORD, as_json(Record(sources, files.sizes, messages, is_incomplete, instances)._asdict()))
+    files.write(
+        RECORD,
+        as_json(Record(sources, dict(sorted(files.sizes.items())), messages, is_incomplete, instances)._asdict()),
+    )
     return True
 
 
@@ -73,17 +80,17 @@ def rehearse(plan: Plan) -> None:
     scene.add(triangle)
     scene.add(triangle, Material((1, 1, 1, 0.5)), translation(0, 0, 0.5))
     scene.add(Mesh([(0, 0, 1)]))
-    options = dict(plan.options, time=None, clip=None, samples=4, progress=False, outputs=outputs)
+    options = {**plan.options, "time": None, "clip": None, "samples": 4, "progress": False, "outputs": outputs}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SoftcgWarning)
         decode_each_kind_of_stream()
         render(scene, size=16, **options)
         if not isinstance(plan.views, Orbit):
-            for view in {describe_camera(*view[:2])["camera_model"]: view for view in plan.views}.values():
+            for view in {view.camera.kind: view for view in plan.views}.values():
                 render(scene, view.camera, view.size, **options)
 
 
-class _Files:
+class Files:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.sizes: dict[str, int] = {}
@@ -97,34 +104,54 @@ class _Files:
             raise SaveError(error.strerror) from error
 
 
-def _render_views(scene: Scene, name: str, plan: Plan, threads: int, files: _Files) -> None:
+def write_views(scene: Scene, name: str, plan: Plan, threads: int, files: Files) -> None:
     scene.environment = plan.environment
     world_from_model, up = place(scene, plan)
     points = points_to_frame(scene, plan.options["time"], plan.options["clip"])
     bounds = bounds_of(points)
     views = plan.views
     if isinstance(views, Orbit):
-        cameras = views.cameras(points, up, plan.size, plan.options["seed"], name)
-        views = tuple(View(camera, plan.size) for camera in cameras)
+        size = plan.size or DEFAULT_SIZE
+        cameras = views.cameras(points, up, size, plan.options["seed"], name)
+        views = tuple(View(camera, size) for camera in cameras)
     depth_scale = plan.depth_scale or _fitted_depth_scale(bounds, views)
 
-    outputs = [each.output for each in plan.encodings]
+    _save_pictures(scene, views, plan, depth_scale, threads, files)
+
     frames = []
     for index, (camera, size, source) in enumerate(views):
-        frame = render(scene, camera, size, outputs=outputs, threads=threads, progress=False, **plan.options)
         paths: dict[str, str] = {}
-        for encoding in plan.encodings:
-            path = encoding.file_name(index, len(views))
-            files.write(path, encoding.encode(frame[encoding.output], depth_scale))
-            paths.setdefault("file_path" if encoding.output == "color" else f"{encoding.output}_file_path", path)
-        if index == 0:
-            files.write(THUMBNAIL, _thumbnail(frame))
+        for each in plan.encodings:
+            key = "file_path" if each.output == "color" else f"{each.output}_file_path"
+            paths.setdefault(key, each.file_name(index, len(views)))
         origin = {} if source is None else {"source": source}
         frames.append({"file_path": next(iter(paths.values())), **paths, **origin, **describe_camera(camera, size)})
-
     world = {"world_from_model": world_from_model.tolist(), "bounds": bounds.tolist(), "up": up}
     scale = {"depth_scale": depth_scale} if ("depth", ".png") in plan.encodings else {}
     files.write(TRANSFORMS, as_json({**shared_lens(frames), **world, **scale, "frames": frames}))
+
+
+def _save_pictures(
+    scene: Scene, views: tuple[View, ...], plan: Plan, depth_scale: float, threads: int, files: Files
+) -> None:
+    """A few views at a time, which the threads share out both to draw and to compress."""
+    from softcg.kernel import pool
+
+    def save(frames: list[Frame], first: int, offset: int) -> None:
+        for each in plan.encodings:
+            name = each.file_name(first + offset, len(views))
+            files.write(name, each.encode(frames[offset][each.output], depth_scale))
+        if first + offset == 0:
+            files.write(THUMBNAIL, _thumbnail(frames[0]))
+
+    pixels = max(width * height for _, (width, height), _ in views)
+    step = max(1, min(4 * threads, _PIXELS_AT_ONCE // pixels))
+    outputs = [each.output for each in plan.encodings]
+    options = {**plan.options, "outputs": outputs, "threads": threads, "progress": False}
+    for first in range(0, len(views), step):
+        frames = render_views(scene, [view.camera for view in views[first : first + step]], plan.size, **options)
+        work = partial(save, frames, first)
+        pool.share_out(len(frames), lambda: work, threads)  # noqa: B023 (it is done before the loop goes on)
 
 
 def _fitted_depth_scale(bounds: FloatArray, views: tuple[View, ...]) -> float:

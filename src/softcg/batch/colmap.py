@@ -1,6 +1,7 @@
 """The cameras of a COLMAP model, in its text or its binary form: https://colmap.github.io/format.html."""
 
 import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -97,7 +98,7 @@ def _text_images(path: Path) -> Iterator[_Image]:
         words = line.split(maxsplit=9)
         if not line or line.startswith("#"):
             continue
-        if points_may_follow and _is_points(line.split()):
+        if points_may_follow and _is_points(line):
             points_may_follow = False
             continue
         with _blaming(f"{path}, line {number}", "IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME"):
@@ -106,9 +107,9 @@ def _text_images(path: Path) -> Iterator[_Image]:
         points_may_follow = True
 
 
-def _is_points(words: list[str]) -> bool:
+def _is_points(line: str) -> bool:
     """Triples of X, Y and the id of a 3D point, which is -1 where there is none."""
-    return len(words) % 3 == 0 and all(word.removeprefix("-").isdecimal() for word in words[2::3])
+    return len(line.split()) % 3 == 0 and re.fullmatch(r"[-+.e\d\s]*", line) is not None
 
 
 @contextmanager

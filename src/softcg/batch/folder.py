@@ -59,7 +59,7 @@ class Folder:
             changes = [
                 f"{key} is {json.dumps(stored.get(key))}, not {json.dumps(settings.get(key))}"
                 for key in {**stored, **settings}
-                if stored.get(key) != settings.get(key)
+                if json.dumps(stored.get(key)) != json.dumps(settings.get(key))  # to Python, True equals 1
             ]
             if not changes:
                 return

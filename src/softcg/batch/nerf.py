@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from softcg import arguments
-from softcg.batch.calibration import PINHOLE_TERMS, calibrated_camera, describe_lens
+from softcg.batch.calibration import OPTIONAL_NUMBERS, calibrated_camera, describe_lens
 from softcg.errors import ArgumentError, ArgumentTypeError, FormatError
 from softcg.formats.model_file import ModelFile
 from softcg.geometry.portable import atan2
@@ -44,13 +44,15 @@ def describe_camera(camera: Camera, size: Size) -> dict[str, object]:
         "transform_matrix": camera.world_from_camera.tolist(),
         "opencv_from_world": camera.opencv_from_world.tolist(),
         "K": camera.intrinsics(size).tolist(),
+        "distortion": camera.distortion,
+        "depth_is_distance": camera.depth_is_distance,
         **describe_lens(camera, size),
     }
 
 
 def shared_lens(frames: Sequence[Mapping[str, Any]]) -> dict[str, object]:
     """What goes above the frames. Most readers look for a lens only there, and Nerfstudio for `camera_model`."""
-    keys = ("camera_model", "w", "h", "fl_x", "fl_y", "cx", "cy", *PINHOLE_TERMS)
+    keys = ("camera_model", "w", "h", "fl_x", "fl_y", "cx", "cy", *OPTIONAL_NUMBERS)
     lens, *others = ({key: frame[key] for key in keys if key in frame} for frame in frames)
     if any(other != lens for other in others):
         models = {frame["camera_model"] for frame in frames}
@@ -71,20 +73,30 @@ def _camera(frame: dict[str, Any], folder: Path, size: Size | None) -> Camera:
     if "distortion_params" in frame:
         terms = arguments.array("distortion_params", frame["distortion_params"], (6,)).tolist()
         numbers |= zip(("k1", "k2", "k3", "k4", "p1", "p2"), terms, strict=True)
-    numbers |= {key: arguments.number(key, frame[key]) for key in ("cx", "cy", "skew", *PINHOLE_TERMS) if key in frame}
+    numbers |= {key: arguments.number(key, frame[key]) for key in ("cx", "cy", *OPTIONAL_NUMBERS) if key in frame}
 
     model = str(frame.get("camera_model", "OPENCV_FISHEYE" if frame.get("is_fisheye") else "OPENCV"))
     if not numbers["fl_x"]:
         raise ArgumentError("there is no focal length: give fl_x or camera_angle_x")
-    if model == "ORTHOPHOTO":
-        if (numbers["cx"], numbers["cy"], numbers["fl_x"]) != (width / 2, height / 2, numbers["fl_y"]):
-            raise ArgumentError("an ORTHOPHOTO camera must have square pixels, and cx and cy in the middle")
-        return Camera.from_pose(pose, ortho_height=height / numbers["fl_y"], size=size)
+    if model in ("ORTHOPHOTO", "EQUIRECTANGULAR"):
+        return _centred_camera(model, numbers, size).placed(pose)
     if model == "OPENCV" and numbers.get("k4"):
         raise ArgumentError(
             "k4 means one thing to OpenCV and another to Nerfstudio; for OpenCV's, set camera_model to FULL_OPENCV"
         )
     return calibrated_camera(model, numbers, size, Camera.from_pose(pose).opencv_from_world).placed(pose)
+
+
+def _centred_camera(model: str, numbers: Mapping[str, float], size: Size) -> Camera:
+    across, down = size[0] / numbers["fl_x"], size[1] / numbers["fl_y"]
+    if (numbers["cx"], numbers["cy"]) != (size[0] / 2, size[1] / 2):
+        raise ArgumentError(f"an {model} camera must have cx and cy in the middle of its picture")
+    if model == "EQUIRECTANGULAR":
+        fov_x, fov_y = round(180 * across, 10), round(180 * down, 10)  # or a full turn could be a little more
+        return Camera.panorama((0, 0, 0), (0, 0, -1), fov_x=fov_x, fov_y=fov_y, size=size)
+    if numbers["fl_x"] != numbers["fl_y"]:
+        raise ArgumentError(f"an {model} camera must have square pixels")
+    return Camera.look_at((0, 0, 0), (0, 0, -1), ortho_height=down, size=size)
 
 
 def _focal_length(frame: Mapping[str, Any], axis: str, pixels: int) -> float:

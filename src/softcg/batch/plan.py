@@ -18,7 +18,7 @@ from softcg.batch.orbits import MAX_VIEWS, Orbit, check_orbit
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.vectors import Vector, as_direction
 from softcg.rendering.render import render
-from softcg.rendering.settings import DEFAULT_SIZE, check_settings
+from softcg.rendering.settings import DEFAULT_SIZE, check_for_camera, check_settings
 from softcg.saving import PathLike, as_path
 from softcg.scene.camera import Camera
 from softcg.scene.environment import Environment
@@ -39,7 +39,7 @@ class View(NamedTuple):
 
 class Plan(NamedTuple):
     views: Orbit | tuple[View, ...]
-    size: tuple[int, int]  # of an orbit's views
+    size: tuple[int, int] | None  # None leaves it to each camera, or to `render`
     encodings: tuple[Encoding, ...]
     depth_scale: float | None  # None fits it to each model
     unit_box: bool
@@ -53,7 +53,7 @@ class Plan(NamedTuple):
         """As JSON holds them. Two plans with equal settings give the same files."""
         views: dict[str, object] = dict.fromkeys(Orbit._fields)
         if isinstance(self.views, Orbit):
-            views |= {**self.views._asdict(), "size": self.size}
+            views |= {**self.views._asdict(), "size": self.size or DEFAULT_SIZE}
         else:
             poses = [
                 (describe_camera(camera, size), camera.near, camera.far, name) for camera, size, name in self.views
@@ -85,9 +85,10 @@ def check_plan(
         raise ArgumentError(f"asset_root must be a folder, and {asset_root} is not one")
     own_size = None if size is None else arguments.picture_size(size)
     is_auto = isinstance(depth_scale, str) and depth_scale == "auto"
+    chosen = _views(views, own_size, {name: options[name] for name in ORBIT_OPTIONS if name in options})
     return Plan(
-        _views(views, own_size, {name: options[name] for name in ORBIT_OPTIONS if name in options}),
-        own_size or DEFAULT_SIZE,
+        chosen,
+        own_size,
         check_encodings(outputs),
         None if is_auto else arguments.positive("depth_scale", depth_scale),
         arguments.flag("unit_box", unit_box),
@@ -95,7 +96,7 @@ def check_plan(
         arguments.choice("world_up", world_up, (None, *get_args(Up))),
         environment if isinstance(environment, Environment | None) else Environment(environment),
         root,
-        _render_options(options),
+        _render_options(options, () if isinstance(chosen, Orbit) else chosen),
     )
 
 
@@ -120,10 +121,12 @@ def _views(views: object, size: tuple[int, int] | None, orbit: Mapping[str, obje
     return chosen
 
 
-def _render_options(given: Mapping[str, Any]) -> dict[str, Any]:
+def _render_options(given: Mapping[str, Any], views: Sequence[View]) -> dict[str, Any]:
     """Every one of them, with defaults filled in and pictures read, so that equal settings compare equal."""
     options = _OF_RENDER | dict(given)
     checked = check_settings(**{name: options[name] for name in _OF_SETTINGS})
+    for view in views:
+        check_for_camera(checked, view.camera)
     if callable(checked.shading):
         raise ArgumentError("shading must be a built-in model: a dataset records its settings, and a function has none")
     options |= checked._asdict() | {"ambient_occlusion": checked.occlusion_radius or checked.ambient_occlusion}
