@@ -137,3 +137,8 @@ def test_what_needs_straight_lines_is_refused(tmp_path):
         with pytest.raises(cg.ArgumentError, match=message):
             attempt()
     assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_picture_gets_no_reason_that_holds_only_for_pinholes():
+    with pytest.warns(cg.SoftcgWarning, match="out of the camera's view, culled, or smaller"):
+        cg.render(scene_of(cube(1e-4), transform=cg.translation(0, 0, 9)), ALL_ROUND, outputs="depth")

@@ -71,4 +71,7 @@ def occlusion_radius_for(packed: PackedScene, settings: Settings) -> float:
 
 
 def warn_of_an_empty_picture(draws: DrawList, view: View, camera: Camera, settings: Settings) -> None:
+    if camera.optics:  # the reasons are worked out for a pinhole
+        warn("the picture is empty: everything is out of the camera's view, culled, or smaller than a pixel")
+        return
     warn(f"the picture is empty: {why_empty(draws, view, camera.camera_from_world, SIDES_DRAWN[settings.cull])}")
