@@ -12,7 +12,7 @@ import softcg as cg
     [
         *[("size", each) for each in (0, (0, 10), (10, -1), (10, 10, 3), (), 2.5, "800x600", 10**6, True, [[1], 2])],
         *[("outputs", each) for each in ((), "colour", ("color", 3), None, 5, b"color")],
-        *[("samples", each) for each in (0, 2, 32, "4", None, True, np.array([1, 4]))],
+        *[("samples", each) for each in (0, 2, 32, "4", 4.0, True, np.array([1, 4]))],
         *[("threads", each) for each in (0, -1, 1.5, "2", 10**6, True)],
         *[("background", each) for each in ("blurple", (255, 255, 255), (1, 1), np.nan, object())],
         *[("wire_width", each) for each in (0, -1, np.nan, np.inf, 1e6, "1")],

@@ -136,6 +136,14 @@ def test_flow_crosses_the_seam_of_a_panorama():
     assert not flow.occluded.any()
 
 
+def test_a_texture_too_fine_to_be_drawn_does_not_hide_what_is_drawn_behind_it():
+    net = np.zeros((256, 256, 4), np.uint8)
+    net[:, ::3] = 255
+    scene = card_before_a_wall(texture=net, alpha_mode="mask")
+    assert (cg.render(scene, facing(), outputs="instance").instance == 1).all()
+    assert not optical_flow(scene, facing()).occluded.any()
+
+
 def test_other_faces_cannot_be_followed():
     with pytest.raises(cg.ArgumentError, match="<Node 1> has other faces in next_scene"):
         optical_flow(square(), facing(), next_scene=cube())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import ArgumentError
+from softcg.errors import ArgumentError, holding_warnings
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose, transform_points
 from softcg.geometry.poses import invert_affine
@@ -18,6 +18,9 @@ from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
 from softcg.vision.shot import CameraChoice, Shot, shot_of
 from softcg.vision.sight import sight_of
+
+# The share by which a point's depth may differ from that at the nearest pixel's centre, on one surface.
+DEPTH_SLACK = 0.01
 
 
 class Flow(NamedTuple):
@@ -78,6 +81,12 @@ def optical_flow(
             end[strokes], shows_same_side[strokes] = _carried(start[strokes], before, after), node in drawn
 
     arrival = sight_of(second, end, lying_on=(instance, triangle))
+    # A pixel can show what an exact ray cannot reach: through a hole in a blurred texture, or past a snapped edge.
+    # Where the first view's own ray is blocked, rays cannot judge, and the second picture does.
+    blocked = np.flatnonzero(arrival.in_view & ~arrival.visible)
+    doubted = blocked[~sight_of(first, start[blocked], lying_on=(instance[blocked], triangle[blocked])).visible]
+    if len(doubted):
+        arrival.visible[doubted] = _is_pictured(second, arrival.pixels[doubted], arrival.depth[doubted])
     vectors = _the_short_way_round(arrival.pixels - first.camera.project(start, first.size)[:, :2], first, second)
     valid, occluded = np.isfinite(vectors).all(axis=1), ~(arrival.visible & shows_same_side)
 
@@ -87,6 +96,13 @@ def optical_flow(
         return whole
 
     return Flow(*map(picture, (vectors, valid, occluded, end - start), (np.float32, bool, bool, np.float32)))  # type: ignore[arg-type]
+
+
+def _is_pictured(shot: Shot, pixels: FloatArray, depths: FloatArray) -> NDArray[np.bool_]:
+    with holding_warnings():
+        pictured = render(shot.world, shot.camera, shot.size, outputs="depth", threads=shot.threads).depth
+    u, v = np.rint(pixels).clip(0, np.array(shot.size) - 1).astype(int).T
+    return np.asarray(np.abs(pictured[v, u] - depths) <= DEPTH_SLACK * depths)
 
 
 def _check_same_faces(before: Node, after: Node) -> None:
