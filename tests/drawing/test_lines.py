@@ -234,7 +234,8 @@ def test_inside_a_room_lines_run_out_of_the_picture_and_nothing_behind_the_eye_h
     drawing = dashed(modeling.box(), camera)
     assert (len(segments(drawing.visible)), drawing.hidden) == (8, ())
     assert np.abs(points_along(drawing.visible) - 149.5).max() == pytest.approx(158, abs=1)
-    assert dashed(modeling.box(), cg.Camera.look_at((0, 0, 2), (0, 0, 3))).visible == ()
+    with pytest.warns(cg.SoftcgWarning, match="the drawing is empty"):
+        assert dashed(modeling.box(), cg.Camera.look_at((0, 0, 2), (0, 0, 3))).visible == ()
 
 
 def test_threads_change_nothing_and_crowds_of_lines_all_come_back():

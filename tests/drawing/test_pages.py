@@ -98,12 +98,34 @@ def test_what_is_left_out_is_named():
     [
         cg.Mesh([(0, 0, 0), (1, 0, 0)], lines=[(0, 1)]),
         cg.Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)]),
-        cg.Mesh([(1, 1, 1)], [(0, 0, 0)]),
     ],
-    ids=["line", "triangle", "dot"],
+    ids=["line", "triangle"],
 )
 def test_the_least_of_meshes(call, mesh):
-    assert bool(paths_in(call(mesh, hidden="dashed").svg(), "visible")) == (len(mesh.vertices) > 1)
+    assert paths_in(call(mesh, hidden="dashed").svg(), "visible")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: cg.draw(cg.Mesh([(1, 1, 1)], [(0, 0, 0)]), hidden="dashed"),
+        lambda: cg.draw_sheet(cg.Mesh([(1, 1, 1)], [(0, 0, 0)])),
+        lambda: cg.draw(BOX, cg.Camera.look_at((0, 0, 9), (0, 0, 10))),
+    ],
+    ids=["dot", "sheet of a dot", "looking away"],
+)
+def test_a_blank_page_is_warned_of(make):
+    with pytest.warns(cg.SoftcgWarning, match="the drawing is empty"):
+        assert not paths_in(make().svg(), "visible")
+
+
+@pytest.mark.parametrize("call", [cg.draw, cg.draw_sheet])
+@pytest.mark.parametrize(("drawn", "refused", "advice"), [(1e59, 1e300, "down"), (1e-59, 1e-100, "up")])
+def test_a_scene_is_drawn_at_any_scale_that_is_not_refused(call, drawn, refused, advice):
+    usual, scaled = (call(scene_of(BOX, transform=cg.scaling(each))).svg() for each in (1, drawn))
+    assert scaled.count("M") == usual.count("M") > 0
+    with pytest.raises(cg.ArgumentError, match=f"scale it {advice}"):
+        call(scene_of(BOX, transform=cg.scaling(refused)))
 
 
 @pytest.mark.parametrize("call", [cg.draw, cg.draw_sheet])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from softcg import arguments
 from softcg.drawing.pages import Drawing
 from softcg.drawing.style import HIDDEN, LINE_WIDTH, Hidden, check_crease_angle, check_style
+from softcg.errors import warn
 from softcg.images.colors import Color
 from softcg.rendering.settings import DEFAULT_SIZE, check_threads
 from softcg.rendering.subjects import given_camera, points_to_frame
@@ -52,7 +53,14 @@ def draw(
 
     linework = linework_of(world, crease_angle, threads)
     camera = camera or Camera.fit(points_to_frame(source, time, clip), page_size, up=world.up)
-    return Drawing(world, camera, page_size, linework.view(camera, page_size, style.line_width, is_dashed), style)
+    drawing = Drawing(world, camera, page_size, linework.view(camera, page_size, style.line_width, is_dashed), style)
+    warn_if_blank(drawing)
+    return drawing
+
+
+def warn_if_blank(*views: Drawing) -> None:
+    if not any(view.visible or view.hidden for view in views):
+        warn("the drawing is empty: every line is out of the camera's view, hidden, or shorter than it is wide")
 
 
 def linework_of(world: Scene, crease_angle: object, threads: object) -> "Linework":

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softcg import arguments
-from softcg.drawing.draw import linework_of
+from softcg.drawing.draw import linework_of, warn_if_blank
 from softcg.drawing.pages import Drawing, DrawingSheet
 from softcg.drawing.style import HIDDEN, LINE_WIDTH, Hidden, check_style
 from softcg.drawing.svg import Label
@@ -97,6 +97,7 @@ def draw_sheet(
         labels.append(Label(name, float(xs[column]), ys[row] + scale * extents[row, column, 1] / 2 + 1.7 * text, text))
     if title:
         labels.append(Label(title, (width + room[0]) / 2 - text, (height + room[1]) / 2 - text / 2, text, "end"))
+    warn_if_blank(*views.values())
     return DrawingSheet(views, scale, labels, style)
 
 

@@ -13,6 +13,8 @@ from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 
 MAX_TRIANGLES = 10_000_000  # each takes about a kilobyte on the way
+# Areas are squared, so lengths meet their fourth powers, which float64 must hold.
+LEAST_EXTENT, MOST_COORDINATE = 1e-60, 1e60
 FLOAT32_ROUNDING = 2.0**-22  # a few roundings, as a share of the coordinate
 
 
@@ -65,16 +67,25 @@ def gather(world: Scene) -> tuple[Surfaces, Lines]:
 
     corners, node, given_normals = (np.concatenate(column) for column in zip(*faces, strict=True))
     own_lines = together(*lines)
+    bounds = _checked_bounds(np.concatenate([corners.reshape(-1, 3), own_lines.ends.reshape(-1, 3)]))
     longest_side = lengths(corners - np.roll(corners, 1, axis=1)).max(axis=1)
-    tolerance = _tolerance(np.concatenate([corners.reshape(-1, 3), own_lines.ends.reshape(-1, 3)]), longest_side)
+    tolerance = _tolerance(bounds, longest_side)
     normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     normal[lengths(normal) <= tolerance * longest_side] = 0
     return Surfaces(corners, units(normal), node, given_normals, tolerance), own_lines
 
 
-def _tolerance(points: FloatArray, sides: FloatArray) -> float:
-    """Above the rounding in a file of six digits, yet far below the size of the scene's triangles."""
+def _checked_bounds(points: FloatArray) -> FloatArray:
     bounds = bounds_of(points)
+    if (largest := np.abs(bounds).max()) > MOST_COORDINATE:
+        raise ArgumentError(f"the scene reaches to {largest:.3g}, and a drawing to {MOST_COORDINATE}; scale it down")
+    if 0 < (extent := (bounds[1] - bounds[0]).max()) < LEAST_EXTENT:
+        raise ArgumentError(f"the scene is {extent:.3g} wide, and a drawing needs {LEAST_EXTENT}; scale it up")
+    return bounds
+
+
+def _tolerance(bounds: FloatArray, sides: FloatArray) -> float:
+    """Above the rounding in a file of six digits, yet far below the size of the scene's triangles."""
     extent = float(lengths(bounds[1] - bounds[0])) or 1.0
     typical_side = float(np.median(sides)) if len(sides) else extent
     rounding = min(FLOAT32_ROUNDING * float(np.abs(bounds).max()), 1e-4 * extent)
