@@ -76,6 +76,21 @@ def test_white_things_vanish_in_a_white_furnace(material):
     assert to_linear(frame.color[..., 1] / 255).mean() * 4 == pytest.approx(1, abs=0.025)
 
 
+@pytest.mark.parametrize("material", [{"metallic": 1, "roughness": 0}, {"specular_strength": 0}], ids=str)
+def test_the_steep_bumps_of_a_normal_map_lose_no_light(material):
+    leaning = np.array([[[np.sin(1.0), 0, np.cos(1.0)]]]) / 2 + 0.5
+    bumpy = cg.Material("white", normal_texture=leaning, **material)
+    scene = scene_of(square(9), bumpy, lights=[cg.AmbientLight(intensity=1)])
+    scene.environment = None
+    assert mean_light(scene, front_camera((8, 8), ortho_height=1), 0) == pytest.approx(1, abs=0.02)
+
+
+def test_the_studio_lights_an_open_floor_with_little_noise():
+    scene = scene_of(square(9), cg.Material(HALF), cg.rotation_x(-90), lights=[DARK])
+    above = cg.Camera.look_at((0, 1, 0), (0, 0, 0), up="z", ortho_height=1, size=32)
+    assert cg.render(scene, above, method="raytrace", bounces=0).color[..., 1].std() < 4.2
+
+
 def test_a_small_sun_in_a_panorama_is_found_with_few_samples():
     sky = np.zeros((64, 128, 3))
     sky[20:22, 70:72] = 400

@@ -139,6 +139,30 @@ def test_flattened_vanished_broken_and_heaped_things():
     assert hits.triangle[1] == 0
 
 
+@pytest.mark.parametrize("scale", [1e-95, 1e110, 1e150, 1e300])
+def test_hits_are_the_same_on_tiny_and_vast_meshes(scale):
+    ball = sphere(with_normals=False)
+    origins, directions = random_rays(0, 200, 0.4)
+    usual = cg.raycast(ball, origins, directions)
+    vertices, origins = (np.add(each, (6, 0, 0)) * scale for each in (ball.vertices, origins))
+    hits = cg.raycast(cg.Mesh(vertices, ball.faces), origins, directions)
+    assert_array_equal(hits.triangle, usual.triangle)
+    assert_allclose(hits.distance / scale, usual.distance, atol=1e-5)
+    assert_allclose(hits.normal, usual.normal, atol=1e-9)
+
+
+def test_a_mesh_as_wide_as_float64_overflows_nothing():
+    mesh = soup(0, 100)
+    vertices = mesh.vertices / np.abs(mesh.vertices).max() * 1.7e308
+    assert not np.isnan(cg.raycast(cg.Mesh(vertices, mesh.faces), *random_rays(0, 50)).distance).any()
+
+
+def test_a_ray_that_overflows_in_a_tiny_models_space_misses_it():
+    scene = scene_of(sphere(), transform=cg.scaling(1e-200))
+    scene.add(square(1e200), transform=cg.translation(0, 0, -1e200))
+    assert cg.raycast(scene, (1e150, 1e150, 1e150), (0, 0, -1)).instance == 2
+
+
 def test_triangles_of_wildly_different_sizes_make_no_hierarchy_too_deep():
     sizes = 1.02 ** -np.arange(4000.0)
     mesh = cg.Mesh((sizes[:, None, None] * np.eye(3)).reshape(-1, 3), np.arange(12_000).reshape(-1, 3))

@@ -6,12 +6,13 @@ import sys
 
 import numpy as np
 import pytest
-from shapes import cube, front_camera
+from shapes import cube, front_camera, scene_of, sphere, square, still_life
 
 import softcg as cg
 from softcg.kernel.arithmetic import lane_index, to_ints
 from softcg.kernel.compiler import kernel
 from softcg.kernel.memory import store
+from softcg.raytrace import pipeline
 from softcg.raytrace.sequences import mixed, sobol_pair
 
 
@@ -69,6 +70,27 @@ def test_ctrl_c_ends_a_render_that_would_take_weeks():
         [sys.executable, "-c", ENDLESS], capture_output=True, text=True, timeout=300, preexec_fn=restore
     )
     assert done.stdout == "True\n"
+
+
+def test_pausing_after_every_wave_to_listen_for_ctrl_c_changes_no_byte(monkeypatch):
+    options = {"size": 40, "method": "raytrace", "bounces": 3, "samples": 40}
+    expected, trace_samples, finished = cg.render(still_life(), **options).color, pipeline.trace_samples, []
+
+    def one_wave(job, left, top, end_sample, _waves):
+        finished.append(trace_samples(job, left, top, end_sample, 1))
+        return finished[-1]
+
+    monkeypatch.setattr(pipeline, "trace_samples", one_wave)
+    np.testing.assert_array_equal(cg.render(still_life(), **options).color, expected)
+    assert finished.count(False) > finished.count(True) == 8
+
+
+@pytest.mark.parametrize("options", [{"bounces": 3}, {"ground": True, "ambient_occlusion": True}], ids=str)
+def test_rays_that_overflow_on_a_vast_face_meet_nothing(options):
+    scene = scene_of(sphere(), cg.Material(emissive="red"))
+    scene.add(cg.Mesh(square(1e300).vertices - (0, 0, 1e299), square().faces), cg.Material(emissive="white"))
+    red, green, *_ = cg.render(scene, front_camera((9, 9), near=0.1), method="raytrace", **options).color[4, 4]
+    assert red > 200 > green
 
 
 def test_each_square_of_a_grid_gets_one_of_the_first_random_points():

@@ -10,5 +10,5 @@ What light comes back along it?
     lens, waves, film       rays leave the camera, are traced and shaded in waves, and add up in pixels
     hits, probes, spawning  the point that was met, the shadow rays from it, and the rays that carry on
     whitted, paths          the two ways to shade it
-    emitters, sky           what the path tracer aims at, besides lamps
+    sources                 what the path tracer aims at besides lamps: the sky, and surfaces that glow
 """

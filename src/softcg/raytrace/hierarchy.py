@@ -66,12 +66,13 @@ def build_hierarchy(
     low: NDArray[np.float64], high: NDArray[np.float64], leaf_size: int, threads: int, bounds: Any = None
 ) -> Hierarchy:
     """Over items with (n, 3) corners, less any that are not finite. `bounds` may give a larger box around them all."""
-    items = np.flatnonzero(np.isfinite(low + high).all(axis=1)).astype(np.int32)
+    items = np.flatnonzero((np.isfinite(low) & np.isfinite(high)).all(axis=1)).astype(np.int32)
     if len(items) < len(low):
         low, high = low[items], high[items]
     if bounds is None:
         bounds = (low.min(axis=0), high.max(axis=0)) if len(items) else np.zeros((2, 3))
-    centre, reach = (bounds[0] + bounds[1]) / 2, float((bounds[1] - bounds[0]).max()) / 2
+    # Halved first, so that nothing overflows: a box of NaN would have no bin.
+    centre, reach = bounds[0] / 2 + bounds[1] / 2, float((bounds[1] / 2 - bounds[0] / 2).max())
     per_reach = 1 / reach if reach > 1e-300 else 1.0
     boxes = np.zeros((len(items) + 3, 6), np.float32)  # with room for a load of lanes at the last
     boxes[:-3, :3], boxes[:-3, 3:] = (low - centre) * per_reach, (centre - high) * per_reach

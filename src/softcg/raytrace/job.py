@@ -28,7 +28,7 @@ IN_PIXEL, ON_LENS, FOR_OCCLUSION, FOR_LOBE, FOR_CHOICES, FOR_GLASS, FOR_SURVIVAL
 FOR_LAMPS = 9
 
 # The entries of `Workspace.counts`.
-PENDING, TILE_SEED, HITS = range(3)
+PENDING, NEXT_SAMPLE, TILE_SEED, HITS = range(4)
 
 
 class Effects(NamedTuple):

@@ -6,7 +6,7 @@ as much as it was likely (Veach and Guibas, 1995), so that neither small lights 
 
 import math
 
-from softcg.kernel.arithmetic import any_lane, maximum, to_floats, where
+from softcg.kernel.arithmetic import any_lane, maximum, minimum, to_floats, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Mask, Vec3
@@ -39,8 +39,9 @@ def shade_paths(job: Job, start: int, end: int) -> None:
         scatters = batch.own & (ray.bounces <= job.effects.bounces)
         normals = corner_normals(hit, look.surface, look.placement, False)
         leaving = departure(hit, normals)
+        smooth = smooth_normal(hit, normals, narrow(hit.weights))
         if not look.material.unlit:
-            trace_lamps(job, ray, leaving.above, smooth_normal(hit, normals, narrow(hit.weights)), scatters, False)
+            trace_lamps(job, ray, leaving.above, smooth, scatters, False)
         sample_maps(hit, look, COLOR if look.material.unlit else TRANSMISSION)
         color, alpha = base_color(hit, look)
         if look.material.unlit:
@@ -55,7 +56,7 @@ def shade_paths(job: Job, start: int, end: int) -> None:
             light += where(
                 scatters, _direct_light(job, ray, layers, chances, leaving.above, scatters), vec3(0.0, 0.0, 0.0)
             )
-            turn(job, batch, _scatter(job, ray, layers, chances, leaving.above, weight), scatters)
+            turn(job, batch, _scatter(job, ray, layers, chances, leaving.above, smooth, weight), scatters)
         add_color(job.work.film, LIT, ray.pixel, light * weight, batch.own)
 
 
@@ -92,13 +93,16 @@ def _direct_light(job: Job, ray: Ray, layers: Layers, chances: Vec3, origin: Vec
 
 
 @inline
-def _scatter(job: Job, ray: Ray, layers: Layers, chances: Vec3, origin: Vec3, weight: Vec3) -> Turn:
+def _scatter(job: Job, ray: Ray, layers: Layers, chances: Vec3, origin: Vec3, smooth: Vec3, weight: Vec3) -> Turn:
+    """`smooth` is the normal before any map bent it."""
     choice, random = random_for(job, ray, FOR_CHOICES, ray.sample)[0], random_for(job, ray, FOR_LOBE, ray.sample)
     lobe = where(choice < chances.x + chances.y, layers.lobe, layers.varnish)
     glossy = reflected(layers.to_eye, visible_facet(lobe.normal, layers.to_eye, _alpha(lobe), random))
     direction = where(choice < chances.x, matte_direction(layers.lobe.normal, random), glossy)
     density = _density(layers, chances, direction)
     weight *= reflectance(layers, direction, to_floats(0.0)) * (1.0 / maximum(density * math.pi, 1e-20))
+    # A normal map's steep bumps send rays into the surface, which would leave them black. Those glance off it.
+    direction -= smooth * (minimum(dot(direction, smooth), 0.0) * 2.0)
 
     environment, beyond = job.lighting.environment[0], ambient_light(job.lighting)
     if len(job.sources.sky_shares):

@@ -1,6 +1,7 @@
 """Runs the ray tracer's kernels over a picture, on all threads, in tasks that are short enough to interrupt."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from softcg.kernel.pool import share_out
 from softcg.raytrace import whitted
 from softcg.raytrace.centres import measure_rows
 from softcg.raytrace.film import Developer, develop
-from softcg.raytrace.job import HITS, TILE, Effects, Job, Sources, Stages
+from softcg.raytrace.job import HITS, NEXT_SAMPLE, TILE, Effects, Job, Sources, Stages
 from softcg.raytrace.lens import Lens
 from softcg.raytrace.paths import shade_paths
 from softcg.raytrace.probes import follow
@@ -25,7 +26,8 @@ from softcg.shading.draws import DrawList
 from softcg.shading.lighting import NO_LIGHTING, PBR, Lighting
 from softcg.shading.measurements import Measurements, Reading
 
-SAMPLES_PER_CALL = 32
+SAMPLES_PER_STEP = 32  # of the progress bar
+SECONDS_PER_CALL = 0.05  # Ctrl-C is not heard inside a kernel
 ROWS_PER_TASK = 8
 
 
@@ -44,7 +46,7 @@ class Setup(NamedTuple):
 
 def count_calls(lens: Lens, samples: int) -> int:
     """How often `trace_picture` will report progress."""
-    return -(-lens.pinhole.width // TILE) * -(-lens.pinhole.height // TILE) * -(-samples // SAMPLES_PER_CALL)
+    return -(-lens.pinhole.width // TILE) * -(-lens.pinhole.height // TILE) * -(-samples // SAMPLES_PER_STEP)
 
 
 def trace_picture(
@@ -64,10 +66,10 @@ def trace_picture(
         def work(tile: int) -> None:
             left, top = tile % across * TILE, tile // across * TILE
             job.work.film.fill(0)
-            for first in range(0, how.samples, SAMPLES_PER_CALL):
-                if stopped.is_set():
+            job.work.counts[NEXT_SAMPLE] = 0
+            for first in range(0, how.samples, SAMPLES_PER_STEP):
+                if not _trace_until(job, left, top, min(first + SAMPLES_PER_STEP, how.samples), stopped):
                     return
-                trace_samples(job, left, top, first, min(first + SAMPLES_PER_CALL, how.samples))
                 advance()
             develop(job.work.film, how, left, top, picture)
 
@@ -75,6 +77,17 @@ def trace_picture(
 
     share_out(across * -(-height // TILE), worker, setup.threads, stopped)
     return color, any(job.work.counts[HITS] for job in jobs)
+
+
+def _trace_until(job: Job, left: int, top: int, end_sample: int, stopped: threading.Event) -> bool:
+    """Returns whether it got there. A wave takes microseconds or seconds; where the pauses fall changes no ray."""
+    waves = 1
+    while not stopped.is_set():
+        began = time.perf_counter()
+        if trace_samples(job, left, top, end_sample, waves):
+            return True
+        waves = max(1, int(waves * SECONDS_PER_CALL / max(time.perf_counter() - began, SECONDS_PER_CALL / 64)))
+    return False
 
 
 def measure_picture(setup: Setup, reading: Reading, out: Measurements, ids: NDArray[np.int32]) -> None:

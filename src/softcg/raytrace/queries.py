@@ -67,7 +67,8 @@ def answer(tracer: Tracer, trace: Link, rays: Rays, asked: Questions, start: int
                 part, primitive = scene.parts[scene.draws[draw].part], rays.ints[ID, ray] - scene.first_id[draw]
                 line = transform_line(tracer.world.model_from_world[draw], line_of(rays, ray))
                 t, u, v = meet_exactly(part, primitive, line)
-                if not (u > -1e-3 and v > -1e-3 and u + v < 1.001):  # a triangle seen edge-on has no sure plane
+                # A triangle seen edge-on has no sure plane, and the volumes of a vast one overflow.
+                if not (u > -1e-3 and v > -1e-3 and u + v < 1.001 and np.isfinite(t)):
                     t, u, v = rays.doubles[LIMIT, ray], min(max(0.0, u), 1.0), 0.0
                 out.distance[at] = min(max(t, rays.doubles[AFTER, ray]), asked.far[min(at, len(asked.far) - 1)])
                 out.instance[at], out.triangle[at] = (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import any_lane, first_of, floor, minimum, sqrt, to_doubles, to_floats, to_ints, where
+from softcg.kernel.arithmetic import any_lane, first_of, minimum, sqrt, to_doubles, to_floats, to_ints, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
@@ -54,7 +54,7 @@ def list_sources(scene: DrawList, placements: NDArray[Any], sky: NDArray[np.floa
     draws = np.flatnonzero((strengths > 0) & (scene.parts["kind"][scene.draws["part"]] == TRIANGLES))
     ids, corners = corners_of(scene, placements, draws)
     owners = np.repeat(draws, np.diff(scene.first_id)[draws]).astype(np.int32)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         powers = np.nan_to_num(np.linalg.norm(normals, axis=1) / 2 * strengths[owners], posinf=0)
     if not powers.any():
@@ -77,32 +77,34 @@ def _running_shares(weights: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 @inline
-def _choose(shares: NDArray[np.float64], number: Floats) -> tuple[Ints, Floats]:
-    """The step that a random number falls in, and how far into it, which is a random number again."""
-    wanted, low, span = to_doubles(number), to_ints(0), len(shares) - 1
-    while span > 1:
-        low = where(gather(shares, low + (span >> 1)) <= wanted, low + (span >> 1), low)
-        span -= span >> 1
-    below = gather(shares, low)
-    return low, minimum(to_floats((wanted - below) / (gather(shares, low + 1) - below)), 0.9999999)
+def _choose(shares: NDArray[np.float64], first: Ints, count: int, stride: int, number: Floats) -> tuple[Ints, Floats]:
+    """Of `count` steps from `first`: the one that a random number falls in, and how far in, which is random again."""
+    start, step = gather(shares, first), to_ints(0)
+    wanted = start + (gather(shares, first + count * stride) - start) * to_doubles(number)
+    while count > 1:
+        middle = step + (count >> 1)
+        step = where(gather(shares, first + middle * stride) <= wanted, middle, step)
+        count -= count >> 1
+    below, above = gather(shares, first + step * stride), gather(shares, first + (step + 1) * stride)
+    return step, minimum(to_floats((wanted - below) / (above - below)), 0.9999999)
 
 
 @inline
 def aim_at_sky(job: Job, random: Pair) -> Aim:
-    environment = job.lighting.environment[0]
-    texel, across = _choose(job.sources.sky_shares, random[0])
-    direction = _sky_direction(environment, texel, across, random[1])
+    """One number chooses the row and the other the column, so that evenly spread pairs spread evenly over the sky."""
+    environment, shares = job.lighting.environment[0], job.sources.sky_shares
+    side = int(ints_in(environment.levels)[1])
+    row, down = _choose(shares, to_ints(0), side, side, random[0])
+    column, across = _choose(shares, row * side, side, 1, random[1])
+    direction = _sky_direction(environment, to_floats(column) + across, to_floats(row) + down)
     radiance = glossy_light(environment, direction, to_floats(0.0))
-    return Aim(direction, to_floats(np.inf), radiance, sky_density(environment, job.sources.sky_shares, direction))
+    return Aim(direction, to_floats(np.inf), radiance, sky_density(environment, shares, direction))
 
 
 @formula
-def _sky_direction(environment: Record, texel: Ints, across: Floats, down: Floats) -> Vec3:
+def _sky_direction(environment: Record, column: Floats, row: Floats) -> Vec3:
     """See `octahedral_directions`."""
-    side = to_floats(_side(environment))
-    row = floor(to_floats(texel) / side)
-    column = to_floats(texel) - row * side
-    s, t = ((whole + part) * 2.0 / side - 1.0 for whole, part in ((column, across), (row, down)))
+    s, t = (each * 2.0 / to_floats(_side(environment)) - 1.0 for each in (column, row))
     y = 1.0 - abs(s) - abs(t)
     x, z = (
         where(y < 0.0, where(own < 0.0, abs(other) - 1.0, 1.0 - abs(other)), own) for own, other in ((s, t), (t, s))
@@ -133,7 +135,7 @@ def _side(environment: Record) -> Ints:
 def aim_at_emitter(job: Job, origin: Vec3, random: Pair, wanted: Mask) -> Aim:
     """This overwrites the samples of the material's maps."""
     sources = job.sources
-    item, rest = _choose(sources.emitter_shares, random[0])
+    item, rest = _choose(sources.emitter_shares, to_ints(0), len(sources.emitter_ids), 1, random[0])
     table, rows = sources.emitter_corners, item * 3
     corners = (gather_points(table, rows), gather_points(table, rows + 1), gather_points(table, rows + 2))
     root = sqrt(rest)

@@ -43,7 +43,7 @@ def build_strokes(
         for width, count in zip(scene.draws["stroke_width"][draws], counts, strict=True)
     ]
     widths = np.repeat(each_width, counts)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         w = np.abs(corners).sum(axis=2).max(axis=1) if view.perspective else 1.0
         margin = ((widths / 2 + np.minimum(widths, MOST_LIFT)) * widest_pixel * w)[:, None]
         hierarchy = build_hierarchy(corners.min(axis=1) - margin, corners.max(axis=1) + margin, LANES, threads)

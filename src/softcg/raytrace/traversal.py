@@ -70,7 +70,6 @@ def _turned(m: Record, v: Triple) -> Triple:
 @inline
 def enter(tree: Record, line: Line, stack: Stack) -> Local:
     """Begin a walk, which then has one box pending."""
-    stack.nodes[0], stack.entries[0] = tree.root, 0
     (x, y, z), (dx, dy, dz), scale = line.origin, line.direction, tree.per_reach
     x, y, z = (x - tree.centre[0]) * scale, (y - tree.centre[1]) * scale, (z - tree.centre[2]) * scale
     longest = max(abs(dx), abs(dy), abs(dz))
@@ -79,6 +78,9 @@ def enter(tree: Record, line: Line, stack: Stack) -> Local:
     ahead = max(0.0, -BEYOND_THE_CUBE - (x * dx if main_axis == 0 else y * dy if main_axis == 1 else z * dz))
     origin = (np.float32(x + dx * ahead), np.float32(y + dy * ahead), np.float32(z + dz * ahead))
     direction = (np.float32(dx), np.float32(dy), np.float32(dz))
+    # A ray that is not finite would pass every box's test, in empty lanes too, and overrun the stack. Its entry is NaN.
+    total = origin[0] + origin[1] + origin[2] + direction[0] + direction[1] + direction[2]
+    stack.nodes[0], stack.entries[0] = tree.root, total - total
     per_direction = (_inverse(direction[0]), _inverse(direction[1]), _inverse(direction[2]))
     return Local(origin, direction, per_direction, main_axis, ahead / (longest * scale), longest * scale)
 
@@ -95,7 +97,7 @@ def next_leaf(tree: Record, ray: Local, limit: float, stack: Stack, pending: int
     reach: Any = np.float32((limit - ray.start) * ray.rate)
     while pending:
         pending -= 1
-        if stack.entries[pending] > reach:
+        if not stack.entries[pending] <= reach:
             continue
         node = int(stack.nodes[pending])
         while node >= 0:

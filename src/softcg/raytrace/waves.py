@@ -12,7 +12,18 @@ from softcg.kernel.linking import call_linked
 from softcg.kernel.memory import load, store
 from softcg.raytrace.directions import in_disc
 from softcg.raytrace.film import BARE, GLASS, LIT, THROUGH, new_film
-from softcg.raytrace.job import HITS, IN_PIXEL, ON_LENS, PENDING, TILE, TILE_BITS, TILE_SEED, Job, Workspace
+from softcg.raytrace.job import (
+    HITS,
+    IN_PIXEL,
+    NEXT_SAMPLE,
+    ON_LENS,
+    PENDING,
+    TILE,
+    TILE_BITS,
+    TILE_SEED,
+    Job,
+    Workspace,
+)
 from softcg.raytrace.lens import camera_rays
 from softcg.raytrace.rays import (
     DRAW,
@@ -46,14 +57,17 @@ def new_workspace() -> Workspace:
 
 
 @kernel
-def trace_samples(job: Job, left: int, top: int, sample: int, end_sample: int) -> None:
-    """Add a range of samples to the film."""
+def trace_samples(job: Job, left: int, top: int, end_sample: int, waves: int) -> bool:
+    """Add the samples from NEXT_SAMPLE on to the film, pausing after some waves. Returns whether it has finished."""
     work, counts = job.work, job.work.counts
-    counts[PENDING], counts[TILE_SEED] = 0, lane(mixed(mixed(to_ints(job.effects.seed), left), top), 0)
-    while counts[PENDING] or sample < end_sample:
-        while sample < end_sample and counts[PENDING] + TILE * TILE <= WAVE:
-            _leave_camera(job, left, top, sample)
-            sample += 1
+    counts[TILE_SEED] = lane(mixed(mixed(to_ints(job.effects.seed), left), top), 0)
+    while counts[PENDING] or counts[NEXT_SAMPLE] < end_sample:
+        if not waves:
+            return False
+        waves -= 1
+        while counts[NEXT_SAMPLE] < end_sample and counts[PENDING] + TILE * TILE <= WAVE:
+            _leave_camera(job, left, top, counts[NEXT_SAMPLE])
+            counts[NEXT_SAMPLE] += 1
         count = max(1, min(counts[PENDING], WAVE, (ROOMY - counts[PENDING]) // MOST_CHILDREN))
         counts[PENDING] -= count
         _copy(work.pending, counts[PENDING], count, work.wave)
@@ -73,6 +87,7 @@ def trace_samples(job: Job, left: int, top: int, sample: int, end_sample: int) -
         call_linked(job.stages.shade, job, 0, hits - on_ground)
         if on_ground:
             call_linked(job.stages.shade_ground, job, hits - on_ground, hits)
+    return True
 
 
 @inline

@@ -36,7 +36,8 @@ def build_world(
         if tree is not None:
             shapes[index] = (tree.hierarchy.record(), span_of(tree.hierarchy.leaves), span_of(tree.blocks))
     parts, poses = scene.draws["part"], scene.world_from_model
-    low, high = posed_boxes(poses, boxes[parts])
+    with np.errstate(invalid="ignore", over="ignore"):  # a box that is not finite is left out
+        low, high = posed_boxes(poses, boxes[parts])
     inverses = _inverses(poses)
     is_traced = (shapes["leaves"]["length"][parts] > 0) & np.isfinite(inverses).all(axis=(1, 2))
     top = build_hierarchy(np.where(is_traced[:, None], low, np.nan), high, 1, threads)
@@ -49,7 +50,7 @@ def _inverses(poses: NDArray[np.float64]) -> NDArray[np.float64]:
         scale = np.abs(poses[:, :3, :3]).max(axis=(1, 2), initial=0)[:, None, None]
         linear = poses[:, :3, :3] / scale
         inverse = _adjugate_over_determinant(linear)
-        is_flat = ~(np.abs(inverse).max(axis=(1, 2), initial=0) < 2 / THINNEST) & (scale[:, 0, 0] > 0)
+        is_flat = ~(np.abs(inverse).max(axis=(1, 2), initial=0) < 2 / THINNEST) & np.isfinite(linear).all(axis=(1, 2))
         if is_flat.any():
             left, lengths, right = np.linalg.svd(linear[is_flat])
             # Which way round the new axis goes decides the front. It is taken not to mirror.

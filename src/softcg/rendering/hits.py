@@ -45,8 +45,10 @@ class Hits:
     def normal(self) -> NDArray[np.float64]:
         """The unit normal of the triangle's plane, on the side from which it is counter-clockwise; 0 on a miss."""
         a, b, c = np.moveaxis(self._corners(), -2, 0)
-        normal = np.cross(b - a, c - a)
         with np.errstate(invalid="ignore"):
+            # Sides of about 1, whose products neither overflow nor vanish.
+            first, second = (side / np.abs(side).max(axis=-1, keepdims=True) for side in (b - a, c - a))
+            normal = np.cross(first, second)
             return np.asarray(np.nan_to_num(normal / np.linalg.norm(normal, axis=-1, keepdims=True)))
 
     def __repr__(self) -> str:

@@ -17,7 +17,7 @@ def painting_turns(scene: DrawList, camera_from_world: NDArray[np.float64], sort
     depths = -corners_of(scene, placements_of(scene, camera_from_world), np.arange(len(scene.draws)))[1][..., 2]
     a, b, c = depths.T
     is_line = np.repeat(scene.parts["kind"][scene.draws["part"]] == LINES, np.diff(scene.first_id))
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         if sort_by == "center":
             keys = np.where(is_line, (a + b) / 2, (a + b + c) / 3)
         else:
