@@ -8,7 +8,7 @@ from contextlib import contextmanager
 os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
 os.environ.setdefault("EGL_PLATFORM", "surfaceless")
 
-from OpenGL import EGL, GL
+from OpenGL import EGL, GL, dispatch, platform
 
 
 @contextmanager
@@ -30,11 +30,14 @@ def mesa_context(size: tuple[int, int]) -> Iterator[None]:
     surface = EGL.eglCreatePbufferSurface(display, config, _attributes(WIDTH=size[0], HEIGHT=size[1]))
     context = EGL.eglCreateContext(display, config, EGL.EGL_NO_CONTEXT, None)
     EGL.eglMakeCurrent(display, surface, surface, context)
+    handle = platform.GetCurrentContext()
+    dispatch.make_current(handle)  # or PyOpenGL may miss the errors of all but the first context
     try:
         if b"llvmpipe" not in GL.glGetString(GL.GL_RENDERER):
             raise RuntimeError(f"OpenGL is served by {GL.glGetString(GL.GL_RENDERER)}, not by llvmpipe")
         yield
     finally:
+        dispatch.forget_context(handle)
         EGL.eglMakeCurrent(display, EGL.EGL_NO_SURFACE, EGL.EGL_NO_SURFACE, EGL.EGL_NO_CONTEXT)
         EGL.eglDestroyContext(display, context)
         EGL.eglDestroySurface(display, surface)

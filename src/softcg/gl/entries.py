@@ -103,7 +103,7 @@ def add_entry(
             raise ArgumentError(f"{name}({', '.join(signature.parameters)}): {error}") from None
         try:
             if when == UNPACKS:
-                return gl.perform(entry, function(gl, *arguments), inside)
+                return gl.perform(entry, _unpacked(function, gl, arguments), inside)
             if gl.recording is not None:
                 if when == LISTED:
                     return gl.perform(entry, partial(function, gl, *arguments), inside)
@@ -113,11 +113,24 @@ def add_entry(
             gl.has_changed = True
             return function(gl, *arguments)
         except GLError as error:
-            return gl.report(error, entry)
+            gl.report(error, entry)
+            return 0 if when == AT_ONCE else None
         except ArgumentError as error:
             raise ArgumentError(f"{name}: {error}") from None
 
     add_bare_entry(name, entry)
+
+
+def _unpacked(function: Callable[..., Action], gl: "Context", arguments: tuple[Any, ...]) -> Action:
+    """A mistake in a call that is recorded is an error when the list is called."""
+    try:
+        return function(gl, *arguments)
+    except GLError as error:
+        return partial(_fail, error.err, error.detail)
+
+
+def _fail(code: int | None, detail: str) -> None:
+    raise GLError(code, detail)
 
 
 def add_bare_entry(name: str, entry: Callable[..., Any]) -> None:

@@ -21,6 +21,7 @@ from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value, loo
 from softcg.gl.names import name_of
 from softcg.gl.pixels import transfer
 from softcg.gl.pixels.storage import INDEX_FORMATS, Layout, pack_tightly, unpack
+from softcg.gl.pixels.transfer import Array
 from softcg.gl.state.textures import FULL, LARGEST, MOST_LEVELS, Level, Texture, as_texels
 
 _RANKS = {c.GL_TEXTURE_1D: 1, c.GL_PROXY_TEXTURE_1D: 1, c.GL_TEXTURE_2D: 2, c.GL_PROXY_TEXTURE_2D: 2}
@@ -82,7 +83,7 @@ def _check_format(format: int, base_format: int) -> None:
         raise invalid_operation(f"{name_of(format)} does not go with a texture of {name_of(base_format)}")
 
 
-def _unpack(gl: Context, layout: Layout, pixels: Any) -> Callable[[], NDArray[Any]]:
+def _unpack(gl: Context, layout: Layout, pixels: Any) -> Callable[[], Array]:
     """Reads the program's memory now, and leaves pixel transfer for when the call is executed."""
     pack_tightly(gl.state)
     components = unpack(gl.state, layout, pixels)
@@ -166,25 +167,27 @@ def glTexSubImage2D(
     check_size(width, height)
     values = _unpack(gl, Layout(format, type, width, height), pixels)
 
-    def read(base_format: int) -> NDArray[Any]:
-        _check_format(format, base_format)
-        return values()
+    def replace() -> None:
+        _check_format(format, _existing(gl, target, level).base_format)
+        _replace(gl, target, level, (xoffset, yoffset, width, height), values)
 
-    return partial(_replace, gl, target, level, (xoffset, yoffset, width, height), read)
+    return replace
 
 
-def _replace(
-    gl: Context, target: int, level: int, box: tuple[int, int, int, int], read: Callable[[int], NDArray[Any]]
-) -> None:
-    texture = bound_texture(gl, target)
-    if (image := texture.levels.get(level)) is None:
+def _existing(gl: Context, target: int, level: int) -> Level:
+    if (image := bound_texture(gl, target).levels.get(level)) is None:
         raise invalid_operation(f"level {level} has no image yet")
+    return image
+
+
+def _replace(gl: Context, target: int, level: int, box: tuple[int, int, int, int], read: Callable[[], Array]) -> None:
+    image = _existing(gl, target, level)
     x, y, width, height = box[0] + image.border, box[1] + image.border * (_RANKS[target] - 1), *box[2:]
     if min(x, y, width, height) < 0 or x + width > image.texels.shape[1] or y + height > len(image.texels):
         raise invalid_value(f"{width}x{height} texels at {box[:2]} do not fit in {image.size[0]}x{image.size[1]}")
     texels = image.texels if image.texels.flags.writeable else image.texels.copy()
-    texels[y : y + height, x : x + width] = as_texels(read(image.base_format), image.base_format)
-    _store(texture, level, image._replace(texels=texels))
+    texels[y : y + height, x : x + width] = as_texels(read(), image.base_format)
+    _store(bound_texture(gl, target), level, image._replace(texels=texels))
 
 
 @command()
@@ -224,7 +227,8 @@ def glCopyTexSubImage2D(
     rank: int = 2,
 ) -> None:
     _check_target(target, level, rank)
-    _replace(gl, target, level, (xoffset, yoffset, width, height), partial(read_pixels, gl, x, y, width, height))
+    read = partial(read_pixels, gl, x, y, width, height, _existing(gl, target, level).base_format)
+    _replace(gl, target, level, (xoffset, yoffset, width, height), read)
 
 
 def _add_form(name: str, function: Callable[..., Any], when: int, dropped: set[str], fill: Callable[..., Any]) -> None:
