@@ -309,5 +309,5 @@ class Program:
         self.call("PushAttrib", self.whole(0, 0xFFFFF))
         for _ in range(3):
             self.one_of(self.depth, self.blending, self.faces, self.lighting, self.fog, self.clipping, self.stencil)()
-        self.call("Flush")  # or Mesa applies the latest materials after the pop
+        self.call("GetMaterialfv", GL.GL_FRONT, GL.GL_AMBIENT)  # or Mesa applies the latest materials after the pop
         self.call("PopAttrib")

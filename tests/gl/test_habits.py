@@ -58,10 +58,11 @@ EXPRESSIONS = [
     f"glInterleavedArrays(GL_V2F, 0, np.float32({TRIANGLE})), glDrawArrays(GL_TRIANGLES, 0, 3)" + SEEN,
     f"glInterleavedArrays(GL_C4UB_V2F, 0, b''.join(b'abcd' + np.float32(v).tobytes() for v in {TRIANGLE})), "
     "glBegin(GL_TRIANGLES), [glArrayElement(i) for i in range(3)], glEnd()" + SEEN,
-    f"glEnable(GL_VERTEX_ARRAY), glVertexPointer(2, GL_FLOAT, 0, v := np.zeros((3, 2), 'f')), np.copyto(v, {TRIANGLE}), "
-    "glDrawArrays(GL_TRIANGLES, 0, 3)" + SEEN,
+    f"glEnable(GL_VERTEX_ARRAY), glVertexPointer(2, GL_FLOAT, 0, v := np.zeros((3, 2), 'f')), "
+    f"np.copyto(v, {TRIANGLE}), glDrawArrays(GL_TRIANGLES, 0, 3)" + SEEN,
     BUFFER + f"glBufferData(GL_ARRAY_BUFFER, np.float32([(9, 9), *{TRIANGLE}]), GL_STATIC_DRAW), "
-    "glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 7), glBufferData(GL_ELEMENT_ARRAY_BUFFER, 4, b'\\7\\0\\1\\2', GL_STATIC_DRAW), "
+    "glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 7), "
+    "glBufferData(GL_ELEMENT_ARRAY_BUFFER, 4, b'\\7\\0\\1\\2', GL_STATIC_DRAW), "
     "glVertexPointer(2, GL_FLOAT, 8, ctypes.c_void_p(8)), glEnableClientState(GL_VERTEX_ARRAY), "
     "glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_BYTE, ctypes.c_void_p(1))" + SEEN,
     BUFFER + "glBufferData(GL_ARRAY_BUFFER, 8, None, GL_STREAM_DRAW), glBufferSubData(GL_ARRAY_BUFFER, 2, b'xyz'), "

@@ -119,7 +119,7 @@ def random_calls(seed):
 
     def add(name, kinds):
         if name == "PopAttrib":  # or Mesa applies the latest colours and materials after it
-            program.call("Flush")
+            program.call("GetMaterialfv", GL.GL_FRONT, GL.GL_AMBIENT)
         program.call(name, *map(argument, kinds))
 
     # Primitives and lists are closed soon, and do not nest: Mesa crashes on some lists with a stray glEnd.
@@ -156,6 +156,10 @@ def describe(call):
     )
 
 
+def are_close(ours, theirs):
+    return np.shape(ours) == np.shape(theirs) and np.allclose(ours, theirs, rtol=2e-3, atol=2e-4)
+
+
 def differences(seed):
     calls = random_calls(seed) + queries()
     with mesa.mesa_context(SIZE), Context(SIZE):
@@ -164,9 +168,8 @@ def differences(seed):
         if isinstance(theirs, str) or isinstance(ours, str):
             if str(theirs) != str(ours):
                 yield describe(call), theirs, ours
-        elif call[0].startswith(("glGet", "glIs")):
-            if np.shape(ours) != np.shape(theirs) or not np.allclose(ours, theirs, rtol=2e-3, atol=2e-4):
-                yield describe(call), theirs, ours
+        elif call[0].startswith(("glGet", "glIs")) and not are_close(ours, theirs):
+            yield describe(call), theirs, ours
 
 
 @pytest.mark.parametrize("seed", range(25))

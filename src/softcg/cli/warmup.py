@@ -31,6 +31,7 @@ def warmup() -> None:
     from softcg.kernel import cache  # imports Numba
 
     _draw_with_every_feature()
+    _draw_with_opengl()
     decode_each_kind_of_stream()
 
     folder = cache.folder()
@@ -58,3 +59,13 @@ def _draw_with_every_feature() -> None:
     tile = Mesh(triangle.vertices, triangle.faces, uvs=triangle.vertices[:, :2])
     scene.add(tile, Material(texture=np.ones((1, 1))), translation(0, 0, 2))
     explain_pixel(scene, (0, 0), Camera.look_at((0.3, 0.3, 3), (0.3, 0.3, 0)), size=1)
+
+
+def _draw_with_opengl() -> None:
+    from softcg.gl import GL, Context
+
+    with Context(16):
+        GL.glRectf(0, 0, 1, 1)
+        GL.glSelectBuffer(4)
+        GL.glRenderMode(GL.GL_SELECT)
+        GL.glRenderMode(GL.GL_RENDER)

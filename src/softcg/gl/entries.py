@@ -152,7 +152,7 @@ def numbers(value: Any) -> Values:
             return tuple(map(float, value))
         except TypeError:
             pass  # nested
-    elif isinstance(value, int | float):
+    elif isinstance(value, (int, float)):
         return (float(value),)
     is_bytes = isinstance(value, bytes)
     return tuple(client_memory.as_array(value, np.float32 if is_bytes else np.float64).reshape(-1).tolist())
@@ -163,7 +163,7 @@ def truth(value: Any) -> bool:
 
 
 def _real(value: Any) -> float:
-    return float(value if isinstance(value, float | int) else _scalar(value))
+    return value if type(value) is float else float(value if type(value) is int else _scalar(value))
 
 
 def _signed(value: Any) -> int:
@@ -172,10 +172,10 @@ def _signed(value: Any) -> int:
 
 
 def _unsigned(value: Any) -> int:
-    return _signed(value) & 0xFFFFFFFF
+    return int(value if isinstance(value, int) else _scalar(value)) & 0xFFFFFFFF
 
 
 def _scalar(value: Any) -> Any:
-    if isinstance(value, str | bytes):
+    if isinstance(value, (str, bytes)):
         raise TypeError(f"expected a number, not {value!r:.40}")
     return value.item() if isinstance(value, np.ndarray) else getattr(value, "value", value)

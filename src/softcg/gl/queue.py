@@ -1,5 +1,6 @@
 """Primitives wait here, each with a copy of the state that it was given in, until their pixels are needed."""
 
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from softcg.gl import stream
 from softcg.gl.pipeline.assemble import note_attributes
 from softcg.gl.pipeline.engine import Engine
-from softcg.gl.pipeline.layout import CLIP, IMAGE, SAMPLER, Batch
+from softcg.gl.pipeline.layout import CLEAR, CLIP, IMAGE, SAMPLER, Batch
 from softcg.gl.pipeline.planes import GUARD_PLANES
 from softcg.gl.state.framebuffer import Framebuffer
 from softcg.gl.state.record import State
@@ -19,7 +20,7 @@ from softcg.gl.state.variables import DRAWING, FIELDS, MATERIALS, UNIT_COUNT
 # Past these, the queue is drawn before it takes more. They bound its memory, and keep it near the cache.
 MOST_BYTES, MOST_HELD_BYTES = 4 << 20, 64 << 20
 
-_SAMPLERS = FIELDS["sampler"]
+_SAMPLERS, _PLACES = FIELDS["sampler"].offset, Struct(f"{UNIT_COUNT}d")
 
 
 class Queue:
@@ -29,6 +30,8 @@ class Queue:
         memory = memoryview(state.memory)
         self._drawing, self._material = memory[: DRAWING.itemsize], memory[: MATERIALS.itemsize]
         self._at_start: NDArray[np.float32] = stream.initial_values()
+        self._clears = bytearray()
+        self._is_textured = False  # as the state was last copied
         self._start_anew()
 
     def _start_anew(self) -> None:
@@ -36,18 +39,26 @@ class Queue:
         self._states, self._materials, self._samplers, self._images = (bytearray() for _ in range(4))
         self._places = -1, -1
         self._sampler_places: dict[bytes, int] = {}
-        self._is_textured = True
         self._held: list[NDArray[Any]] = []  # what the tables point to
         self._held_bytes = 0
         self._current, self._scanned = self._at_start.copy(), 0
 
+    @property
+    def has_primitives(self) -> bool:
+        return bool(self._states)
+
+    def add_clear(self, record: bytes) -> None:
+        """It comes before every primitive in the queue."""
+        self._clears += record
+
     def is_full(self) -> bool:
-        return len(self.tokens) + len(self._states) > MOST_BYTES or self._held_bytes > MOST_HELD_BYTES
+        return (
+            len(self.tokens) + len(self._states) + len(self._clears) > MOST_BYTES or self._held_bytes > MOST_HELD_BYTES
+        )
 
     def copy_state(self, samplers: list[Sampler | None]) -> None:
         if samplers or self._is_textured:
-            for unit in range(UNIT_COUNT):
-                self._state.write(_SAMPLERS, [self._place_of(samplers[unit] if samplers else None)], unit)
+            _PLACES.pack_into(self._state.memory, _SAMPLERS, *map(self._place_of, samplers or [None] * UNIT_COUNT))
             self._is_textured = bool(samplers)
         if not self._states.endswith(self._drawing):
             self._states += self._drawing
@@ -86,18 +97,21 @@ class Queue:
         return geometry.shaded[:, 0].tolist()  # type: ignore[no-any-return]
 
     def draw(self, framebuffer: Framebuffer) -> None:
-        if (batch := self._take()) is not None:
-            self._engine.draw(batch, framebuffer)
+        clears, self._clears = np.frombuffer(self._clears, CLEAR), bytearray()
+        if self.has_primitives or len(clears):
+            self._engine.draw(self._take(), clears, framebuffer)
             self._spent.clear()
+        elif self.tokens:
+            self._take()
 
     def trace(self) -> Traced:
         """For selection and feedback."""
         return self._engine.trace(self._take())
 
-    def _take(self) -> Batch | None:
-        """None if there is nothing to draw. The queue is emptied first, so that an interruption leaves it sound."""
+    def _take(self) -> Batch:
+        """The queue is emptied before it is drawn, so that an interruption leaves it sound."""
         tables = self._states, self._materials, self._samplers, self._images
-        batch = _batch(self.tokens, self._at_start, tables) if self._states else None
+        batch = _batch(self.tokens if self.has_primitives else b"", self._at_start, tables)
         self._at_start, self._spent = self.current(), self._held
         self._start_anew()
         return batch

@@ -89,7 +89,7 @@ def _normals(surface: Map, places: NDArray[np.float64], points: NDArray[np.float
         tangents = [each[:, :3] * points[:, 3:] - points[:, :3] * each[:, 3:] for each in tangents]
     normals = np.cross(tangents[0], tangents[1])
     lengths = np.sqrt((normals * normals).sum(axis=1, keepdims=True))
-    return normals / np.where(lengths > 0, lengths, 1)  # type: ignore[no-any-return]
+    return normals / np.where(lengths > 0, lengths, 1)
 
 
 def _on_grid(gl: Context, *steps: NDArray[Any] | int) -> NDArray[np.float64]:

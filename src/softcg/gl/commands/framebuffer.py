@@ -1,5 +1,6 @@
 """Operations on whole buffers (section 4.2)."""
 
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from softcg.gl.state.variables import FIELDS
 
 Region = tuple[slice, slice]
 
+_CLEAR = Struct("10q")  # see `pipeline.layout`
 _FRONT, _BACK = 1 << FRONT_BUFFER, 1 << BACK_BUFFER
 _BUFFERS = {c.GL_FRONT: _FRONT, c.GL_FRONT_LEFT: _FRONT, c.GL_BACK: _BACK, c.GL_BACK_LEFT: _BACK}
 _BUFFERS |= dict.fromkeys((c.GL_LEFT, c.GL_FRONT_AND_BACK), _FRONT | _BACK)
@@ -61,18 +63,16 @@ def glFinish(gl: Context) -> None:
 
 
 def scissored(gl: Context) -> Region:
-    x, y, width, height = map(int, gl.state.values(c.GL_SCISSOR_BOX))
-    if not gl.state[c.GL_SCISSOR_TEST]:
-        return slice(0, gl.framebuffer.height), slice(0, gl.framebuffer.width)
-    return slice(max(y, 0), max(y + height, 0)), slice(max(x, 0), max(x + width, 0))
+    """The rows and the columns of the window that may be written."""
+    columns, rows = gl.size
+    x, y, width, height = (
+        map(int, gl.state.values(c.GL_SCISSOR_BOX)) if gl.state[c.GL_SCISSOR_TEST] else (0, 0, *gl.size)
+    )
+    return slice(max(y, 0), max(min(y + height, rows), 0)), slice(max(x, 0), max(min(x + width, columns), 0))
 
 
-def write_bits(words: NDArray[np.uint32], values: int | NDArray[Any], bits: int) -> None:
-    if bits == 0xFFFFFFFF:
-        words[...] = values
-    elif bits:
-        words &= ~bits & 0xFFFFFFFF
-        words |= values & bits
+def write_bits(words: NDArray[np.uint32], values: NDArray[Any], bits: int) -> None:
+    words ^= (words ^ values) & bits
 
 
 def stencil_bits(gl: Context) -> int:
@@ -80,36 +80,38 @@ def stencil_bits(gl: Context) -> int:
     return (gl.state.integer(c.GL_STENCIL_WRITEMASK) & 0xFF) << DEPTH_BITS
 
 
-def _write_colors(gl: Context, region: Region, words: int | NDArray[np.uint32]) -> None:
-    bits = sum(0xFF << 8 * channel for channel, on in enumerate(gl.state.values(c.GL_COLOR_WRITEMASK)) if on)
+def _color_bits(gl: Context) -> list[int]:
+    """Those of a word of the front and of the back buffer that may be written."""
+    masks = bytes([255 if on else 0 for on in gl.state.values(c.GL_COLOR_WRITEMASK)])
     drawn = int(gl.state.read(FIELDS["drawn_buffers"])[0])
-    for index, colors in enumerate(gl.framebuffer.colors):
-        if drawn >> index & 1:
-            write_bits(colors[region], words if gl.framebuffer.has_alpha else words | 0xFF000000, bits)
+    return [int.from_bytes(masks, "little") if drawn & buffer else 0 for buffer in (_FRONT, _BACK)]
+
+
+def _missing_alpha(gl: Context) -> int:
+    return 0 if gl.framebuffer.has_alpha else 0xFF000000
 
 
 @command()
 def glClear(gl: Context, mask: Unsigned) -> None:
-    state, framebuffer, region = gl.state, gl.framebuffer, scissored(gl)
+    state, (rows, columns) = gl.state, scissored(gl)
     if mask & ~_ALL_BITS:
         raise invalid_value(f"{mask & ~_ALL_BITS:#x} names no buffer")
     if state[c.GL_RENDER_MODE] != c.GL_RENDER:
         return
-    gl.finish()
-    if mask & c.GL_COLOR_BUFFER_BIT:
-        color = bytes(int(channel * 255 + 0.5) for channel in state.values(c.GL_COLOR_CLEAR_VALUE))
-        _write_colors(gl, region, int.from_bytes(color, "little"))
+    if gl.queue.has_primitives or gl.queue.is_full():
+        gl.finish()
     if mask & c.GL_ACCUM_BUFFER_BIT:
-        framebuffer.accumulation[region] = state.values(c.GL_ACCUM_CLEAR_VALUE)
+        gl.framebuffer.accumulation[rows, columns] = state.values(c.GL_ACCUM_CLEAR_VALUE)
 
-    bits = FARTHEST if mask & c.GL_DEPTH_BUFFER_BIT and state[c.GL_DEPTH_WRITEMASK] else 0
-    stencil = (state.integer(c.GL_STENCIL_CLEAR_VALUE) & 0xFF) << DEPTH_BITS
-    if mask & c.GL_STENCIL_BUFFER_BIT:
-        bits |= stencil_bits(gl)
-    elif bits and not framebuffer.has_stencil:
-        bits = 0xFFFFFFFF
+    channels = bytes([int(channel * 255 + 0.5) for channel in state.values(c.GL_COLOR_CLEAR_VALUE)])
+    color = int.from_bytes(channels, "little") | _missing_alpha(gl)
     depth = int(float(np.float32(state[c.GL_DEPTH_CLEAR_VALUE] * FARTHEST)) + 0.5)  # as fragments round theirs
-    write_bits(framebuffer.depth_and_stencil[region], stencil | depth, bits)
+    stencil = (state.integer(c.GL_STENCIL_CLEAR_VALUE) & 0xFF) << DEPTH_BITS
+    color_bits = _color_bits(gl) if mask & c.GL_COLOR_BUFFER_BIT else [0, 0]
+    depth_bits = FARTHEST if mask & c.GL_DEPTH_BUFFER_BIT and state[c.GL_DEPTH_WRITEMASK] else 0
+    depth_bits |= stencil_bits(gl) if mask & c.GL_STENCIL_BUFFER_BIT else 0
+    box = columns.start, rows.start, columns.stop, rows.stop
+    gl.queue.add_clear(_CLEAR.pack(*box, color, color, stencil | depth, *color_bits, depth_bits))
 
 
 @command()
@@ -123,7 +125,8 @@ def glAccum(gl: Context, op: int, value: float) -> None:
     total, value = gl.framebuffer.accumulation[region], min(value, 1e30) if value > -1e30 else -1e30
     if op == c.GL_RETURN:
         colors = (np.clip(total * value, 0, 1) * 255 + 0.5).astype(np.uint8)
-        _write_colors(gl, region, colors.view(np.uint32)[..., 0])
+        for words, bits in zip(gl.framebuffer.colors, _color_bits(gl), strict=False):
+            write_bits(words[region], colors.view(np.uint32)[..., 0] | _missing_alpha(gl), bits)
     elif op == c.GL_MULT:
         total *= value
     elif op == c.GL_ADD:

@@ -143,7 +143,8 @@ def _get(gl: Context, pname: int, params: Any = None, *, suffix: str) -> Any:
         values = LIMITS.get(pname) or look_up(COMPUTED, pname)(gl)
         form = LEVEL if pname in _COMPUTED_LEVELS else REAL
     # A matrix has its columns in the rows, so the translation is in row 3.
-    return answer(np.reshape(values, (4, 4) if np.size(values) == 16 else -1), suffix, params, form)
+    numbers = np.array(values, np.float64, ndmin=1)
+    return answer(numbers.reshape(4, 4) if len(numbers) == 16 else numbers, suffix, params, form)
 
 
 for _name, _suffix in {"Boolean": "bool", "Integer": "i", "Float": "f", "Double": "d"}.items():

@@ -79,8 +79,12 @@ def _add_setter(name: str, variables: list[Variable]) -> None:
         for variable, own in accepted:
             gl.state.write(variable, own)
 
-    setter.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    add_entry(name, setter, AT_ONCE if name == "glClientActiveTexture" else LISTED)
+    def set_one(gl: Context, *values: float) -> None:
+        gl.state.assign(variables[0], values)
+
+    chosen = setter if len(variables) > 1 else set_one
+    chosen.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    add_entry(name, chosen, AT_ONCE if name == "glClientActiveTexture" else LISTED)
 
 
 def _add_family(name: str, suffixes: str, variables: dict[int, Variable]) -> None:

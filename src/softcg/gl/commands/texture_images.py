@@ -67,10 +67,9 @@ def _empty_level(target: int, level: int, internal: int, width: int, height: int
         raise invalid_value(f"{width}x{height} texels cannot have a border of {border}")
     if internal not in BASE_FORMATS:
         raise invalid_value(f"{name_of(internal)} is not a supported internal format")
+    kept = np.minimum((height, width), LARGEST + 2)  # a larger one is refused
     blank = as_texels(np.zeros((1, 1, 4), np.uint8), BASE_FORMATS[internal])
-    return Level(
-        np.broadcast_to(blank, (height, width, blank.shape[2])), internal, BASE_FORMATS[internal], border, size
-    )
+    return Level(np.broadcast_to(blank, (*kept, blank.shape[2])), internal, BASE_FORMATS[internal], border, size)
 
 
 def _check_fits(level: int, image: Level) -> None:

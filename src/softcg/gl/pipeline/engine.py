@@ -1,5 +1,6 @@
 """Runs the stages, on all threads, in memory that is kept from frame to frame."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from softcg.raster.pipeline import MOST_SLICES, SLICES_PER_THREAD
 from softcg.raster.samples import PATTERNS
 
 # Waking a thread takes about as long as this many vertices, primitives or entries in the tiles' lists do.
-VERTICES_PER_THREAD, PRIMITIVES_PER_THREAD, ENTRIES_PER_THREAD = 8192, 4096, 32
+VERTICES_PER_THREAD, PRIMITIVES_PER_THREAD, ENTRIES_PER_THREAD = 8192, 4096, 96
 
 
 class Engine:
@@ -32,35 +33,33 @@ class Engine:
         self._make_geometry(1024, 1024, 64)
         self._make_stores(4 * PAGE, 64 * PAGE, 64 * PAGE)
 
-    def draw(self, batch: Batch, framebuffer: Framebuffer) -> None:
+    def draw(self, batch: Batch, clears: NDArray[Any], framebuffer: Framebuffer) -> None:
         geometry, count = self.shade(batch, is_traced=False)
-        if not count:
+        if not count and not len(clears):
             return
         size = framebuffer.width, framebuffer.height
         has = framebuffer.has_alpha, framebuffer.has_depth, framebuffer.has_stencil
         surface = Surface(framebuffer.color_words, framebuffer.depth_words, *size, *has)
         bins = self._bin(batch, geometry, count, surface)
-        job = fragments.Job(batch, geometry.shaded, self._pieces, surface, bins, PATTERNS[1])
+        job = fragments.Job(batch, geometry.shaded, self._pieces, surface, bins, clears, PATTERNS[1])
         next_tile = np.zeros(1, np.int64)
-        threads = self._share(min(int(bins.used[1]) // ENTRIES_PER_THREAD, bins.first_entry.shape[1] - 1))
+        tiles = bins.first_entry.shape[1]
+        threads = self._share(min((int(bins.used[1]) + tiles * len(clears)) // ENTRIES_PER_THREAD, tiles - 1))
         run_together(lambda thread: fragments.draw_tiles(job, next_tile, self._memory[thread][1]), threads)
 
-    def trace(self, batch: Batch | None) -> Traced:
-        made = 0
-        if batch is not None:
-            geometry, count = self.shade(batch, is_traced=True)
-            made = 2 * count
+    def trace(self, batch: Batch) -> Traced:
+        geometry, count = self.shade(batch, is_traced=True)
+        made = 2 * count
         while True:
             out = Traced(np.empty(made, np.int32), np.empty((made, 3, 12), np.float32))
-            if batch is not None:
-                made = trace_primitives(batch, geometry, count, out, self._memory[0][0])
+            made = trace_primitives(batch, geometry, count, out, self._memory[0][0])
             if made <= len(out.tokens):
                 return Traced(out.tokens[:made], out.corners[:made])
 
     def shade(self, batch: Batch, is_traced: bool) -> tuple[Geometry, int]:
         """The shaded vertices, which last until the next call, and the count of primitives."""
         needed = count_tokens(batch.tokens)
-        if any(count > room for count, room in zip(needed, self._geometry_room, strict=True)):
+        if any(map(operator.gt, needed, self._geometry_room)):
             self._make_geometry(
                 *(max(count * 5 // 4, room) for count, room in zip(needed, self._geometry_room, strict=True))
             )

@@ -16,6 +16,7 @@ from softcg.kernel.arithmetic import (
     clamp,
     exp2,
     lane,
+    lane_index,
     lowest_bit,
     minimum,
     mix,
@@ -26,12 +27,12 @@ from softcg.kernel.arithmetic import (
 )
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
-from softcg.kernel.memory import claim, gather, load_block, store_block
+from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
+from softcg.kernel.memory import claim, gather, load, load_block, store, store_block
 from softcg.kernel.spans import Record, ints_in
 from softcg.kernel.vectors import saturate, spread
 from softcg.raster import cover
-from softcg.raster.bin import Bins
+from softcg.raster.bin import TILE, Bins
 from softcg.raster.cover import BLOCK, TileBuffers, block_pixels, cover_range
 from softcg.raster.job import tile_corner
 from softcg.shading.sampling import Footprint
@@ -45,6 +46,7 @@ class Job(NamedTuple):
     pieces: NDArray[Any]
     surface: Surface
     bins: Bins
+    clears: NDArray[Any]
     centre: NDArray[np.int32]  # the pattern of one sample
 
 
@@ -63,15 +65,34 @@ def draw_tiles(job: Job, next_tile: NDArray[np.int64], buffers: TileBuffers) -> 
         if tile >= job.bins.first_entry.shape[1]:
             return
         left, top = tile_corner(job.bins.tiles_across, tile)
+        for index in range(len(job.clears)):
+            _clear_tile(job.surface, job.clears[index], left, top)
         cover_range(job.bins, tile, job.centre, 0, len(job.pieces), buffers, _draw_triangle, (job, left, top))
+
+
+@inline
+def _clear_tile(surface: Surface, clear: Record, left: int, bottom: int) -> None:
+    box, pitch = clear.box, surface.depths.shape[1]
+    for index in range(3):
+        if clear.bits[index]:
+            words = surface.colors[index] if index < 2 else surface.depths
+            for x in range(left, min(left + TILE, box[2]), LANES):
+                bits = where((lane_index() + x >= box[0]) & (lane_index() + x < box[2]), to_ints(clear.bits[index]), 0)
+                new, keeps_some = bits & clear.words[index], any_lane(bits != -1)
+                for y in range(max(bottom, box[1]), min(bottom + TILE, box[3])):
+                    at = y * pitch + x
+                    store(words, at, (load(words, at) & ~bits) | new if keeps_some else new)
 
 
 @inline
 def _draw_triangle(buffers: TileBuffers, which: int, samples: int, tile: tuple[Job, int, int]) -> None:
     piece = tile[0].pieces[buffers.extent[cover.ID, which]]
     plain = piece.features & (DEPTH_TESTED | DEPTH_WRITTEN)
-    if piece.features == plain:  # a copy of its own, from which the compiler drops every other feature
+    # The common cases have copies of their own, from which the compiler drops every other feature.
+    if piece.features == plain:
         _draw_blocks(buffers, which, tile, piece, plain)
+    elif piece.features == plain | layout.VARIED:
+        _draw_blocks(buffers, which, tile, piece, plain | layout.VARIED)
     else:
         _draw_blocks(buffers, which, tile, piece, int(piece.features))
 
@@ -80,7 +101,8 @@ def _draw_triangle(buffers: TileBuffers, which: int, samples: int, tile: tuple[J
 def _draw_blocks(buffers: TileBuffers, which: int, tile: tuple[Job, int, int], piece: Record, features: int) -> None:
     job, left, bottom = tile
     surface, state = job.surface, job.batch.states[piece.state]
-    pitch, depth_function, drawn = surface.depths.shape[1], int(state.depth_func), int(state.drawn_buffers)
+    pitch, drawn = surface.depths.shape[1], int(state.drawn_buffers)
+    depth_range = operations.PASSING_DIFFERENCES[int(state.depth_func) & 7]
     opaque = 0 if surface.has_alpha else -1 << 24
     colors = _corner_values(job.shaded[piece.color_group], piece.color_vertices)
     for row in range(buffers.extent[cover.TOP, which], buffers.extent[cover.BOTTOM, which] + 1):
@@ -94,7 +116,8 @@ def _draw_blocks(buffers: TileBuffers, which: int, tile: tuple[Job, int, int], p
             x, y = across + (left + column * BLOCK), up + (bottom + row * BLOCK)
             if features & layout.SCISSORED:
                 live &= _within(state.scissor_box, to_floats(x), to_floats(y))
-            if not any_lane(live):
+            is_costly = features & ~(DEPTH_TESTED | DEPTH_WRITTEN)  # or else a branch costs more than it saves
+            if is_costly and not any_lane(live):
                 continue
 
             at = (bottom + row * BLOCK) * pitch + left + column * BLOCK
@@ -105,8 +128,8 @@ def _draw_blocks(buffers: TileBuffers, which: int, tile: tuple[Job, int, int], p
             if features & (DEPTH_TESTED | STENCILLED):
                 words = load_block(surface.depths, at, pitch)
             if features & DEPTH_TESTED:
-                passes &= compare(depth_function, depth, words & FARTHEST)
-                if not features & STENCILLED and not any_lane(passes):
+                passes &= operations.depth_passes(depth_range, depth, words)
+                if is_costly and not features & STENCILLED and not any_lane(passes):
                     continue
 
             color, live = _shade(job, state, piece, features, colors, x, y, live)
@@ -144,7 +167,7 @@ def _shade(
     job: Job, state: Record, piece: Record, features: int, colors: Any, x: Ints, y: Ints, live: Mask
 ) -> tuple[Color, Mask]:
     weights = _weights_at(piece, x, y)
-    red, green, blue, alpha = _interpolate(colors, weights)
+    red, green, blue, alpha = _interpolate(colors, weights) if features & layout.VARIED else colors[0]
     color, coverage = Vec3(red, green, blue), to_floats(1.0)
     if features & layout.SHAPED:
         if piece.kind == layout.COLORS or piece.kind == layout.BITMAP:

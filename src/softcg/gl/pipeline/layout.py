@@ -71,10 +71,14 @@ PIECE = np.dtype(
     ]
 )
 
-# What a piece calls for, as bits. SHAPED is for images, stipples and smoothing.
+# What a piece calls for, as bits. SHAPED is for images, stipples and smoothing, and VARIED for more than one colour.
 # With nothing but the depth test, fragments take a short way.
 DEPTH_TESTED, DEPTH_WRITTEN, SCISSORED, SHAPED, TEXTURED, SUMMED, FOGGED = (1 << bit for bit in range(7))
-ALPHA_TESTED, STENCILLED, BLENDED, LOGICAL, MASKED = (1 << bit for bit in range(7, 12))
+ALPHA_TESTED, STENCILLED, BLENDED, LOGICAL, MASKED, VARIED = (1 << bit for bit in range(7, 13))
+
+
+# One glClear, which tiles carry out just before they are drawn. Each buffer has a word and the bits of it to write.
+CLEAR = np.dtype([("box", np.int64, 4), ("words", np.int64, 3), ("bits", np.int64, 3)])  # front, back and depth
 
 
 class Batch(NamedTuple):

@@ -16,6 +16,17 @@ from softcg.kernel.vectors import grey, saturate, spread
 Color = tuple[Vec3, Floats]  # and alpha
 N = TypeVar("N", bound=Numbers)
 
+# For GL_NEVER to GL_ALWAYS: the least difference of depths that passes, and how many do. They count round modulo
+# 2**25, which gives GL_NOTEQUAL its one gap.
+_HALF = 1 << DEPTH_BITS
+PASSING_DIFFERENCES = tuple(
+    zip(
+        (0, -_HALF, 0, -_HALF, 1, 1, 0, 0),
+        (0, _HALF, 1, _HALF + 1, _HALF - 1, 2 * _HALF - 1, _HALF, 2 * _HALF),
+        strict=True,
+    )
+)
+
 
 @inline
 def features_of(state: Record, surface: Surface) -> int:
@@ -52,6 +63,11 @@ def compare(function: int, a: N, b: N) -> Mask:
 
 
 @formula
+def depth_passes(differences: tuple[int, int], depth: Ints, words: Ints) -> Mask:
+    return ((depth - (words & FARTHEST) - differences[0]) & (2 * _HALF - 1)) < differences[1]
+
+
+@formula
 def fixed_depth(scaled: Floats) -> Ints:
     """Rounded apart from its whole part, since float32 has no room for a half near the top."""
     within = clamp(scaled, 0.0, FARTHEST)
@@ -60,12 +76,12 @@ def fixed_depth(scaled: Floats) -> Ints:
 
 
 @inline
-def stencil_test(state: Record, words: Ints, live: Mask, depth_passes: Mask) -> tuple[Ints, Mask]:
+def stencil_test(state: Record, words: Ints, live: Mask, is_in_front: Mask) -> tuple[Ints, Mask]:
     """The words of the depth buffer with their new stencil values, and the fragments that pass."""
     old, reference, bits = (words >> DEPTH_BITS) & 0xFF, int(state.stencil_ref), int(state.stencil_value_mask) & 0xFF
     passes = compare(int(state.stencil_func), to_ints(reference & bits), old & bits)
     new = where(
-        depth_passes,
+        is_in_front,
         _stencil_operation(int(state.stencil_pass_depth_pass), old, reference),
         _stencil_operation(int(state.stencil_pass_depth_fail), old, reference),
     )

@@ -80,7 +80,7 @@ def bin_primitives(
                         continue
                 place = allocate(bins.used, cursors, PIECES, len(pieces))
                 piece = pieces[place]
-                _describe(piece, state, primitive, is_back, features)
+                _describe(piece, geometry.shaded, state, primitive, is_back, features)
                 shape, corners = outline, 4
                 if primitive[SHAPE] == RECTANGLE:
                     _image(piece, batch.images[primitive[1]], primitive, geometry, surface, outline)
@@ -150,11 +150,24 @@ def _at_a_restart(batch: Batch, primitives: NDArray[np.int32], index: int, total
 
 
 @inline
-def _describe(piece: Record, state: Record, primitive: NDArray[np.int32], is_back: bool, features: int) -> None:
+def _describe(
+    piece: Record,
+    shaded: NDArray[np.float32],
+    state: Record,
+    primitive: NDArray[np.int32],
+    is_back: bool,
+    features: int,
+) -> None:
     piece.color_group, sources = color_source(state, primitive, is_back)
     for corner in range(3):
         piece.color_vertices[corner] = sources[corner]
         piece.vertices[corner] = primitive[0 if primitive[SHAPE] == RECTANGLE else corner]
+    colors, (first, second, third) = shaded[piece.color_group], sources
+    for channel in range(4):
+        is_varied = (colors[first, channel] != colors[second, channel]) | (
+            colors[first, channel] != colors[third, channel]
+        )
+        features |= layout.VARIED if is_varied else 0
     piece.state, piece.features, piece.kind = primitive[layout.STATE], features, FACE
 
 

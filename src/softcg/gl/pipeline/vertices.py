@@ -14,7 +14,7 @@ from softcg.kernel.arithmetic import clamp, lane_index, minimum, sqrt, to_double
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats, Ints, Vec3
-from softcg.kernel.memory import claim, gather_rows, store_where
+from softcg.kernel.memory import claim, gather_rows, store_rows, store_where
 from softcg.kernel.spans import Record
 from softcg.kernel.vectors import cross, dot, narrow, normalize, saturate, vec3
 from softcg.shading.draws import draw_holding
@@ -44,17 +44,16 @@ def shade_vertices(batch: Batch, geometry: Geometry, run_count: int, next_vertex
 @inline
 def _shade(geometry: Geometry, state: Record, material: Record, normal_matrix: Any, first: int, end: int) -> None:
     given, shaded = geometry.given, geometry.shaded
-    live = lane_index() + first < end
     rows = minimum(lane_index() + first, end - 1) * GIVEN_GROUPS
 
     position = gather_rows(given, rows + layout.OBJECT)
     wide_eye = _transform(state.modelview_matrix, _widen(position))
     wide_clip = _transform(state.projection_matrix, wide_eye)
     eye, clip = _narrow(wide_eye), _narrow(wide_clip)
-    store_where(shaded[layout.EYE], first, live, eye)
-    store_where(shaded[layout.CLIP], first, live, clip)
-    store_where(shaded[layout.WINDOW], first, live, _narrow(to_window(state, wide_clip)))
-    store_where(geometry.outside, first, live, (_planes_outside(state, clip, eye),))
+    _store(shaded[layout.EYE], first, end, eye)
+    _store(shaded[layout.CLIP], first, end, clip)
+    _store(shaded[layout.WINDOW], first, end, _narrow(to_window(state, wide_clip)))
+    store_where(geometry.outside, first, lane_index() + first < end, (_planes_outside(state, clip, eye),))
 
     x, y, z, _ = gather_rows(given, rows + layout.NORMAL)
     normal = normal_matrix[0] * x + normal_matrix[1] * y + normal_matrix[2] * z
@@ -70,9 +69,9 @@ def _shade(geometry: Geometry, state: Record, material: Record, normal_matrix: A
         if state.lighting:
             primary, secondary = lit_colors(state, material, side, point, -normal if side else normal, color)
         group = layout.BACK_COLOR if side else layout.COLOR
-        store_where(shaded[group], first, live, saturated(primary))
+        _store(shaded[group], first, end, saturated(primary))
         secondary = saturate(secondary)
-        store_where(shaded[group + 1], first, live, (secondary.x, secondary.y, secondary.z, fog))
+        _store(shaded[group + 1], first, end, (secondary.x, secondary.y, secondary.z, fog))
 
     for unit in range(GIVEN_GROUPS - TEXTURE):
         if state.sampler[unit] >= 0 or geometry.is_traced:
@@ -81,7 +80,15 @@ def _shade(geometry: Geometry, state: Record, material: Record, normal_matrix: A
                 if state.generation_enabled[unit, axis]:
                     made = _generate(state, 4 * unit + axis, position, eye, point, normal)
                     s, t, r, q = _replace((s, t, r, q), axis, made)
-            store_where(shaded[TEXTURE + unit], first, live, _transform(state.texture_matrix[unit], (s, t, r, q)))
+            _store(shaded[TEXTURE + unit], first, end, _transform(state.texture_matrix[unit], (s, t, r, q)))
+
+
+@inline
+def _store(rows: NDArray[np.float32], first: int, end: int, columns: Vec4) -> None:
+    if first + LANES <= end:  # masked stores are slow on some CPUs
+        store_rows(rows, first, columns)
+    else:
+        store_where(rows, first, lane_index() + first < end, columns)
 
 
 @inline

@@ -30,7 +30,7 @@ class Kind(NamedTuple):
             return [min(value, self.high) if value > self.low else self.low for value in values]
         elif self.form <= SWITCH:
             return [bool(value) for value in values]
-        else:
+        elif self.low > -math.inf:
             for value in values:
                 if value < self.low or value > self.high:
                     raise invalid_value(f"{name} cannot be {value:g}")

@@ -43,17 +43,20 @@ class State:
 
     def values(self, name: int) -> Values:
         variable = GENERAL[name]
-        return self.read(variable, self.unit if variable.stride else 0)
+        return variable.layout.unpack_from(
+            self.memory, variable.offset + (variable.stride and variable.stride * self.unit)
+        )
 
     def set(self, name: int, *values: float) -> None:
         variable = GENERAL[name]
         self.assign(variable, values, self.unit if variable.stride else 0)
 
     def __getitem__(self, name: int) -> float:
-        return self.values(name)[0]
+        variable = GENERAL[name]
+        return self.numbers[(variable.offset + (variable.stride and variable.stride * self.unit)) >> 3]
 
     def integer(self, name: int) -> int:
-        return int(self.values(name)[0])
+        return int(self[name])
 
     def restore(self, saved: bytes, groups: int) -> None:
         np.copyto(np.frombuffer(self.memory), np.frombuffer(saved), where=_in_groups(groups))
