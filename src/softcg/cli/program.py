@@ -12,6 +12,7 @@ from softcg.cli.convert import convert
 from softcg.cli.explain import explain
 from softcg.cli.gl import gl
 from softcg.cli.info import info
+from softcg.cli.lab import lab
 from softcg.cli.movies import clip, turntable
 from softcg.cli.render import render
 from softcg.cli.sheet import sheet
@@ -34,7 +35,7 @@ Examples:
 
 
 @click.group(
-    commands=[render, turntable, clip, sheet, batch, convert, info, explain, gl, warmup],
+    commands=[render, turntable, clip, sheet, batch, convert, info, explain, lab, gl, warmup],
     epilog=EXAMPLES,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",

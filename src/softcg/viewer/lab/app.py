@@ -1,0 +1,48 @@
+"""The lab's page, and the two calls that it makes."""
+
+import inspect
+from pathlib import Path
+
+import numpy as np
+from starlette.applications import Starlette
+
+from softcg import arguments
+from softcg.errors import ArgumentTypeError
+from softcg.viewer.app import create_app
+from softcg.viewer.calls import Json, Reply, lossless
+from softcg.viewer.lab.contents import CHAPTERS, LESSONS
+from softcg.viewer.lab.lesson import Lesson, Run
+
+
+def lab_app() -> Starlette:
+    return create_app(Path(__file__).with_name("page"), {"contents": contents, "run": run})
+
+
+def contents(_: Json) -> Reply:
+    return Reply({"chapters": [each._asdict() | {"lessons": list(map(_outline, each.lessons))} for each in CHAPTERS]})
+
+
+def run(request: Json) -> Reply:
+    """A lesson's pictures, side by side in one, with its labels, numbers and code. A `probe` has a pixel explained."""
+    lesson = LESSONS[arguments.choice("lesson", request.get("lesson"), LESSONS)]
+    values, probe = request.get("values", {}), request.get("probe") or {}
+    if not (isinstance(values, dict) and isinstance(probe, dict)):
+        raise ArgumentTypeError("values and probe must be JSON objects")
+    this = Run(lesson, values)
+    tables = [table._asdict() for table in lesson.numbers(this.variables)]  # before the guides, which would count
+    data: Json = {"tables": tables, "code": this.code(), "labels": this.add_guides()}
+    if probe:
+        data["explanation"] = this.explain(probe.get("picture"), probe.get("pixel")).report().as_json()
+    return Reply(data, lossless(np.hstack([this.draw(index) for index in range(len(lesson.pictures))])))
+
+
+def _outline(lesson: Lesson) -> Json:
+    return {
+        "name": lesson.name,
+        "title": lesson.title,
+        "paragraphs": inspect.cleandoc(lesson.text).split("\n\n"),
+        "exercise": lesson.exercise,
+        "size": lesson.size,
+        "pictures": [{"caption": each.caption, "explains": each.is_rendered} for each in lesson.pictures],
+        "controls": [{"kind": type(each).__name__.lower(), **each._asdict()} for each in lesson.controls],
+    }

@@ -1,0 +1,134 @@
+"""A lesson, and running one. Its listing is both what the reader sees and what the server runs."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from textwrap import dedent
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from softcg import arguments
+from softcg.errors import ArgumentError
+from softcg.explain.pixel import PixelExplanation, explain_pixel
+from softcg.explain.report import Table
+from softcg.rendering.render import render
+from softcg.viewer.lab.controls import Control
+
+ALONE, IN_A_PAIR, IN_A_ROW = (960, 560), (640, 460), (440, 440)
+
+# Each goes above a listing that uses its last word.
+_IMPORTS = (
+    "import numpy as np",
+    "from PIL import Image",
+    "import softcg as cg",
+    "from softcg import gl",
+    "from softcg import modeling",
+    "from softcg.gl import GL",
+    "from softcg.modeling import Solid",
+)
+
+Variables = SimpleNamespace  # those of a listing that has run
+
+
+class Picture(NamedTuple):
+    caption: str
+    source: str  # in the listing's variables: a scene, a camera and any other arguments of `render`
+    is_rendered: bool = True  # or else `source` gives an RGBA array, whose pixels cannot be explained
+    is_guide: bool = False  # its variables come from the lesson's `guides`, so it is not in the listing
+
+
+class Label(NamedTuple):
+    text: str
+    point: ArrayLike  # in the world
+    picture: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    name: str
+    title: str
+    text: str
+    exercise: str
+    controls: Sequence[Control]
+    listing: str
+    pictures: Sequence[Picture]
+    size: tuple[int, int]  # of each picture
+    numbers: Callable[[Variables], Iterable[Table]]
+    # Adds what would crowd the listing, such as arrows and a grid, to its scenes.
+    guides: Callable[[Variables], Iterable[Label]] = lambda _: ()
+
+
+class Chapter(NamedTuple):
+    name: str
+    title: str
+    lead: str
+    lessons: Sequence[Lesson]
+
+
+class Run:
+    """A lesson with its controls at some values. Only the lesson's own text is executed: the values stay data."""
+
+    def __init__(self, lesson: Lesson, given: Mapping[str, object]) -> None:
+        for name in given:
+            arguments.choice("each control", name, [control.name for control in lesson.controls])
+        self.lesson = lesson
+        self.values = {each.name: each.checked(given.get(each.name, each.default)) for each in lesson.controls}
+        self.variables = Variables(size=lesson.size, **self.values)
+        exec("\n".join([*self._imports(), dedent(lesson.listing)]), vars(self.variables))
+
+    def code(self) -> str:
+        """A script that saves the same pictures, less the guides."""
+        settings = [f"{name} = {_literal(value)}" for name, value in {**self.values, "size": self.lesson.size}.items()]
+        blocks = (self._imports(), settings, [dedent(self.lesson.listing).strip()], self._endings())
+        return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
+
+    def add_guides(self) -> list[dict[str, Any]]:
+        """Returns their labels, each with its place as shares of its picture's width and height."""
+        labels = []
+        for text, point, picture in list(self.lesson.guides(self.variables)):
+            *pixel, depth = self._arguments(picture)["camera"].project(point, self.lesson.size).tolist()
+            x, y = ((at + 0.5) / side for at, side in zip(pixel, self.lesson.size, strict=True))
+            if depth > 0 and 0 < x < 1 and 0 < y < 1:
+                labels.append({"text": text, "picture": picture, "x": x, "y": y})
+        return labels
+
+    def draw(self, index: int) -> NDArray[np.uint8]:
+        picture = self.lesson.pictures[index]
+        if picture.is_rendered:
+            return render(**self._arguments(index)).color
+        image = Image.fromarray(eval(picture.source, vars(self.variables)))
+        return np.asarray(image.resize(self.lesson.size, Image.Resampling.NEAREST))
+
+    def explain(self, index: object, pixel: Any) -> PixelExplanation:
+        index = arguments.integer("picture", index, 0, len(self.lesson.pictures) - 1)
+        if not self.lesson.pictures[index].is_rendered:
+            raise ArgumentError("that picture does not come straight from cg.render, so its pixels cannot be explained")
+        return explain_pixel(pixel=pixel, **self._arguments(index))
+
+    def _arguments(self, index: int) -> dict[str, Any]:
+        def named(scene: object, camera: object, **options: object) -> dict[str, Any]:
+            return {"scene": scene, "camera": camera, "size": self.lesson.size, **options}
+
+        source = self.lesson.pictures[index].source
+        return dict(eval(f"named({source})", vars(self.variables), {"named": named}))
+
+    def _endings(self) -> list[str]:
+        lines = []
+        for number, picture in enumerate(self.lesson.pictures, 1):
+            made = f"cg.render({picture.source}, size=size)" if picture.is_rendered else None
+            line = f'{made or f"Image.fromarray({picture.source})"}.save("{number}.png")'
+            if not picture.is_guide:
+                lines.append(line if len(line) <= 80 else line.replace("(", "(\n    ", 1).replace(").save", "\n).save"))
+        return lines
+
+    def _imports(self) -> list[str]:
+        text = "\n".join([self.lesson.listing, *self._endings()])
+        return [line for line in _IMPORTS if re.search(rf"\b{line.split()[-1]}\.", text)]
+
+
+def _literal(value: object) -> str:
+    return re.sub(r"\.0\b", "", repr(value)).replace("'", '"')

@@ -1,0 +1,221 @@
+"""Kinds of model, curves, subdivision and booleans."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from softcg.explain.report import Table, number, vector
+from softcg.modeling import NurbsCurve
+from softcg.viewer.lab.controls import Choice, Handles, Orbit, Slider, Switch
+from softcg.viewer.lab.guides import GREY, add_dot, add_path
+from softcg.viewer.lab.lesson import ALONE, IN_A_PAIR, IN_A_ROW, Label, Lesson, Picture, Variables
+
+
+def _answers(v: Variables) -> Iterator[Table]:
+    part, cannot = v.part, "cannot say"
+    edges, area = f"{len(part.edges)}", number(part.area, 3)
+    rows = [
+        ("edges", edges, edges, edges),
+        ("area", cannot, area, area),
+        ("volume", cannot, cannot, number(part.volume, 3)),
+        ("area of the cut", cannot, cannot, number(part.section("z", (0, 0, v.cut)).area, 3)),
+    ]
+    yield Table("What each knows of the whole part", ("", "wireframe", "surface", "solid"), rows)
+
+
+KINDS = Lesson(
+    name="kinds",
+    title="Wireframe, surface and solid",
+    text="""
+    A *wireframe* is points and the edges between them. It is quick to draw, but it has nothing to hide things
+    with, and the eye can read it in more than one way. A *surface model* adds faces, which can hide and be lit.
+    It is still only a skin.
+
+    A *solid* has a skin that is closed and knows its inside from its outside. The two look the same until you
+    take a knife to them, or ask what they weigh.
+    """,
+    exercise="Slide the cut through the part. The surface turns out to be hollow, and the solid grows a new face.",
+    controls=[Slider("cut", "Cut at", 0.15, -0.75, 1.05, 0.1), Orbit((28, 26))],
+    listing="""
+    orange, red = cg.Material("#f08a3c"), cg.Material("#d8434a")
+    block = Solid.box((2, 1.4, 2)) - Solid.box((1, 1, 3)).translated(0.8, 0.7, 0)
+    hole = Solid.cylinder(0.4, 3, segments=24).translated(-0.35, 0, 0)
+    part = (block - hole).with_material(orange)
+    wireframe = cg.Mesh(part.vertices, lines=part.edges)
+
+    solid = part - Solid.box(4, material=red).translated(0, 0, cut + 2)
+
+    skin = solid.to_mesh()
+    is_old = skin.vertices[skin.faces, 2].min(axis=1) < cut - 1e-6
+    surface = cg.Scene()
+    surface.add(cg.Mesh(skin.vertices, skin.faces[is_old], skin.normals), orange)
+    camera = cg.Camera.orbit((0, -0.1, 0), 6.8, *view, fov_y=30)
+    """,
+    pictures=[Picture(name, f"{name.lower()}, camera") for name in ("Wireframe", "Surface", "Solid")],
+    size=IN_A_ROW,
+    numbers=_answers,
+)
+
+
+def _shares(v: Variables) -> Iterator[Table]:
+    # With an axis for each control point, a curve's coordinates are its basis functions.
+    shares = NurbsCurve(np.eye(len(v.points)), v.degree, weights=v.weights)(v.t)
+    rows = [
+        (f"P{index}", vector(point, 2), number(weight, 2), f"{share:.1%}")
+        for index, (point, weight, share) in enumerate(zip(v.points, v.weights, shares, strict=True))
+    ]
+    rows.append(("blend", vector(v.curve(v.t), 2), "", f"{shares.sum():.1%}"))
+    columns = ("point", "place", "weight", "share")
+    yield Table(f"The red dot, at t = {v.t:g}", columns, rows, f"The knots are {vector(v.curve.knots, 2)}.")
+
+
+def _control_polygon(v: Variables) -> Iterator[Label]:
+    add_path(v.drawing, [(x, y, -0.1) for x, y in v.points], GREY, 1.5, "control polygon")
+    add_path(v.drawing, [(0, -0.2, -0.1), (0, 3.2, -0.1)], f"{GREY}66", 1.5, "axis")
+    add_dot(v.drawing, (*v.curve(v.t), 0.1), 0.065)
+    yield Label("axis", (-0.2, 1.5, 0))
+
+
+_HALF_WIDTH = 1.8 * IN_A_PAIR[0] / IN_A_PAIR[1]
+
+CURVES = Lesson(
+    name="curves",
+    title="Control points and weights",
+    text="""
+    Each point of this curve is a weighted average of five *control points*. As the parameter `t` runs from 0 to 1,
+    the shares pass smoothly from the first to the last. The *degree* says how many have a share at once: two at
+    degree 1, which gives straight lines, and all five at degree 4, which is a Bézier curve. Below that, a point
+    moves only its own stretch of the curve.
+
+    A *weight* multiplies one point's share, and so pulls the curve towards it. Weights are what let a *NURBS* be
+    an exact circle, and the vase is this curve carried round one.
+    """,
+    exercise="Drag the points. At degree 2, move P0, and see that the top of the vase stays where it is.",
+    controls=[
+        Handles(
+            "points",
+            ((0.45, 0), (1.7, 0.7), (1.1, 1.7), (0.1, 2.3), (0.75, 3)),
+            shown=((1 - _HALF_WIDTH, 1 + _HALF_WIDTH), (-0.3, 3.3)),
+            allowed=((0.05, 3), (-0.1, 3.1)),
+        ),
+        Choice("degree", "Degree", 3, (1, 2, 3, 4)),
+        Slider("t", "t", 0.4, 0, 1, 0.01),
+        *(Slider(f"w{at}", f"Weight of P{at}", 1, 0.1, 10, 0.05, is_logarithmic=True) for at in (1, 2, 3)),
+    ],
+    listing="""
+    weights = [1, w1, w2, w3, 1]
+    curve = modeling.NurbsCurve(points, degree, weights=weights)
+    dot = curve(t)
+
+    drawing, vase = cg.Scene(), cg.Scene()
+    drawing.add(curve, cg.Material("#3c78d8", line_width=4))
+    front = cg.Camera.look_at((1, 1.5, 5), (1, 1.5, 0), ortho_height=3.6)
+
+    surface = modeling.revolve(curve).to_mesh(tolerance=0.02)
+    vase.add(surface, cg.Material("#3c78d8", roughness=0.3))
+    camera = cg.Camera.orbit((0, 1.4, 0), 7.8, 0, 18, fov_y=30)
+    """,
+    pictures=[Picture("The curve", "drawing, front"), Picture("Turned about the axis", "vase, camera")],
+    size=IN_A_PAIR,
+    numbers=_shares,
+    guides=_control_polygon,
+)
+
+
+def _growth(v: Variables) -> Iterator[Table]:
+    rows = []
+    for step, mesh in enumerate(v.meshes):
+        name = "cage" if step == 0 else "split" if step % 2 else "smooth"
+        before = v.meshes[max(step - 1, 0)].vertices
+        moved = np.linalg.norm(mesh.vertices[: len(before)] - before, axis=1).max()
+        rows.append((f"{step}: {name}", f"{len(mesh.vertices):,}", f"{len(mesh.polygons):,}", number(moved)))
+    yield Table("So far", ("step", "vertices", "faces", "longest move"), rows)
+
+
+SUBDIVISION = Lesson(
+    name="subdivision",
+    title="Subdivision, step by step",
+    text="""
+    Start from a rough *cage*, and repeat two steps. *Split* cuts each face into smaller ones, and moves nothing.
+    *Smooth* moves each vertex to an average of its neighbours, and adds nothing. Catmull and Clark's rules make
+    quadrilaterals, and Loop's make triangles.
+
+    Each round has four times the faces and moves them less, so the mesh soon settles on a smooth surface. Unlike a
+    NURBS, the cage may have any layout. An edge that is marked as a *crease* takes no notice of the faces on either
+    side, and stays sharp.
+    """,
+    exercise="Go one step at a time. The odd steps change the lines and leave the shape; the even ones do the reverse.",
+    controls=[
+        Slider("steps", "Steps", 4, 0, 8),
+        Choice("scheme", "Rules", "catmull-clark", ("catmull-clark", "loop")),
+        Switch("creased", "Crease the top"),
+        Orbit((30, 24)),
+    ],
+    listing="""
+    box = cage = modeling.PolygonMesh.box(2)
+    if scheme == "loop":
+        cage = modeling.PolygonMesh.from_mesh(box)  # as triangles
+    if creased:
+        is_on_top = cage.vertices[cage.edges, 1].min(axis=1) > 0
+        cage = cage.with_creases(cage.edges[is_on_top])
+
+    meshes = [cage]
+    for step in range(steps):
+        if step % 2 == 0:
+            meshes.append(modeling.split(meshes[-1], scheme))
+        else:
+            meshes.append(modeling.smooth(meshes[-1]))
+
+    scene = cg.Scene()
+    scene.add(meshes[-1], cg.Material("#f0b27a"))
+    scene.add(meshes[-1].wireframe(), cg.Material("#5a3214"))
+    scene.add(box.wireframe(), cg.Material("#8b94a3"))
+    camera = cg.Camera.orbit((0, -0.1, 0), 6.8, *view, fov_y=30)
+    """,
+    pictures=[Picture("", "scene, camera")],
+    size=ALONE,
+    numbers=_growth,
+)
+
+
+def _volumes(v: Variables) -> Iterator[Table]:
+    solids = {"box": v.box, "ball": v.ball, **v.results}
+    rows = [(name, number(each.volume, 3), number(each.area, 3), f"{each.genus}") for name, each in solids.items()]
+    total = number(v.box.volume + v.ball.volume, 3)
+    note = f"Union and intersection add up to the same volume as box and ball: {total}."
+    yield Table("Measured", ("solid", "volume", "area", "genus"), rows, note)
+
+
+BOOLEANS = Lesson(
+    name="booleans",
+    title="Booleans",
+    text="""
+    Because a solid has an inside, it is a set of points, and sets can be combined. The *union* is what lies in
+    either, the *intersection* what lies in both, and the *difference* what lies in the first alone. A machine part
+    is often just that: blocks joined, and holes taken away.
+
+    The work is in finding where the two skins cross, cutting both along that line, and keeping the right pieces.
+    Each piece here keeps the colour of the solid that it came from.
+    """,
+    exercise="Centre the ball, and grow it through all six sides. Why has the difference 5 handles (its genus)?",
+    controls=[
+        Slider("radius", "Radius of the ball", 1.05, 0.55, 1.35, 0.1),
+        Slider("offset", "Towards a corner", 0.6, 0, 1, 0.05),
+        Orbit((28, 24)),
+    ],
+    listing="""
+    box = Solid.box(2, material=cg.Material("#f08a3c"))
+    ball = Solid.sphere(radius, segments=48, material=cg.Material("#3c78d8"))
+    ball = ball.translated(offset, offset, offset)
+
+    results = {
+        "union": box | ball,
+        "intersection": box & ball,
+        "difference": box - ball,
+    }
+    camera = cg.Camera.orbit((0.1, 0.1, 0.1), 8.2, *view, fov_y=30)
+    """,
+    pictures=[Picture(name, f'results["{name.lower()}"], camera') for name in ("Union", "Intersection", "Difference")],
+    size=IN_A_ROW,
+    numbers=_volumes,
+)

@@ -1,0 +1,172 @@
+"""Culling, three ways to find the nearest surface, and what each stage drops."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from softcg.explain.report import Table
+from softcg.rendering.render import render
+from softcg.rendering.settings import METHODS as ALL_METHODS
+from softcg.rendering.settings import SORT_KEYS
+from softcg.viewer.lab.controls import Choice, Orbit, Slider
+from softcg.viewer.lab.lesson import ALONE, IN_A_ROW, Lesson, Picture, Variables
+
+
+def _kept(v: Variables) -> Iterator[Table]:
+    a, b, c = np.moveaxis(v.camera.project(v.vertices[v.faces], v.size), 1, 0)
+    by_winding = np.cross(b - a, c - a)[:, 2] < 0  # y runs down the picture, which reverses the sign
+    counts = {
+        "in the mesh": len(v.faces),
+        "wound the wrong way": v.is_wrong.sum(),
+        "kept by winding": by_winding.sum(),
+        "kept by normal": v.looks_at_eye.sum(),
+        "on which the tests differ": (by_winding != v.looks_at_eye).sum(),
+    }
+    yield Table("Triangles", (), [(name, f"{count}") for name, count in counts.items()])
+
+
+CULLING = Lesson(
+    name="culling",
+    title="Culling by winding and by normal",
+    text="""
+    The far side of a closed shape is always behind its near side, so about half its triangles can be thrown away
+    unseen. That is *back-face culling*, and there are two tests for it. By *normal*: keep a face if its normal has
+    a positive dot product with the way to the eye. By *winding*: list every face's corners counter-clockwise from
+    outside, and keep those that still run that way on the screen.
+
+    They agree on a well-made mesh. Hardware uses the winding, which needs no normals and costs one sign; but it
+    takes the order of the corners on trust.
+    """,
+    exercise="Take the torus: is culling alone enough? Then put the edges over the faces, and wind some wrongly.",
+    controls=[
+        Choice("shape", "Shape", "sphere", ("sphere", "torus")),
+        Choice("wires", "Edges, alone or over the faces", "only", ("only", "over")),
+        Slider("wrong", "Wound wrongly", 0, 0, 100, unit="%"),
+        Orbit((20, 28)),
+    ],
+    listing="""
+    make = modeling.sphere if shape == "sphere" else modeling.torus
+    mesh = make(segments=12)
+    vertices, faces = mesh.vertices, mesh.faces.copy()
+    camera = cg.Camera.orbit((0, 0, 0), 2.2, *view, fov_y=30)
+
+    a, b, c = vertices[faces.T]
+    normals = np.cross(b - a, c - a)
+    looks_at_eye = np.sum(normals * (camera.position - a), axis=1) > 0
+
+    is_wrong = np.random.default_rng(0).random(len(faces)) < wrong / 100
+    faces[is_wrong] = faces[is_wrong, ::-1]
+
+    whole = cg.Mesh(vertices, faces)
+    facing = cg.Mesh(vertices, faces[looks_at_eye])
+    style = {"wireframe": wires, "wire_color": "#3c78d8", "wire_width": 1.5}
+    """,
+    pictures=[
+        Picture("No culling", "whole, camera, **style"),
+        Picture("By winding", 'whole, camera, cull="back", **style'),
+        Picture("By normal", "facing, camera, **style"),
+    ],
+    size=IN_A_ROW,
+    numbers=_kept,
+)
+
+
+def _disagreements(v: Variables) -> Iterator[Table]:
+    sorting = {"painter": {"sort_by": v.sort_by}}
+    seen = {
+        method: render(v.scene, v.camera, v.size, outputs="instance", method=method, **sorting.get(method, {})).instance
+        for method in ALL_METHODS
+    }
+    rows = [(name, f"{np.count_nonzero(ids):,}", f"{np.sum(ids != seen['raytrace']):,}") for name, ids in seen.items()]
+    note = "The rasteriser rounds corners to 1/256 of a pixel, so a few pixels on edges may differ."
+    yield Table("Pixels", ("method", "covered", "unlike the rays"), rows, note)
+    depths = [v.camera.project(corners, v.size)[:, 2] for corners in v.triangles]
+    keys = [
+        (node.name, *(f"{depth:.2f}" for depth in (each.mean(), each.min(), each.max())))
+        for node, each in zip(v.scene, depths, strict=True)
+    ]
+    yield Table("Depths to sort by", ("triangle", *SORT_KEYS), keys, "The greatest is painted first.")
+
+
+METHODS = Lesson(
+    name="methods",
+    title="Painter, z-buffer and rays",
+    text="""
+    The *painter's algorithm* sorts the triangles by depth and paints from back to front. But a triangle has no one
+    depth. A large one can be sorted in front of a small one that stands on it. Two can pierce each other, or three
+    overlap in a ring, and then no order is right.
+
+    The *z-buffer* decides at each pixel instead: it remembers the nearest depth so far, and takes triangles in any
+    order. *Ray tracing* turns the loops inside out, and asks of each pixel which triangle its ray meets first. Those
+    two give the same answer.
+    """,
+    exercise="Find the sort key that mends “large and small”, and see that none mends the others. Click a wrong pixel.",
+    controls=[
+        Choice("case", "Triangles", "cycle", ("cycle", "piercing", "large and small")),
+        Choice("sort_by", "The painter sorts by", "center", SORT_KEYS),
+        Orbit((0, 10)),
+    ],
+    listing="""
+    blade = [(-1.1, -0.75, -0.2), (1.5, -0.5, 0.2), (-1.1, -0.1, -0.2)]
+    turns = [cg.rotation_z(angle) for angle in (0, 120, 240)]
+    triangles = {
+        "cycle": [cg.transform_points(turn, blade) for turn in turns],
+        "piercing": [
+            [(-1.1, -1, 0), (1.1, -1, 0), (0, 1.3, 0)],
+            [(-1.4, 0.5, -0.6), (1.4, 0.1, 0.9), (-1.4, -0.6, -0.6)],
+        ],
+        "large and small": [
+            [(-1.3, -1.1, 1), (1.3, -1.1, 1), (0, 1.4, -2)],
+            [(-0.7, 0.1, -0.3), (0.7, 0.1, -0.3), (0, 1, -0.3)],
+        ],
+    }[case]
+
+    scene = cg.Scene()
+    for corners, color in zip(triangles, ("tomato", "steelblue", "gold")):
+        paint = cg.Material(color, unlit=True)
+        scene.add(cg.Mesh(corners, [(0, 1, 2)]), paint, name=color)
+    camera = cg.Camera.orbit((0, 0.1, 0), 7, *view, fov_y=30)
+    """,
+    pictures=[
+        Picture("Painter", 'scene, camera, method="painter", sort_by=sort_by'),
+        Picture("Z-buffer", 'scene, camera, method="zbuffer"'),
+        Picture("Ray tracing", 'scene, camera, method="raytrace", samples=4'),
+    ],
+    size=IN_A_ROW,
+    numbers=_disagreements,
+)
+
+
+STAGES = Lesson(
+    name="stages",
+    title="Where the triangles go",
+    text="""
+    The pipeline is a row of sieves, with the cheapest first. Clipping drops what is out of view, and culling what
+    faces away. Of the rest, some fall between the samples and cover none. Each triangle that is left makes a
+    *fragment* in each pixel that it touches, and the depth test throws away those that are hidden.
+
+    Shading is the costly step, so softcg leaves it until last, and shades only the fragments that have won.
+    """,
+    exercise="Turn culling off. The picture is the same, so which stage now does that work? Then go in close.",
+    controls=[
+        Slider("distance", "Distance of the eye", 12, 3, 100, 0.01, is_logarithmic=True),
+        Slider("segments", "Segments", 48, 8, 128),
+        Choice("cull", "Cull", "back", ("back", "front", "none")),
+        Orbit((30, 28)),
+    ],
+    listing="""
+    scene, colors = cg.Scene(), ("#f08a3c", "#3c78d8", "#35a372")
+    ring = modeling.torus(0.45, 0.17, segments, axis="z")
+    for x in range(-2, 3):
+        for z in range(-2, 3):
+            paint = cg.Material(colors[(x + z) % 3])
+            scene.add(ring, paint, cg.translation(1.4 * x, 0, z))
+    camera = cg.Camera.orbit((0, 0, 0), distance, *view, fov_y=30)
+
+    style = {"shading": "phong", "cull": cull}
+    stages = cg.explain_frame(scene, camera, size, **style)
+    """,
+    pictures=[Picture("", "scene, camera, **style")],
+    size=ALONE,
+    numbers=lambda v: v.stages.report().tables,
+)

@@ -1,0 +1,90 @@
+// A lesson: its text, and a bench on which the controls, the pictures, the numbers and the code keep in step.
+
+import { control } from "./controls.js";
+import { Stage } from "./stage.js";
+import { highlighted, prose } from "./text.js";
+import { call } from "./shared/calls.js";
+import { element } from "./shared/dom.js";
+import { explanation, table } from "./shared/explanation.js";
+import { Frames } from "./shared/frames.js";
+
+export function lesson(outline, number) {
+  return element(
+    "section",
+    { id: outline.name, class: "lesson" },
+    element("h2", {}, element("span", {}, number), outline.title),
+    element("div", { class: "prose" }, outline.paragraphs.map((text) => element("p", {}, prose(text)))),
+    element("p", { class: "exercise" }, element("b", {}, "Try this"), element("span", {}, prose(outline.exercise))),
+    bench(outline),
+  );
+}
+
+function bench(outline) {
+  const defaults = Object.fromEntries(outline.controls.map((each) => [each.name, each.default]));
+  const state = { values: defaults, probe: null };
+  const set = (name, value) => update({ values: { ...state.values, [name]: value } });
+
+  const stage = new Stage(outline, { values: () => state.values, set, probe: (probe) => update({ probe }) });
+  const controls = outline.controls.map((each) => control(each, (value) => set(each.name, value))).filter(Boolean);
+  const notice = element("p", { class: "notice", role: "status", hidden: true });
+  const [numbers, found] = [element("div", { class: "numbers" }), element("div")];
+  const code = element("code");
+  const button = (text, onclick) => element("button", { class: "quiet", onclick }, text);
+  const probed = element("div", { class: "probed", hidden: true }, found, button("Close", () => update({ probe: null })));
+  const copy = button("Copy", async () => {
+    const copied = navigator.clipboard.writeText(code.textContent);
+    copy.textContent = await copied.then(() => "Copied", () => "Select the text to copy it");
+    setTimeout(() => (copy.textContent = "Copy"), 1500);
+  });
+  const reset = button("Reset", () => update({ values: defaults, probe: null }));
+  const node = element(
+    "div",
+    { class: "bench", "data-pictures": outline.pictures.length, "aria-busy": "true" },
+    element("div", { class: "live" }, stage.node, element("div", { class: "controls" }, controls.map((each) => each.node))),
+    element("div", { class: "hints" }, element("span", { class: "muted" }, stage.hint), reset),
+    notice,
+    probed,
+    element("div", { class: "behind" }, numbers, element("div", { class: "listing" }, copy, element("pre", { tabindex: 0 }, code))),
+  );
+
+  function finish(message, hasFailed) {
+    Object.assign(notice, { textContent: message, hidden: !message });
+    notice.classList.toggle("failed", hasFailed);
+    node.setAttribute("aria-busy", frames.busy);
+  }
+
+  const frames = new Frames({
+    send: (request) => call("run", request),
+    show({ data, warnings, bitmap }) {
+      stage.show(bitmap, data.labels);
+      numbers.replaceChildren(...data.tables.map(table));
+      code.replaceChildren(...highlighted(data.code));
+      probed.hidden = !data.explanation;
+      found.replaceChildren(data.explanation ? explanation(data.explanation) : "");
+      finish(warnings.map((text) => `softcg warns: ${text}.`).join(" "), false);
+    },
+    fail: (error) => finish(error.message, true),
+  });
+
+  function update(changes) {
+    Object.assign(state, changes);
+    follow();
+    node.setAttribute("aria-busy", "true");
+    frames.request({ lesson: outline.name, ...state });
+  }
+
+  function follow() {
+    for (const each of controls) each.show(state.values[each.name]);
+    stage.follow(state);
+  }
+
+  // The server draws one thing at a time, so a bench waits until the reader is near it.
+  const watcher = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    watcher.disconnect();
+    update({});
+  }, { rootMargin: "600px" });
+  watcher.observe(node);
+  follow();
+  return node;
+}
