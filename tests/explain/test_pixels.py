@@ -139,6 +139,14 @@ def test_lines_own_shaders_and_the_background_are_explained_too():
     assert json.loads(json.dumps(empty.as_dict()))["winner"] is None
 
 
+def test_through_a_lens_that_bends_lines_there_is_only_the_winner():
+    camera = cg.Camera.from_opencv([(20, 0, 8), (0, 20, 8), (0, 0, 1)], np.eye(4), 16, distortion=(0.1, 0, 0, 0))
+    found = cg.explain_pixel(sheet(3), (8, 8), camera, shading="phong")
+    assert [(each.verdict, each.depth) for each in found.contenders] == [("won", pytest.approx(3))]
+    with pytest.raises(cg.ArgumentError, match="distorted"):
+        cg.explain_point(sheet(3), (0, 0, 3), camera)
+
+
 @pytest.mark.parametrize(
     ("pixel", "options", "words"),
     [

@@ -88,7 +88,8 @@ def explain_pixel(
         x = arguments.integer("the pixel's x", pixel[0], 0, frame.size[0] - 1)
         y = arguments.integer("the pixel's y", pixel[1], 0, frame.size[1] - 1)
         is_traced = not witness.was_used
-        if is_traced:  # a ray stops at its first hit, so only the rasteriser knows what else is there
+        # A ray stops at its first hit, so only the rasteriser knows what else is there. It cannot bend its view.
+        if is_traced and not frame.camera.optics:
             render(source, frame.camera, frame.size, **{k: v for k, v in options.items() if k not in _ONLY_FOR_RAYS})
 
     world, winner = source.at(options.get("time"), options.get("clip")), None
