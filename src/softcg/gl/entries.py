@@ -103,7 +103,7 @@ def add_entry(
             raise ArgumentError(f"{name}({', '.join(signature.parameters)}): {error}") from None
         try:
             if when == UNPACKS:
-                return gl.perform(entry, function(gl, *arguments), inside)
+                return gl.perform(entry, _unpacked(function, gl, arguments), inside)
             if gl.recording is not None:
                 if when == LISTED:
                     return gl.perform(entry, partial(function, gl, *arguments), inside)
@@ -113,11 +113,24 @@ def add_entry(
             gl.has_changed = True
             return function(gl, *arguments)
         except GLError as error:
-            return gl.report(error, entry)
+            gl.report(error, entry)
+            return 0 if when == AT_ONCE else None
         except ArgumentError as error:
             raise ArgumentError(f"{name}: {error}") from None
 
     add_bare_entry(name, entry)
+
+
+def _unpacked(function: Callable[..., Action], gl: "Context", arguments: tuple[Any, ...]) -> Action:
+    """A mistake in a call that is recorded is an error when the list is called."""
+    try:
+        return function(gl, *arguments)
+    except GLError as error:
+        return partial(_fail, error.err, error.detail)
+
+
+def _fail(code: int | None, detail: str) -> None:
+    raise GLError(code, detail)
 
 
 def add_bare_entry(name: str, entry: Callable[..., Any]) -> None:
@@ -139,7 +152,7 @@ def numbers(value: Any) -> Values:
             return tuple(map(float, value))
         except TypeError:
             pass  # nested
-    elif isinstance(value, int | float):
+    elif isinstance(value, (int, float)):
         return (float(value),)
     is_bytes = isinstance(value, bytes)
     return tuple(client_memory.as_array(value, np.float32 if is_bytes else np.float64).reshape(-1).tolist())
@@ -150,7 +163,7 @@ def truth(value: Any) -> bool:
 
 
 def _real(value: Any) -> float:
-    return float(value if isinstance(value, float | int) else _scalar(value))
+    return value if type(value) is float else float(value if type(value) is int else _scalar(value))
 
 
 def _signed(value: Any) -> int:
@@ -159,10 +172,10 @@ def _signed(value: Any) -> int:
 
 
 def _unsigned(value: Any) -> int:
-    return _signed(value) & 0xFFFFFFFF
+    return int(value if isinstance(value, int) else _scalar(value)) & 0xFFFFFFFF
 
 
 def _scalar(value: Any) -> Any:
-    if isinstance(value, str | bytes):
+    if isinstance(value, (str, bytes)):
         raise TypeError(f"expected a number, not {value!r:.40}")
     return value.item() if isinstance(value, np.ndarray) else getattr(value, "value", value)

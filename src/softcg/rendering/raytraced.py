@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.errors import warn
+from softcg.geometry.portable import transform_points
 from softcg.kernel.pool import share_out, usable_cpus
 from softcg.raster.samples import PATTERNS, SAMPLE_BITS
 from softcg.raytrace.film import Developer
@@ -151,8 +152,8 @@ def _lens(packed: PackedScene, camera: Camera, settings: Settings) -> tuple[Lens
     lens = Lens(view, directions, camera.depth_is_distance, aperture_radius=settings.aperture / 2)
     if settings.aperture:
         middle = [(low + high) / 2 for low, high in zip(*packed.bounds, strict=True)]
-        to_middle = float(np.linalg.norm(camera.position - middle))
-        lens = lens._replace(focus_depth=settings.focus_distance or to_middle or 1.0)
+        depth = abs(float(transform_points(camera.camera_from_world, middle)[2]))
+        lens = lens._replace(focus_depth=settings.focus_distance or depth or 1.0)
     if settings.bounces is None and settings.samples in PATTERNS:  # the z-buffer's own, so that edges agree
         lens = lens._replace(pattern=(PATTERNS[settings.samples] / (1 << SAMPLE_BITS)).astype(np.float32))
     return lens._replace(footprint=max(1 / math.sqrt(settings.samples), LEAST_FOOTPRINT)), widest_pixel
