@@ -31,6 +31,7 @@ def warmup() -> None:
     from softcg.kernel import cache  # imports Numba
 
     _draw_with_every_feature()
+    _draw_behind_a_wall()
     _draw_with_opengl()
     decode_each_kind_of_stream()
 
@@ -59,6 +60,14 @@ def _draw_with_every_feature() -> None:
     tile = Mesh(triangle.vertices, triangle.faces, uvs=triangle.vertices[:, :2])
     scene.add(tile, Material(texture=np.ones((1, 1))), translation(0, 0, 2))
     explain_pixel(scene, (0, 0), Camera.look_at((0.3, 0.3, 3), (0.3, 0.3, 0)), size=1)
+
+
+def _draw_behind_a_wall() -> None:
+    """Hidden clusters are only looked for in a scene that has many."""
+    scene, wall = Scene(), Mesh([(-9, -9, 0), (9, -9, 0), (0, 9, 0)], [(0, 1, 2)])
+    for depth in range(1, 600):
+        scene.add(wall, transform=translation(0, 0, -depth / 100))
+    render(scene, Camera.look_at((0, 0, 1), (0, 0, 0)), size=16, outputs="depth")
 
 
 def _draw_with_opengl() -> None:

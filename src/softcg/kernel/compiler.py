@@ -4,9 +4,11 @@ Kernels release the GIL, allocate nothing and use no fast maths, so they run on 
 the same bits on any CPU. They check no bounds unless NUMBA_BOUNDSCHECK=1 is set.
 """
 
+import gc
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -73,12 +75,24 @@ class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
 
     def _compile_and_save(self, name: str, argument_types: tuple[Any, ...]) -> Any:
         _explain_the_wait()
-        with disk.lock(name):
+        with disk.lock(name), _collector_paused():
             compiled = disk.load(name)  # another process may have held the lock
             if compiled is None:
                 compiled = self._compiler.compile(argument_types, None)
                 disk.save(name, compiled)
         return compiled
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes millions of objects that live until it ends. Looking them over again and again is slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @cache

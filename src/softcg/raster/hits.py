@@ -21,7 +21,7 @@ from softcg.shading.surface import Hit, outward_of
 MOST_PIXELS = 8e4
 LEAST_DEPTH, MOST_DEPTH = 1e-6, 1e8
 
-PLACE = 18  # the rows of `Job.exact` hold six vectors of the answer, and then x and y of the question
+PLACE = 27  # the rows of `Job.exact` hold nine vectors of the answer, and then x and y of the question
 
 
 @inline
@@ -76,20 +76,11 @@ def _is_precise(view: View, position: Vec3, extent_at_w_1: float) -> Mask:
 
 @formula
 def _as_found(met: Meeting, alike: bool, rows: NDArray[np.float32]) -> Hit:
-    weights, across, down, position, outward, residue = (load_vector(rows, row, 0) for row in range(0, PLACE, 3))
+    a, b, c, weights, across, down, position, outward, residue = (
+        load_vector(rows, row, 0) for row in range(0, PLACE, 3)
+    )
     return Hit(
-        met.face,
-        met.vertices,
-        met.corners,
-        weights,
-        across,
-        down,
-        position,
-        met.to_eye,
-        outward,
-        alike,
-        True,
-        residue,
+        met.face, met.vertices, (a, b, c), weights, across, down, position, met.to_eye, outward, alike, True, residue
     )
 
 
@@ -105,5 +96,7 @@ def find_exactly(job: Job, index: int, is_stroke: bool) -> None:
         scene.first_id[index],
         is_stroke,
     )
-    for row, vector in enumerate((hit.weights, hit.weights_dx, hit.weights_dy, hit.position, hit.outward, hit.residue)):
+    for row, vector in enumerate(
+        (*hit.corners, hit.weights, hit.weights_dx, hit.weights_dy, hit.position, hit.outward, hit.residue)
+    ):
         store_vector(rows, 3 * row, 0, vector)

@@ -42,10 +42,8 @@ class PackedMesh:
         self.parts = _parts(mesh.topology, len(mesh.vertices))
         self.vertices = mesh.vertices
         self.bounds = mesh.bounds if len(mesh.drawn_vertices) else np.zeros((2, 3))
-        self._centre, self._reach = (
-            (self.bounds[0] + self.bounds[1]) / 2,
-            float(np.ptp(self.bounds, axis=0).max()) / 2 or 1.0,
-        )
+        low, high = self.bounds / 2
+        self._centre, self._reach = low + high, float((high - low).max()) or 1.0
         self._offsets = np.zeros((len(mesh.vertices), 4), np.float32)
         with np.errstate(all="ignore"):  # a vertex that nothing uses may be anywhere
             np.divide(mesh.vertices - self._centre, self._reach, out=self._offsets[:, :3], casting="same_kind")
