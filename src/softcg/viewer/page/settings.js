@@ -1,0 +1,75 @@
+// How the picture is drawn.
+
+import { element } from "./shared/dom.js";
+
+export function settingsTab(viewer) {
+  const tab = element("div", { class: "settings" });
+  let updates = [];
+
+  const row = (label, control) => element("div", { class: "row" }, element("span", {}, label), control);
+  const group = (title, ...rows) => element("section", {}, element("h3", {}, title), ...rows);
+
+  /** options: the value for each label. isOff(view, value) says where `render` would refuse it. */
+  function segmented(label, name, options, { isOff = () => false, choose = (c) => viewer.change(c) } = {}) {
+    const buttons = options.map(([text, value]) => {
+      const button = element("button", { onclick: () => choose({ [name]: value }) }, text);
+      updates.push((view) => Object.assign(button, { ariaPressed: view[name] === value, disabled: isOff(view, value) }));
+      return button;
+    });
+    return row(label, element("div", { class: "segmented", role: "group", "aria-label": label }, buttons));
+  }
+
+  function menu(label, name, options) {
+    const onchange = () => viewer.change({ [name]: options[select.selectedIndex][1] });
+    const select = element("select", { "aria-label": label, onchange }, options.map(([text]) => new Option(text)));
+    updates.push((view) => (select.selectedIndex = options.findIndex(([, value]) => value === view[name])));
+    return row(label, select);
+  }
+
+  function toggle(label, name, isOff = () => false) {
+    const box = element("input", { type: "checkbox", onchange: () => viewer.change({ [name]: box.checked }) });
+    updates.push((view) => Object.assign(box, { checked: view[name], disabled: isOff(view) }));
+    return element("label", { class: "toggle" }, box, label);
+  }
+
+  viewer.addEventListener("model", () => {
+    const { outputs, cameras } = viewer.model;
+    const { entries } = Object;
+    const isUnlit = (view) => view.shading === "unlit";
+    const ownCameras = cameras.map((name, index) => [name || `Camera ${index}`, index]);
+    updates = [];
+    tab.replaceChildren(
+      group(
+        "Render",
+        segmented("Method", "method", entries({ "Z-buffer": "zbuffer", Rays: "raytrace", Painter: "painter" })),
+        menu("Shading", "shading", entries({ "Physically based": "pbr", Phong: "phong", Gouraud: "gouraud", Flat: "flat", Unlit: "unlit" })),
+        menu("Output", "output", outputs.map((name) => [name, name])),
+        segmented("Samples", "samples", [1, 4, 16].map((count) => [String(count), count])),
+      ),
+      group(
+        "Faces",
+        segmented("Wireframe", "wireframe", entries({ Off: null, Over: "over", Only: "only" }), {
+          isOff: (view, value) => value === "only" && view.method === "raytrace",
+        }),
+        segmented("Culling", "cull", entries({ Auto: null, Back: "back", Front: "front", None: "none" })),
+      ),
+      group(
+        "Light",
+        toggle("Shadows", "shadows", isUnlit),
+        toggle("Shadow on the ground", "ground"),
+        toggle("Ambient occlusion", "ambient_occlusion", isUnlit),
+        menu("Background", "background", entries({ Transparent: null, White: "white", Black: "black", Environment: "environment" })),
+      ),
+      group(
+        "Camera",
+        cameras.length > 0 && menu("Camera", "camera", [["Orbit", null], ...ownCameras]),
+        segmented("Projection", "orthographic", entries({ Perspective: false, Parallel: true }), {
+          isOff: (view) => view.camera !== null,
+        }),
+        segmented("Up", "up", entries({ X: "x", Y: "y", Z: "z" }), { choose: (changes) => viewer.fit(changes) }),
+      ),
+    );
+  });
+  viewer.addEventListener("view", () => updates.forEach((update) => update(viewer.view)));
+  return tab;
+}

@@ -1,0 +1,159 @@
+// The picture: drafts while the view moves, and the real thing once it rests.
+
+import { element } from "./shared/dom.js";
+import { Frames, paint } from "./shared/frames.js";
+import { iconButton } from "./icons.js";
+
+const REST_MS = 160;
+// Python cannot be interrupted, so a slow picture waits for a longer pause: half of its own time, up to this.
+const LONGEST_REST_MS = 900;
+// Drafts shrink when they take longer than the first of these, and grow back when they beat the second.
+const SLOW_DRAFT_MS = 60, QUICK_DRAFT_MS = 30;
+const LEAST_DRAFT_SCALE = 0.2;
+const NOTICEABLE_MS = 400;
+
+export class Stage {
+  axes = null; // the camera's right, up and back in the picture on show
+
+  #viewer;
+  #frames;
+  #timer;
+  #draftScale = 1;
+  #draftTimes = [];
+  #finalMs = 0;
+  #status = element("output", { class: "status" });
+  #remark = element("p", { class: "remark", role: "status", hidden: true });
+  #marker = element("div", { class: "marker", hidden: true });
+  #compass = element("div", { class: "compass" });
+
+  constructor(viewer) {
+    this.#viewer = viewer;
+    this.canvas = element("canvas", {
+      tabindex: 0,
+      role: "application",
+      "aria-label": "The model. Arrow keys orbit, with Shift they pan, plus and minus zoom, F fits, and Enter picks.",
+    });
+    const tools = element("div", { class: "tools" }, iconButton("fit", "Fit the view (F)", () => viewer.fit()));
+    const overlays = [this.#marker, this.#compass, tools, this.#status, this.#remark];
+    this.element = element("main", { class: "stage" }, this.canvas, overlays);
+    this.#frames = new Frames({
+      send: (request) => this.#wait(viewer.call("frame", request)),
+      show: (reply, request) => this.#show(reply, request),
+      fail: (error) => this.#fail(error),
+    });
+    this.#buildCompass();
+
+    const resizes = new ResizeObserver(() => this.draw({ moving: true }));
+    resizes.observe(this.element);
+    viewer.addEventListener("close", () => resizes.disconnect());
+  }
+
+  /** In pixels: one for each of the screen's at rest, and at most one for each CSS pixel in a draft. */
+  size(scale = Math.min(devicePixelRatio, 2)) {
+    const { side, pixels } = this.#viewer.limits;
+    const [width, height] = [this.element.clientWidth || 1, this.element.clientHeight || 1];
+    const allowed = Math.min(scale, side / Math.max(width, height), Math.sqrt(pixels / (width * height)));
+    return [width, height].map((length) => Math.max(1, Math.floor(length * allowed)));
+  }
+
+  draw({ moving }) {
+    const { view } = this.#viewer;
+    if (!view?.target || !view.distance || !this.element.clientWidth) return;
+    clearTimeout(this.#timer);
+    this.#marker.hidden = true;
+    this.element.ariaBusy = true;
+    if (moving || view.method === "raytrace" || this.#finalMs > 2 * REST_MS) {
+      const matte = getComputedStyle(this.element).backgroundColor.match(/[\d.]+/g).slice(0, 3).map(Number);
+      this.#frames.request(this.#viewer.request({ size: this.size(this.#draftScale), matte }));
+    } else {
+      this.#frames.request(this.#viewer.request());
+    }
+  }
+
+  mark(across, down) {
+    Object.assign(this.#marker.style, { left: `${100 * across}%`, top: `${100 * down}%` });
+    this.#marker.hidden = false;
+  }
+
+  /** Says `label` until `promise` settles. */
+  async during(label, promise) {
+    const note = element("p", { class: "remark" }, label);
+    this.element.append(note);
+    return promise.finally(() => note.remove());
+  }
+
+  #wait(reply) {
+    const timer = setTimeout(() => this.element.classList.add("waiting"), NOTICEABLE_MS);
+    return reply.finally(() => {
+      clearTimeout(timer);
+      this.element.classList.remove("waiting");
+    });
+  }
+
+  #show({ data, bitmap, warnings }, request) {
+    if (request.model !== this.#viewer.model.id) return;
+    paint(this.canvas, bitmap);
+    this.axes = data;
+    this.#turnCompass();
+    this.#status.value = `${bitmap.width} × ${bitmap.height} · ${Math.round(data.milliseconds)} ms`;
+    if (request.matte) {
+      this.#adaptDrafts(data.milliseconds);
+      this.#say("");
+    } else {
+      this.#finalMs = data.milliseconds;
+      this.#say(warnings.join("\n"));
+    }
+    if (this.#frames.busy) return;
+    if (request.matte) {
+      const pause = Math.min(Math.max(REST_MS, this.#finalMs / 2), LONGEST_REST_MS);
+      this.#timer = setTimeout(() => this.#frames.request(this.#viewer.request()), pause);
+    } else {
+      this.element.ariaBusy = false;
+    }
+  }
+
+  #fail(error) {
+    if (this.#frames.busy) return;
+    this.canvas.getContext("2d").clearRect(0, 0, this.canvas.width, this.canvas.height);
+    this.#say(error.message);
+    this.element.ariaBusy = false;
+  }
+
+  #say(text) {
+    this.#remark.textContent = text;
+    this.#remark.hidden = !text;
+  }
+
+  /** Goes by the quicker of two drafts, since a single slow one may only have been compiling. */
+  #adaptDrafts(milliseconds) {
+    if (this.#draftTimes.push(milliseconds) < 2) return;
+    const time = Math.min(...this.#draftTimes.splice(0));
+    if (time > SLOW_DRAFT_MS) this.#draftScale *= Math.max(0.5, Math.sqrt((0.8 * SLOW_DRAFT_MS) / time));
+    if (time < QUICK_DRAFT_MS) this.#draftScale *= 1.25;
+    this.#draftScale = Math.min(Math.max(this.#draftScale, LEAST_DRAFT_SCALE), 1);
+  }
+
+  #buildCompass() {
+    // The azimuth and elevation from which each axis points at the eye, for each choice of up.
+    const views = { x: [[0, 90], [-90, 0], [0, 0]], y: [[90, 0], [0, 90], [0, 0]], z: [[90, 0], [180, 0], [0, 90]] };
+    [..."XYZ"].forEach((name, axis) => {
+      const onclick = () => {
+        const [azimuth, elevation] = views[this.#viewer.view.up][axis];
+        this.#viewer.change({ azimuth, elevation, camera: null });
+      };
+      const label = `Look from +${name}`;
+      const tip = element("button", { onclick, title: label, "aria-label": label }, name);
+      this.#compass.append(element("div", { class: `axis-${axis}` }, element("i"), tip));
+    });
+  }
+
+  #turnCompass() {
+    const { right, up, back } = this.axes;
+    [...this.#compass.children].forEach(({ style }, axis) => {
+      style.setProperty("--x", right[axis]);
+      style.setProperty("--y", -up[axis]);
+      style.zIndex = Math.round(10 + 10 * back[axis]);
+    });
+    this.#compass.classList.add("known");
+  }
+}

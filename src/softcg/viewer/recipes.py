@@ -1,0 +1,81 @@
+"""The Python and the command line that draw an exhibit's view again, pixel for pixel."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from softcg.scene.linkage import JointKey
+from softcg.viewer.exhibit import Exhibit, Size
+from softcg.viewer.view import View
+
+PICTURE = "picture.png"
+_LINE_LENGTH = 84
+
+
+def python_for(exhibit: Exhibit, size: Size) -> str:
+    view, lines = exhibit.view, ["import softcg as cg", ""]
+    if exhibit.source is not None:
+        options = dict(exhibit.source)
+        lines.append(_call("scene = cg.load", [_literal(options.pop("path"))], options))
+    if view.up != exhibit.as_given.up:
+        lines.append(f"scene.up = {_literal(view.up)}")
+    lines += [f"scene[{node_id}].visible = {node_id not in view.hidden}" for node_id in _toggled(exhibit)]
+    if joints := _moved_joints(exhibit):
+        pairs = (f"    {_literal(key)}: {_literal(value)}," for key, value in joints.items())
+        lines += ["scene.set_joints({", *pairs, "})"]
+    if view.camera is None:
+        lines.append(_call("camera = cg.Camera.orbit", [], exhibit.orbit_keywords()))
+    camera = "camera" if view.camera is None else f"camera={view.camera}"
+    lines.append(_call("frame = cg.render", ["scene", camera], {"size": size} | view.render_keywords()))
+    return "\n".join([*lines, f'frame.save("{PICTURE}")'])
+
+
+def command_for(exhibit: Exhibit, size: Size) -> str | None:
+    """For a POSIX shell. A scene that came from no file has none."""
+    if exhibit.source is None:
+        return None
+    view, source = exhibit.view, dict(exhibit.source)
+    path = source.pop("path")
+    options = [*source.items(), ("size", f"{size[0]}x{size[1]}")]
+    unset = View(up=exhibit.as_given.up)
+    for name in View._fields:
+        if name not in ("hidden", "joints") and getattr(view, name) != getattr(unset, name):
+            options.append((name, getattr(view, name)))
+    options += [("hide" if node_id in view.hidden else "show", node_id) for node_id in _toggled(exhibit)]
+    options += [("joint", f"{key}={_literal(value)}") for key, value in _moved_joints(exhibit).items()]
+
+    words = ["softcg", "view", f"./{path}" if path.startswith("-") else path, "-o", PICTURE]
+    for name, value in options:
+        words.append("--" + name.replace("_", "-"))
+        if isinstance(value, tuple):
+            words.append(",".join(map(_literal, value)))
+        elif value is not True:
+            words.append(value if isinstance(value, str) else _literal(value))
+    return shlex.join(words)
+
+
+def _toggled(exhibit: Exhibit) -> list[int]:
+    return sorted(each for each in exhibit.view.hidden ^ exhibit.as_given.hidden if each in exhibit.scene)
+
+
+def _moved_joints(exhibit: Exhibit) -> dict[JointKey, float]:
+    return {
+        key: joint.value
+        for key, joint in exhibit.scene.joints.items()
+        if joint.is_settable and joint.value != exhibit.as_given.joints.get(joint.node_id)
+    }
+
+
+def _call(start: str, positional: list[str], keywords: Mapping[str, Any]) -> str:
+    parts = [*positional, *(f"{name}={_literal(value)}" for name, value in keywords.items())]
+    line = f"{start}({', '.join(parts)})"
+    return line if len(line) <= _LINE_LENGTH else "\n".join([f"{start}(", *(f"    {each}," for each in parts), ")"])
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_literal, value))})"
+    if isinstance(value, str):  # JSON's double quotes are Python's too, for text that needs no other escapes
+        return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
+    return repr(value).removesuffix(".0")
