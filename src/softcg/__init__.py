@@ -59,6 +59,7 @@ from softcg.scene.material import Material
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
+from softcg.viewer.notebook import view
 
 if TYPE_CHECKING:
     from softcg import modeling, vision
@@ -153,6 +154,7 @@ __all__ = [
     "transform_directions",
     "transform_points",
     "translation",
+    "view",
     "viewport",
     "vision",
 ]

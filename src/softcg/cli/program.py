@@ -16,6 +16,7 @@ from softcg.cli.lab import lab
 from softcg.cli.movies import clip, turntable
 from softcg.cli.render import render
 from softcg.cli.sheet import sheet
+from softcg.cli.view import view
 from softcg.cli.warmup import warmup
 from softcg.errors import Error
 
@@ -25,6 +26,7 @@ EXAMPLES = """\b
 Examples:
   softcg render chair.glb
   softcg render part.stl -o part.jpg --size 1200x900
+  softcg view chair.glb
   softcg turntable chair.glb -o chair.gif
   softcg batch models/ -o out/ --views 24
   softcg convert part.step -o part.glb
@@ -35,7 +37,7 @@ Examples:
 
 
 @click.group(
-    commands=[render, turntable, clip, sheet, batch, convert, info, explain, lab, gl, warmup],
+    commands=[render, view, turntable, clip, sheet, batch, convert, info, explain, lab, gl, warmup],
     epilog=EXAMPLES,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",

@@ -1,0 +1,273 @@
+"""The viewer's page, in Chromium."""
+
+import base64
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+from viewer_scenes import MARKUP, TETRAHEDRON, crane, session_for
+
+import softcg as cg
+from softcg.viewer.app import create_app
+from softcg.viewer.session import PAGE
+
+DROP = """(target, files) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));
+    target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+class Driver:
+    def __init__(self, page, session):
+        self.page, self.session, self.canvas = page, session, page.locator("canvas")
+
+    def rest(self):
+        """The view that Python drew last, once the page shows it."""
+        expect(self.page.locator(".stage")).to_have_attribute("aria-busy", "false")
+        return self.session.exhibit.view
+
+    def picture(self):
+        self.rest()
+        data = self.canvas.evaluate("canvas => canvas.toDataURL()").partition(",")[2]
+        return np.asarray(Image.open(io.BytesIO(base64.b64decode(data))).convert("RGBA"))
+
+    def expect_picture(self, **options):
+        """A canvas multiplies by alpha, so only the colours of opaque pixels are exact."""
+        shown, exhibit = self.picture(), self.session.exhibit
+        drawn = cg.render(exhibit.scene, exhibit.camera(), shown.shape[1::-1], **options).picture()
+        is_opaque = drawn[..., 3] == 255
+        assert is_opaque.any()
+        assert np.array_equal(shown[..., 3], drawn[..., 3])
+        assert np.array_equal(shown[is_opaque], drawn[is_opaque])
+
+    def place_of(self, point):
+        """Where a point of the world is on the page."""
+        self.rest()
+        box = self.canvas.bounding_box()
+        u, v, _ = self.session.exhibit.camera().project(point, (int(box["width"]), int(box["height"])))
+        return np.array([box["x"] + u + 0.5, box["y"] + v + 0.5])
+
+    def drag(self, start, step, button="left"):
+        self.page.mouse.move(*start)
+        self.page.mouse.down(button=button)
+        self.page.mouse.move(*np.add(start, step).tolist(), steps=4)
+        self.page.mouse.up(button=button)
+
+    def press(self, name, role="button"):
+        self.page.get_by_role(role, name=name, exact=True).click()
+
+
+@pytest.fixture
+def show(visit):
+    def opened(scene, **options):
+        session = session_for(scene)
+        app = create_app(PAGE, session.calls, session.uploads)
+        return Driver(visit(app, **{"viewport": {"width": 760, "height": 440}} | options), session)
+
+    return opened
+
+
+def test_the_mouse_orbits_pans_and_zooms_about_the_pointer(show):
+    viewer = show(crane())
+    start = viewer.rest()
+    viewer.expect_picture()
+
+    viewer.drag((200, 250), (60, 20))
+    turned = viewer.rest()
+    assert turned.azimuth < start.azimuth - 20
+    assert turned.elevation > start.elevation + 5
+    assert turned.target == start.target
+    viewer.expect_picture()  # refined, and no draft
+
+    before = viewer.place_of(start.target)
+    viewer.drag((200, 250), (50, -30), "right")
+    after = viewer.place_of(start.target)
+    assert after - before == pytest.approx((50, -30), abs=0.5)
+
+    viewer.page.mouse.move(*after)
+    with viewer.page.expect_response("**/frame"):
+        viewer.page.mouse.wheel(0, -200)
+    assert viewer.rest().distance < 0.8 * start.distance
+    assert viewer.place_of(start.target) == pytest.approx(after, abs=1)
+
+
+def test_the_keyboard_and_the_compass_move_the_view(show):
+    viewer = show(crane())
+    start = viewer.rest()
+    for key in ("ArrowLeft", "ArrowLeft", "ArrowDown", "Shift+ArrowRight", "+"):
+        viewer.page.keyboard.press(key)
+    moved = viewer.rest()
+    assert (moved.azimuth, moved.elevation) == (45, 30)
+    assert moved.distance < start.distance
+    assert viewer.place_of(start.target)[0] > viewer.place_of(moved.target)[0] + 20
+
+    for up in "XZY":
+        with viewer.page.expect_response("**/frame"):
+            viewer.press(up)
+        for axis, name in enumerate("XYZ"):
+            viewer.page.get_by_label(f"Look from +{name}").dispatch_event("click")
+            assert viewer.rest().up == up.lower()
+            assert viewer.session.exhibit.camera().world_from_camera[axis, 2] == pytest.approx(1)
+    with viewer.page.expect_response("**/frame"):
+        viewer.canvas.press("f")
+    assert viewer.place_of((0, 0, 0))[0] == pytest.approx(viewer.canvas.bounding_box()["width"] / 2, abs=0.5)
+
+
+def test_fingers_orbit_and_pinch_on_a_phone(show):
+    viewer = show(crane(), viewport={"width": 360, "height": 640}, has_touch=True, device_scale_factor=2)
+    start = viewer.rest()
+    assert viewer.picture().shape[1] == 720
+    assert viewer.page.evaluate("document.documentElement.scrollWidth") == 360
+    browser = viewer.page.context.new_cdp_session(viewer.page)
+
+    def touch(before, after):
+        for kind, places in (("touchStart", before), ("touchMove", after), ("touchEnd", [])):
+            points = [{"x": x, "y": 250, "id": index} for index, x in enumerate(places)]
+            browser.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    touch([150], [200])
+    assert viewer.rest().azimuth < start.azimuth - 20
+    touch([150, 210], [120, 240])
+    assert viewer.rest().distance == pytest.approx(start.distance / 2, rel=1e-3)
+
+
+def test_each_setting_reaches_the_picture(show):
+    viewer = show(crane())
+    menu = lambda label: viewer.page.get_by_label(label, exact=True)  # noqa: E731
+    viewer.rest()
+    viewer.press("Parallel")
+    viewer.press("Painter")
+    menu("Shading").select_option("Flat")
+    viewer.press("Front")
+    viewer.expect_picture(method="painter", shading="flat", cull="front")
+    assert viewer.session.exhibit.camera().orthographic
+
+    for name in ("Z-buffer", "Auto", "Over", "16"):
+        viewer.press(name)
+    menu("Shadows").check()
+    menu("Background").select_option("White")
+    menu("Camera").select_option("front")
+    viewer.expect_picture(shading="flat", wireframe="over", shadows=True, samples=16, background="white")
+    assert viewer.session.exhibit.camera().position.tolist() == [0, 1, 8]
+
+    menu("Shading").select_option("Unlit")  # which cannot have shadows
+    expect(menu("Shadows")).not_to_be_checked()
+    viewer.press("Only")
+    viewer.press("Rays")  # which cannot see wires alone
+    menu("Output").select_option("depth")
+    assert viewer.rest().wireframe == "over"
+    viewer.expect_picture(method="raytrace", outputs="depth")
+
+
+def test_a_click_picks_and_names_stay_text(show):
+    viewer = show(crane())
+    viewer.page.mouse.click(*viewer.place_of((0.6, 1.55, 0)))
+    expect(viewer.page.get_by_role("tabpanel", name="Pixel")).to_contain_text(MARKUP)
+    viewer.press("Scene", "tab")
+    expect(viewer.page.locator("[aria-current]")).to_contain_text(MARKUP)
+    assert viewer.page.locator("img").count() == 0
+
+    with viewer.page.expect_response("**/frame"):
+        viewer.page.mouse.dblclick(*viewer.place_of((0.5, -0.5, 1)))
+    assert viewer.rest().target == pytest.approx((0.5, -0.5, 1), abs=0.03)
+    expect(viewer.page.locator("[aria-current]")).to_contain_text("base")
+
+
+def test_the_tree_the_joints_and_the_timeline_pose_the_scene(show):
+    viewer = show(scene := crane())
+    viewer.press("Joints", "tab")
+    viewer.page.get_by_label("swing").press("End")
+    viewer.expect_picture()
+    assert scene.joints["swing"].value == 1
+    expect(viewer.page.get_by_role("tabpanel", name="Joints")).to_contain_text("57.3°")
+    viewer.press("Reset joints")
+    viewer.rest()
+    assert scene.joints["swing"].value == 0
+
+    viewer.page.get_by_label("Time").fill("1.5")
+    viewer.expect_picture(time=1.5)
+    with viewer.page.expect_response("**/frame"):
+        viewer.press("Play")
+    expect(viewer.page.locator(".timeline")).not_to_contain_text("1.50 s")
+    viewer.press("Pause")
+    assert viewer.rest().time != 1.5
+
+    viewer.press("Scene", "tab")
+    viewer.page.get_by_label(MARKUP).uncheck()
+    viewer.expect_picture(time=viewer.rest().time)
+    assert not scene[MARKUP].visible
+    viewer.page.get_by_label("base").uncheck()
+    expect(viewer.page.locator(".remark")).to_contain_text("empty")
+    assert not viewer.picture().any()
+
+
+def test_a_large_tree_is_listed_in_parts_and_a_pick_finds_its_row(show):
+    scene = cg.Scene()
+    for _ in range(450):
+        scene.add()
+    scene.add(cg.modeling.Solid.box((1, 1, 1)), name="last")
+    viewer = show(scene)
+    viewer.press("Scene", "tab")
+    expect(viewer.page.locator(".node")).to_have_count(200)
+    viewer.page.mouse.click(*viewer.place_of((0, 0, 0)))
+    expect(viewer.page.locator("[aria-current]")).to_contain_text("last")
+
+
+def test_a_dropped_model_opens_and_a_broken_one_leaves_it_there(show):
+    viewer = show(None)
+    expect(viewer.page.get_by_text("Drop a model here")).to_be_visible()
+    stage = viewer.page.locator(".stage")
+    stage.evaluate(DROP, {"a.mtl": "newmtl m\nKd 0 1 0\n", "a.obj": "mtllib a.mtl\nusemtl m\n" + TETRAHEDRON})
+    expect(viewer.page.locator("header")).to_contain_text("a.obj4 triangles")
+    red, green, _, _ = (before := viewer.picture()).sum(axis=(0, 1))
+    assert green > 2 * red
+
+    stage.evaluate(DROP, {f"{MARKUP}.glb": "not a model"})
+    expect(viewer.page.get_by_role("alert")).to_contain_text(f"{MARKUP}.glb: ")
+    stage.evaluate(DROP, {"large.obj": "#" * (3 << 19)})
+    expect(viewer.page.get_by_role("alert").first).to_contain_text("At most 1 MB")
+    assert np.array_equal(viewer.picture(), before)
+
+    with viewer.page.expect_file_chooser() as chooser:
+        viewer.press("Open")
+    chooser.value.set_files({"name": "b.obj", "mimeType": "text/plain", "buffer": TETRAHEDRON.encode()})
+    expect(viewer.page).to_have_title("b.obj · softcg")
+    expect(viewer.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_dropped_folder_keeps_its_layout(show, tmp_path):
+    (tmp_path / "kit" / "looks").mkdir(parents=True)
+    (tmp_path / "kit" / "a.obj").write_text("mtllib looks/a.mtl\nusemtl m\n" + TETRAHEDRON)
+    (tmp_path / "kit" / "looks" / "a.mtl").write_text("newmtl m\nKd 0 1 0\n")
+    viewer = show(None)
+    expect(viewer.page.get_by_text("Drop a model here")).to_be_visible()
+    browser = viewer.page.context.new_cdp_session(viewer.page)
+    data = {"items": [], "files": [str(tmp_path / "kit")], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": kind, "x": 200, "y": 200, "data": data})
+    viewer.rest()
+    assert viewer.session.exhibit.scene[1].material.name == "m"
+
+
+def test_the_saved_picture_and_the_copied_python_are_what_is_shown(show, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    viewer = show(crane(), permissions=["clipboard-read", "clipboard-write"])
+    viewer.rest()
+    viewer.drag((200, 250), (-73, 31))
+    shown = viewer.picture()
+    with viewer.page.expect_download() as download:
+        viewer.press("Save")
+    saved = np.asarray(Image.open(download.value.path()))
+    assert np.array_equal(saved[saved[..., 3] == 255], shown[shown[..., 3] == 255])
+
+    viewer.press("Code")
+    viewer.press("Copy Python")
+    expect(viewer.page.get_by_label("Copy Python")).to_have_text("Copied")
+    exec(viewer.page.evaluate("navigator.clipboard.readText()"), {"scene": crane()})
+    assert np.array_equal(np.asarray(Image.open("picture.png")), saved)
+
+    viewer.page.reload()
+    assert np.array_equal(viewer.picture(), shown)

@@ -1,0 +1,216 @@
+"""The viewer's calls, and the code that it hands out."""
+
+import io
+import json
+import random
+import shlex
+import signal
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from viewer_scenes import TETRAHEDRON, crane, session_for
+
+import softcg as cg
+from softcg.cli.program import run
+from softcg.viewer.calls import answer
+from softcg.viewer.exhibit import Exhibit
+from softcg.viewer.view import View
+
+AWKWARD = 'it\'s "$x" `y` é'
+ROBOT = """<robot name="r">
+  <link name="base"><visual><geometry><box size="1 2 0.5"/></geometry></visual></link>
+  <link name="arm"><visual><origin xyz="0 0 1"/><geometry><box size="0.2 0.3 2"/></geometry></visual></link>
+  <joint name="-it's=&quot;$x&quot;" type="continuous"><parent link="base"/><child link="arm"/></joint>
+</robot>"""
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def ask(session, name, changes=(), **more):
+    """A call as the page makes it, through JSON."""
+    model = session.describe({}).data["model"]
+    request = {"model": model["id"], "size": [72, 48], "view": model["view"] | dict(changes)} | more
+    return answer(lambda: session.calls[name](json.loads(json.dumps(request))))
+
+
+def fitted(session):
+    return ask(session, "fit").data["data"]
+
+
+def dropped(files):
+    session = session_for(None)
+    listing = [[name, len(content)] for name, content in files.items()]
+    return session, answer(lambda: session.open({"files": listing}, memoryview(b"".join(files.values())))).data
+
+
+def pixels(file):
+    return np.asarray(Image.open(io.BytesIO(file) if isinstance(file, bytes) else file))
+
+
+def random_view(rng, model, fit):
+    nearby = [each + rng.uniform(-0.3, 0.3) for each in fit["target"]]
+    view = {"target": nearby, "distance": fit["distance"] * rng.uniform(0.5, 1.5)}
+    view |= {"azimuth": rng.uniform(-180, 180), "elevation": rng.uniform(-90, 90), "up": rng.choice("xyz")}
+    view |= {name: rng.random() < 0.4 for name in ("orthographic", "shadows", "ground", "ambient_occlusion")}
+    view["method"] = rng.choice(["zbuffer", "zbuffer", "painter", "raytrace"])
+    view["shading"] = rng.choice(["pbr", "phong", "flat"])
+    view["output"] = rng.choice(["color", "color", "color", "normal", "instance"])
+    view |= {"wireframe": rng.choice([None, "over"]), "cull": rng.choice([None, "front", "none"])}
+    view |= {"background": rng.choice([None, "black"]), "samples": rng.choice([1, 4, 16])}
+    view["hidden"] = rng.choice([[], [max(node["id"] for node in model["nodes"] if node["triangles"])]])
+    view["joints"] = {joint["node"]: rng.uniform(-1, 1) for joint in model["joints"]}
+    if model["clips"]:
+        view |= rng.choice([{"clip": None, "time": None}, {"clip": 0, "time": rng.uniform(0, 2)}])
+        view["camera"] = rng.choice([None, None, 0])
+    return view
+
+
+def animated_gltf():
+    """A triangle that slides, with a second below it and a camera."""
+    numbers = np.array([0, 0, 0, 2, 0, 0, 0, 2, 1, 0, 2, 0, 0, 0, 1, 0, 0], np.float32)
+    Path("numbers.bin").write_bytes(numbers.tobytes())
+    shapes = [(0, 3, "VEC3"), (36, 2, "SCALAR"), (44, 2, "VEC3")]
+    channel = {"sampler": 0, "target": {"node": 0, "path": "translation"}}
+    nodes = [{"mesh": 0}, {"mesh": 0, "translation": [0, -1, 1]}, {"camera": 0, "translation": [1, 0, 6]}]
+    document = {
+        "asset": {"version": "2.0"},
+        "buffers": [{"uri": "numbers.bin", "byteLength": 68}],
+        "bufferViews": [{"buffer": 0, "byteLength": 68}],
+        "accessors": [
+            {"bufferView": 0, "byteOffset": start, "count": count, "type": kind, "componentType": 5126}
+            for start, count, kind in shapes
+        ],
+        "materials": [{"doubleSided": True}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]}],
+        "cameras": [{"type": "perspective", "perspective": {"yfov": 0.8, "znear": 0.1}}],
+        "nodes": nodes,
+        "scenes": [{"nodes": [0, 1, 2]}],
+        "animations": [{"channels": [channel], "samplers": [{"input": 1, "output": 2}]}],
+    }
+    return json.dumps(document)
+
+
+@pytest.mark.filterwarnings("ignore:the picture is empty")
+@pytest.mark.parametrize("suffix", [".urdf", ".gltf"])
+def test_copied_python_and_commands_give_the_same_pixels(suffix):
+    path = Path(f"-{AWKWARD}{suffix}")
+    path.write_text(ROBOT if suffix == ".urdf" else animated_gltf())
+    session, opened = dropped({each.name: each.read_bytes() for each in Path().iterdir()})
+    rng, fit, seen = random.Random(8), fitted(session), set()
+    for _ in range(12):
+        view = random_view(rng, opened["data"]["model"], fit)
+        shown = pixels(ask(session, "frame", view).picture)
+        seen.add(shown.tobytes())
+        code = ask(session, "code", view).data["data"]
+
+        exec(code["python"], {})
+        assert np.array_equal(pixels("picture.png"), shown), code["python"]
+        Path("picture.png").unlink()
+        program, *arguments = shlex.split(code["command"])
+        assert (program, run(arguments)) == ("softcg", 0)
+        assert np.array_equal(pixels("picture.png"), shown), code["command"]
+    assert len(seen) >= 9
+
+
+def test_a_fitted_view_holds_the_whole_model_at_any_scale_and_place():
+    for scale, shift in [(1, 0), (1e-6, 0), (1e4, 0), (1, 5e6)]:
+        scene = cg.Scene()
+        scene.add(crane(), transform=cg.translation(shift, 0, 0) @ cg.scaling(scale))
+        session = session_for(scene)
+        rows = pixels(ask(session, "frame", fitted(session)).picture)[..., 3].any(axis=1)
+        assert np.flatnonzero(rows)[[0, -1]] == pytest.approx([0.14 * 48, 0.86 * 48], abs=1.5)
+
+
+def test_a_parallel_view_that_is_zoomed_in_cuts_nothing_off():
+    session = session_for(crane())
+    close = {"target": [0, 0, 0], "distance": 0.01, "azimuth": 0, "elevation": 0, "orthographic": True}
+    hit = ask(session, "pick", close, x=36, y=24).data["data"]["hit"]
+    assert hit["position"] == pytest.approx((0, 0, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize("output", ["color", "depth"])
+def test_a_draft_is_a_jpeg_over_the_colour_of_the_page(output):
+    session = session_for(crane())
+    draft = ask(session, "frame", fitted(session) | {"output": output}, matte=[40, 120, 200]).picture
+    assert Image.open(io.BytesIO(draft)).format == "JPEG"
+    assert pixels(draft)[0, 0].tolist() == pytest.approx((40, 120, 200), abs=3)
+    assert pixels(draft)[24, 36].tolist() != pytest.approx((40, 120, 200), abs=30)
+
+
+def test_a_page_cannot_name_a_file_as_its_background():
+    Image.new("RGB", (4, 4)).save("private.png")
+    session = session_for(crane())
+    view = fitted(session)
+    assert "background must be one of" in ask(session, "frame", view | {"background": "private.png"}).data["error"]
+    assert "matte" in ask(session, "frame", view, matte="private.png").data["error"]
+
+
+def test_nonsense_in_any_field_of_a_view_gets_a_plain_error():
+    session = session_for(crane())
+    view = session.exhibit.view.for_page() | fitted(session)
+    for name in View._fields:
+        for nonsense in ("nonsense", [[]], {"x": 1}, float("nan"), [999], {"999": 0}):
+            assert ask(session, "frame", view | {name: nonsense}).data.keys() == {"error"}, (name, nonsense)
+    assert "reload" in ask(session, "frame", view, model="another").data["error"]
+    assert "x must be" in ask(session, "pick", view, x=72, y=0).data["error"]
+    assert ask(session, "frame", view).picture
+
+
+@pytest.mark.parametrize("name", ["../a.obj", "/a.obj", "x/../../a.obj", "..\\a.obj", "c:a.obj", "a\0.obj", ""])
+def test_dropped_files_cannot_leave_their_folder(name):
+    assert "plain relative name" in dropped({name: TETRAHEDRON.encode()})[1]["error"]
+
+
+def test_a_dropped_model_reads_only_what_was_dropped(tmp_path):
+    (tmp_path / "private.mtl").write_text("newmtl m\nKd 0 1 0\n")
+    session, reply = dropped({"a.obj": f"mtllib {tmp_path}/private.mtl\nusemtl m\n{TETRAHEDRON}".encode()})
+    assert reply["warnings"][0].startswith("a.obj: ")
+    assert session.exhibit.scene[1].material.color == cg.Material().color
+
+
+def test_a_drop_with_no_model_says_so_and_a_robot_wins_over_its_parts():
+    assert "none of those files is a model" in dropped({"notes.txt": b"x"})[1]["error"]
+    assert "cannot keep" in dropped({"a.obj": b"x", "a.obj/b.obj": b"x"})[1]["error"]
+    _, reply = dropped({"a.obj": TETRAHEDRON.encode(), "robots/r.urdf": ROBOT.encode()})
+    assert reply["data"]["model"]["name"] == "r.urdf"
+
+
+def test_the_command_fits_the_view_and_names_its_mistakes(capsys):
+    Path("a.obj").write_text(TETRAHEDRON)
+    assert run(["view", "a.obj", "-o", "a.png", "--size", "40x30"]) == 0
+    exhibit = Exhibit(cg.load("a.obj"))
+    exhibit.apply(exhibit.fitted((40, 30)))
+    assert np.array_equal(pixels("a.png"), exhibit.draw((40, 30)).color)
+    for line, words in {"-o a.png": "MODEL", "a.obj --hide 9": "9", "a.obj --output dept": "depth"}.items():
+        assert run(["view", "--no-browser", *line.split()]) != 0
+        assert words in capsys.readouterr().err
+
+
+def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert run(["view"]) == 1
+    assert 'pip install ".[viewer]"' in capsys.readouterr().err
+
+
+def test_the_command_prints_its_address_opens_a_browser_and_stops_on_ctrl_c():
+    script = "import webbrowser, softcg.cli; webbrowser.open = lambda url: print(url, flush=True); softcg.cli.main()"
+    source = str(Path(cg.__file__).parents[1])
+    command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {source!r}); {script}", "view"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().split()[1]
+            assert process.stdout.readline().strip() == address
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as response:
+                assert b"softcg view" in response.read()
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.stderr.read().strip() == ""
+    assert process.returncode == -signal.SIGINT
