@@ -162,10 +162,15 @@ def test_each_setting_reaches_the_picture(show):
     viewer.expect_picture(method="raytrace", outputs="depth")
 
 
-def test_a_click_picks_and_names_stay_text(show):
+def test_a_click_explains_its_pixel_and_names_stay_text(show):
     viewer = show(crane())
     viewer.page.mouse.click(*viewer.place_of((0.6, 1.55, 0)))
-    expect(viewer.page.get_by_role("tabpanel", name="Pixel")).to_contain_text(MARKUP)
+    panel = viewer.page.get_by_role("tabpanel", name="Pixel")
+    expect(panel.get_by_role("row").filter(has_text="won:")).to_contain_text(MARKUP)
+    panel.get_by_text("The point in each space").click()
+    expect(panel.get_by_role("rowheader", name="clip").first).to_be_visible()
+    panel.get_by_text("The stages of the frame").click()
+    expect(panel.locator("details").last).to_contain_text("24")  # the triangles of two boxes
     viewer.press("Scene", "tab")
     expect(viewer.page.locator("[aria-current]")).to_contain_text(MARKUP)
     assert viewer.page.locator("img").count() == 0

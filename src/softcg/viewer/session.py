@@ -8,6 +8,9 @@ import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentError
+from softcg.explain.frame import explain_frame
+from softcg.explain.pixel import explain_pixel
+from softcg.explain.point import explain_point
 from softcg.formats.loading import READERS
 from softcg.images.writing import encode_image
 from softcg.viewer import recipes
@@ -26,9 +29,8 @@ class Session:
     def __init__(self, exhibit: Exhibit | None, upload_bytes: int) -> None:
         self._limits = {"side": MAX_FRAME_SIDE, "pixels": MAX_FRAME_PIXELS, "bytes": upload_bytes, "files": MAX_FILES}
         self.show(exhibit)
-        self.calls: dict[str, Call] = {
-            each.__name__: each for each in (self.describe, self.fit, self.frame, self.pick, self.save, self.code)
-        }
+        calls = self.describe, self.fit, self.frame, self.pick, self.stages, self.save, self.code
+        self.calls: dict[str, Call] = {each.__name__: each for each in calls}
         self.uploads = {"open": self.open}
 
     def show(self, exhibit: Exhibit | None) -> None:
@@ -68,11 +70,20 @@ class Session:
 
     def pick(self, request: Json) -> Reply:
         exhibit, size = self._posed(request)
-        x, y = (arguments.integer(name, request.get(name), 0, side - 1) for name, side in zip("xy", size, strict=True))
-        frame = exhibit.draw(size, outputs=("instance", "position"))
-        node_id = int(frame.instance[y, x])
-        hit = {"node": node_id, "position": frame.position[y, x].tolist()} if node_id else None
-        return Reply({"hit": hit})
+        pixel = [arguments.integer(name, request.get(name), 0) for name in "xy"]
+        view, camera = exhibit.view, exhibit.camera()
+        found = explain_pixel(exhibit.scene, pixel, camera, size, progress=False, **view.color_keywords())
+        reports, hit = {"pixel": found.report().as_json()}, None
+        if winner := found.winner:
+            hit = {"node": winner.instance, "position": winner.position.tolist()}
+            point = explain_point(exhibit.scene, winner.position, camera, size, time=view.time, clip=view.clip)
+            reports["point"] = point.report().as_json()
+        return Reply({"hit": hit, "reports": reports})
+
+    def stages(self, request: Json) -> Reply:
+        exhibit, size = self._posed(request)
+        found = explain_frame(exhibit.scene, exhibit.camera(), size, progress=False, **exhibit.view.color_keywords())
+        return Reply(found.report().as_json())
 
     def save(self, request: Json) -> Reply:
         exhibit, size = self._posed(request)

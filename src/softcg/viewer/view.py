@@ -52,12 +52,15 @@ class View(NamedTuple):
     clip: int | None = None
     time: float | None = None
 
-    def render_keywords(self) -> dict[str, Any]:
-        """What `render` must be told, besides the camera and the size."""
+    def color_keywords(self) -> dict[str, Any]:
+        """What `render` must be told, besides the camera, the size and the output."""
         changed = {name: getattr(self, name) for name in _OF_RENDER if getattr(self, name) != getattr(View(), name)}
         if self.method == "raytrace":
             changed["samples"] = self.samples  # its own default is another
-        return changed if self.output == "color" else {"outputs": self.output} | changed
+        return changed
+
+    def render_keywords(self) -> dict[str, Any]:
+        return ({} if self.output == "color" else {"outputs": self.output}) | self.color_keywords()
 
     def for_page(self) -> Json:
         return self._asdict() | {"hidden": sorted(self.hidden), "joints": {str(k): v for k, v in self.joints.items()}}

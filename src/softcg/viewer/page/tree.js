@@ -6,7 +6,7 @@ import { iconButton } from "./icons.js";
 const ROWS_AT_ONCE = 200;
 const UNFOLDED_ROWS = 40; // a scene with no more nodes starts with all of them in sight
 
-export const nameOf = (node) => node.name || `${node.kind} ${node.id}`;
+const nameOf = (node) => node.name || `${node.kind} ${node.id}`;
 
 export function treeTab(viewer) {
   const tab = element("div", { class: "tree" });

@@ -78,7 +78,7 @@ export class Viewer extends EventTarget {
       const [x, y] = [across, down].map((share, axis) => Math.floor(share * request.size[axis]));
       const { data } = await this.call("pick", { ...request, x, y });
       if (request.model !== this.model.id) return null;
-      this.picked = { x, y, ...data };
+      this.picked = data;
       if (request.view === this.view) this.stage.mark(across, down);
       this.announce("pick");
       return data.hit;
