@@ -22,11 +22,11 @@ SECONDS, ROUNDS = 4, 5
 # With the button down, moves the pointer at each refresh of the screen, and counts the refreshes that show a new
 # picture. The viewer shrinks its drafts when they are slow; those are counted apart.
 ORBIT = """async ([seconds, width, height]) => {
-    const canvas = document.querySelector("canvas"), context = canvas.getContext("2d");
+    const canvas = document.querySelector("canvas"), context = canvas.getContext("bitmaprenderer");
     let isNew = false, full = 0, shrunk = 0;
-    context.drawImage = function (...given) {
+    context.transferFromImageBitmap = function (bitmap) {
         isNew = true;
-        CanvasRenderingContext2D.prototype.drawImage.apply(this, given);
+        ImageBitmapRenderingContext.prototype.transferFromImageBitmap.call(this, bitmap);
     };
     const start = await new Promise(requestAnimationFrame);
     let now = start;

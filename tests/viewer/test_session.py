@@ -136,6 +136,15 @@ def test_a_parallel_view_that_is_zoomed_in_cuts_nothing_off():
     assert hit["position"] == pytest.approx((0, 0, 1), abs=1e-3)
 
 
+def test_a_picked_point_starts_in_the_space_of_its_node():
+    scene = cg.Scene()
+    scene.add(cg.modeling.Solid.box((2, 2, 2)), transform=cg.translation(5, 0, 0) @ cg.scaling(2))
+    ahead = {"target": [5, 0, 0], "distance": 20, "azimuth": 0, "elevation": 0}
+    report = ask(session_for(scene), "pick", ahead, size=[9, 9], x=4, y=4).data["data"]["reports"]["point"]
+    spaces = {row[0]: row[1] for row in report["tables"][0]["rows"]}
+    assert (spaces["model"], spaces["world"]) == ("(0, 0, 1, 1)", "(5, 0, 2, 1)")
+
+
 @pytest.mark.parametrize("output", ["color", "depth"])
 def test_a_draft_is_a_jpeg_over_the_colour_of_the_page(output):
     session = session_for(crane())

@@ -1,10 +1,12 @@
 """The widget's own module and Python, in Chromium, with a stand-in for the connection that a notebook gives them."""
 
 import base64
+import io
 import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 from viewer_scenes import MARKUP, TETRAHEDRON, crane
 
@@ -60,9 +62,9 @@ def test_the_widget_orbits_follows_python_and_opens_files(display):
     page.locator("canvas").press("ArrowLeft")
     expect(at_rest).to_be_visible()
     assert viewer.camera.position[0] > before[0]
-    assert (
-        page.locator("canvas").evaluate("c => c.getContext('2d').getImageData(c.width / 2, 170, 1, 1).data[3]") == 255
-    )
+    shown = Image.open(io.BytesIO(page.locator("canvas").screenshot()))
+    red, green = shown.getpixel((shown.width // 2, 170))[:2]
+    assert red > 2 * green  # the base
 
     scene[MARKUP].visible = False
     moved = viewer.camera.position

@@ -76,7 +76,12 @@ class Session:
         reports, hit = {"pixel": found.report().as_json()}, None
         if winner := found.winner:
             hit = {"node": winner.instance, "position": winner.position.tolist()}
-            point = explain_point(exhibit.scene, winner.position, camera, size, time=view.time, clip=view.clip)
+            world_from_model = exhibit.scene.at(view.time, view.clip)[winner.instance].world_from_model
+            # Least squares, because a node that is scaled flat has no inverse.
+            local = np.linalg.lstsq(world_from_model[:3, :3], winner.position - world_from_model[:3, 3])[0]
+            point = explain_point(
+                exhibit.scene, local, camera, size, node=winner.instance, time=view.time, clip=view.clip
+            )
             reports["point"] = point.report().as_json()
         return Reply({"hit": hit, "reports": reports})
 

@@ -7,7 +7,12 @@ export function codeDialog(viewer) {
   const listings = element("div");
   const heading = element("h2", {}, "Draw this picture again");
   const close = iconButton("close", "Close", () => dialog.close());
-  const dialog = element("dialog", { "aria-label": "Code" }, element("div", { class: "spread" }, heading, close), listings);
+  const dialog = element(
+    "dialog",
+    { "aria-label": "Code" },
+    element("div", { class: "spread" }, heading, close),
+    listings,
+  );
 
   function listing(title, kind, text) {
     const code = element("pre", { class: kind, tabindex: 0 }, text);

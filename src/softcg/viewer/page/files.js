@@ -37,7 +37,7 @@ async function collect(entry, files, most) {
     files.push([entry.fullPath.slice(1), await new Promise(entry.file.bind(entry))]);
   } else if (!entry.name.startsWith(".")) {
     const reader = entry.createReader();
-    for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length; ) {
+    for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length;) {
       for (const each of batch) await collect(each, files, most);
     }
   }

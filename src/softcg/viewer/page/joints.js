@@ -17,7 +17,12 @@ export function jointsTab(viewer) {
       input.value = value;
       reading.textContent = slides ? `${value.toFixed(3)} m` : `${((value * 180) / Math.PI).toFixed(1)}°`;
     });
-    return element("div", {}, element("div", { class: "spread" }, element("span", { title: name }, name), reading), input);
+    return element(
+      "div",
+      {},
+      element("div", { class: "spread" }, element("span", { title: name }, name), reading),
+      input,
+    );
   }
 
   let shown;

@@ -2,7 +2,9 @@
 
 const DEGREES_PER_HEIGHT = 260; // for a drag from the top of the picture to the bottom
 const CLICK_SLACK = 4; // pixels that a click may wander
-const KEY_DEGREES = 5, KEY_PIXELS = 24, KEY_ZOOM = 1.15;
+const KEY_DEGREES = 5,
+  KEY_PIXELS = 24,
+  KEY_ZOOM = 1.15;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export function navigate(viewer) {
@@ -91,7 +93,11 @@ export function navigate(viewer) {
   on("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const arrow = ARROWS[event.key];
-    if (arrow && event.shiftKey) slide([0, 0], arrow.map((step) => step * KEY_PIXELS));
+    if (arrow && event.shiftKey)
+      slide(
+        [0, 0],
+        arrow.map((step) => step * KEY_PIXELS),
+      );
     else if (arrow) orbit(...arrow.map((step) => step * KEY_DEGREES));
     else if (event.key === "+" || event.key === "=") slide([0, 0], [0, 0], KEY_ZOOM);
     else if (event.key === "-") slide([0, 0], [0, 0], 1 / KEY_ZOOM);

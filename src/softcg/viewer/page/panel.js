@@ -7,7 +7,12 @@ import { settingsTab } from "./settings.js";
 import { treeTab } from "./tree.js";
 
 export function panel(viewer) {
-  const tabs = { Picture: settingsTab(viewer), Scene: treeTab(viewer), Joints: jointsTab(viewer), Pixel: pixelTab(viewer) };
+  const tabs = {
+    Picture: settingsTab(viewer),
+    Scene: treeTab(viewer),
+    Joints: jointsTab(viewer),
+    Pixel: pixelTab(viewer),
+  };
   const buttons = {};
   let current;
 

@@ -4,7 +4,7 @@ import { element } from "./shared/dom.js";
 
 export function settingsTab(viewer) {
   const tab = element("div", { class: "settings" });
-  let updates = [];
+  let updates, shown;
 
   const row = (label, control) => element("div", { class: "row" }, element("span", {}, label), control);
   const group = (title, ...rows) => element("section", {}, element("h3", {}, title), ...rows);
@@ -13,7 +13,9 @@ export function settingsTab(viewer) {
   function segmented(label, name, options, { isOff = () => false, choose = (c) => viewer.change(c) } = {}) {
     const buttons = options.map(([text, value]) => {
       const button = element("button", { onclick: () => choose({ [name]: value }) }, text);
-      updates.push((view) => Object.assign(button, { ariaPressed: view[name] === value, disabled: isOff(view, value) }));
+      updates.push((view) =>
+        Object.assign(button, { ariaPressed: view[name] === value, disabled: isOff(view, value) }),
+      );
       return button;
     });
     return row(label, element("div", { class: "segmented", role: "group", "aria-label": label }, buttons));
@@ -21,7 +23,11 @@ export function settingsTab(viewer) {
 
   function menu(label, name, options) {
     const onchange = () => viewer.change({ [name]: options[select.selectedIndex][1] });
-    const select = element("select", { "aria-label": label, onchange }, options.map(([text]) => new Option(text)));
+    const select = element(
+      "select",
+      { "aria-label": label, onchange },
+      options.map(([text]) => new Option(text)),
+    );
     updates.push((view) => (select.selectedIndex = options.findIndex(([, value]) => value === view[name])));
     return row(label, select);
   }
@@ -37,14 +43,26 @@ export function settingsTab(viewer) {
     const { entries } = Object;
     const isUnlit = (view) => view.shading === "unlit";
     const ownCameras = cameras.map((name, index) => [name || `Camera ${index}`, index]);
-    updates = [];
+    [updates, shown] = [[], null];
     tab.replaceChildren(
       group(
         "Render",
         segmented("Method", "method", entries({ "Z-buffer": "zbuffer", Rays: "raytrace", Painter: "painter" })),
-        menu("Shading", "shading", entries({ "Physically based": "pbr", Phong: "phong", Gouraud: "gouraud", Flat: "flat", Unlit: "unlit" })),
-        menu("Output", "output", outputs.map((name) => [name, name])),
-        segmented("Samples", "samples", [1, 4, 16].map((count) => [String(count), count])),
+        menu(
+          "Shading",
+          "shading",
+          entries({ "Physically based": "pbr", Phong: "phong", Gouraud: "gouraud", Flat: "flat", Unlit: "unlit" }),
+        ),
+        menu(
+          "Output",
+          "output",
+          outputs.map((name) => [name, name]),
+        ),
+        segmented(
+          "Samples",
+          "samples",
+          [1, 4, 16].map((count) => [String(count), count]),
+        ),
       ),
       group(
         "Faces",
@@ -58,7 +76,11 @@ export function settingsTab(viewer) {
         toggle("Shadows", "shadows", isUnlit),
         toggle("Shadow on the ground", "ground"),
         toggle("Ambient occlusion", "ambient_occlusion", isUnlit),
-        menu("Background", "background", entries({ Transparent: null, White: "white", Black: "black", Environment: "environment" })),
+        menu(
+          "Background",
+          "background",
+          entries({ Transparent: null, White: "white", Black: "black", Environment: "environment" }),
+        ),
       ),
       group(
         "Camera",
@@ -70,6 +92,12 @@ export function settingsTab(viewer) {
       ),
     );
   });
-  viewer.addEventListener("view", () => updates.forEach((update) => update(viewer.view)));
+  viewer.addEventListener("view", () => {
+    // Touching the controls at each step of a drag would have the browser lay them out again.
+    const { target, distance, azimuth, elevation, time, joints, ...settings } = viewer.view;
+    if (JSON.stringify(settings) === shown) return;
+    shown = JSON.stringify(settings);
+    updates.forEach((update) => update(viewer.view));
+  });
   return tab;
 }

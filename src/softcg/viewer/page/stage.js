@@ -1,14 +1,15 @@
 // The picture: drafts while the view moves, and the real thing once it rests.
 
 import { element } from "./shared/dom.js";
-import { Frames, paint } from "./shared/frames.js";
+import { Frames } from "./shared/frames.js";
 import { iconButton } from "./icons.js";
 
 const REST_MS = 160;
 // Python cannot be interrupted, so a slow picture waits for a longer pause: half of its own time, up to this.
 const LONGEST_REST_MS = 900;
 // Drafts shrink when they take longer than the first of these, and grow back when they beat the second.
-const SLOW_DRAFT_MS = 60, QUICK_DRAFT_MS = 30;
+const SLOW_DRAFT_MS = 60,
+  QUICK_DRAFT_MS = 30;
 const LEAST_DRAFT_SCALE = 0.2;
 const NOTICEABLE_MS = 400;
 
@@ -33,7 +34,11 @@ export class Stage {
       role: "application",
       "aria-label": "The model. Arrow keys orbit, with Shift they pan, plus and minus zoom, F fits, and Enter picks.",
     });
-    const tools = element("div", { class: "tools" }, iconButton("fit", "Fit the view (F)", () => viewer.fit()));
+    const tools = element(
+      "div",
+      { class: "tools" },
+      iconButton("fit", "Fit the view (F)", () => viewer.fit()),
+    );
     const overlays = [this.#marker, this.#compass, tools, this.#status, this.#remark];
     this.element = element("main", { class: "stage" }, this.canvas, overlays);
     this.#frames = new Frames({
@@ -60,10 +65,13 @@ export class Stage {
     const { view } = this.#viewer;
     if (!view?.target || !view.distance || !this.element.clientWidth) return;
     clearTimeout(this.#timer);
-    this.#marker.hidden = true;
-    this.element.ariaBusy = true;
+    this.#marker.hidden ||= true;
+    if (this.element.ariaBusy !== "true") this.element.ariaBusy = true;
     if (moving || view.method === "raytrace" || this.#finalMs > 2 * REST_MS) {
-      const matte = getComputedStyle(this.element).backgroundColor.match(/[\d.]+/g).slice(0, 3).map(Number);
+      const matte = getComputedStyle(this.element)
+        .backgroundColor.match(/[\d.]+/g)
+        .slice(0, 3)
+        .map(Number);
       this.#frames.request(this.#viewer.request({ size: this.size(this.#draftScale), matte }));
     } else {
       this.#frames.request(this.#viewer.request());
@@ -92,10 +100,10 @@ export class Stage {
 
   #show({ data, bitmap, warnings }, request) {
     if (request.model !== this.#viewer.model.id) return;
-    paint(this.canvas, bitmap);
     this.axes = data;
     this.#turnCompass();
     this.#status.value = `${bitmap.width} × ${bitmap.height} · ${Math.round(data.milliseconds)} ms`;
+    this.#paint(bitmap);
     if (request.matte) {
       this.#adaptDrafts(data.milliseconds);
       this.#say("");
@@ -114,12 +122,20 @@ export class Stage {
 
   #fail(error) {
     if (this.#frames.busy) return;
-    this.canvas.getContext("2d").clearRect(0, 0, this.canvas.width, this.canvas.height);
+    this.#paint(null);
     this.#say(error.message);
     this.element.ariaBusy = false;
   }
 
+  /** The canvas takes the bitmap over, with no copy. */
+  #paint(bitmap) {
+    if (bitmap && this.canvas.width !== bitmap.width) this.canvas.width = bitmap.width;
+    if (bitmap && this.canvas.height !== bitmap.height) this.canvas.height = bitmap.height;
+    this.canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
+  }
+
   #say(text) {
+    if (text === this.#remark.textContent) return;
     this.#remark.textContent = text;
     this.#remark.hidden = !text;
   }
@@ -135,7 +151,23 @@ export class Stage {
 
   #buildCompass() {
     // The azimuth and elevation from which each axis points at the eye, for each choice of up.
-    const views = { x: [[0, 90], [-90, 0], [0, 0]], y: [[90, 0], [0, 90], [0, 0]], z: [[90, 0], [180, 0], [0, 90]] };
+    const views = {
+      x: [
+        [0, 90],
+        [-90, 0],
+        [0, 0],
+      ],
+      y: [
+        [90, 0],
+        [0, 90],
+        [0, 0],
+      ],
+      z: [
+        [90, 0],
+        [180, 0],
+        [0, 90],
+      ],
+    };
     [..."XYZ"].forEach((name, axis) => {
       const onclick = () => {
         const [azimuth, elevation] = views[this.#viewer.view.up][axis];

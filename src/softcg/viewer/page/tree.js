@@ -25,7 +25,11 @@ export function treeTab(viewer) {
     const slots = [];
     for (let start = 0; start < nodes.length; start += ROWS_AT_ONCE) {
       const label = `${start + 1} to ${Math.min(start + ROWS_AT_ONCE, nodes.length)}…`;
-      const slot = element("li", {}, element("button", { class: "quiet muted", onclick: () => fill(start, slot) }, label));
+      const slot = element(
+        "li",
+        {},
+        element("button", { class: "quiet muted", onclick: () => fill(start, slot) }, label),
+      );
       slots.push(items.appendChild(slot));
     }
     const reach = (index) => {
@@ -49,7 +53,12 @@ export function treeTab(viewer) {
     const box = element("input", { type: "checkbox", checked: !viewer.view.hidden.includes(node.id), onchange });
     const fold = iconButton("unfold", "Unfold", () => unfold(node.id, fold.ariaExpanded !== "true"));
     fold.disabled = !below.has(node.id);
-    const label = element("label", { title: `${nameOf(node)} (id ${node.id})` }, box, element("span", {}, nameOf(node)));
+    const label = element(
+      "label",
+      { title: `${nameOf(node)} (id ${node.id})` },
+      box,
+      element("span", {}, nameOf(node)),
+    );
     const count = node.triangles > 0 && element("span", { class: "number muted" }, node.triangles.toLocaleString("en"));
     const item = element("li", {}, element("div", { class: "node" }, fold, label, count));
     rows.set(node.id, item);

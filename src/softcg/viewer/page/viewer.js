@@ -42,7 +42,14 @@ export class Viewer extends EventTarget {
       const most = this.limits.bytes - 2 ** 20; // the rest is for the names
       if (bytes > most) throw new Error(`At most ${most / 2 ** 20} MB can be dropped. Give softcg the path instead.`);
       const listing = files.map(([name, file]) => [name, file.size]);
-      const reply = await this.stage.during("Opening…", this.call("open", { files: listing }, files.map(([, f]) => f)));
+      const reply = await this.stage.during(
+        "Opening…",
+        this.call(
+          "open",
+          { files: listing },
+          files.map(([, f]) => f),
+        ),
+      );
       this.notices.clear();
       await this.#show(reply);
     });

@@ -2,7 +2,8 @@
 
 /** Runs a call on the server. Resolves to {data, warnings, picture}, of which `picture` is a Blob or null. */
 export async function call(name, request = {}, files = []) {
-  const body = new Blob([JSON.stringify(request), "\n", ...files]);
+  const line = `${JSON.stringify(request)}\n`;
+  const body = files.length ? new Blob([line, ...files]) : line; // a Blob takes a detour through another process
   const response = await fetch(`call/${name}`, { method: "POST", body }).catch(() => {
     throw new Error("softcg does not answer. Is the command still running?");
   });

@@ -1,6 +1,6 @@
 // Building the page from nodes. Strings only ever become text, so a name from a model file cannot become markup.
 
-/** element("button", {class: "primary", onclick}, "Save"). Attributes and children that are null or false are left out. */
+/** element("button", {class: "primary", onclick}, "Save"). Whatever is null or false is left out. */
 export function element(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
