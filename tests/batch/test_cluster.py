@@ -17,24 +17,25 @@ SETTINGS = {"views": 2, "size": 48, "outputs": ("color", "depth")}
 
 @pytest.fixture
 def cluster(armed, start, wait_until):
-    """The address of a scheduler that has two workers."""
+    """The address of a scheduler that has two workers, and its process."""
     pytest.importorskip("distributed")
     here = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     common = (*here, "--scheduler-file", "scheduler.json")
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    start("-m", "dask", "scheduler", "--port", "0", *common, **quiet)
+    scheduler = start("-m", "dask", "scheduler", "--port", "0", *common, **quiet)
     for _ in range(2):
         start("-m", "dask", "worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".", *common, **quiet)
     wait_until(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"), 60)
-    return json.loads(Path("scheduler.json").read_text())["address"]
+    return json.loads(Path("scheduler.json").read_text())["address"], scheduler
 
 
 def test_a_cluster_that_loses_a_worker_midway_makes_the_same_bytes(
     cluster, wedges, armed, hung_worker, wait_until, wait_for_the_end_of, contents, in_process
 ):
+    import dask
     import distributed
 
-    address = cluster
+    address, scheduler = cluster
     wedges(*(f"models/{number}.obj" for number in range(6)), "models/hang.obj", "models/z.obj", "other/crash.obj")
     Path("other/armed").touch()
     entries = []
@@ -58,6 +59,13 @@ def test_a_cluster_that_loses_a_worker_midway_makes_the_same_bytes(
         assert len(client.nthreads()) == 1  # the crash took no Dask worker with it
         assert cg.render_batch("models/0.obj", "more", scheduler=client, views=1, size=8).rendered == 1
         wait_until(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)), 20)
+
+    armed.touch()
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "5s"})  # or it tries again for 30
+    with impatient, pytest.raises(cg.Error, match="the cluster failed"):
+        cg.render_batch(
+            ["models/0.obj", "models/hang.obj"], "cut", scheduler=address, on_model=lambda _: scheduler.kill(), views=1
+        )
 
 
 def test_a_bad_address_is_refused_before_the_folder_is_made(wedges):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from pathlib import Path
 
 import cv2
@@ -163,3 +164,11 @@ def test_placing_a_model_that_has_lamps_does_not_change_its_looks():
 
 def test_placing_a_skinned_model_in_motion_does_not_change_its_looks(corpus):
     assert looks_the_same_when_placed(next(corpus.glob("gltf/Fox/**/*.gl*")), time=0.3, clip="Run", azimuth=90)
+
+
+def test_the_manuals_samples_run():
+    root, made = Path(__file__).parents[2], {}
+    Path("examples").symlink_to(root / "examples")
+    for sample in re.findall(r"```python\n(.*?)```", (root / "docs/datasets.md").read_text(), re.DOTALL):
+        exec(sample, made)
+    assert 0.4 < np.abs(made["points"]).max() < 0.5001  # the unit box

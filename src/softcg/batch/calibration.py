@@ -29,7 +29,7 @@ def calibrated_camera(
         raise ArgumentError(
             f"the camera model {model!r} is not supported; these are: {', '.join(_PINHOLES + _FISHEYES)}"
         )
-    K = [
+    K: list[list[float]] = [
         [numbers["fl_x"], numbers.get("skew", 0.0), numbers["cx"] - HALF_PIXEL],
         [0, numbers["fl_y"], numbers["cy"] - HALF_PIXEL],
         [0, 0, 1],

@@ -7,6 +7,7 @@ import time
 import warnings
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -80,14 +81,14 @@ def rehearse(plan: Plan) -> None:
     scene.add(triangle)
     scene.add(triangle, Material((1, 1, 1, 0.5)), translation(0, 0, 0.5))
     scene.add(Mesh([(0, 0, 1)]))
-    options = {**plan.options, "time": None, "clip": None, "samples": 4, "progress": False, "outputs": outputs}
+    options: dict[str, Any] = {**plan.options, "time": None, "clip": None, "samples": 4, "outputs": outputs}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SoftcgWarning)
         decode_each_kind_of_stream()
-        render(scene, size=16, **options)
+        render(scene, size=16, progress=False, **options)
         if not isinstance(plan.views, Orbit):
             for view in {view.camera.kind: view for view in plan.views}.values():
-                render(scene, view.camera, view.size, **options)
+                render(scene, view.camera, view.size, progress=False, **options)
 
 
 class Files:
@@ -147,7 +148,7 @@ def _save_pictures(
     pixels = max(width * height for _, (width, height), _ in views)
     step = max(1, min(4 * threads, _PIXELS_AT_ONCE // pixels))
     outputs = [each.output for each in plan.encodings]
-    options = {**plan.options, "outputs": outputs, "threads": threads, "progress": False}
+    options: dict[str, Any] = {**plan.options, "outputs": outputs, "threads": threads, "progress": False}
     for first in range(0, len(views), step):
         frames = render_views(scene, [view.camera for view in views[first : first + step]], plan.size, **options)
         work = partial(save, frames, first)

@@ -45,7 +45,8 @@ class Ledger:
         return self._models("SELECT name, path FROM models ORDER BY name")
 
     def add_waiting(self, model: Model, failed_before: bool) -> None:
-        self._tables.execute("INSERT INTO waiting VALUES (?, ?, ?)", (failed_before, *map(os.fsencode, model)))
+        row = failed_before, os.fsencode(model.name), os.fsencode(model.path)
+        self._tables.execute("INSERT INTO waiting VALUES (?, ?, ?)", row)
 
     def waiting(self) -> Iterator[Model]:
         """Those that failed before come last: they may well hang again."""
