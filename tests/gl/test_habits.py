@@ -22,7 +22,7 @@ EXPRESSIONS = [
     "glGenTextures(1)",
     "glGenTextures(3)",
     "glGenBuffers(1)",
-    "glGenLists(2)",
+    "glIsList(glGenLists(2) + 1)",
     "glGenTextures(1, name := GLuint()), name.value",
     "glTranslate(1, 2, 3), glRotate(30, 0, 1, 0), glScale(1, 2, 3), glGetFloatv(GL_MODELVIEW_MATRIX)",
     "glLoadMatrixf(np.arange(16).reshape(4, 4)), glGetDouble(GL_MODELVIEW_MATRIX)",
