@@ -24,6 +24,7 @@ class Case(NamedTuple):
     camera: Callable[[int], cg.Camera] = camera_at
     options: Mapping[str, object] = MappingProxyType({"shading": "phong", "samples": 1})
     moving: int = 0  # how many nodes move in each frame
+    agreeing: float = 0.99  # the share of the pixels that either side drew on which the two must agree
 
 
 def torus(around: int, across: int) -> cg.Mesh:
@@ -132,6 +133,7 @@ CASES = [
         bottle,
         bottle_camera,
         {"shading": "pbr", "samples": 4, "anisotropy": 1, "background": "black"},
+        agreeing=0.98,  # the two place their samples differently, which shows along the outline
     ),
     Case("5,000 nodes, 100 of them moving, 1280x720", HD, crowd, moving=100),
     Case(
@@ -146,5 +148,6 @@ CASES = [
         building,
         indoor_camera,
         {"shading": "phong", "samples": 1, "shadows": True},
+        agreeing=0.98,  # the two shadow maps have different texels
     ),
 ]

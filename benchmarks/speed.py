@@ -13,8 +13,7 @@ from scenes import CASES, Case, moves
 import softcg as cg
 
 WARM_UP_FRAMES = 3
-# Pictures agree if this share of the pixels that either side drew is within this many levels of 255.
-AGREEING_SHARE, LEVELS = 0.99, 4
+LEVELS = 4  # of 255: how close pixels must be to agree
 
 
 def agreement(ours: list[np.ndarray], theirs: list[np.ndarray]) -> float:
@@ -57,15 +56,15 @@ def main() -> None:
     context = open_context()
     print(f"{context.info['GL_RENDERER']}, {context.info['GL_VERSION']}\n")
     print("| Scene | llvmpipe, ms | softcg, ms | Ratio | Pixels that agree |\n| --- | --- | --- | --- | --- |")
-    ratios, shares = [], []
+    ratios, disagreeing = [], []
     for case in [CASES[row - 1] for row in options.rows] or CASES:
         theirs, ours, share = compare(context, case, options.frames, clock)
         ratios.append(theirs / ours)
-        shares.append(share)
+        disagreeing += [case.name] * (share < case.agreeing)
         print(f"| {case.name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.1f}x | {share:.2%} |", flush=True)
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}x")
-    if min(shares) < AGREEING_SHARE:
-        sys.exit("The pictures differ, so the times are not comparable.")
+    if disagreeing:
+        sys.exit(f"The pictures differ, so the times are not comparable: {'; '.join(disagreeing)}")
 
 
 if __name__ == "__main__":
