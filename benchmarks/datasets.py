@@ -25,7 +25,8 @@ from softcg.kernel import pool
 
 MODELS = ("WaterBottle", "SheenChair", "Fox", "LightsPunctualLamp", "NormalTangentTest")
 VIEWS, SIZE, FOV_Y, OUTPUTS = 24, (640, 480), 30, ("color", "depth", "instance")
-LEAST_OVERLAP = 0.97  # of the two sides' masks: intersection over union
+LIKE_THE_PEER = {"samples": 4, "cull": "none"}
+LEAST_OVERLAP = 0.97  # of what the two sides drew: intersection over union
 
 
 def timed(function, *arguments, **options) -> float:
@@ -48,23 +49,24 @@ class Peer:
 
 
 def compare(peer: Peer, model: Path, rounds: int, folder: Path) -> tuple[list[float], float]:
-    """Median seconds of pyrender and of softcg, in memory and then with files; and the overlap of their masks."""
+    """Median seconds of pyrender and of softcg, in memory and then with files; and the overlap of what they drew."""
     scene = cg.load(model)
     cameras = check_orbit(VIEWS, fov_y=FOV_Y).cameras(scene.points(), scene.up, SIZE, 0, model.name)
     distance = float(np.linalg.norm(cameras[0].position - scene.bounds.mean(axis=0)))
-    plan = check_plan(cameras, outputs=OUTPUTS)
+    plan = check_plan(cameras, outputs=OUTPUTS, **LIKE_THE_PEER)
 
     times = [
         (
             peer.seconds(model, cameras, distance),
-            timed(cg.render_views, scene, cameras, outputs=OUTPUTS, samples=4),
+            timed(cg.render_views, scene, cameras, outputs=OUTPUTS, **LIKE_THE_PEER),
             peer.seconds(model, cameras, distance, folder),
             timed(write_views, scene, model.name, plan, pool.usable_cpus(), Files(folder / "timed")),
         )
         for _ in range(1 + rounds)  # the first sends textures to the driver, and compiles shaders
     ]
+    # By depth, because pyrender's pass for masks drops back faces whatever it is told.
     masks = [
-        [np.load(each / f"instance_{view:03}.npy") > 0 for each in (folder, folder / "timed")] for view in range(VIEWS)
+        [np.load(each / f"depth_{view:03}.npy") > 0 for each in (folder, folder / "timed")] for view in range(VIEWS)
     ]
     overlap = sum(np.sum(a & b) for a, b in masks) / sum(np.sum(a | b) for a, b in masks)
     return [statistics.median(column) for column in zip(*times[1:], strict=True)], overlap
