@@ -58,8 +58,9 @@ def _draw_with_every_feature() -> None:
     draw(scene, size=16)
     explain_frame(scene, size=16)
     tile = Mesh(triangle.vertices, triangle.faces, uvs=triangle.vertices[:, :2])
-    scene.add(tile, Material(texture=np.ones((1, 1))), translation(0, 0, 2))
-    explain_pixel(scene, (0, 0), Camera.look_at((0.3, 0.3, 3), (0.3, 0.3, 0)), size=1)
+    textured = Scene()
+    textured.add(tile, Material(texture=np.ones((1, 1))))
+    explain_pixel(textured, (0, 0), Camera.look_at((0.3, 0.3, 1), (0.3, 0.3, 0)), size=1)
 
 
 def _draw_behind_a_wall() -> None:

@@ -137,9 +137,9 @@ def without_depth_test(draws: DrawList) -> DrawList:
 
 
 def least_seconds(work: Callable[[], object]) -> float:
-    """The best of up to five runs, or of as many as start within half a second."""
+    """The best of up to three runs, or of as many as start within half a second."""
     seconds: list[float] = []
-    while len(seconds) < 5 and sum(seconds) < 0.5:
+    while len(seconds) < 3 and sum(seconds) < 0.5:
         start = perf_counter()
         work()
         seconds.append(perf_counter() - start)
