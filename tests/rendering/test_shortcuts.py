@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 from scenes import building, indoor_camera
-from shapes import assert_same_frames, corner_camera, levels_apart, noise, scene_of, soup, sphere
+from shapes import (
+    assert_same_frames,
+    at_pixels,
+    corner_camera,
+    levels_apart,
+    noise,
+    pixel_camera,
+    scene_of,
+    soup,
+    sphere,
+)
 
 import softcg as cg
 from softcg.raster import hidden
@@ -54,3 +64,9 @@ def test_shading_in_float32_is_that_in_float64():
     )
     quick, exact = (cg.render(scene_of(each, material), corner_camera((200, 150))).color for each in (ball, vast))
     assert np.percentile(levels_apart(quick, exact), 99.9) <= 1
+
+
+def test_a_sliver_that_slips_between_the_samples_is_warned_of():
+    sliver = cg.Mesh(at_pixels([(1.2, 0.7), (6.2, 5.7), (6.1, 5.7)]), [(0, 1, 2)])
+    with pytest.warns(cg.SoftcgWarning, match="the picture is empty"):
+        cg.render(sliver, pixel_camera((8, 8)), samples=1)

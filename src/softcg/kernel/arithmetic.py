@@ -129,8 +129,7 @@ def lane_bits(mask: Mask) -> int:
 
 @formula
 def mask_from_bits(bits: int) -> Mask:
-    low_bits = Writing.builder.trunc(scalar_as(bits, types.int64), ir.IntType(LANES))
-    return Mask(Writing.builder.bitcast(low_bits, Mask.vector))
+    return (Ints.of(bits) & (Ints.of(1) << lane_index())) != 0
 
 
 @formula

@@ -188,6 +188,13 @@ def load_expanded(array: Array, start: int, mask: Mask) -> Any:
 
 
 @formula
+def prefetch(array: Array, index: int) -> None:
+    """Start bringing an element into the cache. Any index is harmless."""
+    pointer = Writing.builder.bitcast(_address(array, _index(index), 0), cgutils.voidptr_t)
+    call("llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(3), INT32(1))
+
+
+@formula
 def claim(counters: Array, index: int, amount: int) -> int:
     """Add to an int64 counter that threads share, and return what it was."""
     pointer = _address(counters, _index(index), 1)

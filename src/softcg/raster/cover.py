@@ -30,12 +30,13 @@ from softcg.kernel.arithmetic import (
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats, Ints, Mask
-from softcg.kernel.memory import store
+from softcg.kernel.memory import prefetch, store
 from softcg.kernel.spans import aligned
 from softcg.raster.bin import (
     LIVE,
     NEXT,
     PACKET,
+    PACKET_ROWS,
     TILE,
     Bins,
     Box,
@@ -126,12 +127,17 @@ def cover_range(
     state: Any,
 ) -> None:
     """Set up a tile's triangles of whole draws in order, and call consume(buffers, lane, samples, state) for each."""
-    cover_packets(bins, tile, pattern, (first_id, end_id), buffers, _leave_all, consume, state)
+    cover_packets(bins, tile, pattern, (first_id, end_id), buffers, consume, state, _pick_none, _sweep_none)
 
 
 @inline
-def _leave_all(triangles: ScreenTriangle, ids: Ints, pixels: Box, live: int, pattern: Any, buffers: Any) -> int:
-    return live
+def _pick_none(triangles: ScreenTriangle, pixels: Box, live: int, samples: int) -> int:
+    return 0
+
+
+@inline
+def _sweep_none(triangles: ScreenTriangle, ids: Ints, pixels: Box, picked: int, pattern: Any, buffers: Any) -> None:
+    pass
 
 
 @inline
@@ -141,30 +147,39 @@ def cover_packets(
     pattern: NDArray[np.int32],
     id_range: tuple[int, int],
     buffers: TileBuffers,
-    shortcut: Any,
     consume: Any,
     state: Any,
+    pick: Any,
+    sweep: Any,
 ) -> None:
-    """`shortcut` sees each packet first, and returns the lanes that it leaves for `consume`."""
+    """The lanes of a packet that `pick` returns go to `sweep`, all at once, after `consume` has had the others."""
     (first_id, end_id), samples = id_range, len(pattern)
     left, top = tile % bins.tiles_across * TILE, tile // bins.tiles_across * TILE
     last_column, last_row = min(TILE, bins.width - left) - 1, min(TILE, bins.height - top) - 1
     for slice_index in range(len(bins.first_entry)):
         entry = bins.first_entry[slice_index, tile]
         while entry >= 0:
+            following = bins.entries[entry, NEXT]
+            if following >= 0:
+                prefetch(bins.entries, 3 * bins.entries[following, NEXT])
+                for row in range(PACKET_ROWS):
+                    prefetch(bins.packets, (bins.entries[following, PACKET] * PACKET_ROWS + row) * LANES)
             triangles, ids = load_packet(bins.packets[bins.entries[entry, PACKET]])
             if lane(ids, 0) >= end_id:
                 return
             if lane(ids, 0) >= first_id:
                 triangles = _relative_to(triangles, left, top)
                 pixels = pixels_within(subpixel_box(triangles), sample_reach(samples), last_column, last_row)
-                live = shortcut(triangles, ids, pixels, int(bins.entries[entry, LIVE]), pattern, buffers)
+                picked = pick(triangles, pixels, int(bins.entries[entry, LIVE]), samples)
+                live = bins.entries[entry, LIVE] & ~picked
                 if live:
                     live &= _set_up(triangles, ids, pixels, pattern, buffers)
                 while live:
                     consume(buffers, lowest_bit(live), samples, state)
                     live &= live - 1
-            entry = bins.entries[entry, NEXT]
+                if picked:
+                    sweep(triangles, ids, pixels, picked, pattern, buffers)
+            entry = following
 
 
 @formula

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from softcg.kernel.arithmetic import lowest_bit, maximum, to_floats, to_ints, where
 from softcg.kernel.compiler import inline
-from softcg.kernel.lanes import LANES, Floats, Ints, Mask
+from softcg.kernel.lanes import LANES, Ints
 from softcg.kernel.memory import load, store, update
 from softcg.raster import cover
 from softcg.raster.bin import Bins
 from softcg.raster.cover import AT_SAMPLE, BLOCK, BLOCKS_ACROSS, STEP_X, STEP_Y, TileBuffers, block_pixels
-from softcg.raster.specks import cover_specks
+from softcg.raster.specks import cover_specks, pick_specks
 
 
 class _Edge(NamedTuple):
@@ -25,7 +25,7 @@ class _Edge(NamedTuple):
 
 @inline
 def cover_opaque(bins: Bins, tile: int, pattern: NDArray[np.int32], end_id: int, buffers: TileBuffers) -> None:
-    cover.cover_packets(bins, tile, pattern, (0, end_id), buffers, cover_specks, _keep_nearest, None)
+    cover.cover_packets(bins, tile, pattern, (0, end_id), buffers, _keep_nearest, None, pick_specks, cover_specks)
 
 
 @inline
@@ -61,13 +61,7 @@ def _cover_triangle(buffers: TileBuffers, which: int, samples: int) -> None:
                     signs |= _value(third, column, row, edges[2, AT_SAMPLE + sample, which])
                     nearness = where(signs < 0, -np.inf, nearness)
                 store(buffers.nearness, at, maximum(nearness, before))
-                update(buffers.ids, at, _wins(nearness, before, own_id, load(buffers.ids, at)), own_id)
-
-
-@inline
-def _wins(nearness: Floats, before: Floats, own_id: Ints, before_id: Ints) -> Mask:
-    """Specks go first, so ids do not quite come in order."""
-    return (nearness > before) | ((nearness == before) & (own_id < before_id))
+                update(buffers.ids, at, nearness > before, own_id)
 
 
 @inline

@@ -21,7 +21,7 @@ ID, SAMPLES, NEXT, ORDER = range(4)
 # The rows of `floats`. ADDED and THROUGH are three each; see `Shaded`. Only see-through fragments have the rest.
 X, Y, ADDED, THROUGH, NEARNESS, SLOPE_X, SLOPE_Y, KEY = 0, 1, 2, 5, 8, 9, 10, 11
 # The entries of `counts`. Opaque fragments come first. MOST_NEEDED above the capacity means "draw again".
-OPAQUE_COUNT, COUNT, LAYERS, MOST_NEEDED = range(4)
+OPAQUE_COUNT, COUNT, LAYERS, MOST_NEEDED, COVERED_ANY = range(5)
 
 OPAQUE_CAPACITY = TILE * TILE * MOST_SAMPLES
 

@@ -13,10 +13,10 @@ from softcg.kernel.linking import UNLINKED, link
 from softcg.kernel.pool import run_together
 from softcg.kernel.spans import aligned
 from softcg.raster import hidden, hits, resolve, see_through
-from softcg.raster.bin import PACKET_ROWS, PACKETS, PAGE, TILE, Bins
+from softcg.raster.bin import PACKET_ROWS, PAGE, TILE, Bins
 from softcg.raster.cover import TileBuffers, tile_buffers
 from softcg.raster.exchange import exchange_fragments
-from softcg.raster.fragments import MOST_NEEDED, FragmentList, fragment_list
+from softcg.raster.fragments import COVERED_ANY, MOST_NEEDED, FragmentList, fragment_list
 from softcg.raster.geometry import GeometryScratch, Options, bin_slices, geometry_scratch
 from softcg.raster.job import Exchange, Job, Style, Targets
 from softcg.raster.measure import ROWS_PER_TASK, Places, measure_rows
@@ -52,6 +52,7 @@ class Rasteriser:
 
     def __init__(self) -> None:
         self.threads = 1
+        self.covered_anything = False  # in the last `draw`
         self._scene: Any = None
         self._memory: list[_ThreadMemory] = []
         self._packets = aligned((16 * PAGE, PACKET_ROWS, LANES), np.int32)
@@ -118,10 +119,6 @@ class Rasteriser:
             if not self._make_room(*used.tolist()):
                 return
 
-    @property
-    def binned_anything(self) -> bool:
-        return bool(self._bins.used[PACKETS])
-
     def draw(
         self, style: Style, targets: Targets, lighting: Lighting = NO_LIGHTING, exchange: Exchange = _NO_EXCHANGE
     ) -> None:
@@ -136,11 +133,14 @@ class Rasteriser:
         stages = self._stages(like)
         is_shaded = stages.shade != UNLINKED or stages.keep_solid_samples != UNLINKED
         exactly = link(hits.find_exactly, like, 0, False) if is_shaded else UNLINKED
+        for each in memory:
+            each.fragments.counts[COVERED_ANY] = 0
         while True:
             next_tile = np.zeros(1, np.int64)
             run_together(draw_on, threads)
             needed = max(int(each.fragments.counts[MOST_NEEDED]) for each in memory)
             if not needed:
+                self.covered_anything = any(each.fragments.counts[COVERED_ANY] for each in memory)
                 return
             memory[:] = [each._replace(fragments=fragment_list(2 * needed)) for each in memory]
 

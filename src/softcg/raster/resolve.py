@@ -22,7 +22,8 @@ from softcg.kernel.arithmetic import (
 )
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import ALL_LANES, LANES, Ints, Vec3
-from softcg.kernel.memory import load, load_expanded, load_vector, store, store_vector
+from softcg.kernel.memory import load, load_expanded, load_vector, prefetch, store, store_vector
+from softcg.kernel.spans import Record, floats_in, ints_in
 from softcg.kernel.vectors import vec3
 from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, block_pixels
 from softcg.raster.fragments import (
@@ -50,10 +51,11 @@ from softcg.shading.ground import shade_ground
 from softcg.shading.lighting import PBR
 from softcg.shading.material import MAPS
 from softcg.shading.pbr import shade_pbr
-from softcg.shading.surface import Hit
+from softcg.shading.surface import PER_VERTEX, Hit
 from softcg.shading.wires import wire_coverage
 
 LARGE_RUN = 40  # fragments
+UNCACHED = 100_000  # triangles
 
 
 @inline
@@ -149,12 +151,13 @@ def shade_fragments(job: Job, shader: Any, start: int, is_ground: bool) -> None:
     """Run a shader over the ground's fragments, or over all the others."""
     scene, style, listed = job.scene, job.style, job.fragments
     count = listed.counts[COUNT]
-    index, first = 0, start
+    index, first = -1, start
     while first < count:
         batch = load_fragments(listed, first)
         first_id = listed.ints[ID, first]
-        if not scene.first_id[index] <= first_id < scene.first_id[index + 1]:
+        if index < 0 or not scene.first_id[index] <= first_id < scene.first_id[index + 1]:
             index = draw_holding(scene.first_id, first_id)
+            _fetch_ahead(scene.parts[scene.draws[index].part], scene.first_id[index], listed.ints[ID], first, count)
         own = (
             (lane_index() < count - first)
             & (batch.ids >= scene.first_id[index])
@@ -188,6 +191,26 @@ def shade_fragments(job: Job, shader: Any, start: int, is_ground: bool) -> None:
             if first >= listed.counts[OPAQUE_COUNT]:
                 store_vector(listed.floats, THROUGH, first, shaded.through)
         first += lowest_bit(~lane_bits(own))
+
+
+@inline
+def _fetch_ahead(part: Record, first_id: int, ids: NDArray[np.int32], start: int, end: int) -> None:
+    """A large mesh is not in the cache. In this tight loop its misses overlap, where in a shader they would queue."""
+    if part.count < UNCACHED:
+        return
+    primitives, normals = ints_in(part.primitives), floats_in(part.surface.normals.rows)
+    for fragment in range(start, end, 2):
+        if not 0 <= ids[fragment] - first_id < part.count:
+            break
+        prefetch(primitives, 4 * (ids[fragment] - first_id))
+    for fragment in range(start, end, 2):
+        row = ids[fragment] - first_id
+        if not 0 <= row < part.count:
+            break
+        for corner in range(3):
+            vertex = primitives[4 * row + corner]
+            prefetch(floats_in(part.surface.offsets), 4 * vertex)
+            prefetch(normals, 4 * (vertex if part.surface.normals.rate == PER_VERTEX else 3 * primitives[4 * row + 3]))
 
 
 @inline

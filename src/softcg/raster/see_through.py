@@ -29,6 +29,7 @@ from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, block
 from softcg.raster.fragments import (
     ADDED,
     COUNT,
+    COVERED_ANY,
     KEY,
     MOST_NEEDED,
     NEARNESS,
@@ -68,6 +69,7 @@ def list_fragments(job: Job, tile: int, pattern: NDArray[np.int32], first_id: in
     left, top = tile_corner(job.bins.tiles_across, tile)
     before = listed.counts[COUNT]
     cover_range(job.bins, tile, pattern, first_id, end_id, job.buffers, _list_triangle, (listed, pattern, left, top))
+    listed.counts[COVERED_ANY] |= listed.counts[COUNT]
     if listed.counts[COUNT] + LANES > listed.ints.shape[1]:
         listed.counts[MOST_NEEDED] = max(listed.counts[MOST_NEEDED], listed.counts[COUNT] + LANES)
         listed.counts[COUNT] = before

@@ -13,6 +13,7 @@ from softcg.kernel.arithmetic import (
     lane_bits,
     lane_index,
     mask_from_bits,
+    maximum,
     to_floats,
     to_ints,
     where,
@@ -31,16 +32,21 @@ WIDEST, WIDEST_SAMPLED, FEWEST = 4, 3, 3
 
 
 @inline
+def pick_specks(triangles: ScreenTriangle, pixels: Box, live: int, samples: int) -> int:
+    longer = maximum(pixels.right - pixels.left, pixels.bottom - pixels.top)
+    picked = live & lane_bits(
+        is_small(subpixel_box(triangles)) & (longer < (WIDEST if samples == 1 else WIDEST_SAMPLED))
+    )
+    return picked if count_bits(picked) >= FEWEST else 0
+
+
+@inline
 def cover_specks(
-    triangles: ScreenTriangle, ids: Ints, pixels: Box, live: int, pattern: NDArray[np.int32], buffers: TileBuffers
-) -> int:
-    """The depth test for the small ones among opaque triangles. Returns the lanes that are left."""
-    columns, rows = pixels.right - pixels.left, pixels.bottom - pixels.top
-    widest = WIDEST if len(pattern) == 1 else WIDEST_SAMPLED
-    own = mask_from_bits(live) & is_small(subpixel_box(triangles)) & (columns < widest) & (rows < widest)
-    if count_bits(lane_bits(own)) < FEWEST:
-        return live
-    columns, rows = where(own, columns, -1), where(own, rows, -1)
+    triangles: ScreenTriangle, ids: Ints, pixels: Box, picked: int, pattern: NDArray[np.int32], buffers: TileBuffers
+) -> None:
+    """The depth test, for opaque triangles."""
+    columns = where(mask_from_bits(picked), pixels.right - pixels.left, -1)
+    rows = where(mask_from_bits(picked), pixels.bottom - pixels.top, -1)
     first_column, first_row = pixels.left & -BLOCK, pixels.top & -BLOCK
     slope_x, slope_y, at_corner = small_plane(triangles, first_column, first_row)
     a, b, c = triangles
@@ -70,7 +76,6 @@ def cover_specks(
                 first, second, third = first + ab[3], second + bc[3], third + ca[3]
             y += 1 << SUBPIXEL_BITS
         _keep_nearest(buffers, count)
-    return live & ~lane_bits(own)
 
 
 @formula
@@ -91,6 +96,7 @@ def _keep_nearest(buffers: TileBuffers, count: int) -> None:
     for index in range(count):
         slot, own_id = np.uint32(buffers.speck_slots[index] >> 4), buffers.speck_ids[buffers.speck_slots[index] & 15]
         nearness, before, before_id = buffers.speck_nearness[index], buffers.nearness[slot], buffers.ids[slot]
+        # Ids do not come in order here, so a tie has to be settled by them.
         wins = (nearness > before) | ((nearness == before) & (own_id < before_id))
         buffers.nearness[slot] = max(nearness, before)
         buffers.ids[slot] = before_id ^ ((before_id ^ own_id) & -np.int32(wins))  # a branch would be a coin toss

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import bits_of, to_floats, to_ints, where
+from softcg.kernel.arithmetic import any_lane, bits_of, to_floats, to_ints, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats
@@ -15,7 +15,7 @@ from softcg.kernel.vectors import grey, vec3
 from softcg.raster.bin import PACKET, PACKET_ROWS, Bins
 from softcg.raster.cover import BLOCKS, clear_tile
 from softcg.raster.depth_test import cover_opaque
-from softcg.raster.fragments import COUNT, OPAQUE_COUNT
+from softcg.raster.fragments import COUNT, COVERED_ANY, OPAQUE_COUNT
 from softcg.raster.job import Job, tile_corner
 from softcg.raster.pictures import fill_tile, finish_block, write_block
 from softcg.raster.resolve import average, collect
@@ -69,6 +69,7 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
                 for block in range(BLOCKS):
                     ids, nearness = load(job.buffers.ids, block * LANES), load(job.buffers.nearness, block * LANES)
                     write_block(targets.ids, left, top, block, ids)
+                    job.fragments.counts[COVERED_ANY] |= any_lane(ids >= 0)
                     if len(targets.depth_bits):
                         depth = where(ids >= 0, _depth_of(job.camera, nearness), np.inf)
                         write_block(targets.depth_bits, left, top, block, bits_of(depth))
@@ -77,6 +78,7 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
 
         counts = job.fragments.counts
         collect(scene, job.buffers.ids, sampling.color, left, top, job.fragments)
+        counts[COVERED_ANY] |= counts[COUNT]
         if has_blending:
             call_linked(stages.list_fragments, job, tile, sampling.color, scene.first_blended_id, end_id)
         call_linked(stages.shade, job, tile)

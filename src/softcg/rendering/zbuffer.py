@@ -67,12 +67,12 @@ def draw(
             turns = painting_turns(draws, camera.camera_from_world, settings.sort_by)
             shot = shot._replace(options=options._replace(turns=turns))
         rasteriser.bin(*shot, sampling_for(settings.samples, wants_color, bool(data_names)))
-        if not rasteriser.binned_anything:
-            staging.warn_of_an_empty_picture(draws, view, camera, settings)
         if callable(settings.shading) and wants_color:
             draw_with_shader(rasteriser, packed, camera, settings.shading, reading, style, targets)
         else:
             rasteriser.draw(style, targets, lighting)
+        if not rasteriser.covered_anything:
+            staging.warn_of_an_empty_picture(draws, view, camera, settings)
         if data_names:
             fill = partial(rasteriser.measure, reading, Places(ids, height * width, width))
             measured = measure(packed, ids, height * width, data_names, fill)

@@ -67,11 +67,12 @@ Level = tuple[Ints, Ints, Ints, Ints]  # likewise
 def sample(texture: Record, at: Footprint, anisotropy: int) -> Texel:
     """The filtered colour in linear light, and alpha. Up to `anisotropy` lookups share a long, thin footprint."""
     du, dv, squared_length, squared_area = _long_axis(texture, at)
-    taps = to_floats(1.0)
+    taps = per_taps = to_floats(1.0)
     if anisotropy > 1 and texture.last_level > 0:
         taps = _tap_count(squared_length, squared_area, anisotropy)
+        per_taps = 1.0 / taps
     # The level at which one tap spans one texel (Williams, 1983).
-    detail = log2(squared_length / (taps * taps)) * 0.5
+    detail = log2(squared_length * (per_taps * per_taps)) * 0.5
     nearest = _uses_nearest(texture, squared_length > 1.0)
     detail = clamp(detail, 0.0, texture.last_level)
     finer = to_ints(detail)
@@ -80,7 +81,7 @@ def sample(texture: Record, at: Footprint, anisotropy: int) -> Texel:
 
     color, alpha, tap = vec3(0.0, 0.0, 0.0), to_floats(0.0), 0
     while any_lane(taps > tap):
-        along = (tap + 0.5) / taps - 0.5
+        along = per_taps * (tap + 0.5) - 0.5
         u, v = wrap(middle_u + du * along, texture.wrap_u), wrap(middle_v + dv * along, texture.wrap_v)
         packed = _filtered(texture, level, u, v, nearest)
         if any_lane(between > 0):
