@@ -52,7 +52,7 @@ def gl(script: str, script_arguments: tuple[str, ...], out: Path | None, frames:
     if out is None and (frames or fps):
         raise click.UsageError("--frames and --fps need a file to write: give -o, or put -- before the script's own")
     from softcg.gl.running.recording import Recording
-    from softcg.gl.running.script import run_script
+    from softcg.gl.running.script import abandon_threads, run_script
 
     recording = None
     if out:
@@ -62,10 +62,13 @@ def gl(script: str, script_arguments: tuple[str, ...], out: Path | None, frames:
         except ArgumentError as error:
             raise click.UsageError(f"--{error}") from error
     warnings.showwarning = _show_warning
-    if status := run_script(script, script_arguments, recording):
-        raise click.exceptions.Exit(status)
+    outcome = run_script(script, script_arguments, recording)
+    if outcome.status:
+        raise click.exceptions.Exit(outcome.status)
     if out:
         messages.say(f"wrote {out}")
+    if outcome.is_cut_short:
+        abandon_threads()
 
 
 def _show_warning(

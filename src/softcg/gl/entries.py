@@ -142,7 +142,7 @@ def add_bare_entry(name: str, entry: Callable[..., Any]) -> None:
 def _converter(annotation: Any, suffix: str) -> Callable[[Any], Any]:
     if annotation is Given:
         return lambda value: Given(numbers(value), suffix)
-    converters: dict[Any, Callable[[Any], Any]] = {int: _signed, Unsigned: _unsigned, float: _real, bool: truth}
+    converters: dict[Any, Callable[[Any], Any]] = {int: _signed, Unsigned: _unsigned, float: real, bool: truth}
     return numbers if annotation is Numbers else converters.get(annotation, lambda value: value)
 
 
@@ -162,7 +162,7 @@ def truth(value: Any) -> bool:
     return bool(_signed(value))
 
 
-def _real(value: Any) -> float:
+def real(value: Any) -> float:
     return value if type(value) is float else float(value if type(value) is int else _scalar(value))
 
 

@@ -60,6 +60,10 @@ class ArgumentError(Error, errors.ArgumentError, errors.ArgumentTypeError, ctype
     """What Python passed cannot be made into the call's arguments. PyOpenGL raises any of these bases for that."""
 
 
+class Ended(SystemExit):
+    """softcg ends the program, where C would call `exit`: its other threads are not to be waited for."""
+
+
 def invalid_enum(what: str, value: float) -> GLError:
     from softcg.gl.names import name_of
 

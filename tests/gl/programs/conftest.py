@@ -9,12 +9,27 @@ from pathlib import Path
 import pytest
 
 import softcg
+from softcg.gl import GL, Context
 
 HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
-def headless():
+def compiled_kernels():
+    """Draws once, so that no child process has to compile, say so on stderr, or be waited for."""
+    with Context(8):
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+        GL.glRectf(-1, -1, 1, 1)
+        GL.glGetFloatv(GL.GL_CURRENT_COLOR)
+        GL.glFinish()
+        GL.glSelectBuffer(8)
+        GL.glRenderMode(GL.GL_SELECT)
+        GL.glRectf(-1, -1, 1, 1)
+        GL.glRenderMode(GL.GL_RENDER)
+
+
+@pytest.fixture(scope="session")
+def headless(compiled_kernels):
     """The environment of a machine with no display."""
     inherited = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and "SDL_" not in name}
     return inherited | {"PYTHONPATH": str(Path(softcg.__file__).parents[1]), "PYTHONDONTWRITEBYTECODE": "1"}

@@ -133,6 +133,36 @@ def test_an_error_in_a_callback_gives_its_traceback_and_no_file(gl, tmp_path):
     assert not (tmp_path / "out.png").exists()
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "threading.Thread(target=threading.Event().wait).start()" + ANIMATION,
+        f"threading.Thread(target=lambda: (threading.Event().wait(0.2), exec({ANIMATION!r}, {{}}))).start()",
+    ],
+    ids=["one never ends", "one draws"],
+)
+def test_threads_are_waited_for_until_the_last_frame_and_no_longer(gl, tmp_path, source):
+    result = gl("import atexit, threading; atexit.register(print, 'bye')\n" + source, "-o", "out.png", "--frames", "2")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "wrote out.png\nbye\n", "")
+    assert frames_of(tmp_path / "out.png")[0, 0, 0, 0] == 10
+
+
+@pytest.mark.parametrize(
+    ("source", "missing"),
+    [
+        (ANIMATION.replace("glutSwapBuffers", "glFlush"), "glutSwapBuffers"),
+        (GLUT_PROGRAM.replace("glutDisplayFunc(display)", "glutMainLoop()"), "glutDisplayFunc"),
+        (GLUT_PROGRAM, "glutMainLoop"),
+    ],
+    ids=["swap", "callback", "loop"],
+)
+def test_a_forgotten_call_that_leaves_the_picture_blank_is_named(gl, source, missing):
+    result = gl(source, "-o", "out.png")
+    (warning,) = result.stderr.splitlines()
+    assert result.returncode == 0
+    assert missing in warning
+
+
 def test_a_script_that_moves_and_ends_early_is_saved_with_a_warning(gl, tmp_path):
     result = gl(GLUT_PROGRAM + "os.chdir('..'); display(); sys.exit()", "-o", "out.png", "--frames", "3")
     assert (result.returncode, result.stderr) == (0, "softcg: warning: the script ended after frame 1 of 3\n")

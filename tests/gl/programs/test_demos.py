@@ -54,14 +54,12 @@ def picture(path):
         return np.asarray(image.convert("RGB"))
 
 
-def test_95_in_100_of_the_programs_that_run_on_mesa_give_the_same_first_frame(results):
+def test_95_in_100_programs_give_mesas_first_frame_and_the_manual_names_the_others(results):
+    """One test, since each process of a parallel run that took a part would run every program."""
     compared = {name: result for name, result in results.items() if result}
     for name, result in compared.items():
         print(f"{name:48} {result.overall:8.2%} {result.drawn:8.2%}", "" if result.is_match else "differs")
     assert len(compared) >= 54
     assert sum(result.is_match for result in compared.values()) >= 0.95 * len(compared)
-
-
-def test_the_manual_names_every_other_program(results):
     others = [name for name, result in results.items() if not (result and result.is_match)]
     assert [name for name in others if f"`{name}`" not in MANUAL.read_text()] == []

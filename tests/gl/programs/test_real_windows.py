@@ -116,9 +116,9 @@ def running(source, folder, environment, command=("-m", "softcg", "gl")):
             user.reader.join()
 
 
-@pytest.fixture(scope="module")
-def user(with_display, tmp_path_factory):
-    with running(GLUT_PROGRAM, tmp_path_factory.mktemp("window"), with_display) as user:
+@pytest.fixture
+def user(with_display, tmp_path):
+    with running(GLUT_PROGRAM, tmp_path, with_display) as user:
         yield user
 
 
@@ -161,8 +161,15 @@ def test_closing_the_window_tells_the_program_and_ends_it(user):
     user.hears("Close")
 
 
-def test_with_one_buffer_a_flush_shows_before_the_callback_ends(with_display, tmp_path, user):
-    user.process.kill()
+def test_a_window_outlives_an_error_in_a_callback_and_its_closing_ends_other_threads(with_display, tmp_path):
+    source = "import threading; threading.Thread(target=threading.Event().wait).start()" + GLUT_PROGRAM
+    with running(source.replace("glutReshapeWindow(150, 100)", "1 / 0"), tmp_path, with_display) as user:
+        user.do("key r a")
+        user.hears("key b'a' 0 30 20")
+        assert user.closes() == 0
+
+
+def test_with_one_buffer_a_flush_shows_before_the_callback_ends(with_display, tmp_path):
     source = GLUT_PROGRAM.replace("GLUT_DOUBLE", "GLUT_SINGLE").replace("glutSwapBuffers()", "glFlush()")
     with running(
         source.replace('("drawn")()', '("drawn")(); os.read(os.pipe()[0], 1)'), tmp_path, with_display
@@ -170,16 +177,16 @@ def test_with_one_buffer_a_flush_shows_before_the_callback_ends(with_display, tm
         other.sees(5, 5, RED)
 
 
-def test_without_the_command_the_main_loop_opens_the_window_and_ctrl_c_ends_it(with_display, tmp_path, user):
-    user.process.kill()
-    with running(GLUT_PROGRAM.replace("OpenGL.", "softcg.gl."), tmp_path, with_display, command=[]) as other:
+def test_without_the_command_the_main_loop_opens_the_window_and_ctrl_c_ends_it(with_display, tmp_path):
+    # A test run that a shell starts in the background ignores Ctrl-C, and so would its children.
+    source = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)" + GLUT_PROGRAM
+    with running(source.replace("OpenGL.", "softcg.gl."), tmp_path, with_display, command=[]) as other:
         other.sees(5, 5, RED)
         other.process.send_signal(signal.SIGINT)
         assert other.process.wait(PATIENCE) == -signal.SIGINT
 
 
-def test_a_pygame_window_shows_its_picture_resizes_and_closes(with_display, tmp_path, user):
-    user.process.kill()
+def test_a_pygame_window_shows_its_picture_resizes_and_closes(with_display, tmp_path):
     with running(PYGAME_PROGRAM, tmp_path, with_display) as player:
         player.sees(5, 5, RED)
         player.do(f"windowsize {player.window} 320 240")

@@ -83,6 +83,26 @@ def test_leaving_the_loop_closes_windows_and_ends_the_program_unless_told_otherw
     assert (log, GLUT.glutGetWindow()) == ([("Close",)], 0)
 
 
+@pytest.mark.parametrize("kind", ["Display", "Idle", "Timer"])
+def test_on_a_watched_screen_a_callbacks_error_is_printed_once_and_the_loop_goes_on(kind, recording, log, capsys):
+    def fail(*_):
+        log.append(kind)
+        GLUT.glutLeaveMainLoop() if len(log) == 3 else register()
+        GLUT.glutPostRedisplay()
+        GL.glBegin(GL.GL_POINTS)
+        raise KeyError("my mistake")
+
+    def register():
+        GLUT.glutTimerFunc(0, fail, 0) if kind == "Timer" else getattr(GLUT, f"glut{kind}Func")(fail)
+
+    recording.is_watched = True
+    register()
+    with pytest.raises(SystemExit, match="0"):
+        GLUT.glutMainLoop()
+    printed = capsys.readouterr().err
+    assert (len(log), printed.count("Traceback"), printed.splitlines()[-1]) == (3, 1, "KeyError: 'my mistake'")
+
+
 def test_a_callback_can_destroy_its_window_and_go_on_using_it(window, recording):
     GLUT.glutDisplayFunc(lambda: (GLUT.glutDestroyWindow(window.number), fill(1, 1, 1), GLUT.glutPostRedisplay()))
     with pytest.raises(SystemExit, match="0"):
@@ -142,6 +162,8 @@ def test_shapes_and_text_leave_the_programs_state_alone():
         (lambda: GLUT.glutSolidSphere(1, 10**5, 10**5), "stacks"),
         (lambda: GLUT.glutBitmapCharacter(GLUT.GLUT_STROKE_ROMAN, 65), "GLUT_BITMAP_"),
         (lambda: GLUT.glutInitDisplayMode(GLUT.GLUT_INDEX) or GLUT.glutCreateWindow(b""), "GLUT_INDEX"),
+        (lambda: (GL.glBegin(GL.GL_QUADS), GLUT.glutSolidCube(1), GL.glEnd()), "GLUT shape: invalid operation"),
+        (lambda: GL.glClearColor(0, 0, 0), "missing a required argument: 'alpha'"),
         (GLUT.glutEstablishOverlay, "glutEstablishOverlay is not supported"),
     ],
 )

@@ -39,6 +39,17 @@ def test_only_the_levels_asked_for_are_loaded():
         GLU.gluBuild2DMipmaps(*image, bytes(255))
 
 
+def test_unproject_takes_a_depth_as_glreadpixels_returns_it():
+    GL.glClearDepth(0.75)
+    GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
+    depth = GL.glReadPixels(16, 32, 1, 1, GL.GL_DEPTH_COMPONENT, GL.GL_FLOAT)
+    for z in (depth, depth[0], GL.GLfloat(0.75)):
+        assert GLU.gluUnProject(16, 32, z) == pytest.approx((-0.5, 0, 0.5))
+        assert GLU.gluProject(0, 0, z) == pytest.approx((32, 32, 0.875))
+    with pytest.raises(cg.Error, match="one number"):
+        GLU.gluUnProject(16, 32, np.zeros(2))
+
+
 def test_unproject_undoes_project_and_a_pick_matrix_finds_what_is_there():
     GL.glMatrixMode(GL.GL_PROJECTION)
     GLU.gluPerspective(40, 1, 1, 10)

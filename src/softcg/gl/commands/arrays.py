@@ -242,6 +242,6 @@ def _draw_tokens(gl: Context, tokens: bytes) -> None:
     gl.draw(tokens)
 
 
-add_entry("draw_tokens", _draw_tokens)
+add_entry("a GLU or GLUT shape", _draw_tokens)
 # For GLU and GLUT: draws, or goes into the open display list, and touches no array and no current value.
-draw_tokens = ENTRIES.pop("draw_tokens")
+draw_tokens = ENTRIES.pop("a GLU or GLUT shape")

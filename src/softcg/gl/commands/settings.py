@@ -45,6 +45,8 @@ SETTERS = {
     "glListBase": "LIST_BASE",
 }
 
+_PARTS = {2: ("near", "far"), 4: ("red", "green", "blue", "alpha")}  # of the variables above that have several
+
 
 def _named(names: str) -> dict[int, Variable]:
     return {(key := getattr(c, f"GL_{name}")): GENERAL[key] for name in names.split()}
@@ -71,7 +73,7 @@ def _add_setter(name: str, variables: list[Variable]) -> None:
         count, annotation = len(variable.kind.initial), {BOOLEAN: bool, INTEGER: int}.get(variable.kind.form, float)
         spans.append((variable, slice(len(parameters) - 1, len(parameters) - 1 + count)))
         for index in range(count):
-            label = variable.name[3:].lower() + (str(index) if count > 1 else "")
+            label = variable.name[3:].lower() if count == 1 else _PARTS[count][index]
             parameters.append(Parameter(label, Parameter.POSITIONAL_ONLY, annotation=annotation))
 
     def setter(gl: Context, *values: float) -> None:

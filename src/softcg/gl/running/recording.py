@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from softcg.errors import Error, warn
+from softcg.gl.errors import Ended
 from softcg.gl.running.clock import FixedClock
 from softcg.gl.toolkit.state import IMAGINED_SCREEN, Pair, Picture, Window, paste, toolkit
 from softcg.images import writing
@@ -18,11 +19,13 @@ from softcg.saving import replacing
 PATIENCE = 1000  # passes of an event loop that show nothing, before the program counts as still
 
 
-class Finished(SystemExit):
+class Finished(Ended):
     """Unwinds the script once its last frame is drawn, as `sys.exit()` would."""
 
 
 class Recording:
+    is_watched = False
+
     def __init__(self, path: Path, frames: int, fps: float) -> None:
         suffix = path.suffix.lower()
         self._is_movie = suffix not in writing.FORMATS or (suffix in movies.FORMATS and frames > 1)
@@ -38,6 +41,10 @@ class Recording:
     @property
     def is_done(self) -> bool:
         return self._is_still or self._count == self._wanted
+
+    @property
+    def is_empty(self) -> bool:
+        return self._latest is None
 
     def add(self, picture: Picture) -> None:
         if not self.is_done:

@@ -1,25 +1,34 @@
 """A script, run as `python script.py` would run it, but with softcg as its OpenGL."""
 
+import atexit
 import builtins
 import importlib.util
+import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from softcg.errors import MissingExtraError
+from softcg.errors import MissingExtraError, warn
+from softcg.gl.errors import Ended
 from softcg.gl.running.pygame_display import PygameDisplay
 from softcg.gl.running.recording import Recording, recorded_window
 from softcg.gl.running.takeover import take_over
 from softcg.gl.toolkit.desktop import Desktop, NoDisplay
-from softcg.gl.toolkit.state import toolkit
+from softcg.gl.toolkit.state import Picture, toolkit
 
 
-def run_script(script: str, arguments: Sequence[str], recording: Recording | None) -> int:
-    """Returns the script's exit status. A recording is saved only if that is 0. The process is left changed."""
+class Outcome(NamedTuple):
+    status: int
+    is_cut_short: bool = False  # by softcg, so nothing has told the script's threads to stop
+
+
+def run_script(script: str, arguments: Sequence[str], recording: Recording | None) -> Outcome:
+    """A recording is saved only if the script's exit status is 0. The process is left changed."""
     source = Path(script).read_bytes()
     take_over()
     display = PygameDisplay(recording)
@@ -28,14 +37,54 @@ def run_script(script: str, arguments: Sequence[str], recording: Recording | Non
     if recording:
         recording.clock.install()
 
-    status = _run_as_main(script, source, arguments, recording)
-    if recording and status == 0:
-        window = recorded_window()
-        recording.save(window.composed() if window else display.picture())
-    return status
+    report = threading.excepthook
+    threading.excepthook = lambda failure: None if issubclass(failure.exc_type, Ended) else report(failure)
+
+    outcome = _run_as_main(script, source, arguments, recording)
+    if recording and outcome.status == 0:
+        while not (outcome.is_cut_short or recording.is_done) and (threads := _working_threads()):
+            threads[0].join(0.05)  # one of them may be drawing
+        recording.save(_unshown_picture(display) if recording.is_empty else None)
+        return Outcome(0, outcome.is_cut_short or recording.is_done)
+    return outcome
 
 
-def _run_as_main(script: str, source: bytes, arguments: Sequence[str], recording: Recording | None) -> int:
+def abandon_threads() -> None:
+    """End the process well, if Python would otherwise wait for the script's threads."""
+    if _working_threads():
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
+def _working_threads() -> list[threading.Thread]:
+    """Those that Python waits for, but for an executor's, which last until Python itself stops them."""
+    return [
+        thread
+        for thread in threading.enumerate()
+        if not (thread.daemon or thread is threading.current_thread())
+        and not str(getattr(getattr(thread, "_target", None) or thread, "__module__", "")).startswith("concurrent.")
+    ]
+
+
+def _unshown_picture(display: PygameDisplay) -> Picture | None:
+    """Of a script that showed no frame. If it is black for one of a beginner's usual reasons, a warning says which."""
+    window = recorded_window()
+    if window is None:
+        return display.picture()
+    picture = window.composed()
+    if not picture[..., :3].any():
+        if window.context.image("back")[..., :3].any():
+            warn("the picture is blank: a GLUT_DOUBLE window shows nothing until glutSwapBuffers is called")
+        elif "display" not in window.callbacks:
+            warn("the picture is blank: the window has no display callback; pass glutDisplayFunc a function")
+        elif window.known_size is None:
+            warn("the picture is blank: the display callback never ran, since glutMainLoop was not called")
+    return picture
+
+
+def _run_as_main(script: str, source: bytes, arguments: Sequence[str], recording: Recording | None) -> Outcome:
     main, file = ModuleType("__main__"), str(Path(script).absolute())
     loader = SourceFileLoader("__main__", file)
     vars(main).update(__file__=file, __builtins__=builtins, __loader__=loader, __cached__=None)
@@ -45,19 +94,20 @@ def _run_as_main(script: str, source: bytes, arguments: Sequence[str], recording
     try:
         exec(compile(source, file, "exec", dont_inherit=True), vars(main))
     except SystemExit as leaving:
-        if recording and recording.is_done:  # a bare `except:` may have taken our stop for a failure
-            return 0
+        # A bare `except:` may have taken our stop for a failure.
+        if isinstance(leaving, Ended) or (recording and recording.is_done):
+            return Outcome(0, is_cut_short=True)
         if leaving.code is None or isinstance(leaving.code, int):
-            return leaving.code or 0
+            return Outcome(leaving.code or 0)
         print(leaving.code, file=sys.stderr)
-        return 1
+        return Outcome(1)
     except (NoDisplay, MissingExtraError):
         raise
     except Exception as error:
         from_the_script = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error.with_traceback(from_the_script), from_the_script)
-        return 1
-    return 0
+        return Outcome(1)
+    return Outcome(0)
 
 
 class _AfterImport(MetaPathFinder):

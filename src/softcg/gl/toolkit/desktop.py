@@ -114,6 +114,8 @@ class _Pane:
 
 
 class Desktop:
+    is_watched = True
+
     def __init__(self) -> None:
         self._panes: dict[Window, _Pane] = {}
         self._held_keys: dict[int, int | bytes] = {}

@@ -99,15 +99,15 @@ class Inputs:
         self._announce(popup.window, c.GLUT_MENU_NOT_IN_USE)
         if is_chosen and popup.choice:
             toolkit.menu, value = popup.choice
-            toolkit.menu.function(value)
+            toolkit.call(toolkit.menu.function, value)
 
     def _announce(self, window: Window, status: int) -> None:
         self._top.has_news = True
         toolkit.choose(window)
         if function := toolkit.callbacks.get("menu status"):
-            function(status, *self._within(window))
+            toolkit.call(function, status, *self._within(window))
         if function := toolkit.callbacks.get("menu state"):
-            function(status)
+            toolkit.call(function, status)
 
     def _follow(self, place: Pair) -> Window:
         self._place = place

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from softcg.gl import GL
-from softcg.gl.errors import GLUTError
+from softcg.gl.errors import Ended, GLUTError
 from softcg.gl.toolkit import constants as c
 from softcg.gl.toolkit.starting import now
 from softcg.gl.toolkit.state import Window, toolkit
@@ -25,7 +25,7 @@ def glutMainLoop() -> None:
         glutMainLoopEvent()
         if _goes_on() and (idle := toolkit.callbacks.get("idle")):
             toolkit.choose(toolkit.windows.get(glutGetWindow()) or next(iter(toolkit.windows.values())))
-            idle()
+            toolkit.call(idle)
             _show_changes()
         if _goes_on():
             screen.rest(_next_work())
@@ -36,7 +36,7 @@ def glutMainLoop() -> None:
     toolkit.reset()
     screen.poll()
     if ends_program:
-        raise SystemExit(0)
+        raise Ended(0)
 
 
 def glutMainLoopEvent() -> None:
@@ -65,7 +65,7 @@ def _run_timers() -> None:
     while toolkit.timers and toolkit.timers[0].due <= moment:
         due.append(heapq.heappop(toolkit.timers))
     for timer in due:
-        timer.function(timer.value)
+        toolkit.call(timer.function, timer.value)
 
 
 def _update(window: Window) -> None:

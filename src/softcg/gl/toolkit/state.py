@@ -1,13 +1,15 @@
 """Everything that GLUT remembers. There is one toolkit in a process, as in C."""
 
 import itertools
+import sys
+import traceback
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.gl import Context
+from softcg.gl import Context, current_context
 from softcg.gl.errors import GLUTError
 from softcg.gl.toolkit import constants as c
 from softcg.gl.utility.reporting import Callback
@@ -99,6 +101,8 @@ class Timer(NamedTuple):
 class Screen(Protocol):
     """Where windows appear, and where input and time come from: the desktop, or a recording."""
 
+    is_watched: bool  # by somebody who can see an error, and carry on
+
     def size(self) -> Pair: ...
 
     def now(self) -> float:
@@ -151,6 +155,7 @@ class Toolkit:
     game_size: Pair | None = None
     game_window: Window | None = None
     is_leaving: bool = False
+    reported: set[object] = field(default_factory=set)  # the errors of callbacks, by their types and places
 
     def reset(self) -> None:
         self.__dict__.update(Toolkit(self.screen).__dict__)
@@ -169,8 +174,23 @@ class Toolkit:
         function = window.callbacks.get(event) if window.number in self.windows else None
         if function:
             self.choose(window)
-            function(*values)
+            self.call(function, *values)
         return function is not None
+
+    def call(self, function: Callback, *values: Any) -> None:
+        """As in PyOpenGL, a real window outlives a callback's error. Each is printed once, not at every frame."""
+        try:
+            function(*values)
+        except Exception as error:
+            if not (self.screen and self.screen.is_watched):
+                raise
+            places = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+            if (identity := (type(error), *places)) not in self.reported:
+                self.reported.add(identity)
+                from_the_callback = error.__traceback__ and error.__traceback__.tb_next
+                sys.excepthook(type(error), error.with_traceback(from_the_callback), from_the_callback)
+            if (context := current_context()) and context.is_inside:
+                context.end()
 
 
 toolkit = Toolkit()

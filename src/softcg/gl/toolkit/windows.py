@@ -36,7 +36,7 @@ def glutDestroyWindow(window: int) -> None:
         glutDestroyWindow(child.number)
     if farewell := doomed.callbacks.pop("close", None):
         toolkit.choose(doomed)
-        farewell()
+        toolkit.call(farewell)
     toolkit.windows.pop(doomed.number, None)
     if doomed.parent and doomed in doomed.parent.children:
         doomed.parent.children.remove(doomed)
