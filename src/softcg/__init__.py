@@ -59,6 +59,7 @@ from softcg.scene.material import Material
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
+from softcg.version import VERSION
 from softcg.viewer.notebook import view
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ else:
         raise AttributeError(f"module 'softcg' has no attribute {name!r}")
 
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "AmbientLight",

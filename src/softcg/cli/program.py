@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import click
 
-from softcg import __version__
 from softcg.cli import messages
 from softcg.cli.batch import batch
 from softcg.cli.convert import convert
@@ -19,6 +18,7 @@ from softcg.cli.sheet import sheet
 from softcg.cli.view import view
 from softcg.cli.warmup import warmup
 from softcg.errors import Error
+from softcg.version import VERSION
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
@@ -43,7 +43,7 @@ Examples:
     subcommand_metavar="COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
 )
-@click.version_option(__version__, message="softcg %(version)s")
+@click.version_option(VERSION, message="softcg %(version)s")
 @click.pass_context
 def softcg(context: click.Context) -> None:
     """Draw 3D models on the CPU, with no GPU, display or driver."""

@@ -23,7 +23,7 @@ ENDS = (0.0, 1.0)
 class CoonsSurface(NurbsSurface):
     """The bicubic patch with the given positions and derivatives at its corners.
 
-    Each argument is (2, 2, dimensions), with [i][j] at u = i and v = j. `twists` are the mixed derivatives;
+    Each argument is (2, 2, dimensions), with `[i][j]` at u = i and v = j. `twists` are the mixed derivatives;
     without them they are zero, which is Ferguson's patch.
     """
 

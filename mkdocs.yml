@@ -1,0 +1,28 @@
+site_name: softcg
+strict: true
+theme: readthedocs
+hooks: [tools/manual_pages.py]
+validation:
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: null
+            show_source: false
+            show_if_no_docstring: true
+            members_order: source
+            heading_level: 3
+            filters: ["!^_"]
+nav:
+  - index.md
+  - Drawing: [rendering.md, scenes.md, shading.md, cameras.md, hidden-surfaces.md, drawings.md, animation.md]
+  - Files: [formats.md, gltf.md, more-formats.md, robots.md, exporting.md]
+  - Modelling: [transforms.md, modeling.md, curves-and-surfaces.md, solids.md]
+  - Data and tests: [datasets.md, vision.md, from-pyrender.md, testing.md]
+  - Looking and learning: [viewer.md, lab.md, explain.md]
+  - OpenGL: [opengl.md, opengl-programs.md]
+  - Reference: [command-line.md, api.md, performance.md, architecture.md, CONTRIBUTING.md, CHANGELOG.md]

@@ -1,0 +1,69 @@
+"""The Python samples of each page run, one after another. Pages whose results are checked have tests of their own."""
+
+import base64
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import softcg as cg
+
+ROOT = Path(__file__).parents[1]
+CHECKED_ELSEWHERE = {"cameras", "datasets", "drawings", "from-pyrender", "opengl", "vision"}
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if "```python" in page.read_text(encoding="utf-8") and page.stem not in CHECKED_ELSEWHERE
+]
+
+ARM = """<robot name="arm">
+  <link name="base"/> <link name="upper"/>
+  <link name="hand"><visual><geometry><box size="1 1 1"/></geometry></visual></link>
+  <joint name="shoulder" type="continuous"><parent link="base"/><child link="upper"/></joint>
+  <joint name="elbow" type="continuous"><parent link="upper"/><child link="hand"/></joint>
+</robot>"""
+
+CHAIR = {
+    "asset": {"version": "2.0"},
+    "extensions": {"KHR_materials_variants": {"variants": [{"name": "Peacock Velvet"}]}},
+    "scenes": [{"name": "showroom", "nodes": [0, 1]}],
+    "nodes": [{"mesh": 0}, {"camera": 0, "translation": [0, 0, 4]}],
+    "cameras": [{"name": "close-up", "type": "perspective", "perspective": {"yfov": 1, "znear": 1}}],
+    "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+    "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"}],
+    "bufferViews": [{"buffer": 0, "byteLength": 36}],
+    "buffers": [{"byteLength": 36, "uri": "data:;base64," + base64.b64encode(np.eye(3, dtype="<f4")).decode()}],
+}
+
+
+def put(path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def lay_out_models(page, request):
+    """Stand-ins for the files that a page supposes its reader to have."""
+    if page == "formats":
+        for name in ("chair.obj", "robot/meshes/visual/arm.obj"):
+            cg.save(cg.modeling.box(), put(name))
+    elif page == "robots":
+        Path(put("arm/urdf/arm.urdf")).write_text(ARM)
+    elif page == "gltf":
+        Path("chair.gltf").write_text(json.dumps(CHAIR))
+    elif page == "more-formats":
+        shutil.copy(request.getfixturevalue("corpus") / "cad/step/featuretype.STEP", "gearbox.step")
+    elif page in ("animation", "exporting"):
+        shutil.copy(request.getfixturevalue("corpus") / "gltf/Fox/glTF-Binary/Fox.glb", "Fox.glb")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_samples_run(page, tmp_path, monkeypatch, request):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    lay_out_models(page.stem, request)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)), names)
+    assert len(names) > 2
