@@ -84,8 +84,9 @@ def cone(
     radius, height = arguments.positive("radius", radius), arguments.positive("height", height)
     top_radius, segments = arguments.number("top_radius", top_radius, 0), _segments(segments)
     top, narrowing = height / 2, radius - top_radius
-    slant = math.sqrt(height * height + narrowing * narrowing)
-    normal = height / slant, narrowing / slant
+    rise, run = (each / max(height, abs(narrowing)) for each in (height, narrowing))  # so that no square overflows
+    slant = math.sqrt(rise * rise + run * run)
+    normal = rise / slant, run / slant
     side = _revolve(np.array([(top_radius, top, *normal, 0), (radius, -top, *normal, 1)]), segments)
     lids = [_cap(top_radius, top, 1, segments)] if top_radius else []
     return _stand(axis, *lids, side, _cap(radius, -top, -1, segments))

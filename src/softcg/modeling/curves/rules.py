@@ -65,6 +65,10 @@ def checked_weights(weights: ArrayLike | None, shape: tuple[int, ...]) -> FloatA
     if (values <= 0).any():
         place = np.argwhere(values <= 0)[0].tolist()
         raise ArgumentError(f"weights must all be above 0, but weights{place} is {values[tuple(place)]:g}")
+    if not 1 / MAX_COORDINATE <= values.min(initial=1) <= values.max(initial=1) <= MAX_COORDINATE:
+        raise ArgumentError(
+            f"weights must lie from {1 / MAX_COORDINATE:g} to {MAX_COORDINATE:g}: only their ratios matter"
+        )
     return values
 
 
