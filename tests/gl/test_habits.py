@@ -15,6 +15,10 @@ SEEN = ", glReadPixels(0, 0, 6, 4, GL_RGB, GL_UNSIGNED_BYTE)"
 TRIANGLE = "[(-1, -1), (1.1, -1), (-1, 0.9)]"
 TEXTURE = "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 2, 2, 0, GL_RGBA, GL_UNSIGNED_BYTE, bytes(range(16))), "
 READ_TEXTURE = "glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, GL_UNSIGNED_BYTE)"
+ROW = "glTexImage1D(GL_TEXTURE_1D, 0, GL_RGBA, 4, 0, GL_RGBA, GL_UNSIGNED_BYTE, bytes(range(100, 116))), "
+READ_ROW = READ_TEXTURE.replace("2D", "1D")
+CURVE = "glMap1f(GL_MAP1_VERTEX_3, 0, 1, [(-0.9, 0.1, 0), (0.1, 1, 0), (1, -0.9, 0)]), glEnable(GL_MAP1_VERTEX_3), "
+CORNERS = f"glEnableClientState(GL_VERTEX_ARRAY), glVertexPointerf({TRIANGLE}), "
 BUFFER = "glBindBuffer(GL_ARRAY_BUFFER, glGenBuffers(1)), "
 
 # Only the last item of a tuple is compared.
@@ -97,6 +101,23 @@ EXPRESSIONS = [
     "glGetTexLevelParameteriv(GL_PROXY_TEXTURE_2D, 0, GL_TEXTURE_WIDTH)",
     "glMap1f(GL_MAP1_VERTEX_3, 0, 1, [(-1, 0.1, 0), (0, 1, 0), (1, -0.9, 0)]), glEnable(GL_MAP1_VERTEX_3), "
     "glBegin(GL_POINTS), glEvalCoord1f(0.4), glEvalCoord1dv([0.9]), glEnd()" + SEEN,
+    ROW + "glTexSubImage1D(GL_TEXTURE_1D, 0, 1, 2, GL_RGBA, GL_UNSIGNED_BYTE, bytes(range(8))), " + READ_ROW,
+    PICTURE + "glCopyTexImage1D(GL_TEXTURE_1D, 0, GL_RGB, 1, 2, 4, 0), " + READ_ROW,
+    PICTURE + ROW + "glCopyTexSubImage1D(GL_TEXTURE_1D, 0, 1, 3, 2, 2), " + READ_ROW.replace("RGBA", "RGB"),
+    "glBindTexture(GL_TEXTURE_2D, 5), glPrioritizeTextures(1, [5], [0.25]), "
+    "glGetTexParameterfv(GL_TEXTURE_2D, GL_TEXTURE_PRIORITY)",
+    CURVE + "glMapGrid1f(5, 0, 1), glBegin(GL_POINTS), glEvalPoint1(2), glEnd()" + SEEN,
+    CURVE + "glGetMapfv(GL_MAP1_VERTEX_3, GL_COEFF, out := np.zeros(9, 'f')), out",
+    "glPixelMapfv(GL_PIXEL_MAP_R_TO_R, 2, [1, 0.5]), glGetPixelMapfv(GL_PIXEL_MAP_R_TO_R, out := np.zeros(2, 'f')), "
+    "out",
+    CORNERS + "glEnable(GL_LIGHTING), glEnable(GL_LIGHT0), glEnableClientState(GL_NORMAL_ARRAY), "
+    "glNormalPointerf([(0, 0.8, 0.6)] * 3), glDrawArrays(GL_TRIANGLES, 0, 3)" + SEEN,
+    "glEnableClientState(GL_VERTEX_ARRAY), glVertexPointerf([(-0.5, -0.3), (0.5, -0.3), (0.1, 0.7)]), "
+    "glPolygonMode(GL_FRONT_AND_BACK, GL_POINT), glEnableClientState(GL_EDGE_FLAG_ARRAY), "
+    "glEdgeFlagPointer(0, np.array([1, 0, 1], 'B')), glDrawArrays(GL_TRIANGLES, 0, 3)" + SEEN,
+    "glIndexMask(5), glGetIntegerv(GL_INDEX_WRITEMASK)",
+    "glIndexPointer(GL_SHORT, 4, np.zeros(4, 'h')), glGetIntegerv(GL_INDEX_ARRAY_TYPE)",
+    "glReadBuffer(GL_FRONT_LEFT), glGetIntegerv(GL_READ_BUFFER)",
     "repr(GL_LINES) + GL_LINES.name",
 ]
 
