@@ -31,6 +31,15 @@ def test_a_point_has_the_coordinates_of_the_textbook(convention, expected):
     assert (found["clip"][3], found.verdict, found.pixel.tolist()) == (4, "in view", pytest.approx([124.5, 37]))
 
 
+def test_a_point_is_followed_through_a_calibrated_camera_of_any_shape_unless_it_bends_lines():
+    K, pose = [[100, 0, 70], [0, 120, 40], [0, 0, 1]], CAMERA.opencv_from_world
+    found = cg.explain_point(TRIANGLE, (1, 1, 0), cg.Camera.from_opencv(K, pose, (160, 90)))
+    assert found.pixel == pytest.approx((90, 16))
+    assert found["window"][:2] == pytest.approx((90.5, 90 - 16.5))
+    with pytest.raises(cg.ArgumentError, match="a distorted camera bends them"):
+        cg.explain_point(TRIANGLE, (1, 1, 0), cg.Camera.from_opencv(K, pose, (160, 90), (0.1, 0, 0, 0)))
+
+
 def test_the_point_that_a_pixel_shows_lands_on_that_pixel():
     torus = modeling.torus()
     frame = cg.render(torus, size=(60, 40), outputs=("position", "depth"))

@@ -96,7 +96,7 @@ def explain_point(
     world_from_model = np.eye(4) if node is None else world[source[node].id].world_from_model
 
     x, y, depth = camera.project((world_from_model @ [*given, 1])[:3], size).tolist()
-    near, far = _clip_range(world, camera, depth)
+    near, far = _clip_range(world, camera, size, depth)
     matrices = [world_from_model, camera.camera_from_world, camera.projection(size, near, far), viewport(0, 0, *size)]
     if convention == "direct3d":
         given, matrices = direct3d.points_to_direct3d(given), _for_direct3d(matrices, size)
@@ -114,9 +114,9 @@ def explain_point(
     return PointExplanation(tuple(steps), convention, near, far, is_fitted, np.array([x, y]), depth, verdict)
 
 
-def _clip_range(scene: Scene, camera: Camera, depth: float) -> tuple[float, float]:
+def _clip_range(scene: Scene, camera: Camera, size: tuple[int, int], depth: float) -> tuple[float, float]:
     """A render needs none, but a projection matrix does. This one has room around the scene and the point."""
-    depths = np.append(camera.project(scene.points(), 1)[:, 2], depth)
+    depths = np.append(camera.project(scene.points(), size)[:, 2], depth)
     ahead = depths[(depths > 0) & (depths < math.inf)].tolist() or [1.0]
     near = min(*ahead, camera.far or math.inf) / 2 if camera.near is None else camera.near
     return near, camera.far or 2 * max(*ahead, near)
