@@ -82,7 +82,7 @@ def start():
 
 @pytest.fixture
 def wait_until():
-    def wait(condition, seconds=300):  # long enough to compile every kernel
+    def wait(condition, seconds=900):  # long enough to wait while others compile every kernel
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline
@@ -110,4 +110,4 @@ def wait_for_the_end_of(wait_until):
         except psutil.NoSuchProcess:
             return True
 
-    return lambda process: wait_until(lambda: has_ended(process), 20)
+    return lambda process: wait_until(lambda: has_ended(process), 120)

@@ -25,7 +25,7 @@ def cluster(armed, start, wait_until):
     scheduler = start("-m", "dask", "scheduler", "--port", "0", *common, **quiet)
     for _ in range(2):
         start("-m", "dask", "worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".", *common, **quiet)
-    wait_until(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"), 60)
+    wait_until(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"))
     return json.loads(Path("scheduler.json").read_text())["address"], scheduler
 
 
@@ -40,7 +40,7 @@ def test_a_cluster_that_loses_a_worker_midway_makes_the_same_bytes(
     Path("other/armed").touch()
     entries = []
     with ThreadPoolExecutor(1) as thread:
-        options = {"scheduler": address, "on_model": entries.append, "timeout": 60, **SETTINGS}
+        options = {"scheduler": address, "on_model": entries.append, **SETTINGS}
         run = thread.submit(cg.render_batch, ["models", "other"], "out", **options)
         renderer = hung_worker()
         wait_until(lambda: entries)
@@ -58,7 +58,7 @@ def test_a_cluster_that_loses_a_worker_midway_makes_the_same_bytes(
     with distributed.Client(address, set_as_default=False) as client:
         assert len(client.nthreads()) == 1  # the crash took no Dask worker with it
         assert cg.render_batch("models/0.obj", "more", scheduler=client, views=1, size=8).rendered == 1
-        wait_until(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)), 20)
+        wait_until(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
 
     armed.touch()
     impatient = dask.config.set({"distributed.comm.timeouts.connect": "5s"})  # or it tries again for 30

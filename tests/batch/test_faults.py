@@ -15,12 +15,38 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="memory limits a
 COMMAND = ("-m", "softcg", "batch", "models", "-o", "out", "--views", "2", "--size", "64", "--workers", "1")
 SETTINGS = {"views": 2, "size": 64}
 
+LIST_LATE_KERNELS = """
+import sys, softcg as cg
+from softcg.batch import driver, worker
+from softcg.kernel import cache
+
+def run_here(jobs, orders, _):
+    load = cache.load
+    cache.load = lambda name: print(name) or load(name)
+    for index, job in enumerate(jobs):
+        yield job, worker.do_job(job, orders.file.with_name(str(index)), orders.read_plan(), orders)
+
+driver.run_here = run_here
+print(cg.render_batch("models", "out", views=4, elevation=0, size=16, cull="back", method=sys.argv[1]).rendered)
+"""
+
+
+@pytest.mark.parametrize("method", ["zbuffer", "raytrace"])
+def test_no_kernel_is_left_to_compile_on_the_time_of_a_crowded_or_a_vanishing_model(start, method):
+    Path("models").mkdir()
+    Path("models/one-sided.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    crowd, box = cg.Scene(), cg.modeling.box()
+    for index in range(700):
+        crowd.add(box, transform=cg.translation(0, 0, index / 100))
+    cg.save(crowd, "models/crowd.glb")
+    assert start("-c", LIST_LATE_KERNELS, method).communicate()[0] == "2\n"
+
 
 def test_no_model_can_stop_the_others(wedges, armed, request):
     wedges(*(f"models/{name}.obj" for name in ("a", "crash", "greedy", "hang", "killed", "quits", "z")))
     Path("models/broken.glb").write_bytes(b"glTF\2\0\0\0 and no more")
 
-    report = cg.render_batch("models", "out", workers=2, timeout=4, memory_limit="2GB", **SETTINGS)
+    report = cg.render_batch("models", "out", workers=2, timeout=10, memory_limit="2GB", **SETTINGS)
 
     assert report[1:] == (2, 0, 6)
     errors = {entry.model: entry.error for entry in cg.read_manifest("out")}
@@ -29,7 +55,7 @@ def test_no_model_can_stop_the_others(wedges, armed, request):
         "a.obj": None,
         "crash.obj": "the worker died of signal 11 (Segmentation fault)",
         "greedy.obj": "out of memory: the limit is 2,048 MiB",
-        "hang.obj": "timed out after 4 seconds",
+        "hang.obj": "timed out after 10 seconds",
         "killed.obj": "the worker died of signal 9 (Killed), which may mean that the machine ran out of memory",
         "quits.obj": "the worker died with exit status 3: some library's last words",
         "z.obj": None,
@@ -82,7 +108,7 @@ def test_ctrl_c_stops_the_workers_and_leaves_an_index(
     worker = hung_worker()
     wait_until(lambda: list(cg.read_manifest("out")))
     driver.send_signal(signal.SIGINT)
-    assert driver.wait(20) == -signal.SIGINT
+    assert driver.wait(120) == -signal.SIGINT
     wait_for_the_end_of(worker)
     assert [entry.model for entry in cg.read_manifest("out")] == ["a.obj"]
     assert "a.obj" in Path("out/index.html").read_text()

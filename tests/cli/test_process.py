@@ -50,7 +50,9 @@ def test_numba_waits_until_there_is_something_to_draw(line):
 
 
 def test_warmup_compiles_every_kernel_and_says_where_they_are():
-    message, idle = python("-c", LIST_IDLE_KERNELS).stdout.splitlines()
+    done = python("-c", LIST_IDLE_KERNELS)
+    message, idle = done.stdout.splitlines()
+    assert "warning" not in done.stderr
     assert idle == "[]"
     assert any(Path(message.partition(" in ")[2]).glob("draw_tiles-*"))
 

@@ -27,6 +27,7 @@ from softcg.geometry.transforms import translation
 from softcg.geometry.vectors import FloatArray
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.rehearsal import draw_crowded_and_empty_pictures
 from softcg.rendering.render import render
 from softcg.rendering.settings import DEFAULT_SIZE
 from softcg.rendering.subjects import points_to_frame
@@ -85,6 +86,7 @@ def rehearse(plan: Plan) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SoftcgWarning)
         decode_each_kind_of_stream()
+        draw_crowded_and_empty_pictures(by_rays=options["method"] == "raytrace")
         render(scene, size=16, progress=False, **options)
         if not isinstance(plan.views, Orbit):
             for view in {view.camera.kind: view for view in plan.views}.values():

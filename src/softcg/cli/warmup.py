@@ -13,6 +13,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.transforms import translation
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.raycast import raycast
+from softcg.rendering.rehearsal import draw_crowded_and_empty_pictures
 from softcg.rendering.render import render
 from softcg.scene.camera import Camera
 from softcg.scene.material import Material
@@ -31,7 +32,7 @@ def warmup() -> None:
     from softcg.kernel import cache  # imports Numba
 
     _draw_with_every_feature()
-    _draw_behind_a_wall()
+    draw_crowded_and_empty_pictures()
     _draw_with_opengl()
     decode_each_kind_of_stream()
 
@@ -55,20 +56,12 @@ def _draw_with_every_feature() -> None:
     render(scene, size=16, method="raytrace", shading="phong")
     render(scene, size=16, method="raytrace", bounces=1)
     raycast(scene, (0, 0, 1), (0, 0, -1))
-    draw(scene, size=16)
+    draw(triangle, size=16)
     explain_frame(scene, size=16)
     tile = Mesh(triangle.vertices, triangle.faces, uvs=triangle.vertices[:, :2])
     textured = Scene()
     textured.add(tile, Material(texture=np.ones((1, 1))))
     explain_pixel(textured, (0, 0), Camera.look_at((0.3, 0.3, 1), (0.3, 0.3, 0)), size=1)
-
-
-def _draw_behind_a_wall() -> None:
-    """Hidden clusters are only looked for in a scene that has many."""
-    scene, wall = Scene(), Mesh([(-9, -9, 0), (9, -9, 0), (0, 9, 0)], [(0, 1, 2)])
-    for depth in range(1, 600):
-        scene.add(wall, transform=translation(0, 0, -depth / 100))
-    render(scene, Camera.look_at((0, 0, 1), (0, 0, 0)), size=16, outputs="depth")
 
 
 def _draw_with_opengl() -> None:

@@ -20,7 +20,7 @@ def misbehave(event, arguments):
     if model.stem == "hang":
         model.with_name("draft").write_text(str(os.getpid()))
         model.with_name("draft").replace(model.with_name("hanging"))
-        time.sleep(100)
+        time.sleep(1000)  # longer than any test waits, so that only softcg can end it in time
     elif model.stem == "crash":
         ctypes.string_at(0)
     elif model.stem == "killed":
