@@ -192,6 +192,18 @@ def test_a_drop_with_no_model_says_so_and_a_robot_wins_over_its_parts():
     assert reply["data"]["model"]["name"] == "r.urdf"
 
 
+@pytest.mark.parametrize(("distortion", "reports"), [(None, {"pixel", "point"}), ((0.1, 0, 0, 0), {"pixel"})])
+def test_a_pick_works_through_a_calibrated_camera_of_the_scene(distortion, reports):
+    scene = cg.Scene()
+    box = scene.add(cg.modeling.box())
+    scene.add(
+        cg.Camera.from_opencv([[60, 0, 35], [0, 60, 23], [0, 0, 1]], cg.translation(0, 0, 4), (72, 48), distortion)
+    )
+    session = session_for(scene)
+    found = ask(session, "pick", fitted(session) | {"camera": 0}, x=36, y=24).data["data"]
+    assert (found["hit"]["node"], set(found["reports"])) == (box.id, reports)
+
+
 def test_the_command_fits_the_view_and_names_its_mistakes(capsys):
     Path("a.obj").write_text(TETRAHEDRON)
     assert run(["view", "a.obj", "-o", "a.png", "--size", "40x30"]) == 0

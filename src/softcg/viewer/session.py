@@ -76,6 +76,7 @@ class Session:
         reports, hit = {"pixel": found.report().as_json()}, None
         if winner := found.winner:
             hit = {"node": winner.instance, "position": winner.position.tolist()}
+        if winner and not camera.optics:  # no matrix describes a lens that bends lines
             world_from_model = exhibit.scene.at(view.time, view.clip)[winner.instance].world_from_model
             # Least squares, because a node that is scaled flat has no inverse.
             local = np.linalg.lstsq(world_from_model[:3, :3], winner.position - world_from_model[:3, 3])[0]
