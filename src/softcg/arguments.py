@@ -27,8 +27,8 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
     if not math.isfinite(result):
         raise ArgumentError(f"{name} must be finite, not {result}")
     if not low <= result <= high:
-        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise ArgumentError(f"{name} must be {allowed}, not {result:g}")
+        allowed = f"at least {low:.10g}" if high == math.inf else f"from {low:.10g} to {high:.10g}"
+        raise ArgumentError(f"{name} must be {allowed}, not {result:.10g}")
     return result
 
 

@@ -138,5 +138,7 @@ def test_required_extension_is_named(doc, name):
 
 def test_optional_extension_warns_only_if_it_changes_the_look(doc):
     doc.json["extensionsUsed"] = ["KHR_texture_basisu", "KHR_materials_volume", "KHR_materials_unlit"]
+    assert is_the_triangle(doc.load())
+    doc.add("materials", extensions={"KHR_materials_volume": {"thicknessFactor": 1, "attenuationDistance": 2}})
     with pytest.warns(SoftcgWarning, match="uses the extension KHR_materials_volume,"):
         assert is_the_triangle(doc.load())
