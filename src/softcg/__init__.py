@@ -59,6 +59,7 @@ from softcg.scene.material import Material
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
+from softcg.version import __version__ as __version__
 from softcg.viewer.notebook import view
 
 if TYPE_CHECKING:
@@ -71,8 +72,6 @@ else:
             return import_module(f"softcg.{name}")
         raise AttributeError(f"module 'softcg' has no attribute {name!r}")
 
-
-__version__ = "0.1.0"
 
 __all__ = [
     "AmbientLight",

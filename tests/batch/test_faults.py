@@ -136,7 +136,7 @@ def test_a_full_disk_stops_the_run_and_the_same_command_finishes_it(wedges, star
 
 def test_a_worker_that_cannot_start_is_no_fault_of_a_model(wedges, monkeypatch):
     wedges("models/a.obj")
-    monkeypatch.setattr(cg, "__version__", "99")
+    monkeypatch.setattr("softcg.batch.jobs.__version__", "99")
     with pytest.raises(cg.Error, match=r"a worker could not start: it has softcg .*started with 99"):
         cg.render_batch("models", "out", **SETTINGS)
     assert list(cg.read_manifest("out")) == []

@@ -9,6 +9,7 @@ from softcg.batch.inputs import Model
 from softcg.batch.plan import Plan
 from softcg.batch.records import Record
 from softcg.errors import Error
+from softcg.version import __version__
 
 
 class Job(NamedTuple):
@@ -37,15 +38,11 @@ class Orders(NamedTuple):
 
     @classmethod
     def issue(cls, plan: Plan, drafts: Path, threads: int, timeout: float | None, memory_limit: int | None) -> "Orders":
-        from softcg import __version__
-
         data = pickle.dumps(plan)
         (drafts / "plan").write_bytes(data)
         return cls(drafts / "plan", hashlib.sha256(data).hexdigest(), __version__, threads, timeout, memory_limit)
 
     def read_plan(self) -> Plan:
-        from softcg import __version__
-
         if __version__ != self.version:
             raise Error(f"it has softcg {__version__}, and the run was started with {self.version}")
         if not self.file.is_file():

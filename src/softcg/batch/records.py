@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from softcg.version import __version__
+
 FORMAT = 1
 RECORD = "model.json"
 
@@ -54,7 +56,6 @@ def read_record(folder: Path) -> Record | None:
 
 def as_json(fields: dict[str, Any]) -> bytes:
     """Any stored file of ours: with its format, and a line for each key and for each of its frames."""
-    from softcg import __version__
 
     def text(key: str, value: Any) -> str:
         return "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]" if key == "frames" else json.dumps(value)
