@@ -1,3 +1,3 @@
-"""The one place that says which release this is."""
+"""The release, where every layer can read it."""
 
-VERSION = "0.1.0"
+__version__ = "0.1.0"

@@ -9,7 +9,7 @@ from softcg.batch.inputs import Model
 from softcg.batch.plan import Plan
 from softcg.batch.records import Record
 from softcg.errors import Error
-from softcg.version import VERSION
+from softcg.version import __version__
 
 
 class Job(NamedTuple):
@@ -40,11 +40,11 @@ class Orders(NamedTuple):
     def issue(cls, plan: Plan, drafts: Path, threads: int, timeout: float | None, memory_limit: int | None) -> "Orders":
         data = pickle.dumps(plan)
         (drafts / "plan").write_bytes(data)
-        return cls(drafts / "plan", hashlib.sha256(data).hexdigest(), VERSION, threads, timeout, memory_limit)
+        return cls(drafts / "plan", hashlib.sha256(data).hexdigest(), __version__, threads, timeout, memory_limit)
 
     def read_plan(self) -> Plan:
-        if self.version != VERSION:
-            raise Error(f"it has softcg {VERSION}, and the run was started with {self.version}")
+        if __version__ != self.version:
+            raise Error(f"it has softcg {__version__}, and the run was started with {self.version}")
         if not self.file.is_file():
             raise Error(f"it cannot see {self.file.parent}; every machine needs the dataset's folder at the same path")
         data = self.file.read_bytes()

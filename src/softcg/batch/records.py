@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from softcg.version import VERSION
+from softcg.version import __version__
 
 FORMAT = 1
 RECORD = "model.json"
@@ -60,7 +60,7 @@ def as_json(fields: dict[str, Any]) -> bytes:
     def text(key: str, value: Any) -> str:
         return "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]" if key == "frames" else json.dumps(value)
 
-    stamped = {"format": FORMAT, "softcg": VERSION, **fields}
+    stamped = {"format": FORMAT, "softcg": __version__, **fields}
     return ("{\n" + ",\n".join(f' "{key}": {text(key, value)}' for key, value in stamped.items()) + "\n}\n").encode()
 
 
