@@ -25,11 +25,14 @@ EXAMPLES = int(os.environ.get("SOFTCG_FUZZ_EXAMPLES", "0"))
 STORED = Path(__file__).parents[1] / "batch"
 
 URDF = b"""<robot name="arm"><material name="red"><color rgba="1 0 0 1"/></material>
-<link name="a"><visual><origin xyz="0 0 1" rpy="0 1 0"/><geometry><cylinder radius="1" length="2"/></geometry></visual></link>
+<link name="a"><visual><origin xyz="0 0 1" rpy="0 1 0"/>
+<geometry><cylinder radius="1" length="2"/></geometry></visual></link>
 <link name="b"><visual><geometry><mesh filename="a.obj" scale="1 2 3"/></geometry><material name="red"/></visual></link>
 <link name="c"><visual><geometry><box size="1 2 3"/></geometry></visual></link>
-<joint name="j" type="revolute"><parent link="a"/><child link="b"/><axis xyz="0 1 0"/><limit lower="-1" upper="1"/></joint>
-<joint name="k" type="prismatic"><parent link="b"/><child link="c"/><limit upper="2"/><mimic joint="j" multiplier="2"/></joint>
+<joint name="j" type="revolute"><parent link="a"/><child link="b"/><axis xyz="0 1 0"/>
+<limit lower="-1" upper="1"/></joint>
+<joint name="k" type="prismatic"><parent link="b"/><child link="c"/><limit upper="2"/>
+<mimic joint="j" multiplier="2"/></joint>
 </robot>"""
 
 
