@@ -188,6 +188,14 @@ def load_expanded(array: Array, start: int, mask: Mask) -> Any:
 
 
 @formula
+def pinned(values: Any) -> Any:
+    """The same lanes, by way of a load that cannot be moved."""
+    spilled = cgutils.alloca_once(Writing.builder, values.vector)
+    Writing.builder.store(values.value, spilled)
+    return type(values)(_unfolded(Writing.builder.load(spilled)))
+
+
+@formula
 def prefetch(array: Array, index: int) -> None:
     """Start bringing an element into the cache. Any index is harmless."""
     pointer = Writing.builder.bitcast(_address(array, _index(index), 0), cgutils.voidptr_t)

@@ -5,6 +5,7 @@ from typing import Any
 from softcg.kernel.arithmetic import clamp, maximum, minimum, sqrt, to_doubles, to_floats
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Vec3
+from softcg.kernel.memory import pinned
 
 Triangle = tuple[Vec3, Vec3, Vec3]
 
@@ -50,6 +51,12 @@ def grey(level: Floats) -> Vec3:
 @formula
 def saturate(color: Vec3) -> Vec3:
     return Vec3(*(clamp(channel, 0.0, 1.0) for channel in color))
+
+
+@formula
+def only_here(vector: Vec3) -> Vec3:
+    """The same vector. But LLVM cannot lift what is computed from it out of a rare branch, to before a loop."""
+    return Vec3(*map(pinned, vector))
 
 
 @formula

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import any_lane, lane, maximum
+from softcg.kernel.arithmetic import any_lane, lane, maximum, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Mask, Vec3
 from softcg.kernel.linking import call_linked
 from softcg.kernel.memory import load, load_vector, store, store_vector
-from softcg.kernel.vectors import blend, saturate, vec3
+from softcg.kernel.vectors import blend, largest, saturate, smallest, vec3
 from softcg.raster.job import Job
 from softcg.raster.locate import Fragments, Meeting, locate, meet_plane_quickly, steps_of
 from softcg.raster.transform import divisor
@@ -33,7 +33,9 @@ def find_hit(job: Job, index: int, fragments: Fragments, is_stroke: bool, wants_
     met = meet_plane_quickly(
         view, part, placement, fragments.ids - scene.first_id[index], alike, fragments.x, fragments.y
     )
-    weights = _kept_inside(met.weights)
+    weights = met.weights
+    if any_lane(~(smallest(weights) >= 0.0) | ~(largest(weights) <= 1.0)):
+        weights = where((smallest(weights) >= 0.0) & (largest(weights) <= 1.0), weights, _kept_inside(weights))
     position = blend(met.corners, weights)
     if is_stroke or any_lane(~_is_precise(view, position, placement.extent * max(view.fx, view.fy))):
         store(job.exact_ids, 0, fragments.ids)

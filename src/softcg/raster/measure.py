@@ -15,7 +15,7 @@ from softcg.raster.locate import Fragments, meet_plane, nearest_inside, next_dra
 from softcg.raster.neighbours import hand_to_neighbours
 from softcg.shading.draws import TRIANGLES, DrawList, View, appearance
 from softcg.shading.material import GROUND, OPAQUE, Appearance
-from softcg.shading.measurements import Measurements, Reading, record_place, record_surface, wants_surface
+from softcg.shading.measurements import Measurements, Reading, clear, record_place, record_surface, wants_surface
 from softcg.shading.surface import exact_hit
 
 ROWS_PER_TASK = 8
@@ -49,6 +49,7 @@ def measure_rows(
         first_row = claim(next_row, 0, ROWS_PER_TASK)
         if first_row * places.row_length >= places.length:
             return
+        clear(out, first_row * places.row_length, (first_row + ROWS_PER_TASK) * places.row_length)
         for row in range(first_row, first_row + ROWS_PER_TASK):
             length = min(places.row_length, places.length - row * places.row_length)
             for column in range(0, length, LANES):
@@ -61,7 +62,8 @@ def measure_rows(
                     index, own, fragments = next_draw(scene, batch, waiting)
                     look = appearance(scene, placements, index, reading.anisotropy, map_samples)
                     ids = _measure(scene, index, look, view, reading, fragments, out, at, own)
-                    store_where(places.ids, at, own, (ids,))  # the user's attributes are interpolated from these
+                    if any_lane(ids != fragments.ids):  # the user's attributes are interpolated from these
+                        store_where(places.ids, at, own, (ids,))
                     waiting &= ~own
 
 

@@ -15,7 +15,7 @@ from softcg.raytrace.lens import camera_rays
 from softcg.raytrace.probes import TO_FIRST_VISIBLE
 from softcg.raytrace.rays import DRAW, ID, append
 from softcg.shading.draws import TRIANGLES
-from softcg.shading.measurements import Measurements, Reading, record_place, record_surface
+from softcg.shading.measurements import Measurements, Reading, clear, record_place, record_surface
 
 
 @kernel
@@ -25,6 +25,7 @@ def measure_rows(
     """`found` gets the id of the primitive at each pixel."""
     scene, probes, width = job.tracer.scene, job.work.probes, job.lens.pinhole.width
     middle = to_floats(0.0), to_floats(0.0)
+    clear(out, first_row * width, end_row * width)
     for row in range(first_row, end_row):
         for column in range(0, width, LANES):
             ray = camera_rays(job.lens, lane_index() + column, to_ints(row), middle, middle, lane_index(), 0)

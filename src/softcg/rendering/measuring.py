@@ -40,12 +40,9 @@ def measure(
 
 
 def blank_measurements(names: Collection[str], count: int) -> Measurements:
-    arrays = []
-    for name in Measurements._fields:
-        dtype, channels, background, _ = OUTPUTS[name]
-        length = count * math.prod(channels) if name in names else 0
-        arrays.append(np.full(length, background, dtype) if background else np.zeros(length, dtype))
-    return Measurements(*arrays)
+    """Room for an engine to fill in, backgrounds too."""
+    outputs = ((OUTPUTS[name], count * (name in names)) for name in Measurements._fields)
+    return Measurements(*(np.empty(rows * math.prod(output.channels), output.dtype) for output, rows in outputs))
 
 
 def attribute_shape(scene: PackedScene, name: str) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from softcg.kernel.compiler import inline
 from softcg.kernel.lanes import Floats, Vec3
 from softcg.kernel.spans import Record
 from softcg.kernel.vectors import blend, dot, grey, normalize, saturate, spread, vec3
-from softcg.shading.lighting import AMBIENT, FLAT, GOURAUD, UNLIT, Lighting, arriving, lambert
+from softcg.shading.lighting import AMBIENT, FLAT, GOURAUD, PHONG, UNLIT, Lighting, arriving, lambert
 from softcg.shading.material import (
     BLENDED,
     COLOR,
@@ -57,19 +57,16 @@ def shade_classic(hit: Hit, look: Appearance, lighting: Lighting, openness: Floa
         if len(lighting.shadow_maps)
         else Receiver(diffuse, diffuse, diffuse)
     )
+    position, normal, share = hit.position, normals.smooth, to_floats(1.0)
+    if model == FLAT:
+        position = blend(hit.corners, vec3(1 / 3, 1 / 3, 1 / 3))
+    elif model == PHONG:
+        normal = bent_normal(hit, look, NORMAL, material.normal_scale, normal, normals.side)
     for corner in range(3 if model == GOURAUD else 1):
-        position, normal, share = hit.position, normals.smooth, to_floats(1.0)
-        if model == FLAT:
-            position = blend(hit.corners, vec3(1 / 3, 1 / 3, 1 / 3))
-        elif model == GOURAUD:
+        if model == GOURAUD:
             at = vec3(corner == 0, corner == 1, corner == 2)
-            position, normal, share = (
-                blend(hit.corners, at),
-                normal_at(hit, normals, look.placement, at),
-                dot(at, hit.weights),
-            )
-        else:
-            normal = bent_normal(hit, look, NORMAL, material.normal_scale, normal, normals.side)
+            position, normal = blend(hit.corners, at), normal_at(hit, normals, look.placement, at)
+            share = dot(at, hit.weights)
         matte, glossy = _reflect_lights(lighting, position, normal, receiver, openness, material)
         diffuse += matte * share
         specular += glossy * share

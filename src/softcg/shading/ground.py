@@ -3,7 +3,7 @@
 from softcg.kernel.arithmetic import clamp, maximum, sqrt, to_floats
 from softcg.kernel.compiler import inline
 from softcg.kernel.lanes import Floats
-from softcg.kernel.vectors import grey, largest, spread, vec3
+from softcg.kernel.vectors import grey, largest, normalize, spread, vec3
 from softcg.shading.classic import Shaded
 from softcg.shading.environment import matte_light
 from softcg.shading.lighting import AMBIENT, Lighting, arriving, lambert, unshadowed
@@ -18,7 +18,7 @@ FADING_RIM = 0.4
 @inline
 def shade_ground(hit: Hit, look: Appearance, lighting: Lighting, openness: Floats) -> Shaded:
     """Darken what is behind by the share of the light that is kept off. The ground's uvs span the unit disc."""
-    receiver = Receiver(hit.position, face_normal(hit), hit.to_eye)
+    receiver = Receiver(hit.position, face_normal(hit), normalize(hit.to_eye))
     environment = lighting.environment[0]
     possible = largest(matte_light(environment, receiver.normal)) if environment.texels.length else to_floats(0.0)
     lost = possible * (1.0 - openness)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from softcg.kernel.arithmetic import maximum, to_floats, to_ints, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
-from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
-from softcg.kernel.memory import store_where
+from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
+from softcg.kernel.memory import store, store_where
 from softcg.kernel.spans import floats_in, ints_in
 from softcg.kernel.vectors import normalize, transform_direction, transform_point
 from softcg.shading.draws import DrawList, draw_holding
@@ -22,7 +22,7 @@ LEAST_VISIBLE = 0.5 / 255  # the alpha from which a blended surface is measured
 
 
 class Measurements(NamedTuple):
-    """Flat pictures that hold their backgrounds already. One that is not wanted is empty."""
+    """Flat pictures. One that is not wanted is empty."""
 
     depth: NDArray[np.float32]
     normal: NDArray[np.float32]
@@ -40,6 +40,26 @@ class Reading(NamedTuple):
     mapped_normals: bool = False
     wires_only: bool = False
     anisotropy: int = 1
+
+
+@inline
+def clear(out: Measurements, start: int, end: int) -> None:
+    """Give a range of pixels their backgrounds."""
+    for floats, channels in ((out.depth, 1), (out.normal, 3), (out.barycentric, 3), (out.uv, 2), (out.albedo, 3)):
+        _fill(floats, start * channels, end * channels, 0.0)
+    _fill(out.position, start * 3, end * 3, np.nan)
+    _fill(out.instance, start, end, 0)
+    _fill(out.triangle, start, end, -1)
+
+
+@inline
+def _fill(values: NDArray[Any], start: int, end: int, background: float) -> None:
+    end = min(end, len(values))
+    while start + LANES <= end:
+        store(values, start, background)
+        start += LANES
+    for index in range(start, end):
+        values[index] = background
 
 
 @inline

@@ -17,7 +17,7 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Mask, Vec3
 from softcg.kernel.memory import gather, gather_fours
 from softcg.kernel.spans import SPAN, Record, floats_in
-from softcg.kernel.vectors import dot, normalize, transform_direction, transform_point
+from softcg.kernel.vectors import dot, transform_direction, transform_point
 
 SHADOW_MAP = np.dtype(
     [
@@ -59,7 +59,7 @@ _FILTER = spiral(64)
 class Receiver(NamedTuple):
     position: Vec3
     normal: Vec3
-    to_eye: Vec3
+    to_eye: Vec3  # of unit length, like the normal
 
 
 class _Seen(NamedTuple):
@@ -99,7 +99,7 @@ def _project(shadow: Record, receiver: Receiver) -> tuple[_Seen, Mask]:
     normal = transform_direction(shadow.lamp_from_camera, receiver.normal)
     point = transform_point(shadow.lamp_from_camera, receiver.position)
     texel = divisor(point) / to_floats(shadow.focal_length)
-    lift = normal * LIFT + transform_direction(shadow.lamp_from_camera, normalize(receiver.to_eye)) * TOWARDS_EYE
+    lift = normal * LIFT + transform_direction(shadow.lamp_from_camera, receiver.to_eye) * TOWARDS_EYE
     point = point + lift * texel
     w = divisor(point)
     ray_x, ray_y = point.x / w, point.y / w

@@ -10,7 +10,18 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Vec3
 from softcg.kernel.memory import fetch_rows
 from softcg.kernel.spans import SPAN, Record, floats_in
-from softcg.kernel.vectors import Triangle, blend, cross, dot, narrow, normalize, transform_direction, vec3, widen
+from softcg.kernel.vectors import (
+    Triangle,
+    blend,
+    cross,
+    dot,
+    narrow,
+    normalize,
+    only_here,
+    transform_direction,
+    vec3,
+    widen,
+)
 from softcg.shading.sampling import Footprint
 from softcg.shading.shadows import Receiver
 
@@ -123,7 +134,7 @@ def footprint_between(hit: Hit, corners: tuple[Vec3, Vec3]) -> Footprint:
 @formula
 def exact_footprint_between(hit: Hit, corners: tuple[Vec3, Vec3]) -> Footprint:
     """With u and v in float64."""
-    _, second, third = widen(hit.weights) + widen(hit.residue)
+    _, second, third = widen(only_here(hit.weights)) + widen(only_here(hit.residue))
     u, v = (a + (b - a) * second + (c - a) * third for a, b, c in map(widen, corners))
     return footprint_between(hit, corners)._replace(u=u, v=v)
 
@@ -135,7 +146,13 @@ def footprint(hit: Hit, uvs: Record) -> Footprint:
 
 @formula
 def face_normal(hit: Hit) -> Vec3:
-    return normalize(hit.outward * (1.0 / (abs(hit.outward.x) + abs(hit.outward.y) + abs(hit.outward.z))))
+    return _unit(hit.outward)
+
+
+@formula
+def _unit(vector: Vec3) -> Vec3:
+    """Even of one so short or long that its square is out of range."""
+    return normalize(vector * (1.0 / (abs(vector.x) + abs(vector.y) + abs(vector.z))))
 
 
 @inline
@@ -164,7 +181,7 @@ def _unit_or_face(hit: Hit, normal: Vec3) -> Vec3:
     usable = dot(normal, normal) > 1e-30
     normal = normalize(normal)
     if any_lane(~usable):
-        normal = where(usable, normal, face_normal(hit))
+        normal = where(usable, normal, _unit(only_here(hit.outward)))
     return normal
 
 
@@ -182,7 +199,7 @@ def bulge(hit: Hit, normals: Normals, placement: Record) -> Vec3:
 
 @formula
 def shadow_receiver(hit: Hit, normals: Normals, placement: Record) -> Receiver:
-    return Receiver(hit.position + bulge(hit, normals, placement), normals.smooth, hit.to_eye)
+    return Receiver(hit.position + bulge(hit, normals, placement), normals.smooth, normalize(hit.to_eye))
 
 
 @inline
