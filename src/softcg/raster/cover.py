@@ -53,6 +53,7 @@ BLOCK = 4
 BLOCKS_ACROSS = TILE // BLOCK
 BLOCKS = BLOCKS_ACROSS * BLOCKS_ACROSS
 MOST_SAMPLES = max(PATTERNS)
+SMALL = 8  # pixels each way
 
 # The rows of `TileBuffers.edges` for each edge. Then come its values at the samples of the tile's first pixel.
 STEP_X, STEP_Y, BLOCK_HIGH, BLOCK_LOW, AT_SAMPLE = range(5)
@@ -90,8 +91,8 @@ def tile_buffers() -> TileBuffers:
         extent=aligned((ID + 1, LANES), np.int32),
         plane=aligned((NEARNESS + MOST_SAMPLES, LANES), np.float32),
         speck_ids=aligned(LANES, np.int32),
-        speck_slots=aligned(LANES * (LANES + 1), np.int32),
-        speck_nearness=aligned(LANES * (LANES + 1), np.float32),
+        speck_slots=aligned(LANES * (SMALL * SMALL + 1), np.int32),
+        speck_nearness=aligned(LANES * (SMALL * SMALL + 1), np.float32),
     )
 
 
@@ -252,7 +253,7 @@ def owns_edge(step_x: Ints, step_y: Ints) -> Mask:
 @formula
 def is_small(box: Box) -> Mask:
     """So small that float32 holds its area exactly."""
-    return maximum(box.right - box.left, box.bottom - box.top) < 8 * SUBPIXELS
+    return maximum(box.right - box.left, box.bottom - box.top) < SMALL * SUBPIXELS
 
 
 @formula

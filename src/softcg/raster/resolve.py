@@ -55,7 +55,7 @@ from softcg.shading.surface import PER_VERTEX, Hit
 from softcg.shading.wires import wire_coverage
 
 LARGE_RUN = 40  # fragments
-UNCACHED = 100_000  # triangles
+UNCACHED = 20_000  # triangles
 
 
 @inline

@@ -28,7 +28,7 @@ from softcg.raster.samples import SAMPLE_BITS
 from softcg.raster.transform import SUBPIXEL_BITS, Screen
 
 # The most columns and rows of pixels, with one sample and with several. And fewer triangles are not worth a sweep.
-WIDEST, WIDEST_SAMPLED, FEWEST = 4, 3, 3
+WIDEST, WIDEST_SAMPLED, FEWEST = 6, 3, 3
 
 
 @inline
