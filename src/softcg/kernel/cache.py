@@ -44,6 +44,10 @@ def entry_name(function: Any, argument_types: object) -> str:
     return f"{function.__name__}-{hashlib.sha256(repr(argument_types).encode()).hexdigest()[:12]}"
 
 
+def has(name: str) -> bool:
+    return os.access(folder() / name, os.R_OK)
+
+
 def load(name: str) -> Any:
     """The compiled kernel, or None if it is absent or damaged."""
     try:

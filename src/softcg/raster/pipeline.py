@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from softcg.kernel.lanes import LANES
 from softcg.kernel.linking import UNLINKED, link
 from softcg.kernel.pool import run_together
+from softcg.kernel.sharing import compiling_elsewhere
 from softcg.kernel.spans import aligned
 from softcg.raster import hidden, hits, resolve, see_through
 from softcg.raster.bin import PACKET_ROWS, PAGE, TILE, Bins
@@ -130,6 +131,8 @@ class Rasteriser:
             draw_tiles(Job(*shared, exactly, *memory[thread][1:]), self._sampling, stages, next_tile)
 
         like = Job(*shared, UNLINKED, *memory[0][1:])
+        if len(self._sampling.color) and not draw_tiles.overloads:  # type: ignore[attr-defined]
+            self._compile_first_frame(like)
         stages = self._stages(like)
         is_shaded = stages.shade != UNLINKED or stages.keep_solid_samples != UNLINKED
         exactly = link(hits.find_exactly, like, 0, False) if is_shaded else UNLINKED
@@ -149,6 +152,14 @@ class Rasteriser:
         memory, next_row = self._memory_for(threads), np.zeros(1, np.int64)
         shared = (self._scene, self._placements, self._view, reading, places, out, next_row)
         run_together(lambda thread: measure_rows(*shared, memory[thread].map_samples), threads)
+
+    def _compile_first_frame(self, like: Job) -> None:
+        """The shader here, and the rest beside it."""
+        arguments = (like, self._sampling, Stages(), np.zeros(1, np.int64))
+        with compiling_elsewhere([(draw_tiles, arguments)]):
+            self._stages(like)
+            link(hits.find_exactly, like, 0, False)
+            link(draw_tiles, *arguments)
 
     def _stages(self, job: Job) -> Stages:
         """Link only what the frame needs, so that no other feature is compiled."""
