@@ -104,7 +104,7 @@ def test_ctrl_c_stops_the_workers_and_leaves_an_index(
     wedges, armed, start, hung_worker, wait_until, wait_for_the_end_of
 ):
     wedges("models/a.obj", "models/hang.obj")
-    driver = start(*COMMAND, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    driver = start(*COMMAND)
     worker = hung_worker()
     wait_until(lambda: list(cg.read_manifest("out")))
     driver.send_signal(signal.SIGINT)

@@ -85,7 +85,6 @@ def test_ctrl_c_while_compiling(folder):
         stderr=subprocess.PIPE,
         text=True,
         env=os.environ | {"SOFTCG_CACHE_DIR": str(folder / "cache")},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     ) as process:
         assert "compiling" in process.stderr.readline()
         process.send_signal(signal.SIGINT)

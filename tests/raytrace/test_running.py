@@ -1,6 +1,5 @@
 """Options, progress and Ctrl-C."""
 
-import signal
 import subprocess
 import sys
 
@@ -65,10 +64,7 @@ except KeyboardInterrupt:
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_ends_a_render_that_would_take_weeks():
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731 (a shell ignores it for background jobs)
-    done = subprocess.run(
-        [sys.executable, "-c", ENDLESS], capture_output=True, text=True, timeout=300, preexec_fn=restore
-    )
+    done = subprocess.run([sys.executable, "-c", ENDLESS], capture_output=True, text=True, timeout=300)
     assert done.stdout == "True\n"
 
 

@@ -178,9 +178,7 @@ def test_with_one_buffer_a_flush_shows_before_the_callback_ends(with_display, tm
 
 
 def test_without_the_command_the_main_loop_opens_the_window_and_ctrl_c_ends_it(with_display, tmp_path):
-    # A test run that a shell starts in the background ignores Ctrl-C, and so would its children.
-    source = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)" + GLUT_PROGRAM
-    with running(source.replace("OpenGL.", "softcg.gl."), tmp_path, with_display, command=[]) as other:
+    with running(GLUT_PROGRAM.replace("OpenGL.", "softcg.gl."), tmp_path, with_display, command=[]) as other:
         other.sees(5, 5, RED)
         other.process.send_signal(signal.SIGINT)
         assert other.process.wait(PATIENCE) == -signal.SIGINT
