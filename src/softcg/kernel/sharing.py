@@ -30,15 +30,18 @@ def compiling_elsewhere(calls: Sequence[tuple[Any, tuple[object, ...]]]) -> Iter
     ]
     with ExitStack() as stack:
         if missing and _can_share():
-            environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
             with suppress(OSError):
-                streams = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-                child = stack.enter_context(
-                    subprocess.Popen([sys.executable, *_COMMAND], env=environment, bufsize=0, **streams)
-                )  # type: ignore[call-overload]
+                child = stack.enter_context(_start_child())
                 stack.callback(child.kill)  # by then it has nothing left to do, or nobody wants it
+                assert child.stdin is not None
                 child.stdin.write(pickle.dumps(missing))
         yield
+
+
+def _start_child() -> subprocess.Popen[bytes]:
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    command, nowhere = [sys.executable, *_COMMAND], subprocess.DEVNULL
+    return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, env=environment)
 
 
 def _can_share() -> bool:
