@@ -21,7 +21,7 @@ from numba.core import compiler, config, registry, serialize
 
 from softcg.errors import warn
 
-_CHECKSUM_BYTES = 32
+_CHECKSUM_BYTES, _NAME_DIGITS = 32, 12
 
 
 @cache
@@ -41,11 +41,16 @@ def folder() -> Path:
 
 
 def entry_name(function: Any, argument_types: object) -> str:
-    return f"{function.__name__}-{hashlib.sha256(repr(argument_types).encode()).hexdigest()[:12]}"
+    return f"{function.__name__}-{hashlib.sha256(repr(argument_types).encode()).hexdigest()[:_NAME_DIGITS]}"
 
 
-def has(name: str) -> bool:
-    return os.access(folder() / name, os.R_OK)
+def made_folder() -> Path:
+    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder()
+
+
+def has(kernel_name: str) -> bool:
+    return any(folder().glob(f"{kernel_name}-{'?' * _NAME_DIGITS}"))
 
 
 def load(name: str) -> Any:
@@ -76,8 +81,7 @@ def lock(name: str) -> Iterator[None]:
 
     with ExitStack() as held:
         with suppress(OSError, NotImplementedError):  # `save` reports a folder that cannot be written
-            folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            held.enter_context(FileLock(folder() / f"{name}.lock"))
+            held.enter_context(FileLock(made_folder() / f"{name}.lock"))
         yield
 
 

@@ -32,6 +32,10 @@ def link(kernel: Any, *arguments: object) -> Link:
     return _links[kernel]
 
 
+def is_linked(kernel: Any) -> bool:
+    return kernel in _links
+
+
 def call_linked(target: Link, *arguments: object) -> None:
     raise NotImplementedError("call_linked works only inside a kernel")
 

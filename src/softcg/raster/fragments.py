@@ -63,17 +63,21 @@ def append(listed: FragmentList, at: int, ids: Ints, x: Ints, y: Ints, held: Int
             down = where(holds, down + pattern[sample, 1], down)
         scale = (1 / (1 << SAMPLE_BITS)) / to_floats(bits_set(held))
         across, down = across * scale, down * scale
-    seen = held != 0
+    append_seen(listed, at, held != 0, ids, held, to_floats(x) + across, to_floats(y) + down)
+
+
+@inline
+def append_seen(listed: FragmentList, at: int, seen: Mask, ids: Ints, held: Ints, x: Floats, y: Floats) -> None:
     if lane_bits(seen) == ALL_LANES:
         store(listed.ints[ID], at, ids)
         store(listed.ints[SAMPLES], at, held)
-        store(listed.floats[X], at, to_floats(x) + across)
-        store(listed.floats[Y], at, to_floats(y) + down)
+        store(listed.floats[X], at, x)
+        store(listed.floats[Y], at, y)
         return
     store_compressed(listed.ints[ID], at, ids, seen)
     store_compressed(listed.ints[SAMPLES], at, held, seen)
-    store_compressed(listed.floats[X], at, to_floats(x) + across, seen)
-    store_compressed(listed.floats[Y], at, to_floats(y) + down, seen)
+    store_compressed(listed.floats[X], at, x, seen)
+    store_compressed(listed.floats[Y], at, y, seen)
 
 
 @formula

@@ -9,7 +9,8 @@ from softcg.kernel.arithmetic import any_lane, clamp, lane_index, to_floats, whe
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Ints, Mask, Vec3
-from softcg.kernel.memory import claim, load, store_where
+from softcg.kernel.memory import claim, load, prefetch, store_where
+from softcg.kernel.spans import ints_in
 from softcg.kernel.vectors import blend
 from softcg.raster.locate import Fragments, meet_plane, nearest_inside, next_draw, steps_of
 from softcg.raster.neighbours import hand_to_neighbours
@@ -61,10 +62,20 @@ def measure_rows(
                 while any_lane(waiting):
                     index, own, fragments = next_draw(scene, batch, waiting)
                     look = appearance(scene, placements, index, reading.anisotropy, map_samples)
+                    if at + places.row_length < places.length:
+                        _fetch_ahead(scene, index, places.ids, at + places.row_length)
                     ids = _measure(scene, index, look, view, reading, fragments, out, at, own)
                     if any_lane(ids != fragments.ids):  # the user's attributes are interpolated from these
                         store_where(places.ids, at, own, (ids,))
                     waiting &= ~own
+
+
+@inline
+def _fetch_ahead(scene: DrawList, index: int, ids: NDArray[np.int32], at: int) -> None:
+    """The pixels below are likely to show the same draw, and its primitives are not in the cache."""
+    primitives = ints_in(scene.parts[scene.draws[index].part].primitives)
+    for pixel in range(at, at + LANES):
+        prefetch(primitives, 4 * (ids[pixel] - scene.first_id[index]))
 
 
 @inline

@@ -33,6 +33,16 @@ def fill_tile(picture: NDArray[np.int32], left: int, top: int, value: Ints) -> N
 
 
 @inline
+def write_tile(picture: NDArray[np.int32], left: int, top: int, blocks: NDArray[np.int32]) -> None:
+    height, width = picture.shape
+    for row in range(min(TILE, height - top)):
+        for column in range(0, min(TILE, width - left), LANES):
+            # The same row of four blocks.
+            pixels = load_block(blocks, ((row >> 2) * TILE + column + (row & 3)) * BLOCK, LANES)
+            store_where(picture, (top + row) * width + left + column, lane_index() < width - left - column, (pixels,))
+
+
+@inline
 def write_block(picture: NDArray[np.int32], left: int, top: int, block: int, pixels: Ints) -> None:
     height, width = picture.shape
     column, row = _block_corner(left, top, block)

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.kernel.lanes import LANES
-from softcg.kernel.linking import UNLINKED, link
+from softcg.kernel.linking import UNLINKED, is_linked, link
 from softcg.kernel.pool import run_together
-from softcg.kernel.sharing import compiling_elsewhere
 from softcg.kernel.spans import aligned
 from softcg.raster import hidden, hits, resolve, see_through
 from softcg.raster.bin import PACKET_ROWS, PAGE, TILE, Bins
@@ -21,9 +20,9 @@ from softcg.raster.fragments import COVERED_ANY, MOST_NEEDED, FragmentList, frag
 from softcg.raster.geometry import GeometryScratch, Options, bin_slices, geometry_scratch
 from softcg.raster.job import Exchange, Job, Style, Targets
 from softcg.raster.measure import ROWS_PER_TASK, Places, measure_rows
-from softcg.raster.samples import Sampling
+from softcg.raster.samples import Sampling, sampling_for
 from softcg.raster.tiles import Stages, draw_tiles
-from softcg.shading.draws import DrawList, View
+from softcg.shading.draws import NO_DRAWS, DrawList, View
 from softcg.shading.lighting import NO_LIGHTING, PBR, Lighting
 from softcg.shading.material import map_samples
 from softcg.shading.measurements import Measurements, Reading
@@ -54,12 +53,16 @@ class Rasteriser:
     def __init__(self) -> None:
         self.threads = 1
         self.covered_anything = False  # in the last `draw`
-        self._scene: Any = None
+        self.tiles = 0
+        self._scene, self._view, self._sampling = NO_DRAWS, View(), sampling_for(1, False, False)
         self._memory: list[_ThreadMemory] = []
         self._packets = aligned((16 * PAGE, PACKET_ROWS, LANES), np.int32)
         self._entries = np.empty((256 * PAGE, 3), np.int32)
         self._lists = np.empty(0, np.int32)
         self._placements = np.empty(0, PLACEMENT)
+        self._bins = Bins(
+            self._packets, self._entries, np.zeros(2, np.int64), *self._lists.reshape(2, 0, 0), 1, 0, 0, 1
+        )
 
     def bin(
         self, scene: DrawList, view: View, camera_from_world: NDArray[np.float64], options: Options, sampling: Sampling
@@ -123,7 +126,7 @@ class Rasteriser:
     def draw(
         self, style: Style, targets: Targets, lighting: Lighting = NO_LIGHTING, exchange: Exchange = _NO_EXCHANGE
     ) -> None:
-        threads = min(self.threads, self.tiles)
+        threads = min(self.threads, self.tiles) or 1
         memory = self._memory_for(threads)
         shared = (self._scene, self._placements, self._view, self._bins, lighting, style, targets, exchange)
 
@@ -131,8 +134,6 @@ class Rasteriser:
             draw_tiles(Job(*shared, exactly, *memory[thread][1:]), self._sampling, stages, next_tile)
 
         like = Job(*shared, UNLINKED, *memory[0][1:])
-        if len(self._sampling.color) and not draw_tiles.overloads:  # type: ignore[attr-defined]
-            self._compile_first_frame(like)
         stages = self._stages(like)
         is_shaded = stages.shade != UNLINKED or stages.keep_solid_samples != UNLINKED
         exactly = link(hits.find_exactly, like, 0, False) if is_shaded else UNLINKED
@@ -153,23 +154,23 @@ class Rasteriser:
         shared = (self._scene, self._placements, self._view, reading, places, out, next_row)
         run_together(lambda thread: measure_rows(*shared, memory[thread].map_samples), threads)
 
-    def _compile_first_frame(self, like: Job) -> None:
-        """The shader here, and the rest beside it."""
-        arguments = (like, self._sampling, Stages(), np.zeros(1, np.int64))
-        with compiling_elsewhere([(draw_tiles, arguments)]):
-            self._stages(like)
+    def compile_shader(self, lighting: Lighting) -> None:
+        """Ahead of its use; see `head_start`."""
+        if not is_linked(_shader(lighting)):
+            shared = (self._scene, self._placements, self._view, self._bins, lighting, Style(), Targets(), _NO_EXCHANGE)
+            like = Job(*shared, UNLINKED, *self._memory_for(1)[0][1:])
+            link(_shader(lighting), like, 0)
             link(hits.find_exactly, like, 0, False)
-            link(draw_tiles, *arguments)
 
     def _stages(self, job: Job) -> Stages:
         """Link only what the frame needs, so that no other feature is compiled."""
         scene, pattern = job.scene, self._sampling.color
         end_id = int(scene.first_id[-1])
         has_color, has_centre = len(pattern) > 0, len(self._sampling.centre) > 0
-        shader = resolve.shade_physically if job.lighting.model == PBR else resolve.shade_classically
+        shader = exchange_fragments if len(job.exchange.starts) else _shader(job.lighting)
         is_tested = (end_id if has_centre else scene.first_blended_id) > scene.first_masked_id
         return Stages(
-            link(exchange_fragments if len(job.exchange.starts) else shader, job, 0) if has_color else UNLINKED,
+            link(shader, job, 0) if has_color else UNLINKED,
             link(resolve.shade_the_ground, job, 0) if has_color and scene.first_ground_id < end_id else UNLINKED,
             link(see_through.list_fragments, job, 0, pattern, 0, 0) if scene.first_masked_id < end_id else UNLINKED,
             link(see_through.keep_solid_samples, job, 0, pattern) if is_tested else UNLINKED,
@@ -200,6 +201,10 @@ class Rasteriser:
         return was_short
 
 
+def _shader(lighting: Lighting) -> Any:
+    return resolve.shade_physically if lighting.model == PBR else resolve.shade_classically
+
+
 _idle: list[Rasteriser] = []
 
 
@@ -212,5 +217,5 @@ def borrow_rasteriser(threads: int) -> Iterator[Rasteriser]:
     rasteriser.threads = threads
     yield rasteriser
     # Not after an error or Ctrl-C, when a helper thread might still be writing to it.
-    rasteriser._scene = None
+    rasteriser._scene = NO_DRAWS
     _idle.append(rasteriser)

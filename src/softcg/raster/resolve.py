@@ -22,7 +22,7 @@ from softcg.kernel.arithmetic import (
 )
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import ALL_LANES, LANES, Ints, Vec3
-from softcg.kernel.memory import load, load_expanded, load_vector, prefetch, store, store_vector
+from softcg.kernel.memory import load, load_expanded, load_vector, prefetch, store, store_vector, update
 from softcg.kernel.spans import Record, floats_in, ints_in
 from softcg.kernel.vectors import vec3
 from softcg.raster.cover import BLOCK, BLOCKS, BLOCKS_ACROSS, block_pixels
@@ -32,12 +32,14 @@ from softcg.raster.fragments import (
     ID,
     LAYERS,
     OPAQUE_COUNT,
+    ORDER,
     SAMPLES,
     THROUGH,
     FragmentList,
     X,
     Y,
     append,
+    append_seen,
     load_fragments,
 )
 from softcg.raster.hits import find_hit
@@ -47,6 +49,7 @@ from softcg.raster.occlusion import openness_at
 from softcg.shading.background import Rgba
 from softcg.shading.classic import Shaded, shade_classic
 from softcg.shading.draws import TRIANGLES, DrawList, appearance, draw_holding
+from softcg.shading.encoding import rgba_bytes
 from softcg.shading.ground import shade_ground
 from softcg.shading.lighting import PBR
 from softcg.shading.material import MAPS
@@ -63,9 +66,9 @@ def collect(
     scene: DrawList, ids: NDArray[np.int32], pattern: NDArray[np.int32], left: int, top: int, listed: FragmentList
 ) -> None:
     """List the opaque fragments of a tile, using up its ids. They go draw by draw, so that shading fills its lanes."""
-    last_ids = listed.last_ids
+    last_ids, samples = listed.last_ids, len(pattern)
     for block in range(BLOCKS):
-        last_ids[block] = highest(_last_at_each_pixel(ids, block, len(pattern)))
+        last_ids[block] = highest(_last_at_each_pixel(ids, block, samples))
     count = layer = credit = 0
     draw_start = scene.first_id[len(scene.draws)]
     while True:
@@ -84,7 +87,10 @@ def collect(
             while waiting:
                 block = group + lowest_bit(waiting)
                 waiting &= waiting - 1
-                count, layer = _collect_block(ids, pattern, left, top, listed, block, first_id, count, layer)
+                if samples == 1:
+                    count, layer = _collect_pixels(ids, left, top, listed, block, first_id, count, layer), layer + 1
+                else:
+                    count, layer = _collect_samples(ids, pattern, left, top, listed, block, first_id, count, layer)
         credit = min(credit + count, 4 * LARGE_RUN)
     listed.counts[OPAQUE_COUNT] = listed.counts[COUNT] = count
     listed.counts[LAYERS] = layer
@@ -99,7 +105,28 @@ def _last_at_each_pixel(ids: NDArray[np.int32], block: int, samples: int) -> Int
 
 
 @inline
-def _collect_block(
+def _collect_pixels(
+    ids: NDArray[np.int32], left: int, top: int, listed: FragmentList, block: int, first_id: int, count: int, layer: int
+) -> int:
+    """With one sample, the ids from `first_id` up are a single layer."""
+    own = load(ids, block * LANES)
+    seen = own >= first_id
+    remaining = own | -to_ints(seen)
+    store(ids, block * LANES, remaining)
+    x, y = _pixels_of(block, left, top)
+    append_seen(listed, count, seen, own, to_ints(1), to_floats(x), to_floats(y))
+    listed.layers[layer], listed.last_ids[block] = (block << LANES) | lane_bits(seen), highest(remaining)
+    return count + count_bits(lane_bits(seen))
+
+
+@inline
+def _pixels_of(block: int, left: int, top: int) -> tuple[Ints, Ints]:
+    across, down = block_pixels()
+    return across + (left + (block & (BLOCKS_ACROSS - 1)) * BLOCK), down + (top + (block >> 4) * BLOCK)
+
+
+@inline
+def _collect_samples(
     ids: NDArray[np.int32],
     pattern: NDArray[np.int32],
     left: int,
@@ -112,8 +139,7 @@ def _collect_block(
 ) -> tuple[int, int]:
     """Peel off layers, each with one fragment of a pixel at most, until no id from `first_id` up is left."""
     samples = len(pattern)
-    across, down = block_pixels()
-    x, y = across + (left + (block & (BLOCKS_ACROSS - 1)) * BLOCK), down + (top + block // BLOCKS_ACROSS * BLOCK)
+    x, y = _pixels_of(block, left, top)
     chosen = _last_at_each_pixel(ids, block, samples)
     while listed.last_ids[block] >= first_id:
         seen, held, remaining = chosen >= first_id, to_ints(0), to_ints(-1)
@@ -196,7 +222,7 @@ def shade_fragments(job: Job, shader: Any, start: int, is_ground: bool) -> None:
 @inline
 def _fetch_ahead(part: Record, first_id: int, ids: NDArray[np.int32], start: int, end: int) -> None:
     """A large mesh is not in the cache. In this tight loop its misses overlap, where in a shader they would queue."""
-    if part.count < UNCACHED:
+    if part.count < UNCACHED or ids[start] == ids[min(start + LANES - 1, end - 1)]:
         return
     primitives, normals = ints_in(part.primitives), floats_in(part.surface.normals.rows)
     for fragment in range(start, end, 2):
@@ -220,15 +246,29 @@ def _with_wires(shaded: Shaded, hit: Hit, color: Rgba, width: float, wires_only:
 
 
 @inline
+def paint(listed: FragmentList, background: Ints, pixels: NDArray[np.int32]) -> None:
+    """With one sample there is nothing to average: each fragment's bytes go to its pixel, in the order of blocks."""
+    encoded = listed.ints[ORDER]
+    for first in range(0, listed.counts[COUNT], LANES):
+        store(encoded, first, rgba_bytes(load_vector(listed.floats, ADDED, first), to_floats(1.0)))
+    for block in range(BLOCKS):
+        store(pixels, block * LANES, background)
+    first = 0
+    for layer in range(listed.counts[LAYERS]):
+        block, lanes = listed.layers[layer] >> LANES, listed.layers[layer] & ALL_LANES
+        seen = mask_from_bits(lanes)
+        update(pixels, block * LANES, seen, load_expanded(encoded, first, seen))
+        first += count_bits(lanes)
+
+
+@inline
 def average(listed: FragmentList, samples: int) -> None:
     """Add up the opaque fragments in `pixels`: their colour, and how much they cover. `last_ids` marks the blocks."""
     first, pixels = 0, listed.pixels
     for layer in range(listed.counts[LAYERS]):
         block, lanes = listed.layers[layer] >> LANES, listed.layers[layer] & ALL_LANES
         seen, rows = mask_from_bits(lanes), listed.floats
-        share = where(seen, to_floats(1.0), 0.0)
-        if samples > 1:
-            share = to_floats(bits_set(load_expanded(listed.ints[SAMPLES], first, seen))) * (1 / samples)
+        share = to_floats(bits_set(load_expanded(listed.ints[SAMPLES], first, seen))) * (1 / samples)
         added = load_vector(rows, ADDED, first)
         if lanes != ALL_LANES:
             red, green = load_expanded(rows[ADDED], first, seen), load_expanded(rows[ADDED + 1], first, seen)

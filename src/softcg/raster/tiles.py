@@ -5,20 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import any_lane, bits_of, to_floats, to_ints, where
+from softcg.kernel.arithmetic import any_lane, bits_of, maximum, to_floats, to_ints, where
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import LANES, Floats
 from softcg.kernel.linking import UNLINKED, Link, call_linked
-from softcg.kernel.memory import claim, load, load_vector
+from softcg.kernel.memory import claim, load, load_vector, store
 from softcg.kernel.vectors import grey, vec3
 from softcg.raster.bin import PACKET, PACKET_ROWS, Bins
 from softcg.raster.cover import BLOCKS, clear_tile
 from softcg.raster.depth_test import cover_opaque
 from softcg.raster.fragments import COUNT, COVERED_ANY, OPAQUE_COUNT
 from softcg.raster.job import Job, tile_corner
-from softcg.raster.pictures import fill_tile, finish_block, write_block
-from softcg.raster.resolve import average, collect
+from softcg.raster.pictures import fill_tile, finish_block, write_block, write_tile
+from softcg.raster.resolve import average, collect, paint
 from softcg.raster.samples import Sampling
 from softcg.shading.classic import Shaded
 from softcg.shading.draws import View
@@ -66,13 +66,7 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
                 call_linked(stages.list_fragments, job, tile, pattern, scene.first_masked_id, tested_end)
                 call_linked(stages.keep_solid_samples, job, tile, pattern)
             if is_centre:
-                for block in range(BLOCKS):
-                    ids, nearness = load(job.buffers.ids, block * LANES), load(job.buffers.nearness, block * LANES)
-                    write_block(targets.ids, left, top, block, ids)
-                    job.fragments.counts[COVERED_ANY] |= any_lane(ids >= 0)
-                    if len(targets.depth_bits):
-                        depth = where(ids >= 0, _depth_of(job.camera, nearness), np.inf)
-                        write_block(targets.depth_bits, left, top, block, bits_of(depth))
+                _write_centres(job, left, top)
         if not len(sampling.color):
             continue
 
@@ -87,6 +81,10 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
         if counts[COUNT] > counts[OPAQUE_COUNT]:
             call_linked(stages.composite, job, tile, sampling.color)
             continue
+        if len(sampling.color) == 1 and not len(style.backdrop):
+            paint(job.fragments, background, job.buffers.ids)
+            write_tile(targets.color, left, top, job.buffers.ids)
+            continue
         average(job.fragments, len(sampling.color))
         for block in range(BLOCKS):
             pixels = background
@@ -96,6 +94,21 @@ def draw_tiles(job: Job, sampling: Sampling, stages: Stages, next_tile: NDArray[
                     shaded = Shaded(load_vector(sums, 0, block * LANES), grey(1.0 - load(sums[3], block * LANES)))
                 pixels = finish_block(shaded, style.background, style.backdrop, left, top, block)
             write_block(targets.color, left, top, block, pixels)
+
+
+@inline
+def _write_centres(job: Job, left: int, top: int) -> None:
+    ids, nearness, targets = job.buffers.ids, job.buffers.nearness, job.targets
+    write_tile(targets.ids, left, top, ids)
+    last = to_ints(-1)
+    for at in range(0, BLOCKS * LANES, LANES):
+        last = maximum(last, load(ids, at))
+    job.fragments.counts[COVERED_ANY] |= any_lane(last >= 0)
+    if len(targets.depth_bits):
+        bits = job.fragments.first_in_pixel
+        for at in range(0, BLOCKS * LANES, LANES):
+            store(bits, at, bits_of(where(load(ids, at) >= 0, _depth_of(job.camera, load(nearness, at)), np.inf)))
+        write_tile(targets.depth_bits, left, top, bits)
 
 
 @inline

@@ -1,12 +1,11 @@
 """The one call that makes a picture."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
-from softcg.errors import ArgumentError, warn
 from softcg.images.colors import Color
 from softcg.rendering.fragments import Shader
 from softcg.rendering.frame import Frame
-from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.settings import (
     Cull,
     Method,
@@ -17,7 +16,7 @@ from softcg.rendering.settings import (
     check_for_camera,
     settings_for,
 )
-from softcg.rendering.subjects import given_camera, ground_bounds, points_to_frame
+from softcg.rendering.subjects import given_camera
 from softcg.scene.camera import Camera
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
@@ -82,11 +81,6 @@ def render(
     progress: whether the ray tracer shows a bar. By default it does on a terminal, for a long render.
     threads: the default is all the CPUs that the process may use. Any number gives the same bytes.
     """
-    # Numba is slow to import, so it waits until there is something to draw.
-    from softcg.rendering.ground import with_ground
-    from softcg.rendering.measuring import attribute_shape
-    from softcg.rendering.packed_scene import packed_scene
-
     source = as_scene("scene", scene)
     world = source.at(time, clip)
     camera = given_camera(world, camera)
@@ -121,24 +115,12 @@ def render(
     if camera is not None:
         check_for_camera(settings, camera)
 
-    is_smooth = settings.shading not in ("flat", "unlit") and "color" in settings.outputs
-    packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
-    for omission in packed.missing_geometry + packed.missing_textures:
-        warn(omission)
-    for name in packed.attribute_names.intersection(settings.outputs, OUTPUTS):
-        warn(f"the attribute {name!r} is left out, because a built-in output has that name; rename the attribute")
-    if packed.is_empty:
-        raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
-    for name in settings.outputs:
-        if name not in OUTPUTS:
-            attribute_shape(packed, name)  # refuse a wrong name before any work is done
-    if camera is None:
-        camera = Camera.fit(points_to_frame(source, time, clip, settings.ground), settings.size, up=world.up)
-    draws = packed.draw_list
-    if settings.ground and "color" in settings.outputs:
-        draws = with_ground(packed, lambda: ground_bounds(source, time, clip), world.up, time is None)
-    if settings.method == "raytrace" or camera.optics:
-        from softcg.rendering.raytraced import draw
-    else:
-        from softcg.rendering.zbuffer import draw
-    return Frame(draw(world, packed, draws, camera, settings), camera)
+    return _drawing()(source, world, camera, settings, time, clip)
+
+
+@cache
+def _drawing() -> Callable[..., Frame]:
+    """Numba is slow to import, so it waits until there is something to draw."""
+    from softcg.rendering.engines import draw_frame
+
+    return draw_frame

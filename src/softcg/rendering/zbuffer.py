@@ -54,6 +54,8 @@ def draw(
         targets = targets._replace(ids=ids[:-LANES].reshape(height, width))
 
     with lender.get()(settings.threads or usable_cpus()) as rasteriser:
+        if wants_color and not callable(settings.shading):
+            rasteriser.compile_shader(lighting)
         if wants_color and (settings.shadows or settings.ground):
             lights = lighting.lights.copy()
             # `_maps` keeps the depths alive until the picture is drawn.

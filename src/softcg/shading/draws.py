@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
 from softcg.kernel.spans import SPAN
-from softcg.shading.material import Appearance
+from softcg.shading.material import MATERIAL, Appearance
+from softcg.shading.sampling import TEXTURE
 from softcg.shading.surface import SURFACE
 
 TRIANGLES, LINES, POINTS = range(3)
@@ -64,23 +65,37 @@ class DrawList(NamedTuple):
     first_ground_id: int
 
 
+NO_DRAWS = DrawList(
+    draws=np.empty(0, DRAW),
+    world_from_model=np.empty((0, 4, 4)),
+    first_id=np.zeros(1, np.int64),
+    first_cluster=np.zeros(1, np.int64),
+    parts=np.empty(0, PART),
+    materials=np.empty(0, MATERIAL),
+    textures=np.empty(0, TEXTURE),
+    first_masked_id=0,
+    first_blended_id=0,
+    first_ground_id=0,
+)
+
+
 class View(NamedTuple):
     """A camera and its picture. Whole pixel coordinates are pixel centres, and y runs down."""
 
-    width: int
-    height: int
-    fx: float
-    fy: float
-    skew: float
-    cx: float
-    cy: float
-    perspective: float  # 1, or 0 for parallel rays
-    near: float
-    far: float
+    width: int = 0
+    height: int = 0
+    fx: float = 1.0
+    fy: float = 1.0
+    skew: float = 0.0
+    cx: float = 0.0
+    cy: float = 0.0
+    perspective: float = 1.0  # or 0 for parallel rays
+    near: float = 0.0
+    far: float = math.inf
     # The depth test keeps the greatest (nearness_offset + nearness_slope * depth) / w. That is linear across
     # the screen, and as a float32 it is equally precise at any distance.
-    nearness_offset: float
-    nearness_slope: float
+    nearness_offset: float = 1.0
+    nearness_slope: float = 0.0
 
 
 @inline

@@ -1,0 +1,52 @@
+"""From a scene and checked settings to a frame, by the engine that they call for."""
+
+from contextlib import nullcontext
+
+from softcg.errors import ArgumentError, warn
+from softcg.raster.head_start import head_start
+from softcg.rendering import zbuffer
+from softcg.rendering.frame import Frame
+from softcg.rendering.ground import with_ground
+from softcg.rendering.measuring import attribute_shape
+from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.packed_scene import PackedScene, packed_scene
+from softcg.rendering.settings import Settings
+from softcg.rendering.subjects import ground_bounds, points_to_frame
+from softcg.scene.camera import Camera
+from softcg.scene.rig import ClipChoice
+from softcg.scene.scene import Scene
+
+
+def draw_frame(
+    source: Scene, world: Scene, camera: Camera | None, settings: Settings, time: float | None, clip: ClipChoice
+) -> Frame:
+    """`world` is `source`, posed at that time."""
+    by_rays = settings.method == "raytrace" or (camera is not None and camera.optics is not None)
+    with nullcontext() if by_rays else head_start():
+        packed = _packed_for(world, settings)
+        if camera is None:
+            camera = Camera.fit(points_to_frame(source, time, clip, settings.ground), settings.size, up=world.up)
+        draws = packed.draw_list
+        if settings.ground and "color" in settings.outputs:
+            draws = with_ground(packed, lambda: ground_bounds(source, time, clip), world.up, time is None)
+        if not by_rays:
+            return Frame(zbuffer.draw(world, packed, draws, camera, settings), camera)
+
+        from softcg.rendering import raytraced
+
+        return Frame(raytraced.draw(world, packed, draws, camera, settings), camera)
+
+
+def _packed_for(world: Scene, settings: Settings) -> PackedScene:
+    is_smooth = settings.shading not in ("flat", "unlit") and "color" in settings.outputs
+    packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
+    for omission in packed.missing_geometry + packed.missing_textures:
+        warn(omission)
+    for name in packed.attribute_names.intersection(settings.outputs, OUTPUTS):
+        warn(f"the attribute {name!r} is left out, because a built-in output has that name; rename the attribute")
+    if packed.is_empty:
+        raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
+    for name in settings.outputs:
+        if name not in OUTPUTS:
+            attribute_shape(packed, name)  # refuse a wrong name before any work is done
+    return packed
