@@ -132,7 +132,7 @@ def cover_range(
 
 
 @inline
-def _pick_none(triangles: ScreenTriangle, pixels: Box, live: int, samples: int) -> int:
+def _pick_none(triangles: ScreenTriangle, pixels: Box, live: int) -> int:
     return 0
 
 
@@ -171,7 +171,7 @@ def cover_packets(
             if lane(ids, 0) >= first_id:
                 triangles = _relative_to(triangles, left, top)
                 pixels = pixels_within(subpixel_box(triangles), sample_reach(samples), last_column, last_row)
-                picked = pick(triangles, pixels, int(bins.entries[entry, LIVE]), samples)
+                picked = pick(triangles, pixels, int(bins.entries[entry, LIVE]))
                 live = bins.entries[entry, LIVE] & ~picked
                 if live:
                     live &= _set_up(triangles, ids, pixels, pattern, buffers)

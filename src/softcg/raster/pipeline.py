@@ -32,6 +32,7 @@ from softcg.shading.surface import PLACEMENT
 CLUSTERS_PER_THREAD = 24
 # Several slices for each thread even out the load, but every tile has to look at every slice.
 SLICES_PER_THREAD = 4
+LONGEST_SLICE = 256  # clusters
 MOST_SLICES = 128
 
 _NO_EXCHANGE = Exchange()
@@ -104,8 +105,9 @@ class Rasteriser:
         scene, view, sampling = self._scene, self._view, self._sampling
         across = -(-view.width // TILE)
         self.tiles = across * -(-view.height // TILE)
-        threads = min(self.threads, 1 + int(scene.first_cluster[-1]) // CLUSTERS_PER_THREAD)
-        slices = 1 if threads == 1 else min(threads * SLICES_PER_THREAD, MOST_SLICES)
+        clusters = int(scene.first_cluster[-1])
+        threads = min(self.threads, 1 + clusters // CLUSTERS_PER_THREAD)
+        slices = 1 if threads == 1 else min(max(threads * SLICES_PER_THREAD, clusters // LONGEST_SLICE), MOST_SLICES)
         if len(self._lists) < 2 * slices * self.tiles:
             self._lists = np.empty(2 * slices * self.tiles, np.int32)
         lists = self._lists[: 2 * slices * self.tiles].reshape(2, slices, self.tiles)

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.kernel.arithmetic import (
+    any_lane,
+    bits_of,
     count_bits,
     highest,
     lane_bits,
@@ -23,20 +25,21 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Ints
 from softcg.kernel.memory import store, store_compressed
 from softcg.raster.bin import Box, ScreenTriangle, subpixel_box
-from softcg.raster.cover import BLOCK, TileBuffers, is_small, owns_edge, sample_nearness, slot_of, small_plane
+from softcg.raster.cover import BLOCK, SMALL, TileBuffers, is_small, owns_edge, sample_nearness, slot_of, small_plane
 from softcg.raster.samples import SAMPLE_BITS
 from softcg.raster.transform import SUBPIXEL_BITS, Screen
 
-# The most columns and rows of pixels, with one sample and with several. And fewer triangles are not worth a sweep.
-WIDEST, WIDEST_SAMPLED, FEWEST = 6, 3, 3
+FEWEST = 2  # one triangle is not worth a sweep
+BAND = 32 // SMALL  # rows
+
+# The function at the box's first pixel, A, B, and its step to the next pixel. All are small.
+_Edge = tuple[Ints, Ints, Ints, Ints]
 
 
 @inline
-def pick_specks(triangles: ScreenTriangle, pixels: Box, live: int, samples: int) -> int:
+def pick_specks(triangles: ScreenTriangle, pixels: Box, live: int) -> int:
     longer = maximum(pixels.right - pixels.left, pixels.bottom - pixels.top)
-    picked = live & lane_bits(
-        is_small(subpixel_box(triangles)) & (longer < (WIDEST if samples == 1 else WIDEST_SAMPLED))
-    )
+    picked = live & lane_bits(is_small(subpixel_box(triangles)) & (longer < SMALL))
     return picked if count_bits(picked) >= FEWEST else 0
 
 
@@ -50,44 +53,56 @@ def cover_specks(
     first_column, first_row = pixels.left & -BLOCK, pixels.top & -BLOCK
     slope_x, slope_y, at_corner = small_plane(triangles, first_column, first_row)
     a, b, c = triangles
-    ab, bc, ca = _edge(a, b, pixels), _edge(b, c, pixels), _edge(c, a, pixels)
+    edges = _edge(a, b, pixels), _edge(b, c, pixels), _edge(c, a, pixels)
     store(buffers.speck_ids, 0, ids)
 
     for sample in range(len(pattern)):
         nearness = sample_nearness(at_corner, slope_x, slope_y, pattern[sample, 0], pattern[sample, 1])
-        count, y = 0, pattern[sample, 1] << (SUBPIXEL_BITS - SAMPLE_BITS)
-        for down in range(highest(rows) + 1):
-            x, row = pattern[sample, 0] << (SUBPIXEL_BITS - SAMPLE_BITS), pixels.top + down
-            first, second, third = _value(ab, x, y), _value(bc, x, y), _value(ca, x, y)
-            for across in range(highest(columns) + 1):
-                covered, column = (
-                    (first | second | third | (columns - across) | (rows - down)) >= 0,
-                    pixels.left + across,
-                )
+        count = 0
+        for band in range(0, highest(rows) + 1, BAND):
+            waiting = _covered(edges, columns, rows, band, pattern[sample, 0], pattern[sample, 1])
+            while any_lane(waiting != 0):
+                covered, place = waiting != 0, _lowest_bits(waiting)
+                column, row = pixels.left + (place & (SMALL - 1)), pixels.top + (place >> 3) + band
                 rise = to_floats(column - first_column) * slope_x + to_floats(row - first_row) * slope_y
+                slots = (slot_of(column, row, len(pattern), sample) << 4) | lane_index()
                 store_compressed(buffers.speck_nearness, count, rise + nearness, covered)
-                store_compressed(
-                    buffers.speck_slots,
-                    count,
-                    (slot_of(column, row, len(pattern), sample) << 4) | lane_index(),
-                    covered,
-                )
-                count += count_bits(lane_bits(covered))
-                first, second, third = first + ab[3], second + bc[3], third + ca[3]
-            y += 1 << SUBPIXEL_BITS
+                store_compressed(buffers.speck_slots, count, slots, covered)
+                count, waiting = count + count_bits(lane_bits(covered)), waiting & (waiting - 1)
         _keep_nearest(buffers, count)
 
 
+@inline
+def _covered(edges: tuple[_Edge, _Edge, _Edge], columns: Ints, rows: Ints, band: int, dx: int, dy: int) -> Ints:
+    """For a band of each box, a byte for each row with a bit for each pixel whose sample is inside."""
+    ab, bc, ca = edges
+    covered, in_box = to_ints(0), (to_ints(1) << (columns + 1)) - 1
+    for down in range(band, min(band + BAND, highest(rows) + 1)):
+        x, y = dx << (SUBPIXEL_BITS - SAMPLE_BITS), (dy << (SUBPIXEL_BITS - SAMPLE_BITS)) + (down << SUBPIXEL_BITS)
+        first, second, third = _value(ab, x, y), _value(bc, x, y), _value(ca, x, y)
+        inside, bit = to_ints(0), to_ints(1)
+        for _ in range(highest(columns) + 1):
+            inside, bit = inside | (bit & ~((first | second | third) >> 31)), bit + bit
+            first, second, third = first + ab[3], second + bc[3], third + ca[3]
+        covered |= where(rows >= down, inside & in_box, 0) << (down - band) * SMALL
+    return covered
+
+
 @formula
-def _edge(p: Screen, q: Screen, pixels: Box) -> tuple[Ints, Ints, Ints, Ints]:
-    """The function at the box's first pixel, A, B, and its step to the next pixel. All are small."""
+def _lowest_bits(values: Ints) -> Ints:
+    """The place of each lane's lowest bit that is set: alone and as a float, it is the exponent."""
+    return ((bits_of(to_floats(values & -values)) >> 23) & 0xFF) - 127
+
+
+@formula
+def _edge(p: Screen, q: Screen, pixels: Box) -> _Edge:
     step_x, step_y = p.y - q.y, q.x - p.x
     at_first = step_x * ((pixels.left << SUBPIXEL_BITS) - p.x) + step_y * ((pixels.top << SUBPIXEL_BITS) - p.y)
     return at_first - to_ints(~owns_edge(step_x, step_y)), step_x, step_y, step_x << SUBPIXEL_BITS
 
 
 @formula
-def _value(edge: tuple[Ints, Ints, Ints, Ints], x: int, y: int) -> Ints:
+def _value(edge: _Edge, x: int, y: int) -> Ints:
     return edge[0] + edge[1] * x + edge[2] * y
 
 
