@@ -3,34 +3,40 @@
 python benchmarks/scaling.py
 """
 
-import statistics
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
+import numpy as np
 from scenes import CASES, Case, alone, crowd, moves, torus
 from speed import render
 
 import softcg as cg
+from softcg.kernel.pool import run_together
 from softcg.raster import pipeline
 
 
-def median_ms(scene: cg.Scene, case: Case, thread_counts: tuple[int | None, ...], frames: int = 15) -> list[float]:
-    times = {count: [] for count in thread_counts}
-    for frame in range(frames + 1):
-        for count, taken in times.items():
-            camera, moved = case.camera(frame), moves(scene, case.moving, frame)
-            start = time.perf_counter()
-            render(scene, case, camera, moved, count)
-            taken.append(time.perf_counter() - start)
-    return [statistics.median(taken[1:]) * 1000 for taken in times.values()]
+def times_ms(scene: cg.Scene, case: Case, ways: list, frames: int) -> np.ndarray:
+    """A row for each frame, and a column for each way to draw it."""
+    times = np.empty((frames + 1, len(ways)))
+    for frame, column in np.ndindex(times.shape):
+        camera, moved = case.camera(frame), moves(scene, case.moving, frame)
+        start = time.perf_counter()
+        ways[column](scene, case, camera, moved)
+        times[frame, column] = (time.perf_counter() - start) * 1000
+    return times[1:]
+
+
+def two_at_once(scene: cg.Scene, case: Case, camera: cg.Camera, moved: dict) -> None:
+    """Two frames that share no work. This is the most that the machine's second core gives."""
+    run_together(lambda _: render(scene, case, camera, {}, 1), 2)
 
 
 def shared_ms(scene: cg.Scene, case: Case) -> tuple[float, float]:
     """One thread's time for a frame, and how much of it is spent on work that threads would share."""
-    run_together, spent, frames = pipeline.run_together, [], []
+    spent, frames = [], []
 
     def timed(work, threads):
         start = time.perf_counter()
@@ -56,7 +62,7 @@ def grown(build, size: tuple[int, int], moving: int) -> tuple[float, float]:
     render(scene, case, case.camera(0), {})
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return median_ms(scene, case, (None,), 5)[0], peak / 1e6
+    return np.median(times_ms(scene, case, [render], 5)), peak / 1e6
 
 
 def ring(around: int, across: int) -> cg.Scene:
@@ -77,11 +83,13 @@ GROWTH = {
 
 
 def main() -> None:
-    print("| Scene | One thread, ms | Two, ms | Gain | Serial share |\n| --- | --- | --- | --- | --- |")
+    print("| Scene | One thread, ms | Gain from two | Gain from two frames at once | Serial share |")
+    print("| --- | --- | --- | --- | --- |")
     for case in CASES:
-        scene = case.build()
-        (one, two), (whole, shared) = median_ms(scene, case, (1, 2)), shared_ms(scene, case)
-        print(f"| {case.name} | {one:.2f} | {two:.2f} | {one / two:.2f}x | {1 - shared / whole:.1%} |", flush=True)
+        scene, ways = case.build(), [partial(render, threads=1), partial(render, threads=2), two_at_once]
+        (one, two, both), (whole, shared) = times_ms(scene, case, ways, 40).T, shared_ms(scene, case)
+        gains = f"{np.median(one / two):.2f}x | {np.median(2 * one / both):.2f}x"
+        print(f"| {case.name} | {np.median(one):.2f} | {gains} | {1 - shared / whole:.1%} |", flush=True)
     print("\n| Scene | Frame, ms | Memory, MB |\n| --- | --- | --- |")
     for name, arguments in GROWTH.items():
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
