@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import softcg
+from softcg.kernel.pool import usable_cpus
 
 PROGRAM = """
 import sys
@@ -77,3 +78,32 @@ def test_a_change_in_another_kernel_file_is_noticed(start, tmp_path):
 
 def test_bounds_checks_cover_lanes(start):
     assert "IndexError" in start(last=16, NUMBA_BOUNDSCHECK="1").communicate()[1]
+
+
+SHARED = """
+import time
+from softcg.kernel import cache
+from softcg.kernel.compiler import kernel
+from softcg.kernel.sharing import compiling_elsewhere
+
+@kernel
+def double(number):
+    return 2 * number
+
+def rehearse():
+    double(1)
+
+def main():
+    with compiling_elsewhere(rehearse):
+        while not cache.has("double"):
+            time.sleep(0.05)
+        print(double(21))
+"""
+
+
+@pytest.mark.skipif(usable_cpus() < 2, reason="needs a second core")
+def test_what_another_process_compiles_is_found_here(tmp_path):
+    (tmp_path / "shared.py").write_text(SHARED)
+    command, environment = [sys.executable, "-c", "import shared; shared.main()"], {"SOFTCG_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, timeout=120)
+    assert done.stdout.split() == [b"42"], done.stderr

@@ -8,6 +8,7 @@ from scenes import torus
 
 import softcg as cg
 from softcg.kernel.compiler import _Kernel
+from softcg.raster.head_start import draw_nothing
 
 
 def test_each_kernel_has_one_signature():
@@ -24,6 +25,7 @@ def test_each_kernel_has_one_signature():
                 cg.render(model, camera, 16, outputs=outputs, wireframe="over", wire_width=1, background=1)
                 cg.render(model, camera, 16, outputs=outputs, samples=1, wireframe=True, cull="none")
     cg.render(bare, size=16, outputs="height")
+    draw_nothing()  # what another process compiles ahead of the first frame is what that frame needs
     kernels = [each for each in gc.get_objects() if type(each) is _Kernel]
     assert len(kernels) > 4
     assert [each.py_func.__name__ for each in kernels if len(each.signatures) > 1] == []

@@ -61,9 +61,8 @@ class Rasteriser:
         self._entries = np.empty((256 * PAGE, 3), np.int32)
         self._lists = np.empty(0, np.int32)
         self._placements = np.empty(0, PLACEMENT)
-        self._bins = Bins(
-            self._packets, self._entries, np.zeros(2, np.int64), *self._lists.reshape(2, 0, 0), 1, 0, 0, 1
-        )
+        no_tiles = np.empty((0, 0), np.int32)
+        self._bins = Bins(self._packets, self._entries, np.zeros(2, np.int64), no_tiles, no_tiles, 1, 0, 0, 1)
 
     def bin(
         self, scene: DrawList, view: View, camera_from_world: NDArray[np.float64], options: Options, sampling: Sampling
