@@ -66,6 +66,10 @@ if TYPE_CHECKING:
     from softcg import modeling, testing, vision
 else:
 
+    def __dir__() -> list[str]:
+        """Python draws its suggestions for a misspelt name from this, as shells do their completions."""
+        return [*globals().keys() | set(__all__)]
+
     def __getattr__(name: str) -> ModuleType:
         """These are imported when they are first used, so that those who only render do not wait for them."""
         if name in ("modeling", "testing", "vision"):

@@ -11,6 +11,7 @@ from softcg import arguments
 from softcg.errors import ArgumentTypeError
 from softcg.images.reading import rgba_pixels
 from softcg.images.writing import encode_image
+from softcg.keywords import suggests_keywords
 from softcg.rendering.frame import Frame
 from softcg.saving import PathLike, as_path, replacing
 
@@ -20,6 +21,7 @@ UPDATE_VARIABLE = "SOFTCG_UPDATE_GOLDEN"
 SUFFIXES = (".png", ".webp", ".npy")  # those that lose nothing
 
 
+@suggests_keywords
 def assert_matches(
     frame: Frame, golden: PathLike, output: str | None = None, *, tolerance: float = 0, allowed_pixels: int = 0
 ) -> None:

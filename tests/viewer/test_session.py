@@ -218,7 +218,7 @@ def test_the_command_fits_the_view_and_names_its_mistakes(capsys):
 def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert run(["view"]) == 1
-    assert 'pip install ".[viewer]"' in capsys.readouterr().err
+    assert 'pip install "starlette' in capsys.readouterr().err
 
 
 def test_the_command_prints_its_address_opens_a_browser_and_stops_on_ctrl_c():

@@ -72,6 +72,8 @@ def _encoding(word: str) -> Encoding:
     if not re.fullmatch(r"\w[\w-]*", output):
         raise ArgumentError(f'outputs must be names, such as "color" or "depth.png", not {word!r}')
     suffixes = _suffixes(output)
+    if output not in OUTPUTS and dot and dot + suffix.lower() not in suffixes:  # more likely a slip than an attribute
+        arguments.choice("each of outputs", output, OUTPUTS)
     chosen = arguments.choice(f"the suffix of {word} in outputs", dot + suffix.lower() or suffixes[0], suffixes)
     if chosen == ".exr":
         import_extra("OpenEXR", "exr", f"writing {word}")

@@ -76,10 +76,6 @@ def check_plan(
     asset_root: PathLike | None = None,
     **options: Any,
 ) -> Plan:
-    known = [*RENDER_OPTIONS, *ORBIT_OPTIONS]
-    for name in options:
-        if name not in known:
-            raise ArgumentTypeError(f"render_batch has no option {name!r}{arguments.suggestion(name, known)}")
     root = None if asset_root is None else absolute(as_path("asset_root", asset_root))
     if root is not None and not root.is_dir():
         raise ArgumentError(f"asset_root must be a folder, and {asset_root} is not one")

@@ -1,5 +1,6 @@
 """The one call that makes a dataset."""
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -10,8 +11,9 @@ from softcg import arguments
 from softcg.batch.inputs import absolute, find_models
 from softcg.batch.limits import check_limits
 from softcg.batch.manifest import MANIFEST, ManifestEntry
-from softcg.batch.plan import check_plan
+from softcg.batch.plan import ORBIT_OPTIONS, RENDER_OPTIONS, check_plan
 from softcg.errors import ArgumentError, ArgumentTypeError, warn
+from softcg.keywords import check_keywords
 from softcg.saving import PathLike, as_path
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Up
@@ -73,6 +75,7 @@ def render_batch(
     """
     from softcg.batch.driver import Driver  # `import softcg` need not wait for SQLite and the rest
 
+    check_keywords("render_batch", options, OPTIONS)
     folder = absolute(as_path("out", out))
     plan = check_plan(views, size, outputs, depth_scale, unit_box, up, world_up, environment, asset_root, **options)
     limits = check_limits(workers, threads, timeout, memory_limit)
@@ -89,3 +92,6 @@ def render_batch(
     if counts["warned"]:
         warn(f"something was left out of the views of {counts['warned']:,} of the models; see {Path(out, MANIFEST)}")
     return BatchReport(Path(out), counts["rendered"], counts["kept"], counts["failed"])
+
+
+OPTIONS = {*inspect.signature(render_batch).parameters, *RENDER_OPTIONS, *ORBIT_OPTIONS} - {"options"}

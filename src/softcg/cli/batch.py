@@ -11,8 +11,7 @@ from click.core import ParameterSource
 
 from softcg.batch.manifest import ManifestEntry
 from softcg.batch.orbits import LAYOUTS, RING_ELEVATION, check_orbit
-from softcg.batch.plan import ORBIT_OPTIONS, RENDER_OPTIONS
-from softcg.batch.render_batch import render_batch
+from softcg.batch.render_batch import OPTIONS, render_batch
 from softcg.cli import messages
 from softcg.cli.options import drawing_option, drawing_options
 from softcg.cli.values import Checked, Command, Parse, literal, one_of
@@ -105,7 +104,7 @@ def _tell_of_failure(entry: ManifestEntry) -> None:
 
 def _as_typed(message: str) -> str:
     """A message of the library's, with its options spelt as on the command line."""
-    names = "|".join({*_DEFAULTS, *RENDER_OPTIONS, *ORBIT_OPTIONS})
+    names = "|".join(OPTIONS)
     pattern = rf'(?:^|(?<=\bset )|(?<=\bof ))({names})(?= |$)|\b({names})="(\w+)"'
     return re.sub(
         pattern, lambda found: f"--{(found[1] or found[2]).replace('_', '-')} {found[3] or ''}".strip(), message

@@ -7,6 +7,7 @@ from softcg.drawing.pages import Drawing
 from softcg.drawing.style import HIDDEN, LINE_WIDTH, Hidden, check_crease_angle, check_style
 from softcg.errors import warn
 from softcg.images.colors import Color
+from softcg.keywords import suggests_keywords
 from softcg.rendering.settings import DEFAULT_SIZE, check_threads
 from softcg.rendering.subjects import given_camera, points_to_frame
 from softcg.scene.camera import Camera, SizeLike
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from softcg.drawing.linework import Linework
 
 
+@suggests_keywords
 def draw(
     scene: object,
     camera: Camera | str | int | None = None,

@@ -15,6 +15,7 @@ from softcg.geometry.portable import compose, transform_directions
 from softcg.geometry.transforms import translation
 from softcg.geometry.vectors import FloatArray
 from softcg.images.colors import Color
+from softcg.keywords import suggests_keywords
 from softcg.rendering.sheets import DEFAULT_BACKGROUND, VIEWS
 from softcg.rendering.subjects import points_to_frame
 from softcg.scene.camera import Camera, SizeLike
@@ -39,6 +40,7 @@ LAYOUTS = {
 }
 
 
+@suggests_keywords
 def draw_sheet(
     scene: object,
     size: SizeLike | None = None,

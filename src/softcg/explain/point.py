@@ -13,6 +13,7 @@ from softcg.explain.report import Explanation, Report, Table, matrix, number, ve
 from softcg.geometry import direct3d
 from softcg.geometry.projections import viewport
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.rendering.settings import DEFAULT_SIZE
 from softcg.rendering.subjects import given_camera, points_to_frame
 from softcg.scene.camera import Camera
@@ -69,6 +70,7 @@ class PointExplanation(Explanation):
         return Report(f"Point {vector(self['model'][:3])}", self.verdict + place, [table])
 
 
+@suggests_keywords
 def explain_point(
     scene: object,
     point: ArrayLike,

@@ -10,6 +10,7 @@ from softcg.geometry.primitives import MAX_SEGMENTS, Axis, cone, cylinder
 from softcg.geometry.transforms import translation
 from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import AXES, scale
+from softcg.keywords import suggests_keywords
 
 AXIS_COLORS = {"x": (0.9, 0.2, 0.2), "y": (0.3, 0.7, 0.2), "z": (0.2, 0.4, 0.9)}
 GRID_GREY = 0.55
@@ -17,6 +18,7 @@ HEAD_SHARE = 0.2  # of an arrow's length
 ARROW_SEGMENTS = 24
 
 
+@suggests_keywords
 def axes(length: float = 1.0, radius: float | None = None) -> Mesh:
     """Arrows from the origin: X red, Y green and Z blue. `radius` is that of the shafts, by default `length / 50`."""
     length = arguments.positive("length", length)
@@ -34,6 +36,7 @@ def axes(length: float = 1.0, radius: float | None = None) -> Mesh:
     return merge(pieces)
 
 
+@suggests_keywords
 def grid(size: float = 1.0, cells: int = 10, *, axis: Axis = "y") -> Mesh:
     """The grey lines of a square of `cells` by `cells`, across `axis`. They have no normals, so they are unlit."""
     size, cells = arguments.positive("size", size), arguments.integer("cells", cells, 1, MAX_SEGMENTS)

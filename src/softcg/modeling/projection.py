@@ -19,12 +19,14 @@ from softcg.geometry.shape import Shape, as_mesh
 from softcg.geometry.triangulate import Indices
 from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import FloatArray, as_vector
+from softcg.keywords import suggests_keywords
 from softcg.modeling.poles import cut_at_axis, on_axis, rebuilt
 
 Projection = Literal["planar", "cylindrical", "spherical"]
 DEFAULT_AXES = {"planar": "z", "cylindrical": "y", "spherical": "y"}
 
 
+@suggests_keywords
 def project_uvs(
     mesh: Mesh | Shape,
     projection: Projection,

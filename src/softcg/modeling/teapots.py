@@ -11,6 +11,7 @@ from softcg.geometry.portable import transform_points
 from softcg.geometry.primitives import Axis
 from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.surfaces.kinds import BezierSurface
 from softcg.modeling.surfaces.patches import Patches
 
@@ -43,6 +44,7 @@ _SPOUT = [
 ]
 
 
+@suggests_keywords
 def teapot(height: float = HEIGHT, *, axis: Axis = "y", bottom: bool = True) -> Patches:
     """Martin Newell's teapot, standing on the origin, with its spout to the right.
 

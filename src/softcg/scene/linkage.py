@@ -1,8 +1,9 @@
 """All the joints of a scene: finding them by name, and carrying a value from a leader to its followers."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,6 +16,13 @@ from softcg.scene.joint import KINDS_WITH_A_VALUE, Joint, Motion
 JointKey = str | int
 JointValues = Mapping[str, float] | Mapping[int, float] | Mapping[JointKey, float]
 Poses = dict[int, FloatArray]
+
+
+class Joints(dict[JointKey, Joint]):
+    """A dict whose KeyError suggests the name that was meant."""
+
+    def __missing__(self, key: object) -> NoReturn:
+        raise _no_joint(key, self.values())
 
 
 class Linkage:
@@ -35,7 +43,7 @@ class Linkage:
     def listing(self, among: Collection[int] | None = None) -> dict[JointKey, Joint]:
         joints = [joint for joint in self._joints.values() if among is None or joint.node_id in among]
         uses = Counter(joint.name for joint in joints)
-        return {joint.name if uses[joint.name] == 1 else joint.node_id: joint for joint in joints}
+        return Joints({joint.name if uses[joint.name] == 1 else joint.node_id: joint for joint in joints})
 
     def add(self, joint: Joint, origin: FloatArray) -> Poses:
         if joint.name in self._by_name:
@@ -106,9 +114,12 @@ class Linkage:
                 f"or choose one by its node's id: {', '.join(map(str, found[:10]))}"
             )
         if not found:
-            names = {joint.name for joint in self.listing(among).values()}
-            raise NotFoundError(f"there is no joint {key!r}{arguments.suggestion(key, names)}")
+            raise _no_joint(key, self.listing(among).values())
         return self._joints[found[0]]
+
+
+def _no_joint(key: object, joints: Iterable[Joint]) -> NotFoundError:
+    return NotFoundError(f"there is no joint {key!r}{arguments.suggestion(key, {joint.name for joint in joints})}")
 
 
 def _settable(joint: Joint) -> Joint:

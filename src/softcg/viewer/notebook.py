@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 from softcg import arguments
 from softcg.extras import import_extra
 from softcg.formats.loading import load
+from softcg.keywords import suggests_keywords
 from softcg.scene.scene import as_scene
 
 if TYPE_CHECKING:
     from softcg.viewer.widget import Viewer
 
 
+@suggests_keywords
 def view(scene: object = None, *, height: int = 520) -> "Viewer":
     """A Jupyter widget in which to orbit, pose and pick a Scene, a Mesh, a trimesh object or a model file.
 

@@ -11,6 +11,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.portable import transform_points
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.rendering.render import render
 from softcg.scene.camera import Camera, SizeLike
 from softcg.scene.lenses import Size
@@ -85,6 +86,7 @@ class Annotations:
         return f"<Annotations {self.size[0]}x{self.size[1]}: {len(self)} objects>"
 
 
+@suggests_keywords
 def annotate(
     scene: object,
     camera: CameraChoice,

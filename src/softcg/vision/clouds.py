@@ -6,10 +6,12 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh
+from softcg.keywords import suggests_keywords
 from softcg.rendering.frame import Frame
 from softcg.scene.camera import Camera
 
 
+@suggests_keywords
 def point_cloud(depth: Frame | ArrayLike, camera: Camera | None = None, *, mask: ArrayLike | None = None) -> Mesh:
     """A point in world space for each pixel that has a depth, row by row.
 

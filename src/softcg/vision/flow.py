@@ -11,6 +11,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose, transform_points
 from softcg.geometry.poses import invert_affine
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.rendering.render import render
 from softcg.scene.camera import Camera, SizeLike
 from softcg.scene.node import Node
@@ -32,6 +33,7 @@ class Flow(NamedTuple):
     motion: NDArray[np.float32]  # scene flow: how far it moves in world space; 0 where that is unknown
 
 
+@suggests_keywords
 def optical_flow(
     scene: object,
     camera: CameraChoice,

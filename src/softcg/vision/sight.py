@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from softcg import arguments
 from softcg.geometry.portable import transform_directions
 from softcg.geometry.vectors import FloatArray, as_triples
+from softcg.keywords import suggests_keywords
 from softcg.scene.camera import SizeLike
 from softcg.scene.rig import ClipChoice
 from softcg.vision.shot import CameraChoice, Shot, shot_of
@@ -26,6 +27,7 @@ class Keypoints(NamedTuple):
     visible: NDArray[np.bool_]  # in view, and not hidden
 
 
+@suggests_keywords
 def project_keypoints(
     scene: object,
     camera: CameraChoice,

@@ -10,6 +10,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.curves.basis import MAX_DEGREE, Basis, clamped, convert
 from softcg.modeling.curves.kinds import BSplineCurve, points_to_pass, rising_parameters
 from softcg.modeling.curves.rational import rounding_gap
@@ -21,6 +22,7 @@ SPACINGS = {"chord": 1.0, "centripetal": 0.5, "uniform": 0.0}
 MAX_POINTS = 4096  # the system of equations is solved as a dense one
 
 
+@suggests_keywords
 def interpolate(
     points: ArrayLike, degree: int = 3, *, closed: bool = False, parameters: Spacing | ArrayLike = "chord"
 ) -> BSplineCurve:

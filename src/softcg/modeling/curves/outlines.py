@@ -12,17 +12,20 @@ from softcg.geometry.portable import sin_cos_each
 from softcg.geometry.primitives import Axis
 from softcg.geometry.rows import norms
 from softcg.geometry.upright import model_from_upright
+from softcg.keywords import suggests_keywords
 from softcg.modeling.curves.basis import clamped
 from softcg.modeling.curves.kinds import points_to_pass
 from softcg.modeling.curves.nurbs import NurbsCurve, checked_curve, curve_from, space_curve
 from softcg.modeling.curves.rational import rounding_gap
 
 
+@suggests_keywords
 def circle(radius: float = 1.0, center: ArrayLike = (0, 0, 0), *, axis: Axis = "z") -> NurbsCurve:
     """An exact circle, counter-clockwise about `axis`. A `center` of two numbers gives a 2D curve."""
     return arc(radius, 0, 360, center, axis=axis)
 
 
+@suggests_keywords
 def arc(
     radius: float = 1.0, start: float = 0.0, end: float = 90.0, center: ArrayLike = (0, 0, 0), *, axis: Axis = "z"
 ) -> NurbsCurve:

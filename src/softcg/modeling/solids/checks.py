@@ -113,7 +113,11 @@ def check_welded(surface: Welded) -> MeshCheck:
 
 def refusal(surface: Welded, reason: str | None = None) -> NotSolidError:
     check = check_welded(surface)
-    advice = "fill its holes, or close narrow cracks with weld=" if check.holes else "remove the triangles inside it"
+    advice = (
+        "fill its holes, as cap() does for a surface, or close narrow cracks with weld="
+        if check.holes
+        else "remove the triangles inside it"
+    )
     error = NotSolidError(f"the mesh cannot be a solid: {reason or f'it is {check}. To mend it, {advice}'}")
     error.check = check
     return error

@@ -10,6 +10,7 @@ from softcg.errors import ArgumentError
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
 from softcg.geometry.shape import Shape
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.subdivision import smoothing, splitting
 from softcg.modeling.subdivision.net import Net
 from softcg.modeling.subdivision.polygon_mesh import PolygonMesh
@@ -21,6 +22,7 @@ SPLITS = {"catmull-clark": splitting.into_quads, "loop": splitting.into_triangle
 MAX_POLYGONS = 10_000_000
 
 
+@suggests_keywords
 def subdivide(
     mesh: PolygonMesh | Mesh | Shape,
     scheme: Scheme = "catmull-clark",
@@ -40,6 +42,7 @@ def subdivide(
     return result
 
 
+@suggests_keywords
 def split(mesh: PolygonMesh | Mesh | Shape, scheme: Scheme = "catmull-clark", levels: int = 1) -> PolygonMesh:
     """More polygons, with no vertex moved. The old vertices keep their numbers, and the middles of `edges` follow."""
     result = _checked(mesh, scheme, levels)
@@ -48,6 +51,7 @@ def split(mesh: PolygonMesh | Mesh | Shape, scheme: Scheme = "catmull-clark", le
     return result
 
 
+@suggests_keywords
 def smooth(mesh: PolygonMesh, *, keep_corners: bool = False, smooth_uvs: bool = True) -> PolygonMesh:
     """Move the vertices that `split` made: by Catmull and Clark's rules for quadrilaterals, or Loop's for triangles.
 

@@ -10,6 +10,7 @@ from softcg.errors import ArgumentError
 from softcg.geometry.primitives import Axis
 from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import as_direction, as_vector
+from softcg.keywords import suggests_keywords
 from softcg.modeling.curves.basis import common_basis, convert
 from softcg.modeling.curves.interpolation import Spacing, spline_through
 from softcg.modeling.curves.nurbs import NurbsCurve, space_curve
@@ -19,6 +20,7 @@ from softcg.modeling.surfaces.net import Net
 from softcg.modeling.surfaces.nurbs import NurbsSurface, surface_from
 
 
+@suggests_keywords
 def revolve(
     profile: NurbsCurve, degrees: float = 360.0, *, axis: Axis = "y", center: ArrayLike = (0, 0, 0)
 ) -> NurbsSurface:
@@ -52,6 +54,7 @@ def extrude(profile: NurbsCurve, offset: ArrayLike) -> NurbsSurface:
     return NurbsSurface(points, (curve.degree, 1), (curve.knots, None), np.column_stack([curve.weights] * 2))
 
 
+@suggests_keywords
 def loft(
     curves: Iterable[NurbsCurve], degree: int = 3, *, closed: bool = False, parameters: Spacing | ArrayLike = "chord"
 ) -> NurbsSurface:

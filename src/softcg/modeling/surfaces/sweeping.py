@@ -6,6 +6,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.curves import rational
 from softcg.modeling.curves.basis import Basis, clamped
 from softcg.modeling.curves.interpolation import basis_for
@@ -20,6 +21,7 @@ STEPS = (5, 8, 12, 20, 32, 64, 128, 256)
 DEFAULT_TOLERANCE = 1e-5  # of the size
 
 
+@suggests_keywords
 def sweep(
     profile: NurbsCurve, path: NurbsCurve, *, twist: float = 0.0, scale: float = 1.0, tolerance: float | None = None
 ) -> NurbsSurface:
