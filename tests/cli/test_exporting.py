@@ -156,3 +156,11 @@ def test_options_without_effect_are_pointed_out(softcg, model):
     assert "--time does nothing" in softcg("render wedge.obj --size 8 --time 1").complaint
     line = f"render {model('Cameras')} --size 8 --camera 0 --azimuth 5"
     assert "--azimuth does nothing with --camera" in softcg(line).complaint
+
+
+def test_convert_says_how_to_get_the_millimetres_of_a_slicer(softcg):
+    assert "--unit is needed" in softcg("convert wedge.obj -o wedge.3mf").complaint
+    assert softcg("convert wedge.obj -o wedge.3mf --unit mm").err == ""
+    assert "add --unit m" in softcg("convert wedge.3mf -o wedge.stl").complaint
+    assert softcg("convert wedge.3mf -o wedge.stl --unit m").err == ""
+    assert cg.load("wedge.stl").bounds[1] == pytest.approx((3, 2, 1))

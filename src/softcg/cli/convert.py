@@ -9,32 +9,49 @@ from softcg.cli import messages
 from softcg.cli.destinations import check_writable, out_option
 from softcg.cli.models import model_options, open_model
 from softcg.cli.options import check_moment, drawing_option
+from softcg.cli.values import one_of
+from softcg.errors import ArgumentError
 from softcg.formats.export import Export
-from softcg.formats.writing import WRITERS, prepare
+from softcg.formats.writing import MILLIMETRES, WRITERS, prepare, scale_for
 
 EXAMPLES = """\b
 Examples:
   softcg convert bracket.step -o bracket.glb
+  softcg convert bracket.step -o bracket.stl --unit m
   softcg convert arm.urdf -o arm.stl --joint elbow=30deg
   softcg convert fox.glb -o leap.obj --clip Run --time 0.4
 """
 
+_CAD_IN_METRES = (".step", ".stp", ".3mf")
+
 
 @click.command(short_help="Write a model in another format.", epilog=EXAMPLES)
 @out_option(WRITERS, "Materials and textures go beside an OBJ or a PLY.", required=True)
+@click.option(
+    "--unit",
+    type=one_of(MILLIMETRES),
+    help="Of the model as it is loaded: m for STEP, 3MF, glTF, DAE and URDF. An STL or a 3MF is then in millimetres.",
+)
 @drawing_option("time")
 @drawing_option("clip")
 @model_options
 def convert(out: Path, **options: Any) -> None:
     """Write MODEL in another format, with its coordinates as they are. A warning names what is lost."""
+    try:
+        scale_for(out.suffix.lower(), options["unit"])
+    except ArgumentError as error:
+        raise click.UsageError(f"--{error}") from error
     check_writable(out)
     model = open_model(options)
     check_moment(model.scene, options)
-    export = prepare(model.scene if options["time"] is None else model.scene.at(options["time"], options["clip"]), out)
+    posed = model.scene if options["time"] is None else model.scene.at(options["time"], options["clip"])
+    export = prepare(posed, out, options["unit"])
     model.check_spared(path for path in export.files if not _is_there_already(path, export))
     export.commit()
     if out.suffix.lower() == ".glb" and model.scene.up != "y":
         messages.warning(f"{out} has {model.scene.up} up, as the model does; other programs take y to be up in a GLB")
+    if out.suffix.lower() == ".stl" and options["unit"] is None and options["model"].suffix.lower() in _CAD_IN_METRES:
+        messages.warning(f"{out} is in metres, as the model is loaded; for the millimetres of slicers, add --unit m")
     for path in export.files:
         messages.say(f"wrote {path}")
 

@@ -15,8 +15,9 @@ from softcg.saving import replacing
 class Export:
     """What a writer is given. Nothing reaches the disk until all the files are ready."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, scale: float = 1.0) -> None:
         self.path = path
+        self.scale = scale  # to millimetres, in the formats for printing
         self.files: dict[Path, list[bytes]] = {path: []}
         self._losses: dict[str, None] = {}
         self._image_names: dict[int, str] = {}

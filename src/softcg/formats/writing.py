@@ -2,10 +2,12 @@
 
 import importlib
 from pathlib import Path
+from typing import Literal
 
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.formats.export import Export
+from softcg.keywords import suggests_keywords
 from softcg.saving import PathLike, as_path
 from softcg.scene.environment import STUDIO
 from softcg.scene.scene import as_scene
@@ -16,25 +18,35 @@ WRITERS = {
     ".obj": "softcg.formats.obj.writer",
     ".ply": "softcg.formats.ply.writer",
     ".stl": "softcg.formats.stl_writer",
+    ".3mf": "softcg.formats.threemf.writer",
 }
+FOR_PRINTING = (".stl", ".3mf")
+
+Unit = Literal["mm", "cm", "m", "in"]
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 
 
-def save(scene: object, path: PathLike) -> Path:
-    """Write what is visible of a Scene, a Mesh or a trimesh object to a .glb, .obj, .ply or .stl file.
+@suggests_keywords
+def save(scene: object, path: PathLike, *, unit: Unit | None = None) -> Path:
+    """Write what is visible of a Scene, a Mesh or a trimesh object to a .glb, .obj, .ply, .stl or .3mf file.
 
     Coordinates are not turned or scaled. Materials and textures go beside an OBJ or a PLY. One warning names
     whatever the format cannot hold. A failed save leaves existing files whole.
+
+    unit: what a length of 1 in the scene is. An STL or a 3MF file is then in millimetres, as slicers expect.
+        3MF needs it. What was loaded from STEP, 3MF, glTF, DAE or URDF is in "m".
     """
-    export = prepare(scene, path)
+    export = prepare(scene, path, unit)
     export.commit()
     return export.path
 
 
-def prepare(scene: object, path: PathLike) -> Export:
+def prepare(scene: object, path: PathLike, unit: Unit | None = None) -> Export:
     """The files that `save` would write, in memory."""
     world = as_scene("scene", scene)
-    export = Export(as_path("path", path))
-    suffix = arguments.choice(f"the suffix of {export.path}", export.path.suffix.lower(), WRITERS)
+    target = as_path("path", path)
+    suffix = arguments.choice(f"the suffix of {target}", target.suffix.lower(), WRITERS)
+    export = Export(target, scale_for(suffix, unit))
     if not len(world.points()):
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to save")
     if world.clips:
@@ -45,3 +57,13 @@ def prepare(scene: object, path: PathLike) -> Export:
         export.lose("the environment setting")
     importlib.import_module(WRITERS[suffix]).write(world.at(), export)  # skins and morph targets, as they stand
     return export
+
+
+def scale_for(suffix: str, unit: Unit | None) -> float:
+    if unit is None:
+        if suffix == ".3mf":
+            raise ArgumentError('unit is needed, because 3MF has one: "mm" for a part to print, "m" for a loaded STEP')
+        return 1.0
+    if suffix not in FOR_PRINTING:
+        raise ArgumentError(f"unit is for STL and 3MF, which are written in millimetres; {suffix} files are not scaled")
+    return MILLIMETRES[arguments.choice("unit", unit, MILLIMETRES)]
