@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from softcg.errors import FormatError
+from softcg.formats.decoding import decode
 from softcg.formats.loading import load
-from softcg.formats.text import decode
 from softcg.formats.words import Words
 
 NAMES = ["bär", "pièce à côté", "ÄÖÜß", "niño", "aÅbd", "çäéè", "ÅÅ"]

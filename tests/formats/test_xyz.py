@@ -14,6 +14,9 @@ POINTS = [[1.5, -2, 3], [4, 5.25, 6]]
         "X, Y, Z\n1.5, -2, 3\n4, 5.25, 6\n\n",
         "//X Y Z\n2\n1.5\t-2\t3\n# a note\n4\t5.25\t6\n",
         "1,5;-2;3\n4;5,25;6\n",
+        "Scan 7 of the hall\nx;y;z\nm;m;m\n2\n1,5;-2;3\n;;\n4;5,25;6\n",
+        '"id","Z (m)","Y (m)","X (m)"\n1,3,-2,1.5\n,,,\n2,6,5.25,4\n',
+        "1.5,-2,3 255,0,0\n4,5.25,6 0,0,255\n",
         "15e-1,-2,3\n4,525e-2,6\n",
     ],
 )
@@ -36,6 +39,21 @@ def test_other_columns_become_attributes(load_node):
     assert {name: each.tolist() for name, each in mesh.attributes.items()} == {"column4": [-1200], "column8": [2.5]}
 
 
+def test_names_settle_what_values_cannot(load_node):
+    mesh = load_node("a.xyz", "//X Y Z Intensity R G B Nz Ny Nx\n1 2 3 40 65535 0 0 0 0 2\n").mesh
+    assert (mesh.colors.tolist(), mesh.normals[0, 1:].tolist()) == ([[1, 0, 0, 1]], [0, 0])
+    assert {name: each.tolist() for name, each in mesh.attributes.items()} == {"intensity": [40]}
+
+
+def test_names_that_do_not_fit_the_columns_are_a_warning(load_node):
+    with pytest.warns(cg.SoftcgWarning, match="taken from the first of the 4 columns"):
+        load_node("a.xyz", "point number,x,y,z\n1,2,3,4\n")
+
+
+def test_a_first_point_that_is_nan_is_no_header(load_node):
+    assert len(load_node("a.xyz", "nan nan nan\n1 2 3\n").mesh.vertices) == 2
+
+
 def test_an_intensity_that_could_be_a_colour_is_a_warning(load_node):
     with pytest.warns(cg.SoftcgWarning, match="columns 4 to 6 are taken for the colour"):
         load_node("a.xyz", "1 2 3 40 255 0 0\n")
@@ -47,6 +65,8 @@ def test_an_intensity_that_could_be_a_colour_is_a_warning(load_node):
         ("", "nothing to draw"),
         ("1 2\n3 4\n", "line 1: a point needs x, y and z"),
         ("1 2 3 4\n5 6 7\n", "line 2: every point needs 4 numbers"),
+        ("n/a 2 3\n4 5 6\n", "line 1: expected a number, not 'n/a'"),
+        ("0,5;2;3\n1.000,5;5;6\n", "line 1: expected a number, not '0,5'"),
         ("1\nhelium\nHe 0 0 0\n", "line 3: expected a number, not 'He'"),
     ],
 )

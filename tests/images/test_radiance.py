@@ -36,7 +36,7 @@ def test_a_damaged_hdr_file_is_refused_or_read_but_nothing_worse(hdr):
         hdr.write_bytes(whole[:length])
         with pytest.raises(cg.FormatError, match=r"sky\.HDR"):
             pixels_of(hdr)
-    hdr.write_bytes(whole.replace(b"-Y 6 +X 180", b"-Y 9000 +X 9000"))
+    hdr.write_bytes(whole.replace(b"-Y 6 +X 180", b"-Y 4000 +X 4000"))
     with pytest.raises(cg.FormatError, match="too short"):
         pixels_of(hdr)
     for _ in range(200):

@@ -7,6 +7,7 @@ from softcg import arguments
 from softcg.batch.colmap import read_colmap
 from softcg.batch.nerf import read_transforms
 from softcg.errors import FormatError
+from softcg.formats.asset_search import in_any_case
 from softcg.saving import PathLike, as_path
 from softcg.scene.camera import Camera
 
@@ -40,11 +41,11 @@ def named_cameras(path: PathLike, size: int | tuple[int, int] | None) -> list[tu
 def _camera_file(path: Path) -> Path:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
         for name in _IN_A_FOLDER:
-            if os.path.isfile(path / name):  # noqa: PTH113
-                return path / name
+            if os.path.isfile(file := in_any_case(path, name)):  # noqa: PTH113
+                return file
         raise FormatError(f"{path}: the folder holds no transforms.json, and no COLMAP images.bin or images.txt")
     if path.suffix.lower() == ".json":
         return path
-    if path.stem in ("cameras", "images") and path.suffix in (".bin", ".txt"):
-        return path.with_stem("images")
+    if path.stem.lower() in ("cameras", "images") and path.suffix.lower() in (".bin", ".txt"):
+        return in_any_case(path.parent, f"images{path.suffix}")
     raise FormatError(f"{path}: expected a .json file of poses, or a COLMAP model's folder")

@@ -12,6 +12,7 @@ from softcg import arguments
 from softcg.batch.calibration import calibrated_camera
 from softcg.batch.inputs import text_lines
 from softcg.errors import ArgumentError, FormatError
+from softcg.formats.asset_search import in_any_case
 from softcg.formats.model_file import ModelFile
 from softcg.geometry.quaternions import from_quaternion
 from softcg.scene.camera import Camera
@@ -48,8 +49,8 @@ class _Image(NamedTuple):
 
 def read_colmap(images: Path) -> list[tuple[str, Camera]]:
     """The name and the camera of each image in images.txt or images.bin, in order of name."""
-    cameras = images.with_stem("cameras")
-    is_binary = images.suffix == ".bin"
+    cameras = in_any_case(images.parent, f"cameras{images.suffix}")
+    is_binary = images.suffix.lower() == ".bin"
     lenses = dict(_binary_lenses(cameras) if is_binary else _text_lenses(cameras))
     views = []
     for image in sorted(_binary_images(images) if is_binary else _text_images(images)):
@@ -83,7 +84,7 @@ def _text_lenses(path: Path) -> Iterator[tuple[int, _Lens]]:
     for number, line in text_lines(path):
         if line and not line.startswith("#"):
             with _blaming(f"{path}, line {number}", "CAMERA_ID MODEL WIDTH HEIGHT and the model's parameters"):
-                key, model, width, height, *words = line.split()
+                key, model, width, height, *words = line.upper().split()
                 lens = _Lens(model, (int(width), int(height)), [float(word) for word in words])
                 wanted = _PARAMETERS[arguments.choice("the camera model", model, _PARAMETERS)].split()
                 if len(words) != len(wanted):
@@ -109,7 +110,7 @@ def _text_images(path: Path) -> Iterator[_Image]:
 
 def _is_points(line: str) -> bool:
     """Triples of X, Y and the id of a 3D point, which is -1 where there is none."""
-    return len(line.split()) % 3 == 0 and re.fullmatch(r"[-+.e\d\s]*", line) is not None
+    return len(line.split()) % 3 == 0 and re.fullmatch(r"[-+.eE\d\s]*", line) is not None
 
 
 @contextmanager

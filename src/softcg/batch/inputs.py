@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from softcg.errors import ArgumentError, ArgumentTypeError, FormatError, warn
+from softcg.formats.decoding import decode
 from softcg.formats.loading import READERS
 from softcg.formats.model_file import ModelFile
 from softcg.saving import as_path
@@ -25,8 +26,6 @@ def absolute(path: Path) -> Path:
 
 def text_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The number and the stripped text of each line of a file."""
-    from softcg.formats.text import decode
-
     lines = decode(ModelFile(path).read_bytes()).decode().split("\n")
     return enumerate(map(str.strip, lines), 1)
 

@@ -1,7 +1,7 @@
 """transforms.json: read as NeRF, Instant NGP and Nerfstudio write it, and written as Nerfstudio reads it."""
 
-import json
 import math
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 from softcg import arguments
 from softcg.batch.calibration import OPTIONAL_NUMBERS, calibrated_camera, describe_lens
 from softcg.errors import ArgumentError, ArgumentTypeError, FormatError
+from softcg.formats.decoding import parse_json
 from softcg.formats.model_file import ModelFile
 from softcg.geometry.portable import atan2
 from softcg.geometry.poses import as_rigid
 from softcg.geometry.projections import view_slope
+from softcg.images.reading import image_size
 from softcg.scene.camera import Camera
 
 Size = tuple[int, int]
@@ -20,19 +22,15 @@ Size = tuple[int, int]
 
 def read_transforms(path: Path, size: Size | None) -> list[tuple[str, Camera]]:
     """The file name and the camera of each frame. `size` is for files that give only an angle of view."""
-    from softcg.formats.text import decode
-
-    try:
-        document = json.loads(decode(ModelFile(path).read_bytes()))
-    except (ValueError, RecursionError) as error:
-        raise FormatError(f"{path}: this is not JSON: {error}") from error
+    file = ModelFile(path)
+    document = parse_json(file, file.read_bytes())
     frames = document.get("frames") if isinstance(document, dict) else None
     if not isinstance(frames, list) or not all(isinstance(frame, dict) for frame in frames):
         raise FormatError(f'{path}: expected an object whose "frames" is a list of objects')
     views = []
     for index, frame in enumerate(frames):
         try:
-            views.append((str(frame.get("file_path", index)), _camera(document | frame, path.parent, size)))
+            views.append((str(frame.get("file_path", index)), _camera(ChainMap(frame, document), file, size)))
         except (ArgumentError, ArgumentTypeError) as error:
             raise FormatError(f"{path}, frame {index}: {error}") from error
     return views
@@ -63,11 +61,11 @@ def shared_lens(frames: Sequence[Mapping[str, Any]]) -> dict[str, object]:
     return lens
 
 
-def _camera(frame: dict[str, Any], folder: Path, size: Size | None) -> Camera:
+def _camera(frame: Mapping[str, Any], file: ModelFile, size: Size | None) -> Camera:
     if "transform_matrix" not in frame:
         raise ArgumentError("there is no transform_matrix")
     pose = as_rigid("transform_matrix", frame["transform_matrix"])
-    width, height = size = _size(frame, folder, size)
+    width, height = size = _size(frame, file, size)
     fl_x, fl_y = _focal_length(frame, "x", width), _focal_length(frame, "y", height)
     numbers = {"fl_x": fl_x or fl_y, "fl_y": fl_y or fl_x, "cx": width / 2, "cy": height / 2}
     if "distortion_params" in frame:
@@ -75,7 +73,7 @@ def _camera(frame: dict[str, Any], folder: Path, size: Size | None) -> Camera:
         numbers |= zip(("k1", "k2", "k3", "k4", "p1", "p2"), terms, strict=True)
     numbers |= {key: arguments.number(key, frame[key]) for key in ("cx", "cy", *OPTIONAL_NUMBERS) if key in frame}
 
-    model = str(frame.get("camera_model", "OPENCV_FISHEYE" if frame.get("is_fisheye") else "OPENCV"))
+    model = str(frame.get("camera_model") or ("OPENCV_FISHEYE" if frame.get("is_fisheye") else "OPENCV")).upper()
     if not numbers["fl_x"]:
         raise ArgumentError("there is no focal length: give fl_x or camera_angle_x")
     if model in ("ORTHOPHOTO", "EQUIRECTANGULAR"):
@@ -108,23 +106,17 @@ def _focal_length(frame: Mapping[str, Any], axis: str, pixels: int) -> float:
     return 0.0
 
 
-def _size(frame: Mapping[str, Any], folder: Path, given: Size | None) -> Size:
-    from PIL import Image
-
+def _size(frame: Mapping[str, Any], file: ModelFile, given: Size | None) -> Size:
     if "w" in frame and "h" in frame:  # Instant NGP writes them as floats
         return arguments.picture_size([round(arguments.positive(key, frame[key])) for key in "wh"])
     is_in_pixels = any(key in frame for key in ("fl_x", "fl_y", "cx", "cy"))
     if given is not None and not is_in_pixels:
         return given
     for suffix in ("", ".png"):  # NeRF's own scenes leave the suffix out
-        picture = ModelFile(folder / "transforms.json").allowed_file(
-            folder.resolve(), f"{frame.get('file_path')}{suffix}"
-        )
-        if picture is not None:
+        if picture := file.allowed_file(file.folder, f"{frame.get('file_path')}{suffix}"):
             try:
-                with Image.open(picture) as image:
-                    return image.size
-            except (OSError, Image.DecompressionBombError) as error:
+                return image_size(picture)
+            except FormatError as error:
                 raise ArgumentError(f"there is no w and h, and the size of {picture} cannot be read") from error
     advice = "add w and h" if is_in_pixels else "give a size"
     raise ArgumentError(f"there is no w and h, and no picture at file_path to take them from; {advice}")

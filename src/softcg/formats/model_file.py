@@ -1,14 +1,13 @@
 """A model on disk, and the other files that it is allowed to refer to."""
 
-import os
 import stat
-import unicodedata
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from softcg.errors import FormatError, warn
+from softcg.formats.asset_search import search, spellings_of
 from softcg.formats.image_allowance import ImageAllowance
-from softcg.formats.references import is_noting, note
+from softcg.formats.references import is_noting
 
 
 class ModelFile:
@@ -76,7 +75,7 @@ class ModelFile:
         beside: the file that holds the reference, if that is not the model.
         """
         starts = [self.folder] if beside is None else [beside.parent, self.folder]
-        found, refusal = _search(_spellings(reference), starts, self.asset_folder)
+        found, refusal = search(spellings_of(reference), starts, self.asset_folder)
         if refusal and reference not in self._refused:
             self._refused.add(reference)
             self.warn(f"'{reference}' is left out, because {refusal}")
@@ -85,15 +84,15 @@ class ModelFile:
     def mention(self, reference: str, beside: Path | None = None) -> None:
         """Count an asset among the model's references, though it may never be read."""
         if is_noting():
-            _search(_spellings(reference), [(beside or self.path).parent.resolve(), self.folder], self.asset_folder)
+            search(spellings_of(reference), [(beside or self.path).parent.resolve(), self.folder], self.asset_folder)
 
     def allowed_file(self, start: Path, reference: str) -> Path | None:
         """The asset at exactly this path from a folder, or None. It never warns, so it suits guesses."""
-        return _search(_spellings(reference)[:1], [start], self.asset_folder)[0]
+        return search(spellings_of(reference)[:1], [start], self.asset_folder)[0]
 
     def find_buffer(self, reference: str) -> Path | None:
         """A file of raw data, or None if it is missing. One that is refused raises an error that says why."""
-        found, refusal = _search(_spellings(reference), [self.folder], self._root(self.folder))
+        found, refusal = search(spellings_of(reference), [self.folder], self._root(self.folder))
         if refusal:
             raise self.error(f"the buffer '{reference}' is refused, because {refusal}")
         return found
@@ -103,57 +102,3 @@ class ModelFile:
 
     def _unreadable(self, error: Exception) -> FormatError:
         return self.error(f"cannot read the file: {getattr(error, 'strerror', None) or error}")
-
-
-def _spellings(reference: str) -> list[str]:
-    """The path as it is written, and then its file name alone, for a path from the author's machine."""
-    path = reference.replace("\\", "/")
-    return [path, PureWindowsPath(path.rpartition("/")[2]).name]
-
-
-def _search(spellings: list[str], starts: list[Path], root: Path) -> tuple[Path | None, str | None]:
-    """The file under `root` that one of the spellings means, or else the reason for refusing it, if there is one."""
-    outside = f"it lies outside {root}; to allow it, set asset_root to a folder that holds it"
-    refusal = None
-    for relative in spellings:
-        for start in starts:
-            wanted = Path(os.path.normpath(start / relative))
-            # Decided from the text alone: on Windows, even a look at //host/share uses the network.
-            if not wanted.is_relative_to(root):
-                if not PureWindowsPath(relative).anchor:
-                    refusal = refusal or outside
-                continue
-            found = _existing(root, wanted.relative_to(root))
-            if found is None or found.is_dir():
-                continue
-            if not found.is_relative_to(root):
-                refusal = refusal or f"it is a link to a file that {outside.removeprefix('it ')}"
-            elif not found.is_file():
-                refusal = refusal or "it is a device or a pipe, not a regular file"
-            else:
-                return note(found), None
-    return None, refusal
-
-
-def _existing(root: Path, relative: Path) -> Path | None:
-    """The real path, with links followed. Letter case is forgiven, as it was on the author's machine."""
-    path = root
-    try:
-        for name in relative.parts:
-            if os.path.lexists(path / name):
-                path /= name
-                continue
-            alike = [entry for entry in path.iterdir() if _folded(entry.name) == _folded(name)]
-            if not alike:
-                return None
-            path = min(alike)
-        return path.resolve(strict=True)
-    except (OSError, ValueError, RuntimeError):  # unreadable, an impossible name, a loop of links
-        return None
-
-
-def _folded(name: str) -> str:
-    # In an ASCII locale, Python lists a UTF-8 name as escaped bytes.
-    name = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
-    # macOS stores an accented letter as two characters, other systems as one.
-    return unicodedata.normalize("NFC", name).casefold()

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.formats.appearance import color_fractions, top_left_uvs
+from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
 from softcg.formats.polygons import checked_indices, warn_of_short_faces
 from softcg.formats.ragged import Ragged
-from softcg.formats.text import Lines, decode, quoted
+from softcg.formats.text import Lines, quoted
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.triangulate import triangle_counts, triangulate
 from softcg.scene.scene import Scene

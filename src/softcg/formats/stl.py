@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.formats.appearance import UNPAINTED_GREY
+from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
-from softcg.formats.text import Lines, decode
+from softcg.formats.text import Lines
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.triangulate import triangulate
 from softcg.scene.scene import Scene

@@ -14,24 +14,11 @@ from softcg.formats.model_file import ModelFile
 from softcg.formats.ragged import Indices, Ragged
 from softcg.formats.words import NEWLINE, SPACE, Words
 
-# A model holds too few words to judge a code page by, so the first of these that fits is taken.
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "latin_1"]
 _COMMENT = re.compile(rb"#.*")
 _VISUAL_C_NAN = re.compile(rb"1\.#(?:IND|INF|QNAN|SNAN)\d*")
 _HEAD_SIZE = 8
 _LOWER_CASE = np.uint64(0x2020202020202020)  # the bit that makes each of eight letters small
 _BATCH_SIZE = 4096
-
-
-def decode(data: bytes) -> bytes:
-    """Text in one of the usual encodings and with any line ends, as UTF-8 with newlines."""
-    from charset_normalizer import from_bytes
-
-    # No threshold, because rows of numbers look like noise to a judge of prose.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
-    first = min(matches, key=lambda match: min(map(_ENCODINGS.index, match.could_be_from_charset)))
-    text = str(first).encode()
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 @dataclass(frozen=True)
@@ -49,7 +36,10 @@ class Lines:
         # Zeros may pad a name on the first line, or the end. Elsewhere they are a hole in a download.
         hole = text.find(b"\0", max(text.find(b"\n"), 0))
         if hole >= 0 and text[hole:].strip(b"\0\x1a \t\n"):
-            raise file.error("expected text, but found binary data", text.count(b"\n", 0, hole) + 1)
+            raise file.error(
+                "expected text, but found binary data, or UTF-16 with no byte order mark",
+                text.count(b"\n", 0, hole) + 1,
+            )
         text += b"\n" + b" " * _HEAD_SIZE
         characters = np.frombuffer(text, np.uint8)
         ends = np.flatnonzero(characters == NEWLINE)
@@ -73,7 +63,7 @@ class Lines:
         return self.text[self.starts[row] : self.ends[row]].decode().strip()
 
     def line_number(self, row: int) -> int:
-        return self.text.count(b"\n", 0, self.starts[row]) + 1
+        return int(np.searchsorted(self._newlines, self.starts[row])) + 1
 
     def error(self, row: int, message: str) -> FormatError:
         return self.file.error(message, self.line_number(row))
@@ -136,6 +126,10 @@ class Lines:
         if values is None:
             raise self.not_a_number(words, np.float64)
         return values, words.count_by_line()
+
+    @cached_property
+    def _newlines(self) -> Indices:
+        return np.flatnonzero(np.frombuffer(self.text, np.uint8) == NEWLINE)
 
     @cached_property
     def _initials(self) -> NDArray[np.uint8]:

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.errors import FormatError
+from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
 
 # Far deeper than a skeleton's nodes go, and shallow enough for readers to recurse.
 MAX_DEPTH = 256
 
-_LATE_DECLARATION = re.compile(rb"\A(\s+)(<\?xml[^>]*>)")
+_DECLARATION = re.compile(rb"<\?xml\s[^<>]*>")
 
 
 class Element(ElementTree.Element):
@@ -39,7 +40,7 @@ def parse(
     """
     builder = ElementTree.TreeBuilder(element_factory=Element)
     # Namespaces are not resolved, because hand-written files often use prefixes that they never declare.
-    parser = expat.ParserCreate()
+    parser = expat.ParserCreate("utf-8")
     parser.buffer_text = True
     columns = rows or {}
     opened: list[Element | None] = []  # None for a row
@@ -87,14 +88,13 @@ def parse(
     parser.CharacterDataHandler = text
     parser.EntityDeclHandler = refuse_entity
     parser.AttlistDeclHandler = refuse_default
-    # XML forbids blank lines above the declaration, but hand-edited files have them.
-    data = _LATE_DECLARATION.sub(rb"\2\1", file.read_bytes() if data is None else data)
+    # Editors leave the declared encoding as it was when they save in another, and people write above it.
+    data = decode(file.read_bytes() if data is None else data)
+    data = _DECLARATION.sub(lambda found: b"\n" * found[0].count(b"\n"), data, count=1)
     try:
         parser.Parse(data, True)
     except expat.ExpatError as problem:
         raise error(f"this is not well-formed XML: {expat.ErrorString(problem.code)}") from problem
-    except (LookupError, ValueError) as problem:
-        raise error(f"the XML's encoding cannot be read ({problem}); save the file as UTF-8") from problem
     return cast(Element, builder.close())
 
 

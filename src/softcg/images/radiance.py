@@ -11,14 +11,17 @@ from softcg import arguments
 from softcg.errors import ArgumentError, FormatError
 from softcg.extras import import_extra
 from softcg.images.colors import linear_levels
-from softcg.images.reading import MAX_IMAGE_PIXELS, rgba_pixels
+from softcg.images.reading import MAX_IMAGE_PIXELS, check_pixel_count, rgba_pixels
 
 Radiance = NDArray[np.float32]
 
 # Far above the sun, and far enough below float32's limit for sums over a whole image.
 BRIGHTEST = 1e20
+MAX_EXR_SAMPLES = 4 * MAX_IMAGE_PIXELS
 
-_HDR_HEADER = re.compile(rb"#\?(?P<lines>.*?)\r?\n\r?\n([-+])Y +(\d{1,9}) +([-+])X +(\d{1,9})\r?\n", re.DOTALL)
+_HDR_HEADER = re.compile(
+    rb"(?s)#\?(?P<lines>.*?)\n[ \t\r]*\n([-+])Y[ \t]+(\d{1,9})[ \t]+([-+])X[ \t]+(\d{1,9})[ \t\r]*\n"
+)
 _LONGEST_HEADER = 1 << 16
 
 
@@ -44,8 +47,9 @@ def radiance_pixels(name: str, image: object) -> Radiance:
 
 
 def _check_size(path: Path, width: int, height: int) -> None:
-    if not 0 < width * height <= MAX_IMAGE_PIXELS:
-        raise FormatError(f"{path}: the image is {width}x{height}; the limit is 1 to {MAX_IMAGE_PIXELS:,} pixels")
+    if min(width, height) < 1:
+        raise FormatError(f"{path}: the image is {width}x{height}, so it has no pixels")
+    check_pixel_count(str(path), width, height, path.stat().st_size)
 
 
 def _read_hdr(path: Path) -> Radiance:
@@ -58,7 +62,9 @@ def _read_hdr(path: Path) -> Radiance:
         raise FormatError(f"{path}: {error.strerror}") from error
     header = _HDR_HEADER.match(data[:_LONGEST_HEADER])
     if header is None or b"FORMAT=32-bit_rle_xyze" in header["lines"]:
-        raise FormatError(f"{path}: not a Radiance RGBE image that is stored in rows")
+        raise FormatError(
+            f"{path}: not a Radiance RGBE image in rows: expected #?RADIANCE, a blank line, and -Y height +X width"
+        )
     y_sign, rows, x_sign, columns = header.groups()[1:]
     height, width = int(rows), int(columns)
     _check_size(path, width, height)
@@ -79,8 +85,16 @@ def _read_hdr(path: Path) -> Radiance:
 def _read_exr(path: Path) -> Radiance:
     openexr = import_extra("OpenEXR", "exr", f"reading {path.name}")
     try:
-        low, high = openexr.File(str(path), header_only=True).header()["dataWindow"]
-        _check_size(path, int(high[0]) - int(low[0]) + 1, int(high[1]) - int(low[1]) + 1)
+        samples = 0
+        for part in openexr.File(str(path), header_only=True).parts:  # the library decodes all, whichever are wanted
+            low, high = part.header["dataWindow"]
+            width, height = int(high[0]) - int(low[0]) + 1, int(high[1]) - int(low[1]) + 1
+            _check_size(path, width, height)
+            samples += width * height * len(part.header["channels"])
+        if samples > MAX_EXR_SAMPLES:
+            raise FormatError(
+                f"{path}: its layers have {samples:,} values in all, and the limit is {MAX_EXR_SAMPLES:,}"
+            )
         channels = openexr.File(str(path), separate_channels=True).channels()
     except (RuntimeError, ValueError, KeyError, OSError) as error:
         raise FormatError(f"{path}: cannot read the OpenEXR image: {error}") from error

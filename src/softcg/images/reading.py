@@ -4,6 +4,8 @@ import io
 import os
 import stat
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,24 +43,44 @@ def decode_image(name: str, data: bytes | memoryview) -> Pixels:
     return _decode(name, io.BytesIO(data))
 
 
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and the height in a file's header."""
+    with _opened(str(path), str(path)) as image:
+        return image.size
+
+
+def check_pixel_count(name: str, width: int, height: int, file_size: int) -> None:
+    """Refuse an image by what its header claims."""
+    if width * height > MAX_IMAGE_PIXELS:
+        raise _too_large(name)
+    if width * height > max(UNCHECKED_PIXELS, MAX_PIXELS_PER_BYTE * file_size):
+        raise FormatError(
+            f"{name}: the image claims {width}x{height} pixels in {file_size:,} bytes, "
+            f"which is beyond the limit of {MAX_PIXELS_PER_BYTE:,} a byte"
+        )
+
+
+def _too_large(name: str) -> FormatError:
+    return FormatError(f"{name}: the image has more than the limit of {MAX_IMAGE_PIXELS:,} pixels")
+
+
 def _decode(name: str, source: str | io.BytesIO) -> Pixels:
+    with _opened(name, source) as image:
+        return _from_pillow(name, image)
+
+
+@contextmanager
+def _opened(name: str, source: str | io.BytesIO) -> Iterator["Image.Image"]:
     from PIL import Image, UnidentifiedImageError
 
-    too_large = f"{name}: the image has more than the limit of {MAX_IMAGE_PIXELS:,} pixels"
     try:
         size = _size_in_bytes(name, source)
         # Pillow warns of large images, which have their own limit here, and of faults in metadata, which is unused.
         with warnings.catch_warnings(action="ignore"), Image.open(source, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_IMAGE_PIXELS:
-                raise FormatError(too_large)
-            if image.width * image.height > max(UNCHECKED_PIXELS, MAX_PIXELS_PER_BYTE * size):
-                raise FormatError(
-                    f"{name}: the image claims {image.width}x{image.height} pixels in {size:,} bytes, "
-                    f"which is beyond the limit of {MAX_PIXELS_PER_BYTE:,} a byte"
-                )
-            return _from_pillow(name, image)
+            check_pixel_count(name, *image.size, size)
+            yield image
     except Image.DecompressionBombError as error:
-        raise FormatError(too_large) from error
+        raise _too_large(name) from error
     except UnidentifiedImageError as error:
         raise FormatError(f"{name}: not an image in a known format ({', '.join(_FORMATS)})") from error
     except (OSError, ValueError, SyntaxError, EOFError, NotImplementedError) as error:

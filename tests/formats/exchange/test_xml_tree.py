@@ -35,7 +35,6 @@ def test_rows_become_a_table(parsed):
         ("<a>" * (MAX_DEPTH + 1), "nested more than"),
         ("<a>\n<b></a>", "line 2: this is not well-formed XML: mismatched tag"),
         ("", "no element found"),
-        ('<?xml version="1.0" encoding="klingon"?><a/>', "encoding"),
         ('<a>\n<v x="one"/></a>', "line 2: <v> has a value that is not a number: 'one'"),
     ],
 )

@@ -113,8 +113,7 @@ def test_chunk_longer_than_the_file(doc):
     [
         (b"", "the file is empty"),
         (b'{"asset":\n {"vers', "not valid JSON.*line 2"),
-        (b'{"a": "\xe9"}', "not valid JSON"),
-        pytest.param(b"[" * 200_000, "not valid JSON", id="deep"),
+        pytest.param(b"[" * 200_000, "nested beyond", id="deep"),
         (b"[]", "must be a JSON object"),
         (b"{}", "asset has no version"),
         (b'{"asset": {"version": "1.0"}}', "version '1.0'"),

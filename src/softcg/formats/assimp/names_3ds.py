@@ -2,7 +2,7 @@
 
 import struct
 
-from softcg.formats.text import decode
+from softcg.formats.decoding import decode
 
 _HEADER = struct.Struct("<HI")  # a chunk's kind, and its length with the header
 _OBJECT, _MESH, _FACES = 0x4000, 0x4100, 0x4120

@@ -1,8 +1,8 @@
 """The bytes of a .gltf or .glb file, as a JSON document and its binary chunk."""
 
-import json
 import struct
 
+from softcg.formats.decoding import parse_json
 from softcg.formats.gltf.entry import Entry
 from softcg.formats.model_file import ModelFile
 
@@ -17,10 +17,7 @@ def open_document(file: ModelFile) -> tuple[Entry, memoryview | None]:
         raise file.error("the file is empty")
     if text.startswith(b"glTF"):
         text, binary = _split_glb(file, memoryview(text))
-    try:
-        fields = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise file.error(f"the glTF document is not valid JSON: {error}") from error
+    fields = parse_json(file, text)
     if not isinstance(fields, dict):
         raise file.error("the glTF document must be a JSON object")
     root = Entry(file, fields)

@@ -2,8 +2,9 @@
 
 import re
 
+from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
-from softcg.formats.text import Lines, decode
+from softcg.formats.text import Lines
 
 _CONTINUATION = re.compile(rb"\\[ \t]*\n")
 # A comment does not continue: it may well end in a Windows path.

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.errors import FormatError
+from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
 from softcg.formats.ply.header import Element, Header, Property, read_header
 from softcg.formats.ragged import Indices, Ragged, spans
-from softcg.formats.text import Lines, decode
+from softcg.formats.text import Lines
 
 _BINARY_FORMAT = re.compile(rb"(?i)[\r\n][ \t]*format\s+binary")
 _END_OF_HEADER = re.compile(rb"(?i)[\r\n][ \t]*end_header[ \t]*(?:\r\n|\n|\r)")

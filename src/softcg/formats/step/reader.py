@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from softcg.formats import isolation
+from softcg.formats.decoding import decode
 from softcg.formats.gltf import reader as gltf
 from softcg.formats.model_file import ModelFile
 from softcg.formats.step.references import without_external_files
 from softcg.formats.step.tessellation import import_cascadio, tessellate
-from softcg.formats.text import decode
 from softcg.scene.scene import Scene
 
 _COMPLAINT = re.compile(r"\*+ *ERR *Step\w+ *: *(.*?)[ *]*(?:\x1b|$)", re.MULTILINE)

@@ -1,11 +1,9 @@
 """A robot as a scene, with one node for each link."""
 
-import re
 from xml.etree.ElementTree import Element
 
 from softcg.formats import xml_tree
 from softcg.formats.model_file import ModelFile
-from softcg.formats.text import decode
 from softcg.formats.urdf.joints import add_joints, in_order, link_of
 from softcg.formats.urdf.links import Bodies, Body
 from softcg.formats.urdf.packages import Packages
@@ -16,7 +14,7 @@ _XACRO_TAGS = {"arg", "if", "include", "insert_block", "macro", "property", "unl
 
 
 def read(file: ModelFile) -> Scene:
-    values, robot = Values(file), _parse(file)
+    values, robot = Values(file), xml_tree.parse(file)
     if robot.tag != "robot":
         raise values.error(robot, f"this is not URDF: its root is <{robot.tag}>, not <robot>")
     _refuse_xacro(values, robot)
@@ -41,12 +39,6 @@ def read(file: ModelFile) -> Scene:
         node.mesh = mesh
         node.material = materials
     return scene
-
-
-def _parse(file: ModelFile) -> Element:
-    """ROS ignores the XML declaration, so hand-edited files put it after comments, or break the encoding it names."""
-    text = decode(file.read_bytes())
-    return xml_tree.parse(file, re.sub(rb"<\?xml\s[^<>]*>", lambda found: b"\n" * found[0].count(b"\n"), text, count=1))
 
 
 def _refuse_xacro(values: Values, robot: Element) -> None:
