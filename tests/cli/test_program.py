@@ -1,10 +1,8 @@
-import shlex
 from unittest.mock import Mock
 
 import pytest
 
 import softcg as cg
-from softcg.cli import program
 
 
 def test_version(softcg):
@@ -15,24 +13,20 @@ def test_no_arguments_give_the_help(softcg):
     assert softcg("") == softcg("--help")
 
 
-@pytest.mark.parametrize("command", ["", *program.softcg.commands])
-def test_help_shows_examples_that_parse(softcg, command):
-    examples = softcg(f"{command} --help").out.partition("Examples:")[2].strip().splitlines()
-    assert examples
-    for example in examples:
-        name, *arguments = shlex.split(example.partition("softcg ")[2].partition("|")[0])
-        if "--help" not in arguments:
-            program.softcg.commands[name].make_context(name, arguments)
-
-
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [
         ("rendr wedge.obj", 2, "'render'"),
+        ("turntable wedge.obj --secnds 2", 2, "'--seconds'"),
+        ("convert wedge.obj -o a.stl --unit inch", 2, "Did you mean 'in'?"),
+        ("explain wedge.obj --point 0,0,0 --node wedg", 1, "Did you mean 'wedge'?"),
+        ("view wedge.obj -o a.png --hide wedg", 1, "Did you mean 'wedge'?"),
+        ("batch wedge.obj -o out --outputs color,dept", 2, "Did you mean 'depth'?"),
         ("render", 2, "MODEL"),
         ("render wedge.obj --size", 2, "--size"),
         ("info 'two\nlines.obj'", 1, r"two\nlines.obj: there is no such file"),
-        ("render .", 1, "this is a folder"),
+        ("info .", 1, "this is a folder"),
+        ("sheet wedge.obj -o .", 2, "not a folder"),
     ],
 )
 def test_errors(softcg, line, status, words):

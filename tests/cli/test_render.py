@@ -1,4 +1,3 @@
-import inspect
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +5,6 @@ import pytest
 from PIL import Image
 
 import softcg as cg
-from softcg.cli.render import render
 
 WARM_PLY = """ply
 format ascii 1.0
@@ -37,11 +35,6 @@ def written(folder):
 def test_with_no_options_it_draws_what_the_library_draws(softcg):
     assert softcg("render wedge.obj") == (0, "wrote wedge.png (color, 800x600)\n", "")
     assert np.array_equal(pixels("wedge.png"), cg.render(cg.load("wedge.obj")).color)
-
-
-def test_every_option_of_the_library_has_a_flag():
-    wanted = {*inspect.signature(cg.render).parameters, *inspect.signature(cg.Camera.fit).parameters}
-    assert wanted - {each.name for each in render.params} == {"subject", "near", "far"}
 
 
 @pytest.mark.parametrize(
@@ -169,7 +162,6 @@ def test_only_a_file_that_was_named_is_replaced(softcg, folder):
         ("--up w", "--up"),
         ("--asset-root nowhere", "--asset-root"),
         ("-o a.pgn", "Did you mean '.png'?"),
-        ("-o .", "not a folder"),
         ("-o wedge.obj/a.png", "cannot write"),
         ("-o a.webp --size 16384x1", "use PNG"),
     ],

@@ -138,7 +138,7 @@ def test_each_setting_reaches_the_picture(show):
     viewer = show(crane())
     menu = lambda label: viewer.page.get_by_label(label, exact=True)  # noqa: E731
     viewer.rest()
-    viewer.press("Parallel")
+    viewer.press("Orthographic")
     viewer.press("Painter")
     menu("Shading").select_option("Flat")
     viewer.press("Front")
@@ -156,7 +156,7 @@ def test_each_setting_reaches_the_picture(show):
     menu("Shading").select_option("Unlit")  # which cannot have shadows
     expect(menu("Shadows")).not_to_be_checked()
     viewer.press("Only")
-    viewer.press("Rays")  # which cannot see wires alone
+    viewer.press("Raytrace")  # which cannot see wires alone
     menu("Output").select_option("depth")
     assert viewer.rest().wireframe == "over"
     viewer.expect_picture(method="raytrace", outputs="depth")

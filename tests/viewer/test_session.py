@@ -210,7 +210,7 @@ def test_the_command_fits_the_view_and_names_its_mistakes(capsys):
     exhibit = Exhibit(cg.load("a.obj"))
     exhibit.apply(exhibit.fitted((40, 30)))
     assert np.array_equal(pixels("a.png"), exhibit.draw((40, 30)).color)
-    for line, words in {"-o a.png": "MODEL", "a.obj --hide 9": "9", "a.obj --output dept": "depth"}.items():
+    for line, words in {"-o a.png": "MODEL", "a.obj --hide 9": "9", "a.obj --outputs dept": "depth"}.items():
         assert run(["view", "--no-browser", *line.split()]) != 0
         assert words in capsys.readouterr().err
 

@@ -13,13 +13,12 @@ from softcg.batch.manifest import ManifestEntry
 from softcg.batch.orbits import LAYOUTS, RING_ELEVATION, check_orbit
 from softcg.batch.render_batch import OPTIONS, render_batch
 from softcg.cli import messages
+from softcg.cli.models import models_argument
 from softcg.cli.options import drawing_option, drawing_options
 from softcg.cli.values import Checked, Command, Parse, literal, one_of
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.rendering.outputs import OUTPUTS
 from softcg.scene.scene import Up
-
-SOME_FAILED = 1
 
 EXAMPLES = """\b
 Examples:
@@ -45,7 +44,7 @@ def _option(name: str, metavar: str, help: str, parse: Parse = literal) -> Calla
 
 
 @click.command(short_help="Draw many views of many models, for a dataset.", epilog=EXAMPLES)
-@click.argument("models", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+@models_argument
 @click.option("-o", "--out", required=True, type=Path, metavar="FOLDER", help="The dataset's folder.")
 @_option(
     "views",
@@ -94,7 +93,7 @@ def batch(context: click.Context, /, models: tuple[Path, ...], out: Path, **opti
     messages.say(
         f"{report.rendered:,} rendered, {report.kept:,} kept, {report.failed:,} failed; see {out / 'index.html'}"
     )
-    return SOME_FAILED if report.failed else 0
+    return messages.FAILED if report.failed else 0
 
 
 def _tell_of_failure(entry: ManifestEntry) -> None:

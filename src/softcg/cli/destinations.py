@@ -36,14 +36,18 @@ def parse_outputs(flag: str, text: str) -> tuple[Output, ...]:
 
 
 def out_option(suffixes: Collection[str], help: str, required: bool = False) -> Callable[[Any], Any]:
-    kind = Checked("FILE", partial(_file_name, suffixes), parse=str)
+    kind = Checked("FILE", partial(file_name, suffixes), parse=str)
     text = f"The file to write ({', '.join(suffixes)}). {help}"
     return click.option("-o", "--out", type=kind, required=required, help=text)
 
 
-def _file_name(suffixes: Collection[str], flag: str, text: str) -> Path:
+def names_a_folder(text: str) -> bool:
+    return text.endswith(("/", os.sep)) or os.path.isdir(text)  # noqa: PTH112 (Path.is_dir can raise)
+
+
+def file_name(suffixes: Collection[str], flag: str, text: str) -> Path:
     path = Path(text)
-    if text.endswith(("/", os.sep)) or os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
+    if names_a_folder(text):
         example = path / f"out{next(iter(suffixes))}"
         raise ArgumentError(f"{flag} must name a file, such as {example}, not a folder")
     arguments.choice(f"the suffix of {flag} {text}", path.suffix.lower(), suffixes)

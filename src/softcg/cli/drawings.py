@@ -21,7 +21,7 @@ from softcg.scene.camera import Camera
 from softcg.scene.material import check_width
 from softcg.scene.scene import Scene
 
-_OF_MODEL = ("out", "model", "scene", "variant", "joint", "asset_root")
+_OF_MODEL = ("out", "model", "models", "scene", "variant", "joint", "asset_root")
 _OF_FIT = inspect.signature(Camera.fit).parameters
 _OF_DRAW = inspect.signature(draw).parameters
 _OF_SHEET = inspect.signature(sheets.draw_sheet).parameters

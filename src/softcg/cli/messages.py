@@ -9,6 +9,8 @@ import click
 
 from softcg.errors import SoftcgWarning
 
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130  # exit statuses
+
 
 def say(line: str) -> None:
     click.echo(printable(line))

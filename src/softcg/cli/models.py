@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 
 import click
 
+from softcg.cli import messages
 from softcg.cli.values import NAME_OR_INDEX, Checked, Command, joint_setting, with_options
 from softcg.errors import SaveError
 from softcg.formats.loading import load
 from softcg.formats.references import noting_references
 from softcg.scene.scene import Scene
 
+_PATH = click.Path(readable=False, path_type=Path)
+models_argument = click.argument("models", nargs=-1, required=True, type=_PATH)
+
 _OPTIONS: list[Callable[[Any], Any]] = [
-    click.argument("model", type=click.Path(readable=False, path_type=Path)),
     click.option("--scene", type=NAME_OR_INDEX, help="One of a glTF file's scenes.  [default: the file's choice]"),
     click.option("--variant", type=NAME_OR_INDEX, help="One of a glTF file's material variants."),
     click.option(
@@ -44,6 +47,11 @@ class Model(NamedTuple):
 
 def model_options(command: Command) -> Command:
     """Give a command MODEL and its options, as keywords to hand on to `open_model`."""
+    return with_options(command, [click.argument("model", type=_PATH), *_OPTIONS])
+
+
+def opening_options(command: Command) -> Command:
+    """The same without MODEL."""
     return with_options(command, _OPTIONS)
 
 
@@ -51,5 +59,13 @@ def open_model(options: Mapping[str, Any]) -> Model:
     with noting_references() as references:
         scene = load(options["model"], options["asset_root"], scene=options["scene"], variant=options["variant"])
     if options["joint"]:
-        scene.set_joints(dict(options["joint"]))
+        _set_joints(scene, dict(options["joint"]))
     return Model(scene, {options["model"], *references})
+
+
+def _set_joints(scene: Scene, values: Mapping[str, float]) -> None:
+    scene.set_joints(values)
+    for joint in map(scene.joints.get, values):
+        if joint and joint.limits and not joint.is_within_limits:  # most often degrees, typed without their unit
+            unit = "metres" if joint.kind == "prismatic" else "radians; for degrees, write deg after the number"
+            messages.warning(f"--joint {joint.name} is beyond {joint.limits[0]:g} to {joint.limits[1]:g} {unit}")

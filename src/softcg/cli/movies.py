@@ -10,7 +10,14 @@ from softcg import arguments
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable, new_file, out_option
 from softcg.cli.models import model_options
-from softcg.cli.options import check_together, drawing_options, keywords, open_to_draw
+from softcg.cli.options import (
+    check_one_output,
+    check_together,
+    drawing_options,
+    keywords,
+    one_output_option,
+    open_to_draw,
+)
 from softcg.cli.values import Checked, Command, with_options
 from softcg.errors import ArgumentError
 from softcg.images.movies.writing import FORMATS, check_movie
@@ -31,6 +38,7 @@ Examples:
 _OPTIONS = [
     out_option(FORMATS, "Only WebP is transparent.  [default: a new GIF in this folder, named after MODEL]"),
     click.option("--fps", type=Checked("N", arguments.positive), default=DEFAULT_FPS, help="Frames a second."),
+    one_output_option,
 ]
 
 
@@ -67,6 +75,7 @@ def _film(save: Callable[..., Path], options: dict[str, Any], **own: object) -> 
     check_together(options)
 
     model = open_to_draw(options)
+    check_one_output(model.scene, options["outputs"])
     model.check_spared([out])
     save(model.scene, out, fps=options["fps"], **own, **keywords(options))
     messages.say(f"wrote {out}")

@@ -170,6 +170,18 @@ def drawing_options(without: Collection[str] = (), **defaults: object) -> Callab
     return lambda command: with_options(command, chosen)
 
 
+one_output_option = click.option(
+    "--outputs", default="color", metavar="NAME", help="One of those of 'softcg render', as a picture to look at."
+)
+
+
+def check_one_output(scene: Scene, name: str) -> None:
+    try:
+        arguments.choice("--outputs", name, [*OUTPUTS, *attribute_names(scene)])
+    except ArgumentError as error:
+        raise click.UsageError(str(error)) from error
+
+
 def check_outputs(options: Mapping[str, Any], attributes: Iterable[str] = ()) -> None:
     known = [*OUTPUTS, *attributes]
     try:

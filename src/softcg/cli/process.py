@@ -7,7 +7,8 @@ import signal
 import sys
 from typing import NoReturn
 
-from softcg.cli.program import INTERRUPTED, run
+from softcg.cli.messages import INTERRUPTED
+from softcg.cli.program import run
 
 
 def main() -> NoReturn:

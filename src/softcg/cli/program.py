@@ -13,6 +13,7 @@ from softcg.cli.explain import explain
 from softcg.cli.gl import gl
 from softcg.cli.info import info
 from softcg.cli.lab import lab
+from softcg.cli.messages import FAILED, INTERRUPTED, MISUSED
 from softcg.cli.movies import clip, turntable
 from softcg.cli.render import render
 from softcg.cli.sheet import sheet
@@ -20,16 +21,15 @@ from softcg.cli.view import view
 from softcg.cli.warmup import warmup
 from softcg.errors import Error
 
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
-
 EXAMPLES = """\b
 Examples:
   softcg render chair.glb
   softcg render part.stl -o part.jpg --size 1200x900
+  softcg render models/ -o thumbnails/ --size 256
   softcg view chair.glb
   softcg turntable chair.glb -o chair.gif
-  softcg batch models/ -o out/ --views 24
-  softcg convert part.step -o part.glb
+  softcg batch models/ -o out/ --views 24 --size 512 --outputs color,depth,normal,instance
+  softcg convert bracket.step -o bracket.glb
   softcg info chair.glb
   softcg gl gears.py -o gears.png
   softcg render --help

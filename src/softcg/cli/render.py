@@ -1,15 +1,19 @@
-"""`softcg render`: one model to one picture."""
+"""`softcg render`: a picture of each model."""
 
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from softcg.batch.inputs import find_models
 from softcg.cli import drawings, messages
-from softcg.cli.destinations import check_writable, files_for, new_files_for, out_option
-from softcg.cli.models import model_options
+from softcg.cli.destinations import check_writable, file_name, files_for, names_a_folder, new_files_for
+from softcg.cli.models import models_argument, opening_options
 from softcg.cli.options import check_outputs, check_together, draw, drawing_options, open_to_draw
 from softcg.drawing.pages import SUFFIX as SVG
+from softcg.errors import ArgumentError, Error, SaveError
 from softcg.formats.loading import READERS
 from softcg.rendering.frame import SUFFIXES
 
@@ -17,6 +21,7 @@ EXAMPLES = """\b
 Examples:
   softcg render chair.glb
   softcg render chair.glb -o chair.jpg --size 1200x900 --background white
+  softcg render models/ -o thumbnails/ --size 256
   softcg render part.stl -o top.png --azimuth 0 --elevation 90 --orthographic
   softcg render part.stl -o part.svg --hidden dashed
   softcg render scan.ply -o scan.png --outputs color,depth.npy
@@ -24,40 +29,92 @@ Examples:
   softcg render arm.urdf --joint shoulder=0.5 --joint elbow=30deg
 """
 
+_WITH_OWN_OUTPUTS = (".ply", ".xyz")  # which `draw` checks, once the file is read
+
 
 @click.command(
-    short_help="Draw a model to a picture.",
-    help=f"Draw MODEL ({', '.join(READERS)}), framed and lit for you.",
+    short_help="Draw a model to a picture, or a folder of them.",
+    help=f"Draw each of MODELS ({', '.join(READERS)}, or folders of them), framed and lit for you.",
     epilog=EXAMPLES,
 )
-@out_option(
-    (*SUFFIXES, SVG),
-    "An SVG is a line drawing. Further outputs go beside it, as in OUT_depth.png.  "
-    "[default: a new PNG in this folder, named after MODEL]",
+@click.option(
+    "-o",
+    "--out",
+    metavar="FILE|FOLDER/",
+    help=f"The file to write ({', '.join((*SUFFIXES, SVG))}), or a folder for a PNG of each model. An SVG is a line "
+    "drawing. Further outputs go beside it, as in OUT_depth.png.  [default: a new PNG here, named after the model]",
 )
 @drawing_options()
 @drawings.line_options(hidden="dropped")
-@model_options
-def render(out: Path | None, **options: Any) -> None:
-    if out and drawings.is_svg(out):
-        drawings.save_view(out, options)
-        return
+@models_argument
+@opening_options
+def render(models: tuple[Path, ...], out: str | None, **options: Any) -> int:
+    is_many = len(models) > 1 or names_a_folder(str(models[0]))
+    if out is not None and (names_a_folder(out) or (is_many and not Path(out).suffix)):
+        return _draw_each(_pictures_in(Path(out), models), options)
+    if is_many and out is not None:
+        raise click.UsageError(f"--out must name a folder for several models, such as {Path(out).stem}/")
+    if is_many:
+        return _draw_each([(path, None) for path, _ in _pictures_in(Path(), models)], options)
+
+    try:
+        file = None if out is None else file_name((*SUFFIXES, SVG), "--out", out)
+    except ArgumentError as error:
+        raise click.UsageError(str(error)) from error
+    if file and drawings.is_svg(file):
+        drawings.save_view(file, options | {"model": models[0]})
+    else:
+        _check([(models[0], file)], options)
+        _draw(models[0], file, options)
+    return 0
+
+
+def _pictures_in(folder: Path, models: Sequence[Path]) -> list[tuple[Path, Path]]:
+    """Each model and its picture. The model's suffix stays in the name, so a.stl and a.step do not clash."""
+    owners: dict[str, Path] = {}
+    for name, path in sorted(find_models(models, root=None, out=Path(os.devnull))):  # no folder is passed over
+        if owners.setdefault(name, path) != path:
+            raise click.UsageError(f"{owners[name]} and {path} have one name; give the folder that holds both")
+    if not owners:
+        raise ArgumentError(f"there are no models ({', '.join(READERS)}) in {', '.join(map(str, models))}")
+    return [(path, folder / f"{name}.png") for name, path in owners.items()]
+
+
+def _draw_each(jobs: Sequence[tuple[Path, Path | None]], options: Mapping[str, Any]) -> int:
+    """A model that fails costs a line and the exit status, and the rest go on."""
+    _check(jobs, options)
+    status = 0
+    for model, out in jobs:
+        try:
+            _draw(model, out, options)
+        except SaveError:
+            raise  # the next would meet the same full disk
+        except Error as error:
+            messages.error(str(error) if model.name in str(error) else f"{model}: {error}")
+            status = messages.FAILED
+    return status
+
+
+def _check(jobs: Sequence[tuple[Path, Path | None]], options: Mapping[str, Any]) -> None:
     drawings.refuse_line_options()
-
-    def files() -> dict[Path, str]:
-        return files_for(out, options["outputs"]) if out else new_files_for(options["model"], options["outputs"])
-
-    if options["model"].suffix.lower() not in (".ply", ".xyz"):  # which bring outputs of their own; `draw` checks those
-        check_outputs(options)
-    for path in files():
-        check_writable(path, options["size"])
+    for model, out in jobs:
+        if model.suffix.lower() not in _WITH_OWN_OUTPUTS:
+            check_outputs(options)
+        for path in _files(model, out, options):
+            check_writable(path, options["size"])
     check_together(options)
 
-    model = open_to_draw(options)
-    model.check_spared(files())
+
+def _draw(source: Path, out: Path | None, options: Mapping[str, Any]) -> None:
+    model = open_to_draw({**options, "model": source})
+    model.check_spared(_files(source, out, options))
     frame = draw(model.scene, options)
 
     # Asked again, because another run may have taken a free name meanwhile.
-    written = {frame.save(path, output): output for path, output in files().items()}
+    written = {frame.save(path, output): output for path, output in _files(source, out, options).items()}
     for path, output in written.items():  # only now, so that a closed pipe costs no file
         messages.say(f"wrote {path} ({output}, {frame.size[0]}x{frame.size[1]})")
+
+
+def _files(model: Path, out: Path | None, options: Mapping[str, Any]) -> dict[Path, str]:
+    return files_for(out, options["outputs"]) if out else new_files_for(model, options["outputs"])

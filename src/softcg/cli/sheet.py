@@ -8,7 +8,14 @@ import click
 from softcg.cli import drawings, messages
 from softcg.cli.destinations import check_writable, new_file, out_option
 from softcg.cli.models import model_options
-from softcg.cli.options import check_together, drawing_options, keywords, open_to_draw
+from softcg.cli.options import (
+    check_one_output,
+    check_together,
+    drawing_options,
+    keywords,
+    one_output_option,
+    open_to_draw,
+)
 from softcg.drawing.pages import SUFFIX as SVG
 from softcg.images.writing import FORMATS
 from softcg.rendering import sheets
@@ -23,6 +30,7 @@ Examples:
 
 @click.command(short_help="Draw the standard views of a model on one sheet.", epilog=EXAMPLES)
 @out_option((*FORMATS, SVG), " [default: a new PNG in this folder, named after MODEL]")
+@one_output_option
 @drawing_options(
     without=["outputs", "camera"],
     size="x".join(map(str, sheets.DEFAULT_SIZE)),
@@ -48,6 +56,7 @@ def sheet(out: Path | None, **options: Any) -> None:
     check_together(options)
 
     model = open_to_draw(options)
+    check_one_output(model.scene, options["outputs"])
     model.check_spared([path])
     frame = sheets.contact_sheet(model.scene, **keywords(options))
     messages.say(f"wrote {frame.save(path)} ({frame.size[0]}x{frame.size[1]})")

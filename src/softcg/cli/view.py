@@ -9,13 +9,11 @@ from softcg import arguments
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable, out_option
 from softcg.cli.models import Model, model_options, open_model
-from softcg.cli.options import check_moment, drawing_option
+from softcg.cli.options import check_moment, check_one_output, drawing_option, one_output_option
 from softcg.cli.serving import serve_page, serving_options
-from softcg.cli.summary import attribute_names
 from softcg.cli.values import NAME_OR_INDEX, Checked, one_of, with_options
 from softcg.geometry.vectors import as_vector
 from softcg.rendering.frame import SUFFIXES
-from softcg.rendering.outputs import OUTPUTS
 from softcg.scene.rig import index_of
 from softcg.viewer.exhibit import Exhibit
 from softcg.viewer.view import CHOICES, View
@@ -29,7 +27,7 @@ Examples:
   softcg view
   softcg view arm.urdf --joint elbow=30deg --ground
   softcg view part.stl --port 8123 --no-browser
-  softcg view part.stl -o close.png --target 0,0,12 --distance 40 --hide 3
+  softcg view arm.urdf -o close.png --target 0,0,0.5 --distance 2 --hide hand
 """
 
 _AS_FOR_RENDER = "azimuth elevation orthographic camera method shading wireframe cull shadows ground time clip"
@@ -48,7 +46,7 @@ def _view_options(command: Any) -> Any:
         click.option("--ambient-occlusion", is_flag=True, help="Darken hollows."),
         drawing_option("background", type=_listed("background"), help="What is behind the model."),
         drawing_option("samples", type=_listed("samples"), default=View().samples, help="In each pixel, at rest."),
-        click.option("--output", default="color", metavar="NAME", help="One of the outputs of 'softcg render'."),
+        one_output_option,
         click.option("--hide", type=NAME_OR_INDEX, metavar="NAME|ID", multiple=True, help="A node. May be repeated."),
         click.option("--show", type=NAME_OR_INDEX, metavar="NAME|ID", multiple=True, help="A node that starts hidden."),
     ]
@@ -108,7 +106,8 @@ def _open(options: dict[str, Any]) -> tuple[Model, Exhibit]:
 
     check_moment(scene, options)
     given = {name: options[name] for name in View._fields if options.get(name) is not None}
-    arguments.choice("--output", given["output"], [*OUTPUTS, *attribute_names(scene)])
+    check_one_output(scene, options["outputs"])
+    given["output"] = options["outputs"]
     if "camera" in given:
         given["camera"] = index_of("camera", given["camera"], scene.cameras.names)
     if "time" in given and scene.clips:

@@ -41,7 +41,7 @@ def command_for(exhibit: Exhibit, size: Size) -> str | None:
     unset = View(up=exhibit.as_given.up)
     for name in View._fields:
         if name not in ("hidden", "joints") and getattr(view, name) != getattr(unset, name):
-            options.append((name, getattr(view, name)))
+            options.append(("outputs" if name == "output" else name, getattr(view, name)))
     options += [("hide" if node_id in view.hidden else "show", node_id) for node_id in _toggled(exhibit)]
     options += [("joint", f"{key}={_literal(value)}") for key, value in _moved_joints(exhibit).items()]
 

@@ -47,11 +47,11 @@ export function settingsTab(viewer) {
     tab.replaceChildren(
       group(
         "Render",
-        segmented("Method", "method", entries({ "Z-buffer": "zbuffer", Rays: "raytrace", Painter: "painter" })),
+        segmented("Method", "method", entries({ "Z-buffer": "zbuffer", Raytrace: "raytrace", Painter: "painter" })),
         menu(
           "Shading",
           "shading",
-          entries({ "Physically based": "pbr", Phong: "phong", Gouraud: "gouraud", Flat: "flat", Unlit: "unlit" }),
+          entries({ PBR: "pbr", Phong: "phong", Gouraud: "gouraud", Flat: "flat", Unlit: "unlit" }),
         ),
         menu(
           "Output",
@@ -69,12 +69,12 @@ export function settingsTab(viewer) {
         segmented("Wireframe", "wireframe", entries({ Off: null, Over: "over", Only: "only" }), {
           isOff: (view, value) => value === "only" && view.method === "raytrace",
         }),
-        segmented("Culling", "cull", entries({ Auto: null, Back: "back", Front: "front", None: "none" })),
+        segmented("Cull", "cull", entries({ Auto: null, Back: "back", Front: "front", None: "none" })),
       ),
       group(
         "Light",
         toggle("Shadows", "shadows", isUnlit),
-        toggle("Shadow on the ground", "ground"),
+        toggle("Ground", "ground"),
         toggle("Ambient occlusion", "ambient_occlusion", isUnlit),
         menu(
           "Background",
@@ -85,7 +85,7 @@ export function settingsTab(viewer) {
       group(
         "Camera",
         cameras.length > 0 && menu("Camera", "camera", [["Orbit", null], ...ownCameras]),
-        segmented("Projection", "orthographic", entries({ Perspective: false, Parallel: true }), {
+        segmented("Projection", "orthographic", entries({ Perspective: false, Orthographic: true }), {
           isOff: (view) => view.camera !== null,
         }),
         segmented("Up", "up", entries({ X: "x", Y: "y", Z: "z" }), { choose: (changes) => viewer.fit(changes) }),
