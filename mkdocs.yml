@@ -19,6 +19,8 @@ plugins:
             filters: ["!^_"]
 nav:
   - index.md
+  - installing.md
+  - recipes.md
   - Drawing: [rendering.md, scenes.md, shading.md, cameras.md, hidden-surfaces.md, drawings.md, animation.md]
   - Files: [formats.md, gltf.md, more-formats.md, robots.md, exporting.md]
   - Modelling: [transforms.md, modeling.md, curves-and-surfaces.md, solids.md]

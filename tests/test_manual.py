@@ -12,19 +12,12 @@ import pytest
 import softcg as cg
 
 ROOT = Path(__file__).parents[1]
-CHECKED_ELSEWHERE = {"cameras", "datasets", "drawings", "from-pyrender", "opengl", "vision"}
+CHECKED_ELSEWHERE = {"cameras", "datasets", "drawings", "from-pyrender", "opengl", "recipes", "vision"}
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text(encoding="utf-8") and page.stem not in CHECKED_ELSEWHERE
 ]
-
-ARM = """<robot name="arm">
-  <link name="base"/> <link name="upper"/>
-  <link name="hand"><visual><geometry><box size="1 1 1"/></geometry></visual></link>
-  <joint name="shoulder" type="continuous"><parent link="base"/><child link="upper"/></joint>
-  <joint name="elbow" type="continuous"><parent link="upper"/><child link="hand"/></joint>
-</robot>"""
 
 CHAIR = {
     "asset": {"version": "2.0"},
@@ -49,8 +42,6 @@ def lay_out_models(page, request):
     if page == "formats":
         for name in ("chair.obj", "robot/meshes/visual/arm.obj"):
             cg.save(cg.modeling.box(), put(name))
-    elif page == "robots":
-        Path(put("arm/urdf/arm.urdf")).write_text(ARM)
     elif page == "gltf":
         Path("chair.gltf").write_text(json.dumps(CHAIR))
     elif page == "more-formats":
