@@ -125,7 +125,7 @@ class Context:
         if self.state[c.GL_RENDER_MODE] == c.GL_RENDER:
             self.queue.draw(self.framebuffer)
         else:
-            self.selection.take(self.queue.trace(), self.state.integer(c.GL_RENDER_MODE))
+            self.selection.take(self.queue.capture(), self.state.integer(c.GL_RENDER_MODE))
         self.has_changed = True
 
     # The rest serves the entry points.

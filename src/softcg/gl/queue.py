@@ -13,8 +13,8 @@ from softcg.gl.pipeline.layout import CLEAR, CLIP, IMAGE, SAMPLER, Batch
 from softcg.gl.pipeline.planes import GUARD_PLANES
 from softcg.gl.state.framebuffer import Framebuffer
 from softcg.gl.state.record import State
-from softcg.gl.state.selection import Traced
-from softcg.gl.state.textures import Sampler
+from softcg.gl.state.samplers import Sampler
+from softcg.gl.state.selection import Captured
 from softcg.gl.state.variables import DRAWING, FIELDS, MATERIALS, UNIT_COUNT
 
 # Past these, the queue is drawn before it takes more. They bound its memory, and keep it near the cache.
@@ -91,7 +91,7 @@ class Queue:
         batch = _batch(
             tokens, self.current(), (bytearray(self._drawing), bytearray(self._material), bytearray(), bytearray())
         )
-        geometry, _ = self._engine.shade(batch, is_traced=True)
+        geometry, _ = self._engine.shade(batch, is_captured=True)
         if geometry.outside[0] & ~GUARD_PLANES or not geometry.shaded[CLIP, 0, 3]:
             return None
         return geometry.shaded[:, 0].tolist()  # type: ignore[no-any-return]
@@ -104,9 +104,9 @@ class Queue:
         elif self.tokens:
             self._take()
 
-    def trace(self) -> Traced:
+    def capture(self) -> Captured:
         """For selection and feedback."""
-        return self._engine.trace(self._take())
+        return self._engine.capture(self._take())
 
     def _take(self) -> Batch:
         """The queue is emptied before it is drawn, so that an interruption leaves it sound."""

@@ -63,7 +63,7 @@ def encode_vertex(attributes: Attributes, becomes_current: bool) -> bytes:
 
 
 def _fill(tokens: NDArray[np.float32], attributes: Attributes, position_tag: int, added: int) -> None:
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         for place, tag in enumerate(sorted(attributes, reverse=True)):
             values, own = attributes[tag], tokens[..., place :: len(attributes), :]
             own[..., 0] = position_tag if tag == POSITION else tag + added

@@ -14,10 +14,12 @@ from softcg.raster.transform import GUARD_HIGH, GUARD_LOW, Clip, is_finite, side
 from softcg.shading.draws import View
 
 PLANES = 6
-X, Y, W, DEPTH = range(4)
 
-# Two polygons, before and after a cut; in each, a row for each field of Clip and a column for each corner.
-POLYGONS_SHAPE = (2, 4, LANES)
+# A polygon has a column for each corner. Its last two rows are these, and any before them are interpolated.
+# OUTLINED belongs to the edge from a corner to the next, for those who draw edges.
+INSIDE_BY, OUTLINED = -2, -1
+X, Y, W, DEPTH = range(4)
+POLYGONS_SHAPE = (2, 6, LANES)  # before and after a cut
 
 
 @formula
@@ -48,34 +50,34 @@ def clip_triangle(
             polygons[0, field, corner] = lane(corners[corner][field], which)
     count = 3
     for plane in range(PLANES):
-        count = _cut(polygons[plane & 1], count, plane, view, polygons[1 - (plane & 1)])
+        polygon = polygons[plane & 1]
+        for corner in range(count):
+            x, y, w, depth = polygon[X, corner], polygon[Y, corner], polygon[W, corner], polygon[DEPTH, corner]
+            polygon[INSIDE_BY, corner] = distance_inside(plane, x, y, w, depth, view, 0.0)
+        count = cut(polygon, count, True, False, polygons[1 - (plane & 1)])
     left = polygons[PLANES & 1]
     return Clip(load(left[X], 0), load(left[Y], 0), load(left[W], 0), load(left[DEPTH], 0)), count
 
 
 @inline
-def _cut(polygon: NDArray[np.float64], count: int, plane: int, view: View, out: NDArray[np.float64]) -> int:
-    kept = 0
+def cut(polygon: NDArray[np.float64], count: int, is_closed: bool, outlines_cut: bool, out: NDArray[np.float64]) -> int:
+    """Keep what lies inside one plane, and return its count of corners. OpenGL's primitives are cut here too."""
+    # A convex polygon gains one corner a cut at most. The limit is for one that rounding has bent.
+    kept, room = 0, out.shape[1]
     for here in range(count):
         there = here + 1 if here + 1 < count else 0
-        here_by, there_by = _inside_by(polygon, here, plane, view), _inside_by(polygon, there, plane, view)
-        # A convex polygon gains one corner a cut at most. The limit is for one that rounding has bent.
-        if here_by >= 0 and kept < LANES:
-            for field in range(4):
-                out[field, kept] = polygon[field, here]
+        here_by, there_by = polygon[INSIDE_BY, here], polygon[INSIDE_BY, there]
+        if here_by >= 0 and kept < room:
+            for row in range(len(out)):
+                out[row, kept] = polygon[row, here]
             kept += 1
-        if (here_by >= 0) != (there_by >= 0) and kept < LANES:
+        if (here_by >= 0) != (there_by >= 0) and (is_closed or there > 0) and kept < room:
             # Always from the inside out, so that the triangle across this edge gets the very same point.
             inner, outer = (here, there) if here_by >= 0 else (there, here)
             fraction = (here_by if here_by >= 0 else -there_by) / (here_by - there_by)
-            for field in range(4):
-                start = polygon[field, inner]
-                out[field, kept] = start + (polygon[field, outer] - start) * fraction
+            for row in range(len(out) + INSIDE_BY):
+                start = polygon[row, inner]
+                out[row, kept] = start + (polygon[row, outer] - start) * fraction
+            out[OUTLINED, kept] = outlines_cut if here_by >= 0 else polygon[OUTLINED, here]
             kept += 1
     return kept
-
-
-@inline
-def _inside_by(polygon: NDArray[np.float64], corner: int, plane: int, view: View) -> Any:
-    x, y, w, depth = polygon[X, corner], polygon[Y, corner], polygon[W, corner], polygon[DEPTH, corner]
-    return distance_inside(plane, x, y, w, depth, view, 0.0)

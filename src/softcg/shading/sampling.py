@@ -1,4 +1,4 @@
-"""Looking up a texture: wrapping, the choice of mipmap, and filtering."""
+"""Looking up a texture: wrapping, the choice of mipmap, and filtering. OpenGL's textures go through these steps too."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from softcg.kernel.arithmetic import (
     log2,
     maximum,
     minimum,
-    mix,
     mix_halves,
     sqrt,
     to_floats,
@@ -26,6 +25,7 @@ from softcg.kernel.spans import SPAN, Record, ints_in
 from softcg.kernel.vectors import vec3
 
 REPEAT, CLAMP, MIRROR = range(3)
+WHOLE = 65536.0  # the weight that stands for 1
 
 TEXTURE = np.dtype(
     [
@@ -61,33 +61,33 @@ class Footprint(NamedTuple):
 Texel = tuple[Vec3, Floats]  # colour and alpha
 Packed = tuple[Ints, Ints]  # as in Mipmaps
 Level = tuple[Ints, Ints, Ints, Ints]  # likewise
+Pair = tuple[Ints, Ints, Ints, Ints]  # two packed texels, side by side
 
 
 @inline
 def sample(texture: Record, at: Footprint, anisotropy: int) -> Texel:
     """The filtered colour in linear light, and alpha. Up to `anisotropy` lookups share a long, thin footprint."""
-    du, dv, squared_length, squared_area = _long_axis(texture, at)
+    du, dv, squared_length, squared_area = long_axis(texture, at)
     taps = per_taps = to_floats(1.0)
     if anisotropy > 1 and texture.last_level > 0:
         taps = _tap_count(squared_length, squared_area, anisotropy)
         per_taps = 1.0 / taps
     # The level at which one tap spans one texel (Williams, 1983).
     detail = log2(squared_length * (per_taps * per_taps)) * 0.5
-    nearest = _uses_nearest(texture, squared_length > 1.0)
-    detail = clamp(detail, 0.0, texture.last_level)
-    finer = to_ints(detail)
-    between = _weight(detail - to_floats(finer))
+    nearest = uses_nearest(texture, squared_length > 1.0)
+    finer, toward_coarser = levels_around(texture, detail)
+    between = _weight(toward_coarser)
     middle_u, middle_v, level = to_floats(at.u), to_floats(at.v), gather_rows(ints_in(texture.levels), finer)
 
     color, alpha, tap = vec3(0.0, 0.0, 0.0), to_floats(0.0), 0
     while any_lane(taps > tap):
         along = per_taps * (tap + 0.5) - 0.5
         u, v = wrap(middle_u + du * along, texture.wrap_u), wrap(middle_v + dv * along, texture.wrap_v)
-        packed = _filtered(texture, level, u, v, nearest)
+        packed = bilinear(texture, level, u, v, nearest)
         if any_lane(between > 0):
             coarser = where(finer < texture.last_level, _next_level(level), level)
-            packed = _mix_packed(packed, _filtered(texture, coarser, u, v, nearest), between)
-        texel = _unpack(packed)
+            packed = _mix_packed(packed, bilinear(texture, coarser, u, v, nearest), between)
+        texel = unpack(packed)
         color, alpha = where(taps > tap, (color + texel[0], alpha + texel[1]), (color, alpha))
         tap += 1
     full = taps * 65535.0
@@ -120,12 +120,12 @@ def wrap(t: Floats, mode: int) -> Floats:
         t = t - floor(t)
     elif mode == MIRROR:
         t = abs(t - floor(t * 0.5 + 0.5) * 2.0)
-    # Just short of 1, which belongs to no texel. This also makes NaN harmless.
+    # So far short of 1 that no rounding carries it into the border. This also makes NaN harmless.
     return clamp(t, 0.0, 0.9999999)
 
 
 @formula
-def _long_axis(texture: Record, at: Footprint) -> tuple[Floats, Floats, Floats, Floats]:
+def long_axis(texture: Record, at: Footprint) -> tuple[Floats, Floats, Floats, Floats]:
     """The longer side of a pixel's footprint in u and v; then its length and the area, squared, in texels."""
     width, height = to_floats(texture.width), to_floats(texture.height)
     across_u, across_v, down_u, down_v = at.du_dx * width, at.dv_dx * height, at.du_dy * width, at.dv_dy * height
@@ -145,45 +145,39 @@ def _tap_count(squared_length: Floats, squared_area: Floats, most: int) -> Float
 
 
 @formula
-def _uses_nearest(texture: Record, is_small: Mask) -> Mask:
+def uses_nearest(texture: Record, is_small: Mask) -> Mask:
     return where(is_small, Mask.of(texture.nearest_when_small), Mask.of(texture.nearest_when_large))
 
 
 @formula
-def mix_texels(start: Texel, end: Texel, fraction: Floats) -> Texel:
-    return mix(start[0], end[0], fraction), mix(start[1], end[1], fraction)
+def levels_around(texture: Record, detail: Floats) -> tuple[Ints, Floats]:
+    """The finer of the two mipmaps that a level of detail lies between, and the share of the coarser."""
+    detail = clamp(detail, 0.0, texture.last_level)
+    finer = to_ints(detail)
+    return finer, detail - to_floats(finer)
 
 
 @formula
-def bilinear(texture: Record, level: Ints, u: Floats, v: Floats, nearest: Mask) -> Texel:
-    """From 0 to 65,535. The coordinates may reach the middle of the border's texels."""
-    start, width, height, pitch = gather_rows(ints_in(texture.levels), level)
-    (column, across), (row, down) = texel_and_fraction(u, width, nearest), texel_and_fraction(v, height, nearest)
-    return _unpack(
-        _between_four(
-            texture, start + row * pitch + column, pitch, *(_weight(minimum(each, 0.99999)) for each in (across, down))
-        )
-    )
+def bilinear(texture: Record, level: Level, u: Floats, v: Floats, nearest: Mask) -> Packed:
+    upper, lower, across, down = four_texels(texture, level, u, v, nearest)
+    return _mix_packed(_mix_packed(upper[:2], upper[2:], across), _mix_packed(lower[:2], lower[2:], across), down)
 
 
 @formula
-def _filtered(texture: Record, level: Level, u: Floats, v: Floats, nearest: Mask) -> Packed:
+def four_texels(texture: Record, level: Level, u: Floats, v: Floats, nearest: Mask) -> tuple[Pair, Pair, Ints, Ints]:
+    """The two rows around a place, and the weights of the second column and row, out of WHOLE."""
     start, width, height, pitch = level
 
     def place(t: Floats, size: Ints) -> tuple[Ints, Ints]:
         # Centres lie half a texel in, and the border adds one.
         position = t * to_floats(size) + where(nearest, to_floats(1.0), 0.5)
-        texel = minimum(to_ints(position), size)
+        texel = to_ints(position)
         return texel, where(nearest, 0, _weight(position - to_floats(texel)))
 
     (column, across), (row, down) = place(u, width), place(v, height)
-    return _between_four(texture, start + row * pitch + column, pitch, across, down)
-
-
-@formula
-def _between_four(texture: Record, upper_left: Ints, pitch: Ints, across: Ints, down: Ints) -> Packed:
-    upper, lower = (gather_row_pairs(ints_in(texture.texels), first) for first in (upper_left, upper_left + pitch))
-    return _mix_packed(_mix_packed(upper[:2], upper[2:], across), _mix_packed(lower[:2], lower[2:], across), down)
+    first = start + row * pitch + column
+    upper, lower = (gather_row_pairs(ints_in(texture.texels), each) for each in (first, first + pitch))
+    return upper, lower, across, down
 
 
 @formula
@@ -194,7 +188,7 @@ def _next_level(level: Level) -> Level:
 
 @formula
 def _weight(fraction: Floats) -> Ints:
-    return to_ints(fraction * 65536.0)
+    return to_ints(fraction * WHOLE)
 
 
 @formula
@@ -203,15 +197,6 @@ def _mix_packed(start: Packed, end: Packed, weight: Ints) -> Packed:
 
 
 @formula
-def texel_and_fraction(t: Floats, size: Ints, nearest: Mask) -> tuple[Ints, Floats]:
-    # Centres lie half a texel in, and the border adds one.
-    position = t * to_floats(size) + 0.5
-    texel = to_ints(position)
-    fraction = position - to_floats(texel)
-    return texel, where(nearest, where(fraction >= 0.5, to_floats(1.0), 0.0), fraction)
-
-
-@formula
-def _unpack(packed: Packed) -> Texel:
+def unpack(packed: Packed) -> Texel:
     red, green, blue, alpha = (to_floats((pair >> shift) & 0xFFFF) for pair in packed for shift in (0, 16))
     return Vec3(red, green, blue), alpha

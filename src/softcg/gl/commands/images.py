@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -21,12 +20,10 @@ from softcg.gl.pixels import transfer
 from softcg.gl.pixels.storage import Layout, pack, pack_tightly, unpack
 from softcg.gl.state.framebuffer import DEPTH_BITS, FARTHEST
 from softcg.gl.state.variables import FIELDS, GENERAL
-from softcg.kernel.spans import span_of
 
 IMAGE_SUFFIXES = {suffix: type for suffix, type in SUFFIXES.items() if suffix != "d"}
 
-_IMAGE_HEAD = Struct("5q5d")  # the record up to its vertex, which is the raster state from the colour on
-_FIRST = GENERAL[c.GL_CURRENT_RASTER_COLOR].offset
+_FIRST = GENERAL[c.GL_CURRENT_RASTER_COLOR].offset  # from here on, the raster state lies as a vertex does
 _RASTER_VERTEX = slice(_FIRST, _FIRST + pipeline.IMAGE["vertex"].itemsize)
 _COPIED = {c.GL_COLOR: c.GL_RGBA, c.GL_DEPTH: c.GL_DEPTH_COMPONENT, c.GL_STENCIL: c.GL_STENCIL_INDEX}
 _STIPPLE = Layout(c.GL_COLOR_INDEX, c.GL_BITMAP, 32, 32)
@@ -207,8 +204,7 @@ def _queue(
     gl: Context, kind: int, words: NDArray[np.int32], corner: tuple[float, ...], zoom: tuple[float, float]
 ) -> None:
     gl.prepare()
-    head = _IMAGE_HEAD.pack(*span_of(words), kind, words.shape[1], words.shape[0], *corner, *zoom)
-    gl.queue.add_image(head + gl.state.memory[_RASTER_VERTEX], words)
+    gl.queue.add_image(pipeline.image_record(kind, words, corner, zoom, gl.state.memory[_RASTER_VERTEX]), words)
 
 
 def _floor(place: float) -> float:

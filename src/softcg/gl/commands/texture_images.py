@@ -22,7 +22,8 @@ from softcg.gl.names import name_of
 from softcg.gl.pixels import transfer
 from softcg.gl.pixels.storage import INDEX_FORMATS, Layout, pack_tightly, unpack
 from softcg.gl.pixels.transfer import Array
-from softcg.gl.state.textures import FULL, LARGEST, MOST_LEVELS, Level, Texture, as_texels
+from softcg.gl.state.texels import FULL, Level, as_texels
+from softcg.gl.state.textures import LARGEST, MOST_LEVELS, Texture
 
 _RANKS = {c.GL_TEXTURE_1D: 1, c.GL_PROXY_TEXTURE_1D: 1, c.GL_TEXTURE_2D: 2, c.GL_PROXY_TEXTURE_2D: 2}
 _SIZED = re.compile(

@@ -2,10 +2,11 @@
 
     assemble     tokens into vertices, and points, lines and triangles
     vertices     transformation and texture coordinates; `lighting` gives the colours
-    primitives   clipping, culling and polygon modes
-    pieces       everything into triangles, for the rasteriser's `bin`
-    fragments    what the rasteriser's `cover` finds: interpolation, `texturing` and fog
+    primitives   `clipping` to the `planes`, culling and polygon modes
+    pieces       everything into triangles, for the rasteriser's `bin`; `outlines` widens points and lines
+    tiles        what the rasteriser's `cover` finds; `fragments` colours it, with `texturing` and `environments`
     operations   the tests, blending and masks
 
+For selection and feedback, `feedback` takes the place of the last three.
 State is data: each stage reads it from a table of copies. `engine` runs them on all threads.
 """

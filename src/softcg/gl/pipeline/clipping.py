@@ -1,4 +1,4 @@
-"""Stage 3: what is left of a primitive inside the clip planes (Sutherland and Hodgman, 1974).
+"""What is left of a primitive inside the clip planes. The rasteriser's `cut` does the cutting.
 
 Clipping makes no vertices. A corner is a set of weights of the primitive's own three, so no attribute is touched.
 """
@@ -14,11 +14,12 @@ from softcg.gl.pipeline.planes import FIRST_USER, NOT_FINITE, inside_by, to_wind
 from softcg.kernel.arithmetic import lowest_bit
 from softcg.kernel.compiler import inline
 from softcg.kernel.spans import Record
+from softcg.raster.clip import INSIDE_BY, cut
 
 MOST_CORNERS = 20  # three, and one more for each plane
 
 # The columns of a polygon, which has a row for each corner. In the window, the three weights are over w.
-# EDGE says whether polygon modes draw the edge to the next corner.
+# EDGE says whether polygon modes draw the edge to the next corner. It and ACROSS are also the last two of `cut`.
 X, Y, Z, WEIGHTS, ALONG, ACROSS, EDGE, COLUMNS = 0, 1, 2, 3, 6, 7, 8, 9
 
 Polygon = NDArray[np.float64]
@@ -44,12 +45,15 @@ def clip_primitive(
         return int(count)
 
     clips, eyes = _positions(geometry, layout.CLIP, primitive), _positions(geometry, layout.EYE, primitive)
+    before, after = out.T[WEIGHTS:], spare.T[WEIGHTS:]
     while planes and count:
         plane = lowest_bit(planes)
         planes &= planes - 1
         for corner in range(count):
-            out[corner, ALONG] = inside_by(state, plane, _weighted(clips, out[corner]), _weighted(eyes, out[corner]))
-        count = _cut(out, count, primitive[layout.SHAPE] == TRIANGLE, plane >= FIRST_USER, spare)
+            clip, eye = _weighted(clips, out[corner]), _weighted(eyes, out[corner])
+            before[INSIDE_BY, corner] = inside_by(state, plane, clip, eye)
+        # As in Mesa, the view volume's own cuts are not outlined.
+        count = cut(before, count, primitive[layout.SHAPE] == TRIANGLE, plane >= FIRST_USER, after)
         for corner in range(count):
             for column in range(WEIGHTS, COLUMNS):
                 out[corner, column] = spare[corner, column]
@@ -58,30 +62,6 @@ def clip_primitive(
         for other in range(3):
             out[corner, WEIGHTS + other] *= scale
     return int(count) if count > primitive[layout.SHAPE] else 0
-
-
-@inline
-def _cut(polygon: Polygon, count: int, is_closed: bool, shows_edge: bool, out: Polygon) -> int:
-    """ALONG has each corner's distance inside the plane. As in Mesa, the view volume's own cuts are not outlined."""
-    kept = 0
-    for here in range(count):
-        there = here + 1 if here + 1 < count else 0
-        here_by, there_by = polygon[here, ALONG], polygon[there, ALONG]
-        if here_by >= 0 and kept < MOST_CORNERS:
-            between(polygon[here], polygon[there], 0.0, out[kept])
-            out[kept, EDGE] = polygon[here, EDGE]
-            kept += 1
-        if (here_by >= 0) != (there_by >= 0) and (is_closed or there) and kept < MOST_CORNERS:
-            between(polygon[here], polygon[there], here_by / (here_by - there_by), out[kept])
-            out[kept, EDGE] = (1.0 if shows_edge else 0.0) if here_by >= 0 else polygon[here, EDGE]
-            kept += 1
-    return kept
-
-
-@inline
-def between(start: NDArray[np.float64], end: NDArray[np.float64], fraction: float, out: NDArray[np.float64]) -> None:
-    for column in range(ALONG):
-        out[column] = start[column] + (end[column] - start[column]) * fraction if fraction else start[column]
 
 
 @inline

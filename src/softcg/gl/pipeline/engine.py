@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.gl.pipeline import fragments, layout, pieces
+from softcg.gl.pipeline import layout, pieces
 from softcg.gl.pipeline.assemble import assemble, count_tokens
+from softcg.gl.pipeline.feedback import capture_primitives
 from softcg.gl.pipeline.layout import GIVEN_GROUPS, PIECE, SHADED_GROUPS, Batch, Geometry, Surface
-from softcg.gl.pipeline.tracing import trace_primitives
+from softcg.gl.pipeline.tiles import draw_tiles
 from softcg.gl.pipeline.vertices import shade_vertices
 from softcg.gl.state.framebuffer import Framebuffer
-from softcg.gl.state.selection import Traced
+from softcg.gl.state.selection import Captured
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import run_together, usable_cpus
 from softcg.kernel.spans import aligned
@@ -34,36 +35,36 @@ class Engine:
         self._make_stores(4 * PAGE, 64 * PAGE, 64 * PAGE)
 
     def draw(self, batch: Batch, clears: NDArray[Any], framebuffer: Framebuffer) -> None:
-        geometry, count = self.shade(batch, is_traced=False)
+        geometry, count = self.shade(batch, is_captured=False)
         if not count and not len(clears):
             return
         size = framebuffer.width, framebuffer.height
         has = framebuffer.has_alpha, framebuffer.has_depth, framebuffer.has_stencil
         surface = Surface(framebuffer.color_words, framebuffer.depth_words, *size, *has)
         bins = self._bin(batch, geometry, count, surface)
-        job = fragments.Job(batch, geometry.shaded, self._pieces, surface, bins, clears, PATTERNS[1])
+        job = layout.Job(batch, geometry.shaded, self._pieces, surface, bins, clears, PATTERNS[1])
         next_tile = np.zeros(1, np.int64)
         tiles = bins.first_entry.shape[1]
         threads = self._share(min((int(bins.used[1]) + tiles * len(clears)) // ENTRIES_PER_THREAD, tiles - 1))
-        run_together(lambda thread: fragments.draw_tiles(job, next_tile, self._memory[thread][1]), threads)
+        run_together(lambda thread: draw_tiles(job, next_tile, self._memory[thread][1]), threads)
 
-    def trace(self, batch: Batch) -> Traced:
-        geometry, count = self.shade(batch, is_traced=True)
+    def capture(self, batch: Batch) -> Captured:
+        geometry, count = self.shade(batch, is_captured=True)
         made = 2 * count
         while True:
-            out = Traced(np.empty(made, np.int32), np.empty((made, 3, 12), np.float32))
-            made = trace_primitives(batch, geometry, count, out, self._memory[0][0])
+            out = Captured(np.empty(made, np.int32), np.empty((made, 3, 12), np.float32))
+            made = capture_primitives(batch, geometry, count, out, self._memory[0][0])
             if made <= len(out.tokens):
-                return Traced(out.tokens[:made], out.corners[:made])
+                return Captured(out.tokens[:made], out.corners[:made])
 
-    def shade(self, batch: Batch, is_traced: bool) -> tuple[Geometry, int]:
+    def shade(self, batch: Batch, is_captured: bool) -> tuple[Geometry, int]:
         """The shaded vertices, which last until the next call, and the count of primitives."""
         needed = count_tokens(batch.tokens)
         if any(map(operator.gt, needed, self._geometry_room)):
             self._make_geometry(
                 *(max(count * 5 // 4, room) for count, room in zip(needed, self._geometry_room, strict=True))
             )
-        geometry = Geometry(*self._geometry, is_traced)
+        geometry = Geometry(*self._geometry, is_captured)
         vertices, runs, primitives = assemble(batch, geometry, self._attributes)
         next_vertex = np.zeros(1, np.int64)
         threads = self._share(vertices // VERTICES_PER_THREAD)

@@ -1,12 +1,14 @@
 """The tables that the stages hand to one another."""
 
+from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softcg.kernel.lanes import Floats
-from softcg.kernel.spans import SPAN
+from softcg.kernel.spans import SPAN, span_of
+from softcg.raster.bin import Bins
 
 Vec4 = tuple[Floats, Floats, Floats, Floats]
 
@@ -33,8 +35,8 @@ RESTARTS = 8  # the line stipple
 SAMPLER = np.dtype(
     [("texels", SPAN), ("levels", SPAN)]  # as in `shading.sampling`
     + [(name, np.float64) for name in ("min_lod", "max_lod", "lod_bias")]
-    + [(name, np.int32) for name in ("last_level", "width", "height", "wrap_s", "wrap_t", "min_filter", "mag_filter")]
-    + [(name, np.int32) for name in ("base_format", "is_depth", "comparison")]
+    + [(name, np.int32) for name in ("last_level", "width", "height", "wrap_s", "wrap_t", "base_format", "comparison")]
+    + [(name, np.bool_) for name in ("nearest_when_small", "nearest_when_large", "mixes_levels", "is_depth")]
 )
 
 # What a piece does besides interpolating. The first three are the kinds of image.
@@ -51,6 +53,7 @@ IMAGE = np.dtype(
         ("vertex", np.float64, (GIVEN_GROUPS - COLOR, 4)),
     ]
 )
+_IMAGE_HEAD = Struct("5q5d")  # up to the vertex
 
 # One triangle on the screen, cut or widened from a primitive. Planes are a value at `origin`, and its two slopes.
 PIECE = np.dtype(
@@ -97,7 +100,7 @@ class Geometry(NamedTuple):
     elements: NDArray[np.int32]
     runs: NDArray[np.int32]
     primitives: NDArray[np.int32]
-    is_traced: bool  # for feedback or the raster position, which want texture coordinates even with no texture
+    is_captured: bool  # for feedback or the raster position, which want texture coordinates even with no texture
 
 
 class Surface(NamedTuple):
@@ -110,3 +113,22 @@ class Surface(NamedTuple):
     has_alpha: bool
     has_depth: bool
     has_stencil: bool
+
+
+class Job(NamedTuple):
+    """All that the tiles are drawn from."""
+
+    batch: Batch
+    shaded: NDArray[np.float32]
+    pieces: NDArray[Any]
+    surface: Surface
+    bins: Bins
+    clears: NDArray[Any]
+    centre: NDArray[np.int32]  # the pattern of one sample
+
+
+def image_record(
+    kind: int, words: NDArray[np.int32], corner: tuple[float, ...], zoom: tuple[float, float], vertex: bytearray
+) -> bytes:
+    """One IMAGE, which points to the (height, width) `words`."""
+    return _IMAGE_HEAD.pack(*span_of(words), kind, words.shape[1], words.shape[0], *corner, *zoom) + vertex

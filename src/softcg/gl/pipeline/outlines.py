@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.gl.pipeline.clipping import ACROSS, ALONG, WEIGHTS, Polygon, X, Y, Z, between
+from softcg.gl.pipeline.clipping import ACROSS, ALONG, WEIGHTS, Polygon, X, Y, Z
 from softcg.gl.pipeline.layout import WIDEST
 from softcg.kernel.compiler import inline
 from softcg.kernel.spans import Record
@@ -32,7 +32,7 @@ def outline_point(point: Corner, half: float, is_smooth: bool, out: Polygon) -> 
     """A smooth point fades over a pixel, half of it beyond its radius."""
     reach = half + 0.5 if is_smooth else half
     for corner in range(4):
-        between(point, point, 0.0, out[corner])
+        _between(point, point, 0.0, out[corner])
         out[corner, ALONG], out[corner, ACROSS] = RIGHTWARD[corner] * reach, UPWARD[corner] * reach
         out[corner, X] = snapped(point[X]) + out[corner, ALONG]
         out[corner, Y] = snapped(point[Y]) + out[corner, ACROSS]
@@ -47,7 +47,7 @@ def outline_smooth_line(start: Corner, end: Corner, half: float, out: Polygon) -
     length = np.sqrt(dx * dx + dy * dy)
     for corner in range(4):
         along, across = length / 2 + RIGHTWARD[corner] * (length + 1) / 2, UPWARD[corner] * (half + 0.5)
-        between(start, end, along / length, out[corner])
+        _between(start, end, along / length, out[corner])
         out[corner, X] -= dy / length * across
         out[corner, Y] += dx / length * across
         out[corner, ALONG], out[corner, ACROSS] = along, across
@@ -65,7 +65,7 @@ def outline_line(start: Corner, end: Corner, half: float, out: Polygon) -> float
     count = (last - first) * np.sign(du)
     for corner in range(4):
         border = last if RIGHTWARD[corner] > 0 else first
-        between(start, end, (border - u) / du, out[corner])
+        _between(start, end, (border - u) / du, out[corner])
         out[corner, major], out[corner, minor] = border, v + dv * (border - u) / du + UPWARD[corner] * half
         out[corner, ALONG], out[corner, ACROSS] = abs(border - first), 0.0
     return float(count) if count > 0 else 0.0
@@ -92,3 +92,9 @@ def outline_image(image: Record, width: int, height: int, out: Polygon) -> None:
             out[corner, X + axis], out[corner, ALONG + axis] = place, (place - origin) / zoom
         out[corner, Z] = image.corner[2]
         out[corner, WEIGHTS], out[corner, WEIGHTS + 1], out[corner, WEIGHTS + 2] = 1.0, 0.0, 0.0
+
+
+@inline
+def _between(start: Corner, end: Corner, fraction: float, out: Corner) -> None:
+    for column in range(ALONG):
+        out[column] = start[column] + (end[column] - start[column]) * fraction if fraction else start[column]

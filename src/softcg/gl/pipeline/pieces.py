@@ -1,4 +1,4 @@
-"""Stage 4: cull, apply polygon modes, and hand triangles to the rasteriser's bins (section 3.5).
+"""Stage 4: make triangles of points, lines, polygons and images, and hand them to the rasteriser's bins.
 
 Each convex shape on the screen is one piece, with one set of planes, however many triangles it takes.
 """
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl.pipeline import layout, outlines
-from softcg.gl.pipeline.clipping import COLUMNS, EDGE, MOST_CORNERS, WEIGHTS, Polygon, X, Y, Z, clip_primitive
-from softcg.gl.pipeline.layout import FACE, FLAGS, POINT, RECTANGLE, RESTARTS, SHAPE, TRIANGLE, Batch, Geometry
+from softcg.gl.pipeline.clipping import COLUMNS, EDGE, MOST_CORNERS, WEIGHTS, Polygon, X, Y, Z
+from softcg.gl.pipeline.layout import FACE, FLAGS, RECTANGLE, RESTARTS, SHAPE, TRIANGLE, Batch, Geometry
 from softcg.gl.pipeline.operations import features_of
+from softcg.gl.pipeline.primitives import clip_and_cull, color_source, slopes, widest_triangle
 from softcg.gl.state.framebuffer import FARTHEST
 from softcg.kernel.arithmetic import lane_index, to_ints, where
 from softcg.kernel.compiler import inline, kernel
@@ -25,7 +26,6 @@ from softcg.raster.transform import snap
 from softcg.shading.draws import BACK, FRONT
 
 PIECES, WAITING = 2, 3  # after the rasteriser's own counters
-OFFSET_UNIT = 2 / FARTHEST  # float32 may be one step off
 # Depth keeps its true plane when corners are snapped, unless an edge-on sliver would run wild.
 MOST_DEPTH_CORRECTION = 2.0**-14
 
@@ -69,7 +69,7 @@ def bin_primitives(
                 known_state, features = primitive[layout.STATE], features_of(state, surface)
             if primitive[FLAGS] & RESTARTS:
                 stipple = 0.0
-            count, mode, is_back = prepare(geometry, state, primitive, polygon, outline)
+            count, mode, is_back = clip_and_cull(geometry, state, primitive, polygon, outline)
 
             # Outlines start with the edge that ends at the first corner, so that a stipple runs on around a polygon.
             for part in range(count if primitive[SHAPE] == TRIANGLE and mode != c.GL_FILL else min(count, 1)):
@@ -101,42 +101,6 @@ def bin_primitives(
                     live = lane_index() < cursors[WAITING] - at
                     bin_triangles(bins, slice_index, cursors, triangles, where(live, ids, 0), live, FRONT | BACK)
                 cursors[WAITING] = 0
-
-
-@inline
-def prepare(
-    geometry: Geometry, state: Record, primitive: NDArray[np.int32], polygon: Polygon, spare: Polygon
-) -> tuple[int, int, bool]:
-    """Clip, cull and offset. Returns the count of corners, how they are drawn, and whether they show the back."""
-    shape = primitive[SHAPE]
-    if shape == RECTANGLE:
-        return 1, c.GL_FILL, False
-    count = clip_primitive(geometry, state, primitive, polygon, spare)
-    if shape != TRIANGLE or not count:
-        return count, c.GL_POINT if shape == POINT else c.GL_LINE, False
-
-    widest, area = _widest_triangle(polygon, count)
-    is_back = not (area > 0 if state.front_face == c.GL_CCW else area < 0)
-    if state.cull_face and state.cull_face_mode != (c.GL_FRONT if is_back else c.GL_BACK):
-        return 0, c.GL_FILL, False
-    mode = int(state.polygon_mode[int(is_back)])
-    switches = (state.polygon_offset_point, state.polygon_offset_line, state.polygon_offset_fill)
-    if switches[mode - c.GL_POINT]:
-        across, up = _slopes(polygon, widest, area, Z) if area else (0.0, 0.0)
-        offset = max(abs(across), abs(up)) * state.polygon_offset_factor + state.polygon_offset_units * OFFSET_UNIT
-        for corner in range(count):
-            polygon[corner, Z] += offset
-    return count, mode, is_back
-
-
-@inline
-def color_source(state: Record, primitive: NDArray[np.int32], is_back: bool) -> tuple[int, tuple[int, int, int]]:
-    """The group that has a primitive's colours, and the vertices that give them."""
-    group = layout.BACK_COLOR if is_back and state.lighting and state.light_model_two_side else layout.COLOR
-    flat = primitive[layout.PROVOKING]
-    if state.shade_model == c.GL_FLAT or primitive[SHAPE] == RECTANGLE:
-        return group, (flat, flat, flat)
-    return group, (primitive[0], primitive[1], primitive[2])
 
 
 @inline
@@ -207,28 +171,8 @@ def _image(
 
 
 @inline
-def _widest_triangle(polygon: Polygon, count: int) -> tuple[int, float]:
-    """Of the fan from the first corner: its second corner, and twice its signed area."""
-    widest, most = 1, 0.0
-    for corner in range(1, count - 1):
-        a, b, d = polygon[0], polygon[corner], polygon[corner + 1]
-        area = (b[X] - a[X]) * (d[Y] - a[Y]) - (d[X] - a[X]) * (b[Y] - a[Y])
-        if abs(area) > abs(most):
-            widest, most = corner, area
-    return widest, most
-
-
-@inline
-def _slopes(polygon: Polygon, second: int, area: float, column: int) -> tuple[float, float]:
-    a, b, d, scale = polygon[0], polygon[second], polygon[second + 1], 1 / area
-    to_b, to_d = b[column] - a[column], d[column] - a[column]
-    across, up = to_b * (d[Y] - a[Y]) - to_d * (b[Y] - a[Y]), to_d * (b[X] - a[X]) - to_b * (d[X] - a[X])
-    return across * scale, up * scale
-
-
-@inline
 def _add_triangles(piece: Record, place: int, polygon: Polygon, count: int, own: Scratch) -> None:
-    widest, area = _widest_triangle(polygon, count)
+    widest, area = widest_triangle(polygon, count)
     if not area:
         return
     # The rasteriser's pixel centres are at whole numbers.
@@ -236,9 +180,9 @@ def _add_triangles(piece: Record, place: int, polygon: Polygon, count: int, own:
     for row in range(5 if piece.features & layout.SHAPED else 3):
         plane = piece.weights[row] if row < 3 else piece.guides[row - 3]
         plane[0] = polygon[0, WEIGHTS + row]
-        plane[1], plane[2] = _slopes(polygon, widest, area, WEIGHTS + row)
+        plane[1], plane[2] = slopes(polygon, widest, area, WEIGHTS + row)
 
-    across, up = _slopes(polygon, widest, area, Z)
+    across, up = slopes(polygon, widest, area, Z)
     for corner in range(count):
         x, y = polygon[corner, X], polygon[corner, Y]
         correction = across * (outlines.snapped(x) - x) + up * (outlines.snapped(y) - y)

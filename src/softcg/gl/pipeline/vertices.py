@@ -74,7 +74,7 @@ def _shade(geometry: Geometry, state: Record, material: Record, normal_matrix: A
         _store(shaded[group + 1], first, end, (secondary.x, secondary.y, secondary.z, fog))
 
     for unit in range(GIVEN_GROUPS - TEXTURE):
-        if state.sampler[unit] >= 0 or geometry.is_traced:
+        if state.sampler[unit] >= 0 or geometry.is_captured:
             s, t, r, q = gather_rows(given, rows + (TEXTURE + unit))
             for axis in range(4):
                 if state.generation_enabled[unit, axis]:

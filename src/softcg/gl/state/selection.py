@@ -19,7 +19,7 @@ FEEDBACK_COLUMNS = {
 CORNERS = {c.GL_POLYGON_TOKEN: 3, c.GL_LINE_TOKEN: 2, c.GL_LINE_RESET_TOKEN: 2}  # the other tokens have one
 
 
-class Traced(NamedTuple):
+class Captured(NamedTuple):
     """The primitives that are left after clipping and culling."""
 
     tokens: NDArray[np.int32]
@@ -45,12 +45,12 @@ class Selection:
         self.names: list[int] = []
         self._depths: list[float] = []
 
-    def take(self, traced: Traced, mode: int) -> None:
+    def take(self, captured: Captured, mode: int) -> None:
         if mode == c.GL_FEEDBACK:
-            for token, corners in zip(traced.tokens.tolist(), traced.corners, strict=True):
+            for token, corners in zip(captured.tokens.tolist(), captured.corners, strict=True):
                 self.feed_back(token, corners[: CORNERS.get(token, 1)])
-        elif len(traced.tokens):
-            self.hit((float(traced.corners[..., 2].min()), float(traced.corners[..., 2].max())))
+        elif len(captured.tokens):
+            self.hit((float(captured.corners[..., 2].min()), float(captured.corners[..., 2].max())))
 
     def feed_back(self, token: int, corners: NDArray[Any]) -> None:
         head = [token, len(corners)] if token == c.GL_POLYGON_TOKEN else [token]

@@ -1,21 +1,15 @@
-"""Texture objects, and the packed form in which kernels sample them."""
-
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+"""Texture objects: their parameters, their levels, and which of them are bound."""
 
 from softcg.gl import constants as c
-from softcg.gl.pipeline.layout import SAMPLER
 from softcg.gl.state.kinds import REAL, Values, choice, clamped, flag, integer, real
 from softcg.gl.state.objects import Names
 from softcg.gl.state.record import State
+from softcg.gl.state.samplers import Sampler, pack
+from softcg.gl.state.texels import Level
 from softcg.gl.state.variables import CLEAR, COMPARISONS, GENERAL, UNIT_COUNT
-from softcg.kernel.spans import span_of
 
 LARGEST = 8192
 MOST_LEVELS = LARGEST.bit_length()
-FULL = 0xFFFF  # a channel's 1.0
 
 BINDINGS = {c.GL_TEXTURE_2D: c.GL_TEXTURE_BINDING_2D, c.GL_TEXTURE_1D: c.GL_TEXTURE_BINDING_1D}  # by precedence
 
@@ -40,42 +34,6 @@ PARAMETERS = {
     c.GL_TEXTURE_COMPARE_FUNC: choice(c.GL_LEQUAL, *COMPARISONS),
 }
 
-# For each base format, where its red, green, blue and alpha come from: a channel of the image, 4 for 0 or 5 for 1.
-_CHANNELS = {
-    c.GL_ALPHA: (4, 4, 4, 3),
-    c.GL_LUMINANCE: (0, 0, 0, 5),
-    c.GL_LUMINANCE_ALPHA: (0, 0, 0, 3),
-    c.GL_INTENSITY: (0, 0, 0, 0),
-    c.GL_RGB: (0, 1, 2, 5),
-    c.GL_RGBA: (0, 1, 2, 3),
-}
-
-
-class Level(NamedTuple):
-    """Texels are four uint16, or for depth two float32 that are the same. They include the border."""
-
-    texels: NDArray[Any]
-    internal_format: int
-    base_format: int
-    border: int
-    size: tuple[int, int]  # without the border
-
-
-class Sampler(NamedTuple):
-    record: bytes
-    arrays: tuple[NDArray[Any], ...]  # which the record points to
-
-
-def as_texels(values: NDArray[Any], base_format: int) -> NDArray[Any]:
-    """From RGBA as bytes or as floats from 0 to 1; or from depths, in the first channel."""
-    if base_format == c.GL_DEPTH_COMPONENT:
-        return np.repeat(values[..., :1].astype(np.float32), 2, axis=-1)
-    texels = values * np.uint16(257) if values.dtype == np.uint8 else (values * FULL + 0.5).astype(np.uint16)
-    for channel, source in enumerate(_CHANNELS[base_format]):
-        if source != channel:
-            texels[..., channel] = texels[..., source] if source < 4 else FULL * (source - 4)
-    return texels  # type: ignore[no-any-return]
-
 
 class Texture:
     def __init__(self, target: int) -> None:
@@ -98,7 +56,7 @@ class Texture:
             if len(self._samplers) > 3:  # some programs switch between a few filters in each frame
                 self._samplers.clear()
             levels = self._complete_levels()
-            self._samplers[key] = self._pack(levels) if levels else None
+            self._samplers[key] = pack(self.target, self.parameters, levels) if levels else None
         return self._samplers[key]
 
     def mipmap_sizes(self) -> dict[int, tuple[int, int]]:
@@ -117,53 +75,6 @@ class Texture:
         if all(index in self.levels and self.levels[index][1:] == (*base[1:4], size) for index, size in sizes.items()):
             return [self.levels[index] for index in sizes]
         return []
-
-    def _pack(self, levels: list[Level]) -> Sampler:
-        """As `shading.sampling` reads them: each level has a rim of the texels that wrapping would find there."""
-        shapes = [(level.size[1] + 2, level.size[0] + 2) for level in levels]
-        starts = np.cumsum([0, *(rows * columns for rows, columns in shapes)])
-        texels = np.empty(starts[-1] + shapes[-1][1] + 1, np.int64)  # clamping to the border reads a row too far
-        texels[starts[-1] :] = 0
-        base = levels[0]
-        color = as_texels(np.array([self.parameters[c.GL_TEXTURE_BORDER_COLOR]]), base.base_format).view(np.int64)
-        wrap_t = c.GL_CLAMP_TO_EDGE if self.target == c.GL_TEXTURE_1D else self[c.GL_TEXTURE_WRAP_T]
-        for level, start, shape in zip(levels, starts, shapes, strict=False):
-            padded = texels[start : start + shape[0] * shape[1]].reshape(shape)
-            padded[:, [0, -1]] = padded[[0, -1]] = color.item()
-            top, left = ((outer - inner) // 2 for outer, inner in zip(shape, level.texels.shape, strict=False))
-            padded[top : shape[0] - top, left : shape[1] - left] = level.texels.view(np.int64)[..., 0]
-            _wrap_rim(padded.T, self[c.GL_TEXTURE_WRAP_S])
-            _wrap_rim(padded, wrap_t)
-        rows = [(start, *level.size, level.size[0] + 2) for level, start in zip(levels, starts, strict=False)]
-        arrays = texels.view(np.int32), np.array(rows, np.int32)
-
-        is_depth = base.base_format == c.GL_DEPTH_COMPONENT
-        compares = is_depth and self[c.GL_TEXTURE_COMPARE_MODE] != c.GL_NONE
-        fields = {
-            "texels": span_of(arrays[0]),
-            "levels": span_of(arrays[1]),
-            "last_level": len(levels) - 1,
-            "width": base.size[0],
-            "height": 0 if self.target == c.GL_TEXTURE_1D else base.size[1],
-            "wrap_s": self[c.GL_TEXTURE_WRAP_S],
-            "wrap_t": wrap_t,
-            "min_filter": self[c.GL_TEXTURE_MIN_FILTER],
-            "mag_filter": self[c.GL_TEXTURE_MAG_FILTER],
-            "base_format": self[c.GL_DEPTH_TEXTURE_MODE] if is_depth else base.base_format,
-            "is_depth": is_depth,
-            "comparison": self[c.GL_TEXTURE_COMPARE_FUNC] if compares else 0,
-            "min_lod": self.parameters[c.GL_TEXTURE_MIN_LOD][0],
-            "max_lod": self.parameters[c.GL_TEXTURE_MAX_LOD][0],
-            "lod_bias": self.parameters[c.GL_TEXTURE_LOD_BIAS][0],
-        }
-        return Sampler(np.array(tuple(fields[name] for name in SAMPLER.names or ()), SAMPLER).tobytes(), arrays)
-
-
-def _wrap_rim(rows: NDArray[np.int64], mode: int) -> None:
-    if mode == c.GL_REPEAT:
-        rows[0], rows[-1] = rows[-2], rows[1]
-    elif mode in (c.GL_CLAMP_TO_EDGE, c.GL_MIRRORED_REPEAT):
-        rows[0], rows[-1] = rows[1], rows[-2]
 
 
 class Textures:

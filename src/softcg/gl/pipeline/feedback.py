@@ -7,20 +7,21 @@ from softcg.gl import constants as c
 from softcg.gl.pipeline import layout
 from softcg.gl.pipeline.clipping import EDGE, WEIGHTS
 from softcg.gl.pipeline.layout import FLAGS, RESTARTS, SHAPE, TRIANGLE, Batch, Geometry
-from softcg.gl.pipeline.pieces import Scratch, color_source, prepare
-from softcg.gl.state.selection import Traced
+from softcg.gl.pipeline.pieces import Scratch
+from softcg.gl.pipeline.primitives import clip_and_cull, color_source
+from softcg.gl.state.selection import Captured
 from softcg.kernel.compiler import inline, kernel
 
 
 @kernel
-def trace_primitives(batch: Batch, geometry: Geometry, total: int, out: Traced, own: Scratch) -> int:
+def capture_primitives(batch: Batch, geometry: Geometry, total: int, out: Captured, own: Scratch) -> int:
     """Returns how many there are, which may be more than fit."""
     polygon, made, restarts = own.polygons[0], 0, False
     for index in range(total):
         primitive = geometry.primitives[index]
         state, is_polygon = batch.states[primitive[layout.STATE]], primitive[SHAPE] == TRIANGLE
         restarts |= primitive[FLAGS] & RESTARTS != 0
-        count, mode, is_back = prepare(geometry, state, primitive, polygon, own.polygons[1])
+        count, mode, is_back = clip_and_cull(geometry, state, primitive, polygon, own.polygons[1])
         for part in range(min(count, 1) if not is_polygon else count - 2 if mode == c.GL_FILL else count):
             first, second = ((part - 1) % count, part) if is_polygon else (0, 1)
             if mode == c.GL_FILL:

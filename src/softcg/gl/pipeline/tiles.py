@@ -1,0 +1,136 @@
+"""Stage 5: the rasteriser covers each tile's triangles in order, and every block that it finds is drawn at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.gl.pipeline import fragments, layout, operations
+from softcg.gl.pipeline.layout import DEPTH_TESTED, DEPTH_WRITTEN, STENCILLED, Job, Surface
+from softcg.gl.pipeline.operations import Color, compare
+from softcg.gl.state.framebuffer import FARTHEST
+from softcg.kernel.arithmetic import (
+    any_lane,
+    clamp,
+    lane_index,
+    lowest_bit,
+    to_floats,
+    to_ints,
+    where,
+)
+from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.formulas import formula
+from softcg.kernel.lanes import LANES, Floats, Ints, Mask
+from softcg.kernel.memory import claim, load, load_block, store, store_block
+from softcg.kernel.spans import Record
+from softcg.raster import cover
+from softcg.raster.bin import TILE
+from softcg.raster.cover import BLOCK, TileBuffers, block_pixels, cover_range
+from softcg.raster.job import tile_corner
+
+
+@kernel
+def draw_tiles(job: Job, next_tile: NDArray[np.int64], buffers: TileBuffers) -> None:
+    while True:
+        tile = claim(next_tile, 0, 1)
+        if tile >= job.bins.first_entry.shape[1]:
+            return
+        left, top = tile_corner(job.bins.tiles_across, tile)
+        for index in range(len(job.clears)):
+            _clear_tile(job.surface, job.clears[index], left, top)
+        cover_range(job.bins, tile, job.centre, 0, len(job.pieces), buffers, _draw_triangle, (job, left, top))
+
+
+@inline
+def _clear_tile(surface: Surface, clear: Record, left: int, bottom: int) -> None:
+    box, pitch = clear.box, surface.depths.shape[1]
+    for index in range(3):
+        if clear.bits[index]:
+            words = surface.colors[index] if index < 2 else surface.depths
+            for x in range(left, min(left + TILE, box[2]), LANES):
+                bits = where((lane_index() + x >= box[0]) & (lane_index() + x < box[2]), to_ints(clear.bits[index]), 0)
+                new, keeps_some = bits & clear.words[index], any_lane(bits != -1)
+                for y in range(max(bottom, box[1]), min(bottom + TILE, box[3])):
+                    at = y * pitch + x
+                    store(words, at, (load(words, at) & ~bits) | new if keeps_some else new)
+
+
+@inline
+def _draw_triangle(buffers: TileBuffers, which: int, samples: int, tile: tuple[Job, int, int]) -> None:
+    piece = tile[0].pieces[buffers.extent[cover.ID, which]]
+    plain = piece.features & (DEPTH_TESTED | DEPTH_WRITTEN)
+    # The common cases have copies of their own, from which the compiler drops every other feature.
+    if piece.features == plain:
+        _draw_blocks(buffers, which, tile, piece, plain)
+    elif piece.features == plain | layout.VARIED:
+        _draw_blocks(buffers, which, tile, piece, plain | layout.VARIED)
+    else:
+        _draw_blocks(buffers, which, tile, piece, int(piece.features))
+
+
+@inline
+def _draw_blocks(buffers: TileBuffers, which: int, tile: tuple[Job, int, int], piece: Record, features: int) -> None:
+    job, left, bottom = tile
+    surface, state = job.surface, job.batch.states[piece.state]
+    pitch, drawn = surface.depths.shape[1], int(state.drawn_buffers)
+    depth_range = operations.PASSING_DIFFERENCES[int(state.depth_func) & 7]
+    opaque = 0 if surface.has_alpha else -1 << 24
+    colors = fragments.corner_values(job.shaded[piece.color_group], piece.color_vertices)
+    for row in range(buffers.extent[cover.TOP, which], buffers.extent[cover.BOTTOM, which] + 1):
+        touched = cover.touched_blocks(buffers, which, row)
+        while touched:
+            column = lowest_bit(touched)
+            touched &= touched - 1
+            block = cover.evaluate_block(buffers, which, column, row)
+            live = cover.is_inside(buffers, which, block, 0)
+            across, up = block_pixels()
+            x, y = across + (left + column * BLOCK), up + (bottom + row * BLOCK)
+            if features & layout.SCISSORED:
+                live &= _within(state.scissor_box, to_floats(x), to_floats(y))
+            is_costly = features & ~(DEPTH_TESTED | DEPTH_WRITTEN)  # or else a branch costs more than it saves
+            if is_costly and not any_lane(live):
+                continue
+
+            at = (bottom + row * BLOCK) * pitch + left + column * BLOCK
+            depth = operations.fixed_depth(block.rise + buffers.plane[cover.NEARNESS, which])
+            if features & layout.SHAPED and piece.kind == layout.DEPTHS:
+                depth = fragments.image_pixels(job.batch.images[piece.image], piece, x, y)
+            words, passes = to_ints(0), live
+            if features & (DEPTH_TESTED | STENCILLED):
+                words = load_block(surface.depths, at, pitch)
+            if features & DEPTH_TESTED:
+                passes &= operations.depth_passes(depth_range, depth, words)
+                if is_costly and not features & STENCILLED and not any_lane(passes):
+                    continue
+
+            color, live = fragments.shade(job, state, piece, features, colors, x, y, live)
+            if features & layout.ALPHA_TESTED:
+                level = to_ints(int(state.alpha_test_ref * 255 + 0.5))
+                live &= compare(int(state.alpha_test_func), to_ints(clamp(color[1], 0.0, 1.0) * 255.0 + 0.5), level)
+            if features & STENCILLED:
+                words, live = operations.stencil_test(state, words, live, passes)
+            live &= passes
+            if features & DEPTH_WRITTEN:
+                words = where(live, (words & ~FARTHEST) | depth, words)
+            if features & (DEPTH_WRITTEN | STENCILLED):
+                store_block(surface.depths, at, pitch, words)
+
+            remaining = drawn
+            while remaining:
+                pixels = surface.colors[lowest_bit(remaining)]
+                remaining &= remaining - 1
+                old = load_block(pixels, at, pitch)
+                store_block(pixels, at, pitch, where(live, _merge(state, features, color, old) | opaque, old))
+
+
+@inline
+def _merge(state: Record, features: int, color: Color, old: Ints) -> Ints:
+    new = operations.pack(
+        operations.blend(state, color, operations.unpack(old)) if features & layout.BLENDED else color
+    )
+    if features & layout.LOGICAL:
+        new = operations.logical(int(state.logic_op_mode), new, old)
+    return old ^ ((old ^ new) & operations.written_bits(state)) if features & layout.MASKED else new
+
+
+@formula
+def _within(box: Record, x: Floats, y: Floats) -> Mask:
+    return (x >= box[0]) & (x - box[0] < box[2]) & (y >= box[1]) & (y - box[1] < box[3])  # type: ignore[no-any-return]
