@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from softcg.gl import utility
+from softcg.gl.libraries import public_names
 from softcg.gl.utility import extrusions
 
-_public = utility.public_names(
+_public = public_names(
     "GLE", [extrusions], unsupported={"softcg has only part of GLE": "gleLathe gleToroid gleTextureMode"}
 )
 _public |= {name: value for name, value in vars(extrusions).items() if name.startswith("TUBE_")}

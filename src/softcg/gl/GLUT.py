@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from softcg.gl import utility
-from softcg.gl.toolkit import callbacks, constants, loop, menus, polyhedra, shapes, starting, text, windows
+from softcg.gl.libraries import public_names
+from softcg.gl.toolkit import callbacks, constants, loop, menus, polyhedra, queries, shapes, starting, text, windows
 
-_public = utility.public_names(
+_public = public_names(
     "GLUT",
-    [callbacks, constants, loop, menus, polyhedra, shapes, starting, text, windows],
+    [callbacks, constants, loop, menus, polyhedra, queries, shapes, starting, text, windows],
     unsupported={
         "softcg has no overlays": """glutEstablishOverlay glutRemoveOverlay glutUseLayer glutShowOverlay glutHideOverlay
             glutOverlayDisplayFunc glutPostOverlayRedisplay glutPostWindowOverlayRedisplay""",

@@ -20,6 +20,7 @@ TYPES: dict[int, np.dtype[Any]] = {
     c.GL_DOUBLE: np.dtype(np.float64),
 }
 SUFFIXES = dict(zip(("b", "ub", "s", "us", "i", "ui", "f", "d"), TYPES, strict=True))
+IMAGE_SUFFIXES = {suffix: type for suffix, type in SUFFIXES.items() if suffix != "d"}
 
 _CTYPES = (ctypes.Array, ctypes.Structure, ctypes._SimpleCData)
 
@@ -35,15 +36,17 @@ def as_array(data: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     if isinstance(data, ctypes.c_void_p | ctypes._Pointer) or data is None:
         raise ArgumentError("a bare pointer has no length to check: pass the array itself")
     if isinstance(data, (bytes, bytearray, memoryview, *_CTYPES)):
-        is_raw = isinstance(data, bytes | bytearray | ctypes.Structure) or memoryview(data).format in ("B", "<B", "<c")
-        if is_raw or dtype is None:
+        memory = memoryview(data)
+        if isinstance(data, ctypes.Structure) or memory.format in ("B", "<B", "<c") or dtype is None:
             kind = np.dtype(dtype or np.uint8)
-            return np.frombuffer(memoryview(data), kind, memoryview(data).nbytes // kind.itemsize)
+            return np.frombuffer(
+                memory if memory.c_contiguous else memory.tobytes(), kind, memory.nbytes // kind.itemsize
+            )
     try:
         values = np.asarray(data)
     except ValueError as error:
         raise ArgumentError(f"the rows of an array must have one length ({error})") from None
-    if values.dtype.names:
+    if values.dtype.names and not values.dtype.hasobject:
         return as_array(as_bytes(values).data, dtype)
     if values.dtype.kind not in "biuf":
         raise ArgumentError(f"expected numbers, not {data!r:.60}")
@@ -52,7 +55,8 @@ def as_array(data: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
 
 
 def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
-    return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+    """In the machine's byte order."""
+    return np.ascontiguousarray(values, values.dtype.newbyteorder("=")).reshape(-1).view(np.uint8)
 
 
 def first(count: int, data: Any, dtype: DTypeLike) -> NDArray[Any]:
@@ -74,7 +78,9 @@ def writable(out: Any, dtype: DTypeLike | None) -> NDArray[Any]:
     target = _referent(out)
     values = as_array(target, dtype)
     is_own = isinstance(target, (bytearray, memoryview, np.ndarray, *_CTYPES)) and values.flags.writeable
-    if not is_own or (values.size and not np.may_share_memory(values, np.asarray(memoryview(target)))):
+    if not (is_own and values.dtype.isnative) or (
+        values.size and not np.may_share_memory(values, np.asarray(memoryview(target)))
+    ):
         raise ArgumentError(f"results need a writable, contiguous array of {values.dtype}")
     return values.reshape(-1)
 

@@ -12,8 +12,8 @@ from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.entries import Action, thread
 from softcg.gl.errors import Error, GLError, NoContext, invalid_enum, invalid_operation
+from softcg.gl.open_list import OpenList, Step
 from softcg.gl.queue import Queue
-from softcg.gl.recording import Recording, Step
 from softcg.gl.state.evaluators import initial_maps
 from softcg.gl.state.framebuffer import BACK_BUFFER, FRONT_BUFFER, Framebuffer
 from softcg.gl.state.objects import Buffer, Names, initial_pointers
@@ -60,8 +60,8 @@ class Context:
         self.attribute_stack: list[Action] = []
         self.client_attribute_stack: list[Action] = []
 
-        self.recording: Recording | None = None
-        self.list_depth = 0
+        self.open_list: OpenList | None = None
+        self.list_depth = self.lists_ignored = 0
         self.is_inside = False  # of glBegin and glEnd
         self.has_changed = True  # since the queue last copied the state
         self.error: GLError | None = None
@@ -158,10 +158,10 @@ class Context:
 
     def perform(self, entry: Callable[..., Any], action: Action, inside: bool) -> None:
         """Run an action, or record it, or both."""
-        if self.recording is None:
+        if self.open_list is None:
             self.run(Step(entry, action, inside))
         else:
-            self.recording.add(Step(entry, action, inside))
+            self.open_list.add(Step(entry, action, inside))
         self.raise_error()
 
     def run(self, step: Step) -> None:
@@ -184,7 +184,7 @@ class Context:
             raise error.with_traceback(None) from None
 
     def route_vertices(self) -> None:
-        thread.write = (self.queue if self.recording is None else self.recording).tokens.extend  # type: ignore
+        thread.write = (self.queue if self.open_list is None else self.open_list).tokens.extend  # type: ignore
 
     def _keep(self, error: GLError, entry: Callable[..., Any]) -> None:
         if self.error is None:

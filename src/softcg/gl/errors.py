@@ -82,3 +82,8 @@ def look_up(table: Mapping[int, T], key: int, what: str = "parameter") -> T:
     if key not in table:
         raise invalid_enum(what, key)
     return table[key]
+
+
+def check_size(width: int, height: int) -> None:
+    if width < 0 or height < 0:
+        raise invalid_value(f"a size cannot be {width}x{height}")

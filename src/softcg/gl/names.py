@@ -59,7 +59,7 @@ def unsupported_calls() -> dict[str, Unsupported]:
 def name_of(value: float) -> str:
     """For messages. Small numbers and single bits have many names, and are left as numbers."""
     names = (name for name, each in all_constants().items() if each == value and each > 0xFF and "_BIT" not in name)
-    return next(names, f"{value:.10g}")
+    return next(names, f"{value:.10g}" if isinstance(value, float) else str(value))
 
 
 def _words(name: str) -> list[str]:

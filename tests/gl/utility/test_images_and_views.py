@@ -46,7 +46,7 @@ def test_unproject_takes_a_depth_as_glreadpixels_returns_it():
     for z in (depth, depth[0], GL.GLfloat(0.75)):
         assert GLU.gluUnProject(16, 32, z) == pytest.approx((-0.5, 0, 0.5))
         assert GLU.gluProject(0, 0, z) == pytest.approx((32, 32, 0.875))
-    with pytest.raises(cg.Error, match="one number"):
+    with pytest.raises(cg.Error, match="gluUnProject"):
         GLU.gluUnProject(16, 32, np.zeros(2))
 
 

@@ -4,14 +4,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, as_bytes, as_fractions, first, offset_in_buffer
 from softcg.gl.commands.vertices import ATTRIBUTES, FRACTIONAL
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, ENTRIES, UNPACKS, Action, Unsigned, add_entry, command
+from softcg.gl.conversions import Unsigned, blaming
+from softcg.gl.entries import AT_ONCE, UNPACKS, Action, add_entry, command
 from softcg.gl.errors import ArgumentError, GLError, invalid_enum, invalid_operation, invalid_value, look_up
 from softcg.gl.state.objects import Buffer, Pointer
 
@@ -90,7 +91,8 @@ def _add_pointer_calls(stem: str) -> None:
 
     has_size = len(sizes) > 1 or stem == "SecondaryColor"
     add_entry(f"gl{stem}Pointer", with_size if has_size else with_stride if suffixes == "-" else with_type, AT_ONCE)
-    for suffix in {*suffixes.split(), "b"} - {"-"}:
+    # PyOpenGL has a "b" form even of arrays that cannot be bytes.
+    for suffix in {*suffixes.split(), "-" if stem == "FogCoord" else "b"} - {"-"}:
         type = SUFFIXES[suffix] if suffix in suffixes.split() else c.GL_UNSIGNED_BYTE if suffixes == "-" else c.GL_INT
         add_entry(f"gl{stem}Pointer{suffix}", partial(from_shape, type=type), AT_ONCE)
 
@@ -151,9 +153,13 @@ def _check(mode: int, *counts: int) -> None:
 
 
 def _encode(mode: int, attributes: stream.Attributes, indices: NDArray[Any] | None = None) -> bytes:
-    if len(attributes[stream.POSITION]) > stream.MOST_VERTICES:
-        raise GLError(c.GL_OUT_OF_MEMORY, f"one draw takes at most {stream.MOST_VERTICES} vertices")
+    _check_total(len(attributes[stream.POSITION]))
     return stream.encode(mode, attributes, indices)
+
+
+def _check_total(vertices: int) -> None:
+    if vertices > stream.MOST_VERTICES:
+        raise GLError(c.GL_OUT_OF_MEMORY, f"one draw takes at most {stream.MOST_VERTICES} vertices")
 
 
 def _array_tokens(gl: Context, mode: int, start: int, count: int) -> bytes:
@@ -202,19 +208,27 @@ def glDrawRangeElements(
     return glDrawElements(gl, mode, count, type, indices)
 
 
+def _counts(mode: int, counts: Any, drawcount: int) -> list[int]:
+    each: list[int] = first(drawcount, counts, np.int32).tolist()
+    _check(mode, 0, *each)
+    _check_total(sum(each))
+    return each
+
+
 @command(when=UNPACKS)
 def glMultiDrawArrays(gl: Context, mode: int, starts: Any, counts: Any, drawcount: int) -> Action:
     _check(mode, drawcount)
-    pairs = zip(*(first(drawcount, each, np.int32).tolist() for each in (starts, counts)), strict=True)
+    pairs = zip(first(drawcount, starts, np.int32).tolist(), _counts(mode, counts, drawcount), strict=True)
     return partial(gl.draw, b"".join(_array_tokens(gl, mode, *pair) for pair in pairs))
 
 
 @command(when=UNPACKS)
 def glMultiDrawElements(gl: Context, mode: int, counts: Any, type: int, indices: Any, drawcount: int) -> Action:
     _check(mode, drawcount)
-    if len(indices) < drawcount:
-        raise ArgumentError(f"expected {drawcount} arrays of indices, and got {len(indices)}")
-    pairs = zip(first(drawcount, counts, np.int32).tolist(), indices, strict=False)
+    with blaming("indices"):
+        if len(indices) < drawcount:
+            raise ValueError(f"expected {drawcount} arrays, and got {len(indices)}")
+        pairs = list(zip(_counts(mode, counts, drawcount), indices, strict=False))
     return partial(gl.draw, b"".join(_element_tokens(gl, mode, count, type, each) for count, each in pairs))
 
 
@@ -222,26 +236,3 @@ def glMultiDrawElements(gl: Context, mode: int, counts: Any, type: int, indices:
 def glArrayElement(gl: Context, i: int) -> Action:
     _check(c.GL_POINTS, i)
     return partial(gl.queue.tokens.extend, stream.encode_vertex(_read(gl, i, i + 1), becomes_current=True))
-
-
-def primitive_tokens(
-    mode: int,
-    vertices: ArrayLike,
-    normals: ArrayLike | None = None,
-    texture_coordinates: ArrayLike | None = None,
-    colors: ArrayLike | None = None,
-    indices: ArrayLike | None = None,
-) -> bytes:
-    """For `draw_tokens`, and worth keeping. Arrays have a row for each vertex; a third axis in front makes strips."""
-    given = {stream.POSITION: vertices, stream.NORMAL: normals, stream.TEXCOORD: texture_coordinates}
-    arrays = {tag: as_array(each) for tag, each in (given | {stream.COLOR: colors}).items() if each is not None}
-    return stream.encode(mode, arrays, None if indices is None else as_array(indices, np.int64).ravel())
-
-
-def _draw_tokens(gl: Context, tokens: bytes) -> None:
-    gl.draw(tokens)
-
-
-add_entry("a GLU or GLUT shape", _draw_tokens)
-# For GLU and GLUT: draws, or goes into the open display list, and touches no array and no current value.
-draw_tokens = ENTRIES.pop("a GLU or GLUT shape")

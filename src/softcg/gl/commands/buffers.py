@@ -7,29 +7,18 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl.answers import answer
-from softcg.gl.client_memory import as_array, as_bytes, deliver, first, writable
+from softcg.gl.client_memory import as_array, as_bytes, first, writable
+from softcg.gl.commands.object_names import generate, listed_names
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, Unsigned, command
+from softcg.gl.conversions import Unsigned, as_count, as_integer
+from softcg.gl.entries import AT_ONCE, command
 from softcg.gl.errors import GLError, invalid_enum, invalid_operation, invalid_value, look_up
-from softcg.gl.state.objects import Buffer, Names
+from softcg.gl.state.objects import Buffer
 
 MOST_BYTES = 1 << 31
 
 _BINDINGS = {c.GL_ARRAY_BUFFER: c.GL_ARRAY_BUFFER_BINDING, c.GL_ELEMENT_ARRAY_BUFFER: c.GL_ELEMENT_ARRAY_BUFFER_BINDING}
 _USAGES = {getattr(c, f"GL_{a}_{b}") for a in ("STREAM", "STATIC", "DYNAMIC") for b in ("DRAW", "READ", "COPY")}
-
-
-def generate(names: Names[Any], count: int, out: Any) -> Any:
-    return deliver(np.array(names.reserve(count), np.uint32), out)
-
-
-def listed_names(count: Any, names: Any) -> list[int]:
-    """PyOpenGL lets the count be left out."""
-    if names is None:
-        return as_array(count, np.uint32).ravel().tolist()  # type: ignore[no-any-return]
-    if (wanted := as_array(count, np.int64).item(0)) < 0:
-        raise invalid_value("a count cannot be negative")
-    return first(wanted, names, np.uint32).tolist()  # type: ignore[no-any-return]
 
 
 @command(when=AT_ONCE)
@@ -72,14 +61,12 @@ def _bound(gl: Context, target: int) -> Buffer:
 def _bytes_of(data: Any, size: Any) -> NDArray[np.uint8]:
     values = as_array(data)
     if isinstance(data, list | tuple):
-        values = values.astype(np.float32 if values.dtype.kind == "f" else np.int32)
+        values = as_array(values, np.float32 if values.dtype.kind == "f" else np.int32)
     return as_bytes(values) if size is None else first(_size(size), as_bytes(values), np.uint8)
 
 
 def _size(size: Any) -> int:
-    count: int = as_array(size, np.int64).item(0)
-    if count < 0:
-        raise invalid_value("a size cannot be negative")
+    count = as_count("the size", size)
     if count > MOST_BYTES:
         raise GLError(c.GL_OUT_OF_MEMORY, f"a buffer holds at most {MOST_BYTES} bytes")
     return count
@@ -98,10 +85,10 @@ def _range(gl: Context, target: int, offset: int, size: int) -> NDArray[np.uint8
 def glBufferData(gl: Context, target: int, size: Any, data: Any = None, usage: Any = None) -> None:
     if usage is None:
         size, data, usage = None, size, data
-    buffer = _bound(gl, target)
+    buffer, usage = _bound(gl, target), as_integer("usage", usage)
     contents = np.zeros(_size(size), np.uint8) if data is None else _bytes_of(data, size).copy()
     if usage not in _USAGES:
-        raise invalid_enum("usage", usage or 0)
+        raise invalid_enum("usage", usage)
     buffer.data, buffer.usage, buffer.is_mapped = contents, usage, False
 
 
@@ -116,7 +103,7 @@ def glGetBufferSubData(gl: Context, target: int, offset: int, size: int, data: A
     contents = _range(gl, target, offset, size).copy()
     if data is None:
         return contents
-    first(size, as_bytes(writable(data, getattr(data, "dtype", None))), np.uint8)[:] = contents
+    first(size, as_bytes(writable(data, None)), np.uint8)[:] = contents
     return data
 
 

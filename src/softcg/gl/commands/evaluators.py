@@ -9,10 +9,10 @@ from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.answers import answer
 from softcg.gl.client_memory import as_array
-from softcg.gl.commands.vertices import vector_form
 from softcg.gl.context import Context
 from softcg.gl.entries import AT_ONCE, ENTRIES, UNPACKS, Action, add_bare_entry, command
 from softcg.gl.errors import ArgumentError, GLError, invalid_enum, invalid_operation, invalid_value, look_up
+from softcg.gl.forms import vector_form
 from softcg.gl.state.evaluators import FIRST_TARGET, MOST_ORDER, TARGETS, Map
 
 MOST_GRID_POINTS = 1 << 20

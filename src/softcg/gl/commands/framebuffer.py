@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, Unsigned, command
+from softcg.gl.conversions import Unsigned
+from softcg.gl.entries import AT_ONCE, command
 from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value
 from softcg.gl.state.framebuffer import BACK_BUFFER, DEPTH_BITS, FARTHEST, FRONT_BUFFER
 from softcg.gl.state.variables import FIELDS
@@ -134,3 +135,9 @@ def glAccum(gl: Context, op: int, value: float) -> None:
     else:
         total[...] = read_buffer(gl)[region] * np.float32(value / 255) + (total if op == c.GL_ACCUM else 0)
     np.clip(total, -1, 1, out=total)
+
+
+def check_buffer(gl: Context, format: int) -> None:
+    has = {c.GL_DEPTH_COMPONENT: gl.framebuffer.has_depth, c.GL_STENCIL_INDEX: gl.framebuffer.has_stencil}
+    if not has.get(format, True):
+        raise invalid_operation("the context has no such buffer")

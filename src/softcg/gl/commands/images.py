@@ -1,4 +1,4 @@
-"""Drawing, reading and copying pixels, and bitmaps (sections 3.6.4, 3.7 and 4.3)."""
+"""Drawing and copying pixels, and bitmaps (sections 3.6.4, 3.7 and 4.3.3)."""
 
 import math
 from functools import partial
@@ -7,85 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.gl import constants as c
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array
-from softcg.gl.commands.framebuffer import read_buffer, scissored, stencil_bits, write_bits
-from softcg.gl.commands.matrices import check_size
+from softcg.gl.client_memory import IMAGE_SUFFIXES
+from softcg.gl.commands.framebuffer import check_buffer, scissored, stencil_bits, write_bits
+from softcg.gl.commands.reading import read_pixels
 from softcg.gl.context import Context
 from softcg.gl.entries import AT_ONCE, UNPACKS, Action, add_entry, command
-from softcg.gl.errors import ArgumentError, GLError, invalid_operation, look_up
+from softcg.gl.errors import check_size, look_up
 from softcg.gl.pipeline import layout as pipeline
 from softcg.gl.pixels import transfer
-from softcg.gl.pixels.storage import Layout, pack, pack_tightly, unpack
+from softcg.gl.pixels.storage import Layout, check_image_size, pack, pack_tightly, shaped_image, unpack
 from softcg.gl.state.framebuffer import DEPTH_BITS, FARTHEST
 from softcg.gl.state.variables import FIELDS, GENERAL
-
-IMAGE_SUFFIXES = {suffix: type for suffix, type in SUFFIXES.items() if suffix != "d"}
 
 _FIRST = GENERAL[c.GL_CURRENT_RASTER_COLOR].offset  # from here on, the raster state lies as a vertex does
 _RASTER_VERTEX = slice(_FIRST, _FIRST + pipeline.IMAGE["vertex"].itemsize)
 _COPIED = {c.GL_COLOR: c.GL_RGBA, c.GL_DEPTH: c.GL_DEPTH_COMPONENT, c.GL_STENCIL: c.GL_STENCIL_INDEX}
 _STIPPLE = Layout(c.GL_COLOR_INDEX, c.GL_BITMAP, 32, 32)
-
-
-def check_image_size(width: int, height: int) -> None:
-    check_size(width, height)
-    if max(width, height) > MAX_PICTURE_SIDE:
-        raise GLError(c.GL_OUT_OF_MEMORY, f"an image is at most {MAX_PICTURE_SIDE} pixels a side")
-
-
-def shaped_image(pixels: Any, type: int) -> tuple[NDArray[Any], int, int]:
-    """For PyOpenGL's forms with a suffix, which take the width from the first axis and the height from the second."""
-    values = as_array(pixels, TYPES[type])
-    if values.ndim < 2:
-        raise ArgumentError("the array's shape must give the image's size")
-    return values, values.shape[0], values.shape[1]
-
-
-def read_pixels(gl: Context, x: int, y: int, width: int, height: int, format: int) -> NDArray[Any]:
-    """After pixel transfer. What lies outside the window reads as zero."""
-    check_image_size(width, height)
-    _check_buffer(gl, format)
-    if format == c.GL_COLOR_INDEX:
-        raise invalid_operation("the context holds colours, not indices")
-    gl.finish()
-    is_color = format not in (c.GL_DEPTH_COMPONENT, c.GL_STENCIL_INDEX)
-    source: NDArray[Any] = read_buffer(gl) if is_color else gl.framebuffer.depth_and_stencil[..., None]
-    values = source[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
-    if values.shape[:2] != (height, width):
-        inside, values = values, np.zeros((height, width, source.shape[2]), source.dtype)
-        if inside.size:
-            values[max(-y, 0) :, max(-x, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-    if is_color:
-        return transfer.transfer_colors(gl, values)
-    if format == c.GL_STENCIL_INDEX:
-        return transfer.transfer_stencil(gl, values >> DEPTH_BITS)
-    return transfer.transfer_depths(gl, (values & FARTHEST) / FARTHEST)
-
-
-def _check_buffer(gl: Context, format: int) -> None:
-    has = {c.GL_DEPTH_COMPONENT: gl.framebuffer.has_depth, c.GL_STENCIL_INDEX: gl.framebuffer.has_stencil}
-    if not has.get(format, True):
-        raise invalid_operation("the context has no such buffer")
-
-
-@command(when=AT_ONCE)
-def glReadPixels(
-    gl: Context,
-    x: int,
-    y: int,
-    width: int,
-    height: int,
-    format: int,
-    type: int,
-    array: Any = None,
-    outputType: Any = bytes,
-) -> Any:
-    check_size(width, height)
-    layout = Layout(format, type, width, height)
-    layout.check()
-    return transfer.deliver_image(gl, layout, read_pixels(gl, x, y, width, height, format), array, outputType)
 
 
 @command(when=UNPACKS)
@@ -95,7 +33,7 @@ def glDrawPixels(gl: Context, width: int, height: int, format: int, type: int, p
     components = unpack(gl.state, Layout(format, type, width, height), pixels)
 
     def draw() -> None:
-        _check_buffer(gl, format)
+        check_buffer(gl, format)
         convert = {c.GL_DEPTH_COMPONENT: transfer.transfer_depths, c.GL_STENCIL_INDEX: transfer.transfer_stencil}
         values = convert[format](gl, components) if format in convert else transfer.colors_from(gl, components, format)
         _draw_pixels(gl, values, format, c.GL_DRAW_PIXEL_TOKEN)
@@ -103,44 +41,31 @@ def glDrawPixels(gl: Context, width: int, height: int, format: int, type: int, p
     return draw
 
 
-def _add_typed_forms(suffix: str, given_type: int) -> None:
-    def read(
-        gl: Context,
-        x: int,
-        y: int,
-        width: int,
-        height: int,
-        format: int,
-        type: int = given_type,
-        array: Any = None,
-        outputType: Any = bytes,
-    ) -> Any:
-        return glReadPixels(gl, x, y, width, height, format, type, array, outputType)
-
-    def draw(gl: Context, format: int, pixels: Any) -> Action:
-        values, width, height = shaped_image(pixels, given_type)
-        return glDrawPixels(gl, width, height, format, given_type, values)
-
-    add_entry(f"glReadPixels{suffix}", read, AT_ONCE)
-    add_entry(f"glDrawPixels{suffix}", draw, UNPACKS)
+def _draw_shaped_pixels(gl: Context, format: int, pixels: Any, *, type: int) -> Action:
+    values, width, height = shaped_image(pixels, type)
+    return glDrawPixels(gl, width, height, format, type, values)
 
 
-for _each in IMAGE_SUFFIXES.items():
-    _add_typed_forms(*_each)
+for _suffix, _type in IMAGE_SUFFIXES.items():
+    add_entry(f"glDrawPixels{_suffix}", partial(_draw_shaped_pixels, type=_type), UNPACKS)
 
 
 @command()
 def glCopyPixels(gl: Context, x: int, y: int, width: int, height: int, type: int) -> None:
+    """As in Mesa, what lies outside the window is not copied."""
     check_size(width, height)
-    format = look_up(_COPIED, type, "type")
-    _draw_pixels(gl, read_pixels(gl, x, y, width, height, format).copy(), format, c.GL_COPY_PIXEL_TOKEN)
+    format, left, bottom = look_up(_COPIED, type, "type"), max(x, 0), max(y, 0)
+    right, top = min(x + width, gl.size[0]), min(y + height, gl.size[1])
+    values = read_pixels(gl, left, bottom, max(right - left, 0), max(top - bottom, 0), format)
+    _draw_pixels(gl, values.copy(), format, c.GL_COPY_PIXEL_TOKEN, skipped=(left - x, bottom - y))
 
 
-def _draw_pixels(gl: Context, values: NDArray[Any], format: int, token: int) -> None:
+def _draw_pixels(gl: Context, values: NDArray[Any], format: int, token: int, skipped: tuple[int, int] = (0, 0)) -> None:
     if not _is_drawn(gl, token) or not values.size:
         return
     x, y, z, _ = gl.state.values(c.GL_CURRENT_RASTER_POSITION)
-    corner, zoom = (_floor(x + 0.5), _floor(y + 0.5), z), (gl.state[c.GL_ZOOM_X], gl.state[c.GL_ZOOM_Y])
+    zoom = gl.state[c.GL_ZOOM_X], gl.state[c.GL_ZOOM_Y]
+    corner = _floor(x + 0.5) + skipped[0] * zoom[0], _floor(y + 0.5) + skipped[1] * zoom[1], z
     if not all(0 < abs(factor) < math.inf for factor in zoom):
         return
     if format == c.GL_STENCIL_INDEX:

@@ -8,7 +8,8 @@ from softcg.gl import stream
 from softcg.gl.answers import answer
 from softcg.gl.commands.matrices import apply
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, Given, command
+from softcg.gl.conversions import Given
+from softcg.gl.entries import AT_ONCE, command
 from softcg.gl.errors import invalid_enum, invalid_value, look_up
 from softcg.gl.state.variables import FIELDS, GENERAL, LIGHT, LIGHT_COUNT, MATERIAL, Variable
 

@@ -1,4 +1,4 @@
-"""Display lists (section 5.4). `recording` says how they are kept."""
+"""Display lists (section 5.4). `open_list` says how they are kept."""
 
 from functools import partial
 from typing import Any
@@ -8,11 +8,13 @@ import numpy as np
 from softcg.gl import constants as c
 from softcg.gl.client_memory import TYPES, as_array, first
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, UNPACKS, Action, Unsigned, command
-from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value
-from softcg.gl.recording import Recording
+from softcg.gl.conversions import Unsigned, as_count, as_integer
+from softcg.gl.entries import AT_ONCE, UNPACKS, Action, command
+from softcg.gl.errors import GLError, invalid_enum, invalid_operation, invalid_value
+from softcg.gl.open_list import OpenList
 
 MOST_NESTING = 64
+MOST_IGNORED = 1024  # for one call from the program
 
 
 @command(when=AT_ONCE)
@@ -21,24 +23,24 @@ def glNewList(gl: Context, list: Unsigned, mode: int) -> None:
         raise invalid_value("0 names no list")
     if mode not in (c.GL_COMPILE, c.GL_COMPILE_AND_EXECUTE):
         raise invalid_enum("mode", mode)
-    if gl.recording is not None:
-        raise invalid_operation(f"list {gl.recording.name} has no glEndList yet")
-    gl.recording = Recording(gl, list, mode == c.GL_COMPILE_AND_EXECUTE)
+    if gl.open_list is not None:
+        raise invalid_operation(f"list {gl.open_list.name} has no glEndList yet")
+    gl.open_list = OpenList(gl, list, mode == c.GL_COMPILE_AND_EXECUTE)
     gl.route_vertices()
 
 
 @command(when=AT_ONCE)
 def glEndList(gl: Context) -> None:
-    if gl.recording is None:
+    if gl.open_list is None:
         raise invalid_operation("there was no glNewList")
-    gl.lists[gl.recording.name], gl.recording = gl.recording.steps, None
+    gl.lists[gl.open_list.name], gl.open_list = gl.open_list.steps, None
     gl.route_vertices()
 
 
 @command(inside=True)
 def glCallList(gl: Context, list: Unsigned) -> None:
     _call(gl, [list], 0)
-    if gl.recording is None:
+    if gl.open_list is None:
         gl.raise_error()
 
 
@@ -47,14 +49,12 @@ def glCallLists(gl: Context, n: Any, type: Any = None, lists: Any = None) -> Act
     """PyOpenGL also takes the names alone: bytes, text or numbers."""
     if type is None:
         names = as_array(n, np.uint8 if isinstance(n, bytes | str) else np.uint32).ravel()
-    elif type not in range(c.GL_BYTE, c.GL_4_BYTES + 1):
+    elif (type := as_integer("type", type)) not in range(c.GL_BYTE, c.GL_4_BYTES + 1):
         raise invalid_enum("type", type)
-    elif (count := as_array(n, np.int64).item(0)) < 0:
-        raise invalid_value("a count cannot be negative")
     elif type in TYPES:
-        names = as_array(first(count, lists, TYPES[type]), np.int64)
+        names = as_array(first(as_count("n", n), lists, TYPES[type]), np.int64)
     else:
-        width = 2 + type - c.GL_2_BYTES
+        count, width = as_count("n", n), 2 + type - c.GL_2_BYTES
         names = first(count * width, lists, np.uint8).reshape(count, width) @ 256 ** np.arange(width)[::-1]
     return partial(_call_from_base, gl, names.tolist())
 
@@ -64,6 +64,10 @@ def _call_from_base(gl: Context, names: list[int]) -> None:
 
 
 def _call(gl: Context, names: list[int], base: int) -> None:
+    """A call that is too deep is ignored. A list that calls itself twice would still run for 2**64 steps."""
+    gl.lists_ignored = (gl.lists_ignored if gl.list_depth else 0) + (gl.list_depth == MOST_NESTING)
+    if gl.lists_ignored > MOST_IGNORED:
+        raise GLError(c.GL_STACK_OVERFLOW, f"lists keep nesting more than {MOST_NESTING} deep: does one call itself?")
     if gl.list_depth == MOST_NESTING:
         return
     gl.list_depth += 1

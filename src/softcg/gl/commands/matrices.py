@@ -10,8 +10,9 @@ from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.geometry.portable import sin_cos
 from softcg.gl import constants as c
 from softcg.gl.context import Context
-from softcg.gl.entries import Numbers, command
-from softcg.gl.errors import ArgumentError, GLError, invalid_enum, invalid_value
+from softcg.gl.conversions import Numbers
+from softcg.gl.entries import command
+from softcg.gl.errors import ArgumentError, GLError, check_size, invalid_enum, invalid_value
 from softcg.gl.state.kinds import Values
 from softcg.gl.state.variables import CLIP_PLANE_COUNT, FIELDS, GENERAL, IDENTITY
 
@@ -183,11 +184,6 @@ def glViewport(gl: Context, x: int, y: int, width: int, height: int) -> None:
 def glScissor(gl: Context, x: int, y: int, width: int, height: int) -> None:
     check_size(width, height)
     gl.state.set(c.GL_SCISSOR_BOX, x, y, width, height)
-
-
-def check_size(width: int, height: int) -> None:
-    if width < 0 or height < 0:
-        raise invalid_value(f"a size cannot be {width}x{height}")
 
 
 @command()

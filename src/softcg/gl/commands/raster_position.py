@@ -6,9 +6,9 @@ from inspect import Parameter, Signature
 
 from softcg.gl import constants as c
 from softcg.gl import stream
-from softcg.gl.commands.vertices import add_sizeless_form, vector_form
 from softcg.gl.context import Context
 from softcg.gl.entries import ENTRIES, add_bare_entry, add_entry
+from softcg.gl.forms import add_sizeless_form, vector_form
 from softcg.gl.pipeline import layout
 from softcg.gl.state.variables import FIELDS, GENERAL, UNIT_COUNT
 

@@ -9,12 +9,14 @@ from numpy.typing import DTypeLike, NDArray
 from softcg.gl import constants as c
 from softcg.gl.client_memory import first, writable
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, Unsigned, command
+from softcg.gl.conversions import Unsigned
+from softcg.gl.entries import AT_ONCE, command
 from softcg.gl.errors import GLError, invalid_enum, invalid_operation, invalid_value, look_up
 from softcg.gl.names import Constant, name_of
 from softcg.gl.state.selection import CORNERS, FEEDBACK_COLUMNS, Output
 
 STACK_DEPTH = 64
+LONGEST_BUFFER = 1 << 26
 
 _TOKENS = {value: Constant(name, value) for name, value in vars(c).items() if name.endswith("_TOKEN")}
 
@@ -50,6 +52,8 @@ def _set_output(gl: Context, mode: int, size: int, buffer: Any, dtype: DTypeLike
     if gl.state[c.GL_RENDER_MODE] == mode:
         raise invalid_operation("the buffer is in use")
     if buffer is None or isinstance(buffer, list):
+        if size > LONGEST_BUFFER:
+            raise GLError(c.GL_OUT_OF_MEMORY, f"a new buffer holds at most {LONGEST_BUFFER} numbers")
         buffer = np.zeros(size, dtype)
     gl.selection.outputs[mode] = Output(buffer, first(size, writable(buffer, dtype), dtype))
     return buffer
@@ -70,10 +74,10 @@ def glRenderMode(gl: Context, mode: int) -> Any:
     selection.write_hit()
     selection.names.clear()
     output = selection.outputs[old]
-    length, output.length = output.length, 0
+    selection.outputs[old], length = Output(output.given, output.memory), output.length
     if length > len(output.memory):
         raise GLError(c.GL_STACK_OVERFLOW, f"the results need a buffer of {length}, not {len(output.memory)}")
-    values = output.memory[:length].copy()
+    values = np.frombuffer(output.kept, output.memory.dtype)
     return list(_hits(values.tolist()) if old == c.GL_SELECT else _feedback(values, selection.feedback_type))
 
 

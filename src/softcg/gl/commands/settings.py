@@ -6,7 +6,8 @@ from softcg.gl import constants as c
 from softcg.gl.commands.arrays import ARRAYS, enable_array
 from softcg.gl.commands.lighting import track_color
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, LISTED, Given, add_entry, command
+from softcg.gl.conversions import Given
+from softcg.gl.entries import AT_ONCE, LISTED, add_entry, command
 from softcg.gl.errors import invalid_enum, invalid_value, look_up
 from softcg.gl.state.kinds import BOOLEAN, INTEGER, SWITCH
 from softcg.gl.state.variables import FACES, GENERAL, Variable

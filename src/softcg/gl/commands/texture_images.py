@@ -1,60 +1,31 @@
-"""Giving textures their images, and reading them back (sections 3.8.1, 3.8.2 and 6.1.4)."""
+"""Giving textures their images (sections 3.8.1 and 3.8.2)."""
 
-import re
 from collections.abc import Callable
 from functools import partial
-from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softcg.gl import constants as c
-from softcg.gl.answers import answer
-from softcg.gl.client_memory import TYPES, as_array, offset_in_buffer
-from softcg.gl.commands.images import IMAGE_SUFFIXES, read_pixels, shaped_image
-from softcg.gl.commands.matrices import check_size
+from softcg.gl.client_memory import IMAGE_SUFFIXES, TYPES, as_array, offset_in_buffer
+from softcg.gl.commands.reading import read_pixels
 from softcg.gl.commands.textures import bound_texture
 from softcg.gl.context import Context
-from softcg.gl.entries import AT_ONCE, LISTED, UNPACKS, Action, add_entry, command
-from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value, look_up
+from softcg.gl.entries import LISTED, UNPACKS, Action, command
+from softcg.gl.errors import check_size, invalid_enum, invalid_operation, invalid_value
+from softcg.gl.forms import add_short_form
 from softcg.gl.names import name_of
 from softcg.gl.pixels import transfer
-from softcg.gl.pixels.storage import INDEX_FORMATS, Layout, pack_tightly, unpack
+from softcg.gl.pixels.storage import Layout, pack_tightly, shaped_image, unpack
 from softcg.gl.pixels.transfer import Array
-from softcg.gl.state.texels import FULL, Level, as_texels
-from softcg.gl.state.textures import LARGEST, MOST_LEVELS, Texture
+from softcg.gl.state.texels import BASE_FORMATS, Level, as_texels
+from softcg.gl.state.textures import LARGEST, MOST_LEVELS
 
-_RANKS = {c.GL_TEXTURE_1D: 1, c.GL_PROXY_TEXTURE_1D: 1, c.GL_TEXTURE_2D: 2, c.GL_PROXY_TEXTURE_2D: 2}
-_SIZED = re.compile(
-    r"GL_(?:COMPRESSED_)?(ALPHA|LUMINANCE|INTENSITY|RGBA?|DEPTH_COMPONENT)\d*(?:_(ALPHA|A)\d*)?",
-)
-# The channels of RGBA that each base format has, as it is read back.
-_READ_BACK = {
-    c.GL_ALPHA: {c.GL_TEXTURE_ALPHA_SIZE: 3},
-    c.GL_LUMINANCE: {c.GL_TEXTURE_LUMINANCE_SIZE: 0},
-    c.GL_LUMINANCE_ALPHA: {c.GL_TEXTURE_LUMINANCE_SIZE: 0, c.GL_TEXTURE_ALPHA_SIZE: 3},
-    c.GL_INTENSITY: {c.GL_TEXTURE_INTENSITY_SIZE: 0},
-    c.GL_RGB: {c.GL_TEXTURE_RED_SIZE + channel: channel for channel in range(3)},
-    c.GL_RGBA: {c.GL_TEXTURE_RED_SIZE + channel: channel for channel in range(4)},
-    c.GL_DEPTH_COMPONENT: {c.GL_TEXTURE_DEPTH_SIZE: 0},
-}
+RANKS = {c.GL_TEXTURE_1D: 1, c.GL_PROXY_TEXTURE_1D: 1, c.GL_TEXTURE_2D: 2, c.GL_PROXY_TEXTURE_2D: 2}
 
 
-def _base_formats() -> dict[int, int]:
-    """By internal format. Every size is kept at sixteen bits a channel."""
-    bases = {1: c.GL_LUMINANCE, 2: c.GL_LUMINANCE_ALPHA, 3: c.GL_RGB, 4: c.GL_RGBA, c.GL_R3_G3_B2: c.GL_RGB}
-    for name, value in vars(c).items():
-        if match := _SIZED.fullmatch(name):
-            bases[value] = getattr(c, f"GL_{match[1]}" + {None: "", "A": "A", "ALPHA": "_ALPHA"}[match[2]])
-    return bases
-
-
-BASE_FORMATS = _base_formats()
-
-
-def _check_target(target: int, level: int, rank: int) -> None:
-    if _RANKS.get(target) != rank:
+def check_target(target: int, level: int, rank: int) -> None:
+    if RANKS.get(target) != rank:
         raise invalid_enum("target", target)
     if not 0 <= level < MOST_LEVELS:
         raise invalid_value(f"there is no level {level}")
@@ -62,7 +33,7 @@ def _check_target(target: int, level: int, rank: int) -> None:
 
 def _empty_level(target: int, level: int, internal: int, width: int, height: int, border: int, rank: int) -> Level:
     """Its texels are a view of one, so a proxy or a refusal takes no memory."""
-    _check_target(target, level, rank)
+    check_target(target, level, rank)
     size = width - 2 * border, height - 2 * border * (rank - 1)
     if border not in (0, 1) or min(size) < 0:
         raise invalid_value(f"{width}x{height} texels cannot have a border of {border}")
@@ -78,7 +49,7 @@ def _check_fits(level: int, image: Level) -> None:
         raise invalid_value(f"level {level} is at most {LARGEST >> level} texels a side")
 
 
-def _check_format(format: int, base_format: int) -> None:
+def check_format(format: int, base_format: int) -> None:
     if format == c.GL_STENCIL_INDEX or (format == c.GL_DEPTH_COMPONENT) != (base_format == c.GL_DEPTH_COMPONENT):
         raise invalid_operation(f"{name_of(format)} does not go with a texture of {name_of(base_format)}")
 
@@ -90,26 +61,6 @@ def _unpack(gl: Context, layout: Layout, pixels: Any) -> Callable[[], Array]:
     if layout.format == c.GL_DEPTH_COMPONENT:
         return partial(transfer.transfer_depths, gl, components)
     return partial(transfer.colors_from, gl, components, layout.format)
-
-
-def _store(texture: Texture, index: int, level: Level) -> None:
-    texture.set_level(index, level)
-    if texture[c.GL_GENERATE_MIPMAP] and index == texture[c.GL_TEXTURE_BASE_LEVEL] and all(level.size):
-        (width, height), border = level.size, level.border
-        texels = level.texels[border * (len(level.texels) > height) :, border:][:height, :width].astype(np.float32)
-        for smaller, size in list(texture.mipmap_sizes().items())[1:]:
-            texels = _shrunk(_shrunk(texels, size[1]).swapaxes(0, 1), size[0]).swapaxes(0, 1)
-            rounded = (texels + 0.5 * (level.texels.dtype == np.uint16)).astype(level.texels.dtype, order="C")
-            rims = (border * (len(level.texels) > height),) * 2, (border, border), (0, 0)
-            texture.set_level(smaller, level._replace(texels=np.pad(rounded, rims, "edge"), size=size))
-
-
-def _shrunk(rows: NDArray[np.float32], count: int) -> NDArray[np.float32]:
-    """A linear filter at the centres of the new rows, which for half as many is the mean of each two."""
-    places = (np.arange(count) + 0.5) * len(rows) / count - 0.5
-    below = places.astype(np.intp)
-    share = (places - below).astype(np.float32)[:, None, None]
-    return rows[below] * (1 - share) + rows[np.minimum(below + 1, len(rows) - 1)] * share
 
 
 @command(when=UNPACKS)
@@ -127,12 +78,10 @@ def glTexImage2D(
     *,
     rank: int = 2,
 ) -> Action:
-    image, layout = (
-        _empty_level(target, level, internalformat, width, height, border, rank),
-        Layout(format, type, width, height),
-    )
+    image = _empty_level(target, level, internalformat, width, height, border, rank)
+    layout = Layout(format, type, width, height)
     layout.check()
-    _check_format(format, image.base_format)
+    check_format(format, image.base_format)
     if target in gl.textures.proxies:  # never compiled into a list
         gl.textures.proxies[target].levels.pop(level, None)
         if max(image.size) <= LARGEST >> level:
@@ -143,7 +92,7 @@ def glTexImage2D(
 
     def store() -> None:
         texels = as_texels(values(), image.base_format) if values else np.ascontiguousarray(image.texels)
-        _store(bound_texture(gl, target), level, image._replace(texels=texels))
+        bound_texture(gl, target).set_level(level, image._replace(texels=texels))
 
     return store
 
@@ -163,12 +112,12 @@ def glTexSubImage2D(
     *,
     rank: int = 2,
 ) -> Action:
-    _check_target(target, level, rank)
+    check_target(target, level, rank)
     check_size(width, height)
     values = _unpack(gl, Layout(format, type, width, height), pixels)
 
     def replace() -> None:
-        _check_format(format, _existing(gl, target, level).base_format)
+        check_format(format, _existing(gl, target, level).base_format)
         _replace(gl, target, level, (xoffset, yoffset, width, height), values)
 
     return replace
@@ -182,12 +131,12 @@ def _existing(gl: Context, target: int, level: int) -> Level:
 
 def _replace(gl: Context, target: int, level: int, box: tuple[int, int, int, int], read: Callable[[], Array]) -> None:
     image = _existing(gl, target, level)
-    x, y, width, height = box[0] + image.border, box[1] + image.border * (_RANKS[target] - 1), *box[2:]
+    x, y, width, height = box[0] + image.border, box[1] + image.border * (RANKS[target] - 1), *box[2:]
     if min(x, y, width, height) < 0 or x + width > image.texels.shape[1] or y + height > len(image.texels):
         raise invalid_value(f"{width}x{height} texels at {box[:2]} do not fit in {image.size[0]}x{image.size[1]}")
     texels = image.texels if image.texels.flags.writeable else image.texels.copy()
     texels[y : y + height, x : x + width] = as_texels(read(), image.base_format)
-    _store(bound_texture(gl, target), level, image._replace(texels=texels))
+    bound_texture(gl, target).set_level(level, image._replace(texels=texels))
 
 
 @command()
@@ -209,7 +158,7 @@ def glCopyTexImage2D(
     image = _empty_level(target, level, internalformat, width, height, border, rank)
     _check_fits(level, image)
     texture, values = bound_texture(gl, target), read_pixels(gl, x, y, width, height, image.base_format)
-    _store(texture, level, image._replace(texels=as_texels(values, image.base_format)))
+    texture.set_level(level, image._replace(texels=as_texels(values, image.base_format)))
 
 
 @command()
@@ -226,24 +175,9 @@ def glCopyTexSubImage2D(
     *,
     rank: int = 2,
 ) -> None:
-    _check_target(target, level, rank)
+    check_target(target, level, rank)
     read = partial(read_pixels, gl, x, y, width, height, _existing(gl, target, level).base_format)
     _replace(gl, target, level, (xoffset, yoffset, width, height), read)
-
-
-def _add_form(name: str, function: Callable[..., Any], when: int, dropped: set[str], fill: Callable[..., Any]) -> None:
-    """A call that lacks some of another's arguments. `fill` is given the rest, and returns those."""
-    whole = signature(function)
-    kept = [
-        each for each in whole.parameters.values() if each.name not in dropped and each.kind != Parameter.KEYWORD_ONLY
-    ]
-
-    def form(*values: Any) -> Any:
-        given = {each.name: value for each, value in zip(kept, values, strict=True)}
-        return function(**given | {key: value for key, value in fill(given).items() if key in whole.parameters})
-
-    form.__signature__ = whole.replace(parameters=kept)  # type: ignore[attr-defined]
-    add_entry(name, form, when)
 
 
 def _from_shape(type: int, rank: int, given: dict[str, Any]) -> dict[str, Any]:
@@ -255,51 +189,9 @@ def _from_shape(type: int, rank: int, given: dict[str, Any]) -> dict[str, Any]:
 _ONE_ROW: dict[str, Any] = {"height": 1, "yoffset": 0, "rank": 1}
 for _function in (glTexImage2D, glTexSubImage2D, glCopyTexImage2D, glCopyTexSubImage2D):
     _name, _unpacks = _function.__name__.removesuffix("2D"), "Copy" not in _function.__name__
-    _add_form(f"{_name}1D", _function, UNPACKS if _unpacks else LISTED, set(_ONE_ROW), lambda _: _ONE_ROW)
+    add_short_form(f"{_name}1D", _function, UNPACKS if _unpacks else LISTED, set(_ONE_ROW), lambda _: _ONE_ROW)
     for _suffix, _type in IMAGE_SUFFIXES.items() if _unpacks else ():
         for _rank, _dropped in ((1, {"width", "type", *_ONE_ROW}), (2, {"width", "height", "type"})):
-            _add_form(f"{_name}{_rank}D{_suffix}", _function, UNPACKS, _dropped, partial(_from_shape, _type, _rank))
-
-
-@command(when=AT_ONCE)
-def glGetTexImage(
-    gl: Context, target: int, level: int, format: int, type: int, array: Any = None, outputType: Any = bytes
-) -> Any:
-    texture = bound_texture(gl, target)
-    _check_target(target, level, _RANKS[target])
-    image = texture.levels.get(level)
-    height, width = (0, 0) if image is None else image.texels.shape[:2]
-    layout = Layout(format, type, width, height)
-    layout.check()
-    if format in INDEX_FORMATS:
-        raise invalid_enum("format", format)
-    values = np.zeros((height, width, 4))
-    if image is not None:
-        _check_format(format, image.base_format)
-        values[..., 3] = 1
-        for channel in _READ_BACK[image.base_format].values():
-            values[..., channel] = image.texels[..., channel] / (FULL if image.texels.dtype == np.uint16 else 1)
-    if format in (c.GL_LUMINANCE, c.GL_LUMINANCE_ALPHA):
-        values[..., 1:3] = 0  # here luminance is red alone
-    return transfer.deliver_image(gl, layout, values, array, outputType)
-
-
-for _suffix, _type in IMAGE_SUFFIXES.items():
-    _add_form(
-        f"glGetTexImage{_suffix}", glGetTexImage, AT_ONCE, {"type"}, partial(lambda type, _: {"type": type}, _type)
-    )
-
-
-@command("fv iv", AT_ONCE)
-def glGetTexLevelParameter(gl: Context, target: int, level: int, pname: int, params: Any = None, *, suffix: str) -> Any:
-    _check_target(target, level, _RANKS.get(target, 0))
-    image = (gl.textures.proxies.get(target) or bound_texture(gl, target)).levels.get(level)
-    values = {name: 0 for sizes in _READ_BACK.values() for name in sizes} | {c.GL_TEXTURE_INTERNAL_FORMAT: c.GL_RGBA}
-    values |= dict.fromkeys((c.GL_TEXTURE_WIDTH, c.GL_TEXTURE_HEIGHT, c.GL_TEXTURE_DEPTH), 0)
-    values |= {c.GL_TEXTURE_BORDER: 0, c.GL_TEXTURE_COMPRESSED: 0}
-    if image is not None:
-        values |= dict.fromkeys(_READ_BACK[image.base_format], 24 if image.base_format == c.GL_DEPTH_COMPONENT else 16)
-        values |= {c.GL_TEXTURE_WIDTH: image.texels.shape[1], c.GL_TEXTURE_HEIGHT: len(image.texels)}
-        values |= {c.GL_TEXTURE_BORDER: image.border, c.GL_TEXTURE_INTERNAL_FORMAT: image.internal_format}
-        values[c.GL_TEXTURE_DEPTH] = 1
-    return answer([look_up(values, pname)], suffix, params)
+            add_short_form(
+                f"{_name}{_rank}D{_suffix}", _function, UNPACKS, _dropped, partial(_from_shape, _type, _rank)
+            )

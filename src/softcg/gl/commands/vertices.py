@@ -1,20 +1,20 @@
 """Immediate mode (sections 2.6, 2.7 and 2.10). These are the calls that programs make most, so each is one step."""
 
 import struct
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.client_memory import SUFFIXES, TYPES, as_array
 from softcg.gl.context import Context, needed_context
-from softcg.gl.entries import ENTRIES, Numbers, add_bare_entry, command, numbers, thread
+from softcg.gl.conversions import UNFIT, Numbers, as_integer, blaming, signed
+from softcg.gl.entries import add_bare_entry, command, thread
 from softcg.gl.errors import ArgumentError, GLError, invalid_enum
+from softcg.gl.forms import Entry, add_sizeless_form, vector_form
 from softcg.gl.state.variables import UNIT_COUNT
 from softcg.gl.stream import token
-
-Entry = Callable[..., None]
 
 # Each attribute's tag, its sizes and its types.
 ATTRIBUTES = {
@@ -30,12 +30,15 @@ ATTRIBUTES = {
 FRACTIONAL = (stream.NORMAL, stream.COLOR, stream.SECONDARY_COLOR)  # their integers stand for fractions
 
 _DEFAULTS = (0.0, 0.0, 0.0, 1.0)
+_NOT_PACKED = (struct.error, *UNFIT)
 
 
 def glBegin(mode: int) -> None:
     gl = thread.context or needed_context("glBegin")
     try:
-        (gl if gl.recording is None else gl.recording).begin(mode)
+        (gl if gl.open_list is None else gl.open_list).begin(
+            mode if isinstance(mode, int) else as_integer("glBegin", mode)
+        )
     except GLError as error:
         gl.report(error, glBegin)
 
@@ -43,7 +46,7 @@ def glBegin(mode: int) -> None:
 def glEnd() -> None:
     gl = thread.context or needed_context("glEnd")
     try:
-        (gl if gl.recording is None else gl.recording).end()
+        (gl if gl.open_list is None else gl.open_list).end()
     except GLError as error:
         gl.report(error, glEnd)
     if gl.error is not None:
@@ -70,14 +73,6 @@ _rect_from_corners.__name__ = "glRect"
 command("sv iv fv dv")(_rect_from_corners)
 
 
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError, OverflowError, struct.error) as error:
-        raise ArgumentError(f"{name}: {error}") from None
-
-
 def _scalar_form(name: str, tag: int, size: int) -> Entry:
     rest = _DEFAULTS[size:]
 
@@ -86,25 +81,25 @@ def _scalar_form(name: str, tag: int, size: int) -> Entry:
         with blaming(name):
             if len(values) != size:
                 raise TypeError(f"takes {size} numbers, not {len(values)}")
-            packed = token(tag, *(as_array(value, float).item() for value in values), *rest)
+            packed = token(tag, *(as_array(value, np.float32).item() for value in values), *rest)
         thread.write(packed)
 
     def two(x: float, y: float) -> None:
         try:
             thread.write(token(tag, x, y, 0.0, 1.0))
-        except (struct.error, TypeError):
+        except _NOT_PACKED:
             slowly(x, y)
 
     def three(x: float, y: float, z: float) -> None:
         try:
             thread.write(token(tag, x, y, z, 1.0))
-        except (struct.error, TypeError):
+        except _NOT_PACKED:
             slowly(x, y, z)
 
     def any_size(*values: float) -> None:
         try:
             thread.write(token(tag, *values, *rest))
-        except (struct.error, TypeError):
+        except _NOT_PACKED:
             slowly(*values)
 
     forms: dict[int, Entry] = {2: two, 3: three}
@@ -118,47 +113,22 @@ def _from_integers(name: str, scalar: Entry, suffix: str) -> Entry:
 
     def entry(*values: int) -> None:
         try:
-            fractions = [((int(value) + shift) & span) * scale / span - (scale - 1) for value in values]
-        except (TypeError, ValueError, OverflowError) as error:
+            fractions = [
+                (((value if type(value) is int else signed(value)) + shift) & span) * scale / span - (scale - 1)
+                for value in values
+            ]
+        except UNFIT as error:
             raise ArgumentError(f"{name}: {error}") from None
         scalar(*fractions)
 
     return entry
 
 
-def vector_form(name: str, scalar: Entry, size: int, suffix: str = "f") -> Entry:
-    dtype = TYPES[SUFFIXES.get(suffix, c.GL_UNSIGNED_BYTE)]
-
-    def entry(v: Any) -> None:
-        if (type(v) is not tuple and type(v) is not list) or len(v) != size:
-            with blaming(name):
-                v = as_array(v, dtype).ravel().tolist()
-                if len(v) != size:
-                    raise ValueError(f"takes {size} numbers, not {len(v)}")
-        scalar(*v)
-
-    return entry
-
-
-def add_sizeless_form(name: str, sizes: tuple[int, ...]) -> None:
-    """PyOpenGL's glVertex and its like take any count of numbers, apart or in a sequence."""
-    forms = {size: ENTRIES[f"{name}{size}d"] for size in sizes}
-
-    def entry(*values: Any) -> None:
-        if len(values) == 1:
-            with blaming(name):
-                values = numbers(values[0])
-        if len(values) not in forms:
-            raise ArgumentError(f"{name} takes {' or '.join(map(str, sizes))} numbers, not {len(values)}")
-        forms[len(values)](*values)
-
-    add_bare_entry(name, entry)
-
-
 def _for_a_unit(forms: list[Entry]) -> Entry:
     by_target = dict(enumerate(forms, c.GL_TEXTURE0))
 
     def entry(target: int, *values: Any) -> None:
+        target = target if isinstance(target, int) else as_integer(entry.__name__, target)
         if target in by_target:
             by_target[target](*values)
         else:

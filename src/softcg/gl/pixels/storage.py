@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.gl import constants as c
 from softcg.gl.client_memory import TYPES, as_array, as_bytes, writable
-from softcg.gl.errors import ArgumentError, invalid_enum, invalid_operation, look_up
+from softcg.gl.errors import ArgumentError, GLError, check_size, invalid_enum, invalid_operation, look_up
 from softcg.gl.names import name_of
 from softcg.gl.state.record import State
 
@@ -100,12 +101,16 @@ def pack(state: State, layout: Layout, values: NDArray[Any], out: Any) -> None:
     modes = _modes(state, "PACK")
     if not values.size:
         return
-    rows = _rows(as_bytes(writable(out, layout.dtype)), layout, modes)
+    rows = rows_to_fill(state, layout, out)
     if layout.type == c.GL_BITMAP:
         bits, skipped = _bits(rows, modes), modes["SKIP_PIXELS"] % 8
         bits[:, skipped : skipped + layout.width] = values[..., 0] & 1
         values = np.packbits(bits, axis=1, bitorder="little" if modes["LSB_FIRST"] else "big")
     rows[...] = values
+
+
+def rows_to_fill(state: State, layout: Layout, out: Any) -> NDArray[Any]:
+    return _rows(as_bytes(writable(out, layout.dtype)), layout, _modes(state, "PACK"))
 
 
 def pack_tightly(state: State) -> None:
@@ -128,10 +133,8 @@ def _rows(memory: NDArray[np.uint8], layout: Layout, modes: dict[str, int]) -> N
     pixel_bits = 1 if layout.type == c.GL_BITMAP else 8 * dtype.itemsize * layout.elements
     alignment, skipped_bits = modes["ALIGNMENT"], modes["SKIP_PIXELS"] * pixel_bits
     pitch = -(-(modes["ROW_LENGTH"] or layout.width) * pixel_bits // (8 * alignment)) * alignment
-    start, length = (
-        modes["SKIP_ROWS"] * pitch + skipped_bits // 8,
-        -(-(skipped_bits % 8 + layout.width * pixel_bits) // 8),
-    )
+    start = modes["SKIP_ROWS"] * pitch + skipped_bits // 8
+    length = -(-(skipped_bits % 8 + layout.width * pixel_bits) // 8)
     needed = start + (layout.height - 1) * pitch + length
     if needed > len(memory):
         hint = f"; rows start every {alignment} bytes unless glPixelStore says otherwise" if pitch > length else ""
@@ -140,3 +143,17 @@ def _rows(memory: NDArray[np.uint8], layout: Layout, modes: dict[str, int]) -> N
         return np.ndarray((layout.height, length), dtype, memory, start, (pitch, 1))
     shape, strides = (layout.height, layout.width, layout.elements), (pitch, pixel_bits // 8, dtype.itemsize)
     return np.ndarray(shape, dtype, memory, start, strides)
+
+
+def check_image_size(width: int, height: int) -> None:
+    check_size(width, height)
+    if max(width, height) > MAX_PICTURE_SIDE:
+        raise GLError(c.GL_OUT_OF_MEMORY, f"an image is at most {MAX_PICTURE_SIDE} pixels a side")
+
+
+def shaped_image(pixels: Any, type: int) -> tuple[NDArray[Any], int, int]:
+    """For PyOpenGL's forms with a suffix, which take the width from the first axis and the height from the second."""
+    values = as_array(pixels, TYPES[type])
+    if values.ndim < 2:
+        raise ArgumentError("the array's shape must give the image's size")
+    return values, values.shape[0], values.shape[1]

@@ -10,6 +10,7 @@ from softcg.gl import constants as c
 from softcg.gl import stream
 
 MOST_ORDER = 30
+_AT_ONCE = 4096  # places, each of which takes a row of control points
 FIRST_TARGET = {1: c.GL_MAP1_COLOR_4, 2: c.GL_MAP2_COLOR_4}
 
 # In the order of the enumerants, where a later map hides an earlier one of the same attribute.
@@ -30,13 +31,16 @@ class Map(NamedTuple):
 
     def at(self, places: Array, derivative: int | None = None) -> Array:
         """The values at (n, 1 or 2) places, or their derivatives along one axis."""
+        if len(places) > _AT_ONCE:
+            parts = np.array_split(places, -(-len(places) // _AT_ONCE))
+            return np.concatenate([self.at(part, derivative) for part in parts])
         values = self.points[None]
         for axis in range(places.shape[1]):
             low, high = self.domain[2 * axis : 2 * axis + 2]
             if axis == derivative:
                 values = np.diff(values, axis=1) * (values.shape[1] - 1)
             weights = _bernstein((places[:, axis] - low) / (high - low), values.shape[1])
-            values = (weights.reshape(*weights.shape, *[1] * (values.ndim - 2)) * values).sum(axis=1)
+            values = np.einsum("nk,nk...->n...", weights, values)
         return values
 
 

@@ -13,7 +13,7 @@ from softcg.gl.state.variables import UNIT_COUNT
 
 T = TypeVar("T")
 
-MOST_NAMES = 1 << 22  # in one request
+MOST_NAMES = 1 << 20  # in one request
 
 
 class Names(dict[int, T | None]):

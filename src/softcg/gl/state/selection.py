@@ -27,14 +27,17 @@ class Captured(NamedTuple):
 
 
 class Output:
-    """A program's buffer, and how much was meant for it."""
+    """A program's buffer, how much was meant for it, and a copy of what it was given that the program cannot change."""
 
     def __init__(self, given: Any, memory: NDArray[Any]) -> None:
         self.given, self.memory, self.length = given, memory, 0
+        self.kept = bytearray()
 
     def extend(self, values: Sequence[float]) -> None:
         room = self.memory[self.length : self.length + len(values)]
-        room[:] = values[: len(room)]
+        with np.errstate(over="ignore"):
+            room[:] = values[: len(room)]
+        self.kept += room.data
         self.length += len(values)
 
 

@@ -5,7 +5,7 @@ from softcg.gl.state.kinds import REAL, Values, choice, clamped, flag, integer, 
 from softcg.gl.state.objects import Names
 from softcg.gl.state.record import State
 from softcg.gl.state.samplers import Sampler, pack
-from softcg.gl.state.texels import Level
+from softcg.gl.state.texels import Level, smaller_levels
 from softcg.gl.state.variables import CLEAR, COMPARISONS, GENERAL, UNIT_COUNT
 
 LARGEST = 8192
@@ -47,6 +47,8 @@ class Texture:
 
     def set_level(self, index: int, level: Level) -> None:
         self.levels[index] = level
+        if self[c.GL_GENERATE_MIPMAP] and index == self[c.GL_TEXTURE_BASE_LEVEL] and all(level.size):
+            self.levels.update(enumerate(smaller_levels(level, list(self._mipmap_sizes().values())[1:]), index + 1))
         self._samplers.clear()
 
     def sampler(self) -> Sampler | None:
@@ -59,7 +61,7 @@ class Texture:
             self._samplers[key] = pack(self.target, self.parameters, levels) if levels else None
         return self._samplers[key]
 
-    def mipmap_sizes(self) -> dict[int, tuple[int, int]]:
+    def _mipmap_sizes(self) -> dict[int, tuple[int, int]]:
         first = self[c.GL_TEXTURE_BASE_LEVEL]
         width, height = self.levels[first].size
         count = min(max(width, height).bit_length(), self[c.GL_TEXTURE_MAX_LEVEL] - first + 1)
@@ -71,7 +73,7 @@ class Texture:
             return []
         if self[c.GL_TEXTURE_MIN_FILTER] not in _MIPMAP_FILTERS:
             return [base]
-        sizes = self.mipmap_sizes()
+        sizes = self._mipmap_sizes()
         if all(index in self.levels and self.levels[index][1:] == (*base[1:4], size) for index, size in sizes.items()):
             return [self.levels[index] for index in sizes]
         return []

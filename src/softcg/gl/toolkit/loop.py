@@ -96,7 +96,7 @@ def _show_changes() -> None:
 
 
 def _has_changed(window: Window) -> bool:
-    front = window.front_buffer()
+    front = window.context.image()
     if window.picture is None:
         return bool(front[..., :3].any())
     return front.shape == window.picture.shape and not np.array_equal(front.view("u4"), window.picture.view("u4"))

@@ -20,10 +20,10 @@ def glutCreateMenu(func: Callback) -> int:
 
 def glutDestroyMenu(menu: int) -> None:
     doomed, current = _numbered(menu), toolkit.menu
-    if doomed.on_destroy:
-        toolkit.menu = doomed
-        doomed.on_destroy()
-    del toolkit.menus[menu]
+    if farewell := doomed.on_destroy:
+        toolkit.menu, doomed.on_destroy = doomed, None
+        farewell()
+    toolkit.menus.pop(menu, None)
     toolkit.menu = None if current is doomed else current
     for window in toolkit.windows.values():
         window.menus = {button: each for button, each in window.menus.items() if each is not doomed}

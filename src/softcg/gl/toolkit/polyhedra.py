@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from softcg import arguments
 from softcg.geometry.vectors import FloatArray
-from softcg.gl.commands.arrays import draw_tokens
 from softcg.gl.utility import batches
-from softcg.gl.utility.batches import Batch
+from softcg.gl.utility.batches import Batch, draw_tokens
 
 GOLDEN = (1 + math.sqrt(5)) / 2
 MAX_SPONGE_LEVELS = 9
@@ -39,11 +38,11 @@ VERTICES = {
 
 
 def glutSolidCube(size: float) -> None:
-    draw_tokens(_sized("Cube", True, float(size)))
+    draw_tokens(_sized("Cube", True, size))
 
 
 def glutWireCube(size: float) -> None:
-    draw_tokens(_sized("Cube", False, float(size)))
+    draw_tokens(_sized("Cube", False, size))
 
 
 def glutSolidSierpinskiSponge(num_levels: int, offset: ArrayLike, scale: float) -> None:
@@ -100,7 +99,7 @@ def _hull(points: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 
 def _draw_sponge(solid: bool, levels: int, offset: ArrayLike, scale: float) -> None:
-    centres, scale = arguments.array("offset", offset, (3,))[None], float(scale)
+    centres = arguments.array("offset", offset, (3,))[None]
     for _ in range(arguments.integer("num_levels", levels, 0, MAX_SPONGE_LEVELS)):
         scale /= 2
         centres = (centres[:, None] + scale * VERTICES["Tetrahedron"]).reshape(-1, 3)

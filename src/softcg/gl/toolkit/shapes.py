@@ -10,9 +10,8 @@ import numpy as np
 
 from softcg import arguments
 from softcg.geometry.vectors import FloatArray
-from softcg.gl.commands.arrays import draw_tokens
 from softcg.gl.utility import batches
-from softcg.gl.utility.batches import Batch, Cell
+from softcg.gl.utility.batches import Batch, Cell, draw_tokens
 from softcg.modeling.teapots import HEIGHT, teapot
 
 Profile = tuple[FloatArray, FloatArray]  # points and normals, as (distance from the axis, z)
@@ -57,26 +56,24 @@ def glutWireTorus(innerRadius: float, outerRadius: float, sides: int, rings: int
 
 
 def glutSolidTeapot(size: float) -> None:
-    draw_tokens(_sized_teapot(True, float(size)))
+    draw_tokens(_sized_teapot(True, size))
 
 
 def glutWireTeapot(size: float) -> None:
-    draw_tokens(_sized_teapot(False, float(size)))
+    draw_tokens(_sized_teapot(False, size))
 
 
 def _draw(build: Callable[..., bytes], solid: bool, sizes: tuple[float, ...], around: int, along: int) -> None:
-    around = arguments.integer("the number of slices or rings", int(around), 1, batches.MAX_CELLS)
-    along = arguments.integer("the number of stacks or sides", int(along), 1, batches.MAX_CELLS // around)
-    draw_tokens(build(solid, *map(float, sizes), around, along))
+    arguments.integer("the number of slices or rings", around, 1)
+    arguments.integer("the number of stacks or sides", along, 1)
+    batches.draw_shape(around * along, build, solid, *sizes, around, along)
 
 
-@lru_cache(maxsize=64)
 def _sphere(solid: bool, radius: float, slices: int, stacks: int) -> bytes:
     unit = batches.meridian(stacks)
     return _turned(solid, slices, _SECOND_ROW_FIRST, (unit * radius, unit))
 
 
-@lru_cache(maxsize=64)
 def _cone(solid: bool, base: float, top: float, height: float, slices: int, stacks: int) -> bytes:
     side = batches.cone_side(base, top, height, stacks)
     floor = np.array([(0, 0), (base, 0)]), np.tile((0.0, -1.0), (2, 1))
@@ -84,7 +81,6 @@ def _cone(solid: bool, base: float, top: float, height: float, slices: int, stac
     return _turned(solid, slices, _FIRST_ROW_FIRST, *([floor, side, lid] if solid else [side]))
 
 
-@lru_cache(maxsize=64)
 def _torus(solid: bool, tube: float, radius: float, rings: int, sides: int) -> bytes:
     angles = np.linspace(0, -2 * np.pi, sides + 1)
     unit = np.round(np.column_stack([np.cos(angles), np.sin(angles)]), 14)

@@ -52,6 +52,10 @@ class Window:
         return self.parent.top if self.parent else self
 
     @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
+
+    @property
     def is_visible(self) -> bool:
         return not (self.is_hidden or self.is_iconic) and (self.parent is None or self.parent.is_visible)
 
@@ -62,15 +66,12 @@ class Window:
             return 0, 0
         return self.parent.origin[0] + self.position[0], self.parent.origin[1] + self.position[1]
 
-    def front_buffer(self) -> Picture:
-        return self.context.image()
-
     def take_picture(self) -> None:
-        self.picture, self.is_flushed, self.top.has_news = self.front_buffer(), False, True
+        self.picture, self.is_flushed, self.top.has_news = self.context.image(), False, True
 
     def composed(self) -> Picture:
         """Its picture, with those of its subwindows on top."""
-        result = np.array(self.front_buffer() if self.picture is None else self.picture)
+        result = np.array(self.context.image() if self.picture is None else self.picture)
         for child in self.children:
             if child.is_visible:
                 paste(result, child.composed(), child.position)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from softcg.errors import ArgumentTypeError
 from softcg.gl import GL, Context
 from softcg.gl.commands.images import draw_bitmap
-from softcg.gl.entries import ENTRIES, add_entry
+from softcg.gl.conversions import blaming, signed
+from softcg.gl.entries import make_entry
 
 Text = str | bytes
 Character = int | str | bytes
@@ -73,7 +74,7 @@ def glutBitmapWidth(font: BitmapFont, character: Character) -> int:
 
 
 def glutBitmapLength(font: BitmapFont, string: Text) -> int:
-    return max(sum(glutBitmapWidth(font, code) for code in line) for line in lines_of(string))
+    return max(sum(map(_checked(font, BitmapFont).advance, line)) for line in lines_of(string))
 
 
 def glutBitmapHeight(font: BitmapFont) -> int:
@@ -91,7 +92,7 @@ def glutStrokeCharacter(font: StrokeFont, character: Character) -> None:
 
 
 def glutStrokeString(font: StrokeFont, string: Text) -> None:
-    lines = lines_of(string)
+    font, lines = _checked(font, StrokeFont), lines_of(string)
     for number, line in enumerate(lines, 1):
         for code in line:
             glutStrokeCharacter(font, code)
@@ -114,7 +115,8 @@ def glutStrokeHeight(font: StrokeFont) -> float:
 
 def lines_of(string: Text) -> list[list[int]]:
     """The Latin-1 codes of each line. A str shows other letters as "?"."""
-    data = string.encode("latin-1", "replace") if isinstance(string, str) else bytes(memoryview(string))
+    with blaming("the text"):
+        data = string.encode("latin-1", "replace") if isinstance(string, str) else bytes(memoryview(string))
     return [list(line) for line in data.partition(b"\0")[0].split(b"\n")]
 
 
@@ -127,12 +129,12 @@ def _write(gl: Context, font: BitmapFont, lines: list[list[int]]) -> None:
             draw_bitmap(gl, np.zeros((0, 0), np.int32), (0, 0), (-sum(map(font.advance, line)), -font.height))
 
 
-add_entry("bitmap text", _write)  # which puts it into an open display list
-_draw_bitmaps = ENTRIES.pop("bitmap text")
+_draw_bitmaps = make_entry("bitmap text", _write)  # which puts it into an open display list
 
 
 def _code(character: Character) -> int:
-    return ord(character) if isinstance(character, str | bytes) else int(getattr(character, "value", character))
+    with blaming("the character"):
+        return ord(character) if isinstance(character, str | bytes) else signed(character)
 
 
 def _checked(font: object, kind: type[Font]) -> Font:

@@ -11,6 +11,8 @@ from softcg.gl.toolkit.starting import UNAVAILABLE_MODES, screen_size
 from softcg.gl.toolkit.state import Pair, Window, toolkit
 from softcg.gl.utility.reporting import as_text
 
+MOST_NESTING = 64
+
 
 def glutCreateWindow(title: str | bytes) -> int:
     options = toolkit.options
@@ -24,7 +26,9 @@ def glutCreateWindow(title: str | bytes) -> int:
 
 def glutCreateSubWindow(window: int, x: int, y: int, width: int, height: int) -> int:
     parent = _numbered(window)
-    child = _create((width, height), (int(x), int(y)))
+    if parent.depth == MOST_NESTING:
+        raise GLUTError(f"subwindows nest at most {MOST_NESTING} deep")
+    child = _create((width, height), (x, y))
     child.parent = parent
     parent.children.append(child)
     return child.number
@@ -97,13 +101,13 @@ def glutSetIconTitle(title: str | bytes) -> None:
 
 def glutReshapeWindow(width: int, height: int) -> None:
     window = toolkit.current("glutReshapeWindow")
-    window.size, window.is_full_screen = _checked_size((width, height)), False
+    window.size, window.is_full_screen = arguments.picture_size((width, height)), False
 
 
 def glutPositionWindow(x: int, y: int) -> None:
     window = toolkit.current("glutPositionWindow")
     glutLeaveFullScreen()
-    window.position, window.top.has_news = (int(x), int(y)), window.top.has_news or bool(window.parent)
+    window.position, window.top.has_news = (x, y), window.top.has_news or bool(window.parent)
 
 
 def glutFullScreen() -> None:
@@ -151,7 +155,7 @@ def glutSetCursor(cursor: int) -> None:
 def glutWarpPointer(x: int, y: int) -> None:
     window = toolkit.current("glutWarpPointer")
     if toolkit.screen:
-        toolkit.screen.warp_pointer(window.top, (window.origin[0] + int(x), window.origin[1] + int(y)))
+        toolkit.screen.warp_pointer(window.top, (window.origin[0] + x, window.origin[1] + y))
 
 
 def glutIgnoreKeyRepeat(ignore: int) -> None:
@@ -172,7 +176,7 @@ def glutGetWindowData() -> object:
 
 def glutGameModeString(string: str | bytes) -> None:
     """The display's own mode never changes, so game mode is a window that fills the screen."""
-    size = re.match(r"(\d+)x(\d+)", as_text(string))
+    size = re.match(r"(\d{1,9})x(\d{1,9})", as_text(string))
     toolkit.game_size = (int(size[1]), int(size[2])) if size else None
 
 
@@ -203,7 +207,7 @@ def glutGameModeGet(query: int) -> int:
 
 
 def _create(size: Pair, position: Pair) -> Window:
-    mode, size = toolkit.options[c.GLUT_INIT_DISPLAY_MODE], _checked_size(size)
+    mode, size = toolkit.options[c.GLUT_INIT_DISPLAY_MODE], arguments.picture_size(size)
     for bit, name in UNAVAILABLE_MODES.items():
         if mode & bit:
             raise GLUTError(f"softcg has no {name} windows: leave it out of glutInitDisplayMode")
@@ -226,10 +230,6 @@ def _numbered(number: int) -> Window:
     if number not in toolkit.windows:
         raise ArgumentError(f"window must be a number from glutCreateWindow that is still open, not {number!r}")
     return toolkit.windows[number]
-
-
-def _checked_size(size: Pair) -> Pair:
-    return arguments.picture_size((int(size[0]), int(size[1])))
 
 
 def _restack(window: Window, on_top: bool) -> None:

@@ -13,6 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from softcg.geometry.vectors import FloatArray
+from softcg.gl.errors import GLUError
+
+MOST_CROSSINGS = 50_000
 
 Exact = int | Fraction
 Point = tuple[Exact, Exact]
@@ -45,6 +48,8 @@ def arrange(vertices: FloatArray, sizes: Sequence[int]) -> Arrangement:
             sources.setdefault(point, mixture)
             stops[first].add(point)
             stops[second].add(point)
+        if len(sources) > len(given) + MOST_CROSSINGS:
+            raise GLUError(f"the contours cross one another over {MOST_CROSSINGS} times: are their vertices in order?")
 
     points = sorted(sources)
     rank = {point: index for index, point in enumerate(points)}

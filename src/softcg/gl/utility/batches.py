@@ -1,19 +1,24 @@
 """Geometry that GLU and GLUT build, and the one way that it reaches GL."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg import arguments
 from softcg.geometry.vectors import FloatArray
-from softcg.gl import GL
-from softcg.gl.commands.arrays import primitive_tokens
+from softcg.gl import GL, Context, stream
+from softcg.gl.entries import make_entry
 
 Indices = NDArray[np.intp]
 Cell = Sequence[Sequence[str]]
 
-MAX_CELLS = 1 << 22
+MAX_CELLS = 1 << 20
+
+_small_shapes, _large_shapes = (lru_cache(maxsize=count)(operator.call) for count in (128, 4))
 
 
 class Batch(NamedTuple):
@@ -35,10 +40,28 @@ class Batch(NamedTuple):
             return b""
         size = self.corners.shape[1]
         picked = self.corners if size > 3 else slice(None)
-        normals, uvs, colors = (None if each is None else _rows(each)[picked] for each in self[2:])
+        given = zip((stream.POSITION, stream.NORMAL, stream.TEXCOORD, stream.COLOR), self[1:], strict=True)
+        attributes = {tag: _rows(values)[picked] for tag, values in given if values is not None}
         mode = {1: GL.GL_POINTS, 2: GL.GL_LINES, 3: GL.GL_TRIANGLES}.get(size, GL.GL_QUAD_STRIP)
-        indices = None if size > 3 else self.corners
-        return primitive_tokens(mode, _rows(self.positions)[picked], normals, uvs, colors, indices)
+        return stream.encode(mode, attributes, None if size > 3 else self.corners.ravel())
+
+
+def _draw_tokens(gl: Context, tokens: bytes) -> None:
+    gl.draw(tokens)
+
+
+# It draws, or goes into the open display list, and touches no array and no current value.
+draw_tokens = make_entry("a GLU or GLUT shape", _draw_tokens)
+
+
+def draw_shape(cell_count: int, build: Callable[..., bytes], *measures: Hashable) -> None:
+    """Draw the tokens of `build(*measures)`, which are kept for the next frame."""
+    check_cell_count(cell_count)
+    draw_tokens((_small_shapes if cell_count <= 1 << 14 else _large_shapes)(build, *measures))
+
+
+def check_cell_count(count: int) -> None:
+    arguments.integer("the number of facets in a shape (slices times stacks)", count, 0, MAX_CELLS)
 
 
 def _rows(values: FloatArray) -> FloatArray:

@@ -9,10 +9,9 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.triangulate import triangulate
 from softcg.geometry.vectors import FloatArray
-from softcg.gl.commands.arrays import draw_tokens
 from softcg.gl.errors import NullFunctionError
 from softcg.gl.utility import batches
-from softcg.gl.utility.batches import Batch
+from softcg.gl.utility.batches import Batch, draw_tokens
 
 TUBE_JN_RAW, TUBE_JN_ANGLE, TUBE_JN_CUT, TUBE_JN_ROUND, TUBE_JN_MASK, TUBE_JN_CAP = 1, 2, 3, 4, 0xF, 0x10
 TUBE_NORM_FACET, TUBE_NORM_EDGE, TUBE_NORM_PATH_EDGE, TUBE_NORM_MASK = 0x100, 0x200, 0x400, 0xF00
@@ -52,7 +51,7 @@ def gleGetNumSides() -> int:
 
 
 def glePolyCylinder(point_array: ArrayLike, color_array: Given, radius: float) -> None:
-    glePolyCone(point_array, color_array, np.full(np.shape(point_array)[:1], radius))
+    glePolyCone(point_array, color_array, np.full(arguments.numeric("point_array", point_array).shape[:1], radius))
 
 
 def glePolyCone(point_array: ArrayLike, color_array: Given, radius_array: ArrayLike) -> None:
@@ -121,7 +120,7 @@ def _shares(degrees: float) -> FloatArray:
 def _spiral_path(*spiral: float | None) -> FloatArray:
     if len(spiral) != 8 or spiral[4] is not None or spiral[5] is not None:
         raise ArgumentError("a spiral takes 8 values, and softcg supports only None for startXform and dXformdTheta")
-    radius, widening, z, rise, start, sweep = arguments.array("the spiral", spiral[:4] + spiral[6:])
+    radius, widening, z, rise, start, sweep = arguments.array("the spiral", spiral[:4] + spiral[6:], (6,))
     turns = _shares(sweep) * sweep / 360
     around = (radius + widening * turns) * np.exp(1j * np.radians(start + 360 * turns))
     return np.column_stack([around.real, around.imag, z + rise * turns])
@@ -132,6 +131,7 @@ def _extrude(
 ) -> None:
     outline, path = arguments.array("contour", contour, (None, 2)), arguments.array("point_array", points, (None, 3))
     count = len(path)
+    batches.check_cell_count(count * len(outline))
     moves = (
         np.tile(np.eye(2, 3), (count, 1, 1)) if maps is None else arguments.array("xform_array", maps, (count, 2, 3))
     )
@@ -154,7 +154,7 @@ def _extrude(
     sides = sides if style & TUBE_CONTOUR_CLOSED else sides[:-1]
     directions = tints = None
     if normals is not None:
-        given = arguments.array("cont_normal", normals, (None, 2))
+        given = _some_rows("cont_normal", normals, 2)
         # Normals go through the inverse transpose, and a cone's tip has none.
         inverses = np.linalg.pinv(moves[..., :2] + 1e-9 * np.eye(2))[ends]
         directions = (
@@ -164,9 +164,7 @@ def _extrude(
             directions -= np.vecdot(directions, cuts[:, :, None])[..., None] * cuts[:, :, None]
         directions = _unit(directions)
     if colors is not None:
-        tints = arguments.array("color_array", colors, (None, 3), (None, 4)).take(
-            np.flatnonzero(is_new), 0, mode="clip"
-        )
+        tints = _some_rows("color_array", colors, 3, 4).take(np.flatnonzero(is_new), 0, mode="clip")
         tints = tints[ends][:, :, None].repeat(sides.size, axis=2)
     grid = batches.numbered(len(ends), 2, len(sides), 2).swapaxes(1, 2)
     draw_tokens(Batch(batches.cells(grid, _CELL), rings[:, :, sides.ravel()], directions, None, tints).tokens())
@@ -176,6 +174,13 @@ def _extrude(
         is_raw = style & TUBE_JN_MASK == TUBE_JN_RAW
         for piece, end in [(piece, end) for piece in every for end in (0, 1)] if is_raw else [(0, 0), (-1, 1)]:
             _cap(rings[piece, end], cuts[piece, end] * (2 * end - 1), None if tints is None else tints[piece, end, 0])
+
+
+def _some_rows(name: str, values: ArrayLike, *widths: int) -> FloatArray:
+    rows = arguments.array(name, values, *((None, width) for width in widths))
+    if not len(rows):
+        raise ArgumentError(f"{name} is empty: pass None for none")
+    return rows
 
 
 def _axes(along: FloatArray, mitres: FloatArray, up: Given) -> FloatArray:

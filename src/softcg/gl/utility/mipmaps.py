@@ -11,7 +11,7 @@ from softcg.gl import GL
 from softcg.gl.client_memory import as_fractions
 from softcg.gl.context import needed_context
 from softcg.gl.errors import GLUError
-from softcg.gl.pixels.storage import FORMATS, LUMINANCE, Layout, unpack
+from softcg.gl.pixels.storage import FORMATS, LUMINANCE, Layout, rows_to_fill, unpack
 from softcg.gl.pixels.transfer import deliver_image
 
 _UNPACKING = {"ROW_LENGTH": 0, "SKIP_ROWS": 0, "SKIP_PIXELS": 0, "SWAP_BYTES": 0, "ALIGNMENT": 1}
@@ -23,7 +23,7 @@ def gluBuild2DMipmaps(
     """The image is first scaled to the nearest powers of two."""
     image = _read("gluBuild2DMipmaps", format, type, width, height, data)
     largest = GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE)
-    image = _scaled(image, *(min(_nearest_power(side), largest) for side in (int(width), int(height))))
+    image = _scaled(image, *(min(_nearest_power(side), largest) for side in (width, height)))
     return _load(target, internalFormat, format, image, 0, range(32))
 
 
@@ -59,12 +59,16 @@ def gluBuild1DMipmapLevels(
 def gluScaleImage(
     format: int, wIn: int, hIn: int, typeIn: int, dataIn: Any, wOut: int, hOut: int, typeOut: int, dataOut: Any
 ) -> int:
-    layout = Layout(format, typeOut, *arguments.picture_size((int(wOut), int(hOut))))
+    layout = Layout(format, typeOut, *arguments.picture_size((wOut, hOut)))
     layout.check()
+    gl = needed_context("gluScaleImage")
+    rows_to_fill(gl.state, layout, dataOut)  # a wrong size is refused before the work
     image = _scaled(_read("gluScaleImage", format, typeIn, wIn, hIn, dataIn), layout.width, layout.height)
     colors = np.zeros((layout.height, layout.width, 4))
-    colors[..., [0 if channel == LUMINANCE else channel for channel in FORMATS[format]]] = image.clip(0, 1)
-    deliver_image(needed_context("gluScaleImage"), layout, colors, dataOut, None)
+    colors[..., [0 if channel == LUMINANCE else channel for channel in FORMATS[format]]] = np.nan_to_num(image).clip(
+        0, 1
+    )
+    deliver_image(gl, layout, colors, dataOut, None)
     return 0
 
 
@@ -72,7 +76,7 @@ def _read(call: str, format: int, type: int, width: int, height: int, data: Any)
     """(height, width, components), from 0 to 1."""
     if format in (GL.GL_COLOR_INDEX, GL.GL_STENCIL_INDEX):
         raise GLUError(f"{call} averages pixels, which has no meaning for indices")
-    layout = Layout(format, type, *arguments.picture_size((int(width), int(height))))
+    layout = Layout(format, type, *arguments.picture_size((width, height)))
     return as_fractions(unpack(needed_context(call).state, layout, data)).astype(np.float32)
 
 
@@ -83,6 +87,8 @@ def _nearest_power(side: int) -> int:
 
 
 def _scaled(image: FloatArray, width: int, height: int) -> FloatArray:
+    if height * image.shape[1] > width * len(image):  # the other way round makes less in between
+        return _scaled_rows(_scaled_rows(image.swapaxes(0, 1), width).swapaxes(0, 1), height)
     return _scaled_rows(_scaled_rows(image, height).swapaxes(0, 1), width).swapaxes(0, 1)
 
 

@@ -1,15 +1,12 @@
 """Spheres, cylinders and disks. Each is a profile turned about z, clockwise from +y."""
 
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from softcg import arguments
 from softcg.geometry.vectors import FloatArray
 from softcg.gl import GL
-from softcg.gl.commands.arrays import draw_tokens
 from softcg.gl.utility import batches
 from softcg.gl.utility import constants as c
 from softcg.gl.utility.batches import Batch, Indices
@@ -65,7 +62,7 @@ def gluQuadricOrientation(quad: GLUquadric, orientation: int) -> None:
 
 
 def gluQuadricTexture(quad: GLUquadric, texture: bool) -> None:
-    quad.style = checked(quad, GLUquadric).style._replace(textured=bool(texture))
+    quad.style = checked(quad, GLUquadric).style._replace(textured=texture)
 
 
 def gluSphere(quad: GLUquadric, radius: float, slices: int, stacks: int) -> None:
@@ -83,8 +80,8 @@ def gluDisk(quad: GLUquadric, inner: float, outer: float, slices: int, loops: in
 def gluPartialDisk(
     quad: GLUquadric, inner: float, outer: float, slices: int, loops: int, start: float, sweep: float
 ) -> None:
-    sweep = max(-360.0, min(float(sweep), 360.0))
-    shape = Shape("disk", (inner, outer, outer - inner), slices, loops, float(start) + min(sweep, 0), abs(sweep))
+    sweep = max(-360.0, min(sweep, 360.0))
+    shape = Shape("disk", (inner, outer, outer - inner), slices, loops, start + min(sweep, 0), abs(sweep))
     _draw("gluPartialDisk", quad, shape)
 
 
@@ -97,17 +94,14 @@ def _is_allowed(call: str, quad: GLUquadric, value: int, *allowed: int) -> bool:
 
 def _draw(call: str, quad: GLUquadric, shape: Shape) -> None:
     style = checked(quad, GLUquadric).style
-    shape = shape._replace(sizes=tuple(map(float, shape.sizes)), slices=int(shape.slices), stacks=int(shape.stacks))
     if shape.slices < 2 or shape.stacks < 1 or min(shape.sizes) < 0 or (shape.kind == "disk" and not shape.sizes[1]):
         quad.report(call, c.GLU_INVALID_VALUE)
         return
-    arguments.integer(f"slices times stacks in {call}", shape.slices * shape.stacks, 1, batches.MAX_CELLS)
-    draw_tokens(_build(shape, style))
+    batches.draw_shape(shape.slices * shape.stacks, _build, shape, style)
     if style.normals != c.GLU_NONE and shape.kind == "disk":  # programs go on to use it for flat things of their own
         GL.glNormal3f(0, 0, 1 if style.orientation == c.GLU_OUTSIDE else -1)
 
 
-@lru_cache(maxsize=64)
 def _build(shape: Shape, style: Style) -> bytes:
     profile, profile_normals = _profile(shape)
     angles = np.radians(90 - shape.start - np.linspace(0, shape.sweep, shape.slices + 1))

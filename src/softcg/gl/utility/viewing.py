@@ -12,7 +12,6 @@ from softcg import arguments
 from softcg.errors import ArgumentError, warn
 from softcg.geometry.vectors import FloatArray
 from softcg.gl import GL
-from softcg.gl.entries import real
 
 Matrix = ArrayLike | None
 
@@ -23,7 +22,7 @@ def gluOrtho2D(left: float, right: float, bottom: float, top: float) -> None:
 
 def gluPerspective(fovy: float, aspect: float, zNear: float, zFar: float) -> None:
     """Unlike `glFrustum`, it takes a near plane at 0, as many programs give."""
-    slope, depth = math.tan(math.radians(fovy / 2)), zNear - zFar
+    slope, depth = float(np.tan(np.radians(fovy / 2))), zNear - zFar
     if slope == 0 or aspect == 0 or depth == 0:
         warn("gluPerspective did nothing: fovy and aspect must not be 0, and zNear and zFar must differ")
         return
@@ -66,7 +65,7 @@ def gluProject(
     objX: float, objY: float, objZ: float, model: Matrix = None, proj: Matrix = None, view: Matrix = None
 ) -> tuple[float, ...]:
     """Window x, y and depth. The matrices and the viewport default to the current ones."""
-    return _divided("gluProject", _point(objX, objY, objZ) @ to_window(model, proj, view))
+    return _divided("gluProject", np.array([objX, objY, objZ, 1]) @ to_window(model, proj, view))
 
 
 def gluUnProject(
@@ -87,9 +86,8 @@ def gluUnProject4(
     far: float = 1.0,
 ) -> tuple[float, ...]:
     try:
-        window = _point(winX, winY, winZ)
-        clip = np.linalg.solve(_window_from_ndc(view, near, far).T, window)
-        clip[3] = real(clipW)
+        clip = np.linalg.solve(_window_from_ndc(view, near, far).T, [winX, winY, winZ, 1])
+        clip[3] = clipW
         return tuple(np.linalg.solve(_clip_from_object(model, proj).T, clip).tolist())
     except np.linalg.LinAlgError:
         raise ArgumentError("cannot unproject: the matrices or the viewport have no inverse") from None
@@ -117,14 +115,6 @@ def _given(name: str, value: Matrix, query: int, count: int) -> FloatArray:
     if len(values) != count:
         raise ArgumentError(f"{name} must hold {count} numbers, not {len(values)}")
     return values
-
-
-def _point(*coordinates: float) -> FloatArray:
-    """Each may be an array of one number, such as the depth that `glReadPixels` returns."""
-    try:
-        return np.array([*map(real, coordinates), 1])
-    except (TypeError, ValueError):
-        raise ArgumentError(f"x, y and z must each be one number, not {coordinates!r:.80}") from None
 
 
 def _divided(call: str, point: FloatArray) -> tuple[float, ...]:

@@ -17,7 +17,7 @@ class Step(NamedTuple):
     inside: bool  # whether it is allowed between glBegin and glEnd
 
 
-class Recording:
+class OpenList:
     """The list that is open. Tokens collect in `tokens` until any other call cuts them off as a step."""
 
     def __init__(self, gl: "Context", name: int, executes: bool) -> None:

@@ -1,0 +1,121 @@
+"""From whatever a program passes to the C types that a call's annotations name."""
+
+import inspect
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, NewType
+
+import numpy as np
+
+from softcg.gl import client_memory
+from softcg.gl.errors import ArgumentError, invalid_enum, invalid_value
+from softcg.gl.state.kinds import INTEGER, LEVEL, Kind, Values
+
+Unsigned = NewType("Unsigned", int)
+Numbers = NewType("Numbers", tuple[float, ...])
+Arguments = tuple[Any, ...]
+
+UNFIT = (TypeError, ValueError, OverflowError)  # what Python raises for a value that is no such number
+
+
+class Given(NamedTuple):
+    """The last argument of glLight and its like, in any of their forms."""
+
+    values: Values
+    suffix: str
+
+    def fit(self, name: str, kind: Kind) -> Sequence[float]:
+        values, count = self.values, len(kind.initial)
+        if count > 1 and self.suffix in ("f", "i", "d"):
+            raise invalid_enum(f"single value: {name} takes {count}", values[0])
+        if kind.form == LEVEL and self.suffix == "iv":
+            values = tuple((2 * value + 1) / (2**32 - 1) for value in values)
+        if len(values) == 3 and count == 4:  # common in programs, where PyOpenGL reads whatever comes next
+            values = (*values, float(kind.form == LEVEL))
+        if len(values) < count:
+            raise ArgumentError(f"{name} takes {count} values, not {len(values)}")
+        if kind.form == INTEGER:
+            return [round(value) if abs(value) < 2**32 else -1 for value in values[:count]]
+        return values[:count]
+
+
+def converter(
+    name: str, parameters: Sequence[inspect.Parameter], suffix: str = ""
+) -> Callable[[Arguments, dict[str, Any]], Arguments]:
+    """For one call: from its arguments and keywords to trusted arguments, in order."""
+    by_annotation: dict[Any, Callable[[Any], Any]] = {int: signed, Unsigned: _unsigned, float: real, bool: _truth}
+    by_annotation |= {Numbers: numbers, Given: lambda value: Given(numbers(value), suffix)}
+    converters = [by_annotation.get(each.annotation, lambda value: value) for each in parameters]
+    signature, count = inspect.Signature(parameters), len(parameters)
+
+    def convert(arguments: Arguments, keywords: dict[str, Any]) -> Arguments:
+        try:
+            if keywords or len(arguments) != count:
+                bound = signature.bind(*arguments, **keywords)
+                bound.apply_defaults()
+                return *map(operator.call, converters, bound.args), *bound.args[count:]
+            return tuple(map(operator.call, converters, arguments))
+        except UNFIT as error:
+            raise ArgumentError(f"{name}({', '.join(signature.parameters)}): {error}") from None
+
+    return convert
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """For conversions that an annotation cannot ask for."""
+    try:
+        yield
+    except UNFIT as error:
+        raise ArgumentError(f"{name}: {error}") from None
+
+
+def as_integer(name: str, value: Any) -> int:
+    with blaming(name):
+        return signed(value)
+
+
+def as_count(name: str, value: Any) -> int:
+    """Of any size."""
+    with blaming(name):
+        count = int(_scalar(value))
+    if count < 0:
+        raise invalid_value(f"{name} cannot be negative")
+    return count
+
+
+def numbers(value: Any) -> Values:
+    if type(value) is tuple or type(value) is list:
+        try:
+            return tuple(map(float, value))
+        except TypeError:
+            pass  # nested
+    elif isinstance(value, (int, float)):
+        return (float(value),)
+    is_bytes = isinstance(value, bytes)
+    return tuple(client_memory.as_array(value, np.float32 if is_bytes else np.float64).reshape(-1).tolist())
+
+
+def real(value: Any) -> float:
+    return value if type(value) is float else float(value if type(value) is int else _scalar(value))
+
+
+def signed(value: Any) -> int:
+    """Wraps around, as C does."""
+    return ((int(value if isinstance(value, int) else _scalar(value)) + 2**31) & 0xFFFFFFFF) - 2**31
+
+
+def _unsigned(value: Any) -> int:
+    return int(value if isinstance(value, int) else _scalar(value)) & 0xFFFFFFFF
+
+
+def _truth(value: Any) -> bool:
+    return bool(signed(value))
+
+
+def _scalar(value: Any) -> Any:
+    number = value.item() if isinstance(value, (np.ndarray, np.generic)) else getattr(value, "value", value)
+    if isinstance(number, (str, bytes)):
+        raise TypeError(f"expected a number, not {value!r:.40}")
+    return number
