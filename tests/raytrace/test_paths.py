@@ -85,6 +85,22 @@ def test_the_steep_bumps_of_a_normal_map_lose_no_light(material):
     assert mean_light(scene, front_camera((8, 8), ortho_height=1), 0) == pytest.approx(1, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    "material",
+    [
+        {"clearcoat": 1},
+        {"sheen": 1.0, "sheen_roughness": 0.4},
+        {"transmission": 1, "roughness": 0, "thin_walled": True},
+    ],
+)
+def test_bumps_that_face_away_from_the_eye_keep_the_light(material):
+    leaning = np.array([[[np.sin(1.0), 0, np.cos(1.0)]]]) / 2 + 0.5
+    bumpy = cg.Material("white", normal_texture=leaning, clearcoat_normal_texture=leaning, **material)
+    scene = scene_of(square(9), bumpy, cg.rotation_y(60), [cg.AmbientLight(intensity=1)])
+    scene.environment = None
+    assert mean_light(scene, front_camera((8, 8), ortho_height=1), 0) == pytest.approx(1, abs=0.04)
+
+
 def test_the_studio_lights_an_open_floor_with_little_noise():
     scene = scene_of(square(9), cg.Material(HALF), cg.rotation_x(-90), lights=[DARK])
     above = cg.Camera.look_at((0, 1, 0), (0, 0, 0), up="z", ortho_height=1, size=32)

@@ -47,7 +47,7 @@ def shade_paths(job: Job, start: int, end: int) -> None:
             show_as_it_is(job, batch, saturate(color) * alpha, alpha)
             continue
 
-        layers = layers_at(hit, look, normals, color, job.lighting.environment[0])
+        layers = layers_at(hit, look, normals, color, job.lighting.environment[0], True)
         weight = transmit(job, batch, look, layers, color, alpha, leaving)
         light = _glow(job, batch, look)
         if any_lane(scatters):

@@ -38,7 +38,7 @@ def shade_physically(job: Job, start: int, end: int) -> None:
             show_as_it_is(job, batch, saturate(color) * alpha, alpha)
             continue
 
-        layers = layers_at(hit, look, normals, color, job.lighting.environment[0])
+        layers = layers_at(hit, look, normals, color, job.lighting.environment[0], False)
         openness = occluded(look, openness)
         weight = transmit(job, batch, look, layers, color, alpha, leaving)
         light = radiance_of(hit, look, normals, layers, job.lighting, openness) * weight

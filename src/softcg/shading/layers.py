@@ -62,11 +62,15 @@ class Layers(NamedTuple):
 
 
 @inline
-def layers_at(hit: Hit, look: Appearance, normals: Normals, color: Vec3, environment: Record) -> Layers:
+def layers_at(
+    hit: Hit, look: Appearance, normals: Normals, color: Vec3, environment: Record, for_paths: bool
+) -> Layers:
     """All the material's maps must have been sampled."""
     material, to_eye = look.material, normalize(hit.to_eye)
     smooth, curvature = normals.smooth, _normal_variance(hit, normals)
     normal = maps.bent_normal(hit, look, maps.NORMAL, material.normal_scale, smooth, normals.side)
+    if for_paths:
+        normal = _turned_to(to_eye, normal)
     roughness = mapped(look, maps.METALLIC_ROUGHNESS, GREEN) * material.roughness
     lobe = _lobe(environment, normal, to_eye, roughness, curvature)
     base = _base_layer(look, color, lobe.albedos)
@@ -82,6 +86,8 @@ def layers_at(hit: Hit, look: Appearance, normals: Normals, color: Vec3, environ
     if has_coat:
         coat, scale = mapped(look, maps.CLEARCOAT, RED) * material.clearcoat, material.clearcoat_normal_scale
         facing = maps.bent_normal(hit, look, maps.CLEARCOAT_NORMAL, scale, smooth, normals.side)
+        if for_paths:
+            facing = _turned_to(to_eye, facing)
         polish = mapped(look, maps.CLEARCOAT_ROUGHNESS, GREEN) * material.clearcoat_roughness
         varnish = _lobe(environment, facing, to_eye, polish, curvature)
         coat_albedo = coat * (varnish.albedos.x * COAT_REFLECTANCE + varnish.albedos.y)
@@ -113,6 +119,13 @@ def matte_albedo(layers: Layers) -> Vec3:
     """The share of even light that is scattered widely."""
     fibres = layers.sheen * (layers.fibres.albedos.z * (1.0 - layers.coat_albedo))
     return (layers.base.diffuse + layers.base.scattered) * reaching_base(layers) + fibres
+
+
+@formula
+def _turned_to(to_eye: Vec3, normal: Vec3) -> Vec3:
+    """A map can turn a normal's back to the eye. Rays that were chosen around it would gain or lose light."""
+    behind = maximum(-dot(normal, to_eye), 0.0)
+    return normalize(normal + to_eye * (behind + minimum(behind, 0.2)))
 
 
 @formula

@@ -27,7 +27,7 @@ def shade_pbr(hit: Hit, look: Appearance, lighting: Lighting, openness: Floats) 
         return with_alpha(color, alpha, material)
 
     normals = corner_normals(hit, look.surface, look.placement, False)
-    layers = layers_at(hit, look, normals, color, lighting.environment[0])
+    layers = layers_at(hit, look, normals, color, lighting.environment[0], False)
     radiance = radiance_of(hit, look, normals, layers, lighting, occluded(look, openness)) * lighting.exposure
     if material.transmission == 0:
         return with_alpha(neutral_tone_map(radiance) if lighting.tone_mapped else radiance, alpha, material)
