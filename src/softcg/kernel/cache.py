@@ -69,7 +69,7 @@ def save(name: str, compiled: Any) -> None:
     payload = serialize.dumps(compiled._reduce())
     try:
         # A reader that meets a half-written file sees a wrong checksum, and waits for the lock.
-        (folder() / name).write_bytes(hashlib.sha256(payload).digest() + payload)
+        (made_folder() / name).write_bytes(hashlib.sha256(payload).digest() + payload)
     except OSError as error:
         _warn_of_no_cache(error.strerror)
 
