@@ -1,58 +1,54 @@
-"""What a newcomer is told after a slip of the pen, or without an extra."""
-
-import subprocess
-import sys
-import tomllib
-from pathlib import Path
+"""A misspelling gets the right spelling."""
 
 import pytest
+from shapes import cube, scene_of
 
 import softcg as cg
-from softcg import extras, modeling, testing, vision
 
 
-@pytest.mark.parametrize(
-    ("function", "typed", "meant"),
-    [
-        (cg.draw, "hiden", "hidden"),
-        (cg.draw_sheet, "layot", "layout"),
-        (cg.explain_point, "convension", "convention"),
-        (cg.view, "heigth", "height"),
-        (modeling.revolve, "axes", "axis"),
-        (modeling.subdivide, "level", "levels"),
-        (vision.annotate, "clases", "classes"),
-        (testing.assert_matches, "tolerence", "tolerance"),
-    ],
-)
-def test_a_misspelt_keyword_suggests_the_right_one(function, typed, meant):
-    with pytest.raises(cg.ArgumentTypeError, match=f"{function.__name__} has no option '{typed}'.*'{meant}'"):
-        function(**{typed: 1})
-
-
-@pytest.mark.parametrize(
-    ("options", "meant"), [({"veiws": 3}, "views"), ({"shadng": "flat"}, "shading"), ({"outputs": "dept.png"}, "depth")]
-)
-def test_a_batch_suggests_its_own_options_and_those_it_passes_on(tmp_path, options, meant):
-    with pytest.raises(cg.Error, match=f"Did you mean '{meant}'"):
-        cg.render_batch(tmp_path, tmp_path / "out", **options)
-
-
-def test_the_dict_of_joints_suggests_a_name():
+def animated():
     scene = cg.Scene()
-    scene.add_joint("elbow", scene.add())
-    with pytest.raises(KeyError, match="Did you mean 'elbow'"):
-        scene.joints["elbwo"]
-    assert scene.joints.get("elbwo") is None
+    scene.add_clip(cg.Track(scene.add(cube(), name="FL_FOOT"), "translation", [0, 1], [(0, 0, 0), (1, 0, 0)]), "Run")
+    return scene
 
 
-def test_python_can_suggest_a_module_that_is_not_imported_yet():
-    run = subprocess.run([sys.executable, "-c", "import softcg; softcg.modelling"], capture_output=True, text=True)
-    assert "'modeling'?" in run.stderr
+MISTAKES = [
+    ("shading", lambda: cg.render(cube(), shadng="flat")),
+    ("size", lambda: cg.render_views(cube(), [], sise=8)),
+    ("any_hit", lambda: cg.raycast(cube(), (0, 0, 0), (0, 0, 1), anyhit=True)),
+    ("seconds", lambda: cg.save_turntable(cube(), "a.gif", secnds=1)),
+    ("fov_y", lambda: cg.Camera.look_at((0, 0, 1), (0, 0, 0), fov=30)),
+    ("color", lambda: cg.Material(colour="red")),
+    ("normals", lambda: cg.Mesh([(0, 0, 0)], normal=None)),
+    ("transform", lambda: cg.Scene().add(cube(), tranform=None)),
+    ("intensity", lambda: cg.DirectionalLight(intensty=2)),
+    ("radius", lambda: cg.modeling.sphere(radus=2)),
+    ("depth", lambda: cg.render(cube(), size=4).dept),
+    ("save", lambda: cg.render(cube(), size=4).svae),
+    ("FL_FOOT", lambda: animated()["fl_fot"]),
+    ("Run", lambda: animated().clips["Rnu"]),
+    ("Run", lambda: animated().at(0, "run")),
+]
 
 
-def test_a_missing_extra_names_the_packages_that_the_project_declares():
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-    declared = project["optional-dependencies"]
-    assert {name: declared[name] for name in declared.keys() - {"all", "test", "dev"}} == extras.REQUIREMENTS
-    with pytest.raises(cg.MissingExtraError, match=r'run: pip install "cascadio"$'):
-        extras.import_extra("softcg.absent", "step", "Reading")
+@pytest.mark.parametrize(("meant", "mistake"), MISTAKES, ids=[meant for meant, _ in MISTAKES])
+def test_the_error_names_what_was_meant(meant, mistake):
+    with pytest.raises(cg.Error, match=f"Did you mean '{meant}'"):
+        mistake()
+
+
+def test_clips_go_by_name_as_cameras_do():
+    scene = animated()
+    assert scene.clips["Run"] is scene.clips[0]
+
+
+def test_the_node_of_a_camera_leads_to_its_name():
+    scene = scene_of(cube())
+    node = scene.add(cg.Camera.look_at((0, 0, 5), (0, 0, 0)), name="head")
+    with pytest.raises(cg.ArgumentTypeError, match="camera='head'"):
+        cg.render(scene, node)
+
+
+def test_a_camera_fits_a_shape_as_it_fits_its_mesh():
+    solid = cg.modeling.Solid.box((1, 2, 3))
+    assert cg.Camera.fit(solid).position.tolist() == cg.Camera.fit(solid.to_mesh()).position.tolist()

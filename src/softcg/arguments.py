@@ -67,8 +67,9 @@ def suggestion(value: object, options: Collection[object]) -> str:
     """The end of a message, naming the option that `value` is a misspelling of; empty if there is none."""
     import difflib
 
-    close = difflib.get_close_matches(str(value).lower(), [o for o in options if isinstance(o, str)], n=1)
-    return f". Did you mean {close[0]!r}?" if close else ""
+    spelt = {option.lower(): option for option in options if isinstance(option, str)}
+    close = difflib.get_close_matches(str(value).lower(), spelt, n=1)
+    return f". Did you mean {spelt[close[0]]!r}?" if close else ""
 
 
 def array(name: str, value: object, *shapes: Shape, dtype: DTypeLike = np.float64, finite: bool = True) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.keywords import suggests_keywords
 
 # Above the 30 degrees between the sides of a twelve-sided cylinder, below the 45 of a chamfer.
 CREASE_ANGLE = 38.0
@@ -93,6 +94,7 @@ class Mesh(arguments.Frozen):
     crease_angle: float
     _attributes: dict[str, NDArray[np.float32]]
 
+    @suggests_keywords
     def __init__(
         self,
         vertices: ArrayLike,

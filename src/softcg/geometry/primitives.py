@@ -16,6 +16,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import sin_cos_each, transform_directions, transform_points
 from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import AXES, FloatArray
+from softcg.keywords import suggests_keywords
 
 Axis = str | ArrayLike
 
@@ -35,6 +36,7 @@ class _Surface(NamedTuple):
     uvs: FloatArray
 
 
+@suggests_keywords
 def box(size: ArrayLike = 1.0, *, axis: str = "y") -> Mesh:
     """`size` is the length of its edges along X, Y and Z, or one number for a cube.
 
@@ -50,6 +52,7 @@ def box(size: ArrayLike = 1.0, *, axis: str = "y") -> Mesh:
     return cube.with_vertices(cube.vertices * edges, cube.normals)
 
 
+@suggests_keywords
 def plane(size: ArrayLike = 1.0, segments: int = 1, *, axis: Axis = "y") -> Mesh:
     """A rectangle that faces along `axis`, in `segments` by `segments` cells. `size` is (width, depth), or a number."""
     width, depth = (arguments.positive("size", side) for side in lengths("size", size, 2))
@@ -60,6 +63,7 @@ def plane(size: ArrayLike = 1.0, segments: int = 1, *, axis: Axis = "y") -> Mesh
     return _stand(axis, _Surface(vertices, faces, _rows(0 * u, 1, 0), _rows(u, v)))
 
 
+@suggests_keywords
 def sphere(radius: float = 0.5, segments: int = SEGMENTS, *, axis: Axis = "y") -> Mesh:
     """`segments` counts the sides of the equator. The texture is a map of the world, with north along `axis`."""
     radius, segments = arguments.number("radius", radius, 0), _segments(segments)
@@ -69,6 +73,7 @@ def sphere(radius: float = 0.5, segments: int = SEGMENTS, *, axis: Axis = "y") -
     return _stand(axis, _revolve(_rows(radius * outward, radius * upward, outward, upward, v), segments))
 
 
+@suggests_keywords
 def cylinder(radius: float = 0.5, height: float = 1.0, segments: int = SEGMENTS, *, axis: Axis = "y") -> Mesh:
     """The texture wraps once around the side, and each cap shows the circle that fits in it."""
     radius, top = arguments.number("radius", radius, 0), arguments.number("height", height, 0) / 2
@@ -77,6 +82,7 @@ def cylinder(radius: float = 0.5, height: float = 1.0, segments: int = SEGMENTS,
     return _stand(axis, _cap(radius, top, 1, segments), side, _cap(radius, -top, -1, segments))
 
 
+@suggests_keywords
 def cone(
     radius: float = 0.5, height: float = 1.0, segments: int = SEGMENTS, *, top_radius: float = 0.0, axis: Axis = "y"
 ) -> Mesh:
@@ -92,6 +98,7 @@ def cone(
     return _stand(axis, *lids, side, _cap(radius, -top, -1, segments))
 
 
+@suggests_keywords
 def torus(radius: float = 0.375, tube_radius: float = 0.125, segments: int = SEGMENTS, *, axis: Axis = "y") -> Mesh:
     """`radius` reaches the middle of the tube. There are `segments` sides around `axis`, and half as many around
     the tube. The texture's top and bottom meet inside the ring.
@@ -106,6 +113,7 @@ def torus(radius: float = 0.375, tube_radius: float = 0.125, segments: int = SEG
     return _stand(axis, _revolve(_rows(radius + tube * outward, tube * upward, outward, upward, v), segments))
 
 
+@suggests_keywords
 def capsule(radius: float = 0.25, height: float = 0.5, segments: int = SEGMENTS, *, axis: Axis = "y") -> Mesh:
     """A cylinder of this `height` between two half spheres, so `height + 2 * radius` long in all."""
     radius, height = arguments.positive("radius", radius), arguments.positive("height", height)

@@ -49,10 +49,10 @@ class Frame:
 
     def __getitem__(self, output: str) -> NDArray[Any]:
         if output not in self._pictures:
-            raise MissingOutputError(
-                f"the frame has no {output!r}, only {', '.join(self._pictures)}; "
-                f"ask for it with render(..., outputs={(*self._pictures, output)})"
-            )
+            advice = f"; ask for it with render(..., outputs={(*self._pictures, output)})"
+            if output not in OUTPUTS:
+                advice = arguments.suggestion(output, [*self._pictures, *OUTPUTS, *dir(Frame)]) or advice
+            raise MissingOutputError(f"the frame has no {output!r}, only {', '.join(self._pictures)}{advice}")
         return self._pictures[output]
 
     def __getattr__(self, output: str) -> NDArray[Any]:

@@ -50,7 +50,7 @@ def save_turntable(
     world = as_scene("scene", scene)
     movie = _Movie(path, size, fps, progress)
     count = movie.frame_count(arguments.positive("seconds", seconds))
-    view, settings = sort_options("save_turntable", options)
+    view, settings = sort_options(save_turntable, options)
     view["up"] = up = as_direction("up", world.up if view["up"] is None else view["up"])
 
     posed = world.at(settings.get("time"), settings.get("clip"))
@@ -87,7 +87,7 @@ def save_clip(
     """
     world = as_scene("scene", scene)
     movie = _Movie(path, camera.size if size is None and isinstance(camera, Camera) else size, fps, progress)
-    view, settings = sort_options("save_clip", options, refused=["time"])
+    view, settings = sort_options(save_clip, options, refused=["time"])
     if not world.clips:
         raise ArgumentError("the scene has no animation clips; a turntable shows a still model in motion")
     duration = max((each.duration for each in world.tree.rig.chosen(clip)), default=0.0)

@@ -1,11 +1,11 @@
 """The options that a movie or a contact sheet passes on, to `Camera.fit` and to `render`."""
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-from softcg import arguments
 from softcg.errors import ArgumentTypeError
+from softcg.keywords import check_keywords
 from softcg.rendering.render import render
 from softcg.rendering.settings import check_background
 from softcg.scene.camera import Camera
@@ -20,11 +20,10 @@ class Passed(NamedTuple):
     to_render: dict[str, Any]
 
 
-def sort_options(caller: str, options: Mapping[str, Any], refused: Collection[str] = ()) -> Passed:
-    known = [name for name in (*_VIEW_DEFAULTS, *_OF_RENDER) if name not in refused]
-    for name in options:
-        if name not in known:
-            raise ArgumentTypeError(f"{caller} has no option {name!r}{arguments.suggestion(name, known)}")
+def sort_options(function: Callable[..., Any], options: Mapping[str, Any], refused: Collection[str] = ()) -> Passed:
+    """`options` are the `**options` of `function`."""
+    caller, own = function.__name__, [name for name in inspect.signature(function).parameters if name != "options"]
+    check_keywords(caller, options, [name for name in (*own, *_VIEW_DEFAULTS, *_OF_RENDER) if name not in refused])
     outputs = options.get("outputs", "")
     if isinstance(outputs, list | tuple) and len(outputs) > 1:
         raise ArgumentTypeError(f"outputs must be one name for {caller}, not {outputs!r}")

@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from softcg import arguments
 from softcg.errors import ArgumentError, warn
+from softcg.keywords import suggests_keywords
 from softcg.rendering.hits import Hits
 from softcg.rendering.settings import check_threads
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
 
 
+@suggests_keywords
 def raycast(
     scene: object,
     origins: ArrayLike,

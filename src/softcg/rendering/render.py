@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from softcg.images.colors import Color
+from softcg.keywords import suggests_keywords
 from softcg.rendering.fragments import Shader
 from softcg.rendering.frame import Frame
 from softcg.rendering.settings import (
@@ -22,6 +23,7 @@ from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import as_scene
 
 
+@suggests_keywords
 def render(
     scene: object,
     camera: Camera | str | int | None = None,

@@ -37,7 +37,7 @@ def contact_sheet(scene: object, size: SizeLike | None = None, **options: Any) -
     world = as_scene("scene", scene)
     width, height = DEFAULT_SIZE if size is None else arguments.picture_size(size)
     defaults = {"margin": DEFAULT_MARGIN, "background": DEFAULT_BACKGROUND}
-    view, settings = sort_options("contact_sheet", defaults | options)
+    view, settings = sort_options(contact_sheet, defaults | options)
     posed = world.at(settings.get("time"), settings.get("clip"))
     large, tiles = _layout(width, height)
 

@@ -7,6 +7,7 @@ import numpy as np
 from softcg.errors import ArgumentTypeError
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.camera import Camera
+from softcg.scene.node import Node
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import Scene
 from softcg.scene.staging import with_their_shadows
@@ -19,6 +20,8 @@ def given_camera(scene: Scene, camera: object) -> Camera | None:
     if not isinstance(camera, Camera | None):
         are_several = isinstance(camera, list | tuple) and any(isinstance(each, Camera) for each in camera)
         hint = "for several, call render_views" if are_several else "a size goes in size="
+        if isinstance(camera, Node):
+            hint = f"one that a node carries goes by the node's name, as in camera={camera.name or 'wrist'!r}"
         raise ArgumentTypeError(f"camera must be a Camera, not {type(camera).__name__}; {hint}")
     return camera
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentTypeError, holding_warnings, warn
+from softcg.keywords import check_keywords
 from softcg.rendering.frame import Frame
 from softcg.rendering.render import render
 from softcg.rendering.settings import DEFAULT_SIZE, check_background, check_threads
@@ -34,8 +35,7 @@ def render_views(
 
     if isinstance(cameras, str) or not isinstance(cameras, Iterable):
         raise ArgumentTypeError(f"cameras must be a list of cameras, not {type(cameras).__name__}")
-    for name in options:
-        arguments.choice("each option of render_views", name, _OPTIONS)
+    check_keywords("render_views", options, [*_OPTIONS, "cameras", "size"])
     source = as_scene("scene", scene)
     world = source.at(options.get("time"), options.get("clip"))
     chosen = [given_camera(world, camera) for camera in cameras]

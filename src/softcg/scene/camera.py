@@ -9,8 +9,10 @@ from softcg.geometry import projections
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose, transform_directions
 from softcg.geometry.poses import ViewAxes, as_rigid, invert_affine, look_at_axes, orbit_axes
+from softcg.geometry.shape import Shape
 from softcg.geometry.transforms import translation
 from softcg.geometry.vectors import FloatArray, Vector, add, as_direction, as_triples, as_vector, scale
+from softcg.keywords import suggests_keywords
 from softcg.scene import conventions
 from softcg.scene.framing import Subject, fit_orthographic, fit_perspective, subject_points
 from softcg.scene.lenses import CentredLens, Lens, PanoramicLens, PixelMap, Size, calibrated_lens, centred_lens
@@ -43,6 +45,7 @@ class Camera(arguments.Frozen):
         raise ArgumentTypeError("make a camera with Camera.look_at, .orbit, .fit, .from_pose or .from_opencv")
 
     @classmethod
+    @suggests_keywords
     def look_at(
         cls,
         eye: ArrayLike,
@@ -64,6 +67,7 @@ class Camera(arguments.Frozen):
         return cls._aimed(position, axes, centred_lens(fov_y, ortho_height), near, far, size)
 
     @classmethod
+    @suggests_keywords
     def orbit(
         cls,
         target: ArrayLike,
@@ -88,9 +92,10 @@ class Camera(arguments.Frozen):
         return cls._aimed(eye, axes, centred_lens(fov_y, ortho_height), near, far, size)
 
     @classmethod
+    @suggests_keywords
     def fit(
         cls,
-        subject: Subject | Mesh | ArrayLike,
+        subject: Subject | Mesh | Shape | ArrayLike,
         size: SizeLike | None = None,
         azimuth: float = 35,
         elevation: float = 25,
@@ -104,7 +109,7 @@ class Camera(arguments.Frozen):
     ) -> "Camera":
         """A camera, turned as by `orbit`, in whose picture `subject` is centred and as large as it can be.
 
-        `subject` is a scene, a mesh, (2, 3) bounds or (n, 3) points. `up` is the scene's unless given, or else "y".
+        `subject` is a scene, a mesh, a shape, (2, 3) bounds or (n, 3) points. `up` is the scene's, or else "y".
         `margin` is the fraction of the picture that stays empty on each side. Without `size` the fit is for a
         square. A picture of another shape shows more around the subject, never less of it.
         """
@@ -126,6 +131,7 @@ class Camera(arguments.Frozen):
         return cls._aimed(eye, axes, lens, near, far, size)
 
     @classmethod
+    @suggests_keywords
     def panorama(
         cls,
         eye: ArrayLike,
@@ -147,6 +153,7 @@ class Camera(arguments.Frozen):
         return cls._made(pinhole.world_from_camera, pinhole.camera_from_world, lens, near, far, size)
 
     @classmethod
+    @suggests_keywords
     def from_pose(
         cls,
         world_from_camera: ArrayLike,
@@ -162,6 +169,7 @@ class Camera(arguments.Frozen):
         return cls._made(pose, invert_affine(pose), centred_lens(fov_y, ortho_height), near, far, size)
 
     @classmethod
+    @suggests_keywords
     def from_opencv(
         cls,
         K: ArrayLike,
@@ -184,6 +192,7 @@ class Camera(arguments.Frozen):
         return cls._made(invert_affine(view), view, lens, near, far, size)
 
     @classmethod
+    @suggests_keywords
     def from_opengl(cls, clip_from_camera: ArrayLike, camera_from_world: ArrayLike, size: SizeLike) -> "Camera":
         """The camera of a projection matrix and a rigid view matrix, both for column vectors, in a viewport of `size`.
 
@@ -196,6 +205,7 @@ class Camera(arguments.Frozen):
         return cls._made(invert_affine(view), view, lens, near, far, size)
 
     @classmethod
+    @suggests_keywords
     def from_blender(
         cls,
         matrix_world: ArrayLike,
@@ -226,6 +236,7 @@ class Camera(arguments.Frozen):
         return cls._made(pose, invert_affine(pose), calibrated, near, far, size)
 
     @classmethod
+    @suggests_keywords
     def from_pytorch3d(
         cls,
         R: ArrayLike,

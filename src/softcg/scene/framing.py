@@ -10,6 +10,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.poses import ViewAxes
+from softcg.geometry.shape import Shape, as_mesh
 from softcg.geometry.vectors import FloatArray, Vector, add, scale
 
 # A spike that points at the camera, and is narrower than the view, would put the eye on its very tip.
@@ -28,10 +29,10 @@ class Subject(Protocol):
         """(n, 3) finite points in world space that must all be in the picture."""
 
 
-def subject_points(subject: Subject | Mesh | ArrayLike) -> FloatArray:
+def subject_points(subject: Subject | Mesh | Shape | ArrayLike) -> FloatArray:
     """The (n, 3) points to frame. A plain (2, 3) array is a box, and gives its eight corners."""
-    if isinstance(subject, Mesh):
-        points = subject.drawn_vertices
+    if isinstance(subject, Mesh | Shape):
+        points = as_mesh("subject", subject).drawn_vertices
     elif isinstance(subject, Subject):
         points = arguments.array("subject", subject.points(), (None, 3))
     elif isinstance(subject, tuple | list) or hasattr(subject, "__array__"):
@@ -40,7 +41,7 @@ def subject_points(subject: Subject | Mesh | ArrayLike) -> FloatArray:
             points = np.array(list(itertools.product(*points.T)))
     else:
         kind = type(subject).__name__
-        raise ArgumentTypeError(f"subject must be a scene, a mesh, (2, 3) bounds or (n, 3) points, not {kind}")
+        raise ArgumentTypeError(f"subject must be a scene, a mesh, a shape, (2, 3) bounds or (n, 3) points, not {kind}")
     if len(points) == 0:
         raise ArgumentError("subject is empty, so there is nothing to fit a camera to")
     return points

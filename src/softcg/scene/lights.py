@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.images.colors import Color, parse_color
+from softcg.keywords import suggests_keywords
 from softcg.scene.editable import Editable, Field, between, optional
 
 Triple = tuple[float, float, float]
@@ -45,6 +46,7 @@ class Light(Editable):
 class AmbientLight(Light):
     """Light that reaches every surface alike."""
 
+    @suggests_keywords
     def __init__(self, color: Color = 1.0, intensity: float = 0.2) -> None:
         super().__init__(color, intensity)
 
@@ -69,6 +71,7 @@ class DirectionalLight(Lamp):
 
     direction = Field(_direction)
 
+    @suggests_keywords
     def __init__(
         self,
         direction: ArrayLike = (0, 0, -1),
@@ -93,6 +96,7 @@ class PointLight(Lamp):
     attenuation = Field(_attenuation)
     range = Field(optional(arguments.positive))
 
+    @suggests_keywords
     def __init__(
         self,
         position: ArrayLike = (0, 0, 0),
@@ -120,6 +124,7 @@ class SpotLight(PointLight):
     outer_angle = Field(lambda name, value: arguments.positive(name, value, 180))
     inner_angle = Field(optional(between(0, 180)))
 
+    @suggests_keywords
     def __init__(
         self,
         position: ArrayLike = (0, 0, 0),

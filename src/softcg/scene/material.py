@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from softcg import arguments
 from softcg.images.colors import Rgba, parse_color
+from softcg.keywords import suggests_keywords
 from softcg.scene.editable import Editable, Field, between, optional
 from softcg.scene.texture import Texture
 
@@ -119,3 +120,6 @@ class Material(Editable):
     def __repr__(self) -> str:
         plain = vars(Material())
         return f"Material({', '.join(f'{k}={v!r}' for k, v in vars(self).items() if v != plain[k])})"
+
+
+Material.__init__ = suggests_keywords(Material.__init__)  # type: ignore[method-assign]

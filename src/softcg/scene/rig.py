@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, SupportsInt, cast
+from typing import Any, NamedTuple, SupportsInt, cast
 
 import numpy as np
 
@@ -16,6 +16,15 @@ from softcg.scene.deformation import MorphTargets, Skin
 
 ClipKey = Clip | str | int
 ClipChoice = ClipKey | Sequence[ClipKey] | None
+
+
+class Clips(tuple[Clip, ...]):
+    """`scene.clips[0]` or `scene.clips["Run"]`."""
+
+    __slots__ = ()
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(index_of("clip", key, [clip.name for clip in self]) if isinstance(key, str) else key)
 
 
 class Mount(NamedTuple):

@@ -11,6 +11,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
+from softcg.keywords import suggests_keywords
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
 from softcg.scene.clips import Clip, Track
@@ -21,7 +22,7 @@ from softcg.scene.linkage import JointKey, JointValues
 from softcg.scene.moments import Moments
 from softcg.scene.node import Materials, Node, entry_for, is_geometry, mesh_and_materials, new_entry, node_for
 from softcg.scene.posing import bare_copy, is_deformed
-from softcg.scene.rig import ClipChoice, Mount
+from softcg.scene.rig import ClipChoice, Clips, Mount
 from softcg.scene.tree import Entry, Tree
 
 Up = Literal["x", "y", "z"]
@@ -58,6 +59,7 @@ class Scene:
     def environment(self, value: object) -> None:
         self._environment = value if isinstance(value, Environment | None) else Environment(value)
 
+    @suggests_keywords
     def add(
         self,
         content: object = None,
@@ -91,6 +93,7 @@ class Scene:
         """Remove a node and all below it."""
         self.tree.remove(entry_for(self.tree, node))
 
+    @suggests_keywords
     def add_joint(
         self,
         name: str,
@@ -147,8 +150,8 @@ class Scene:
         return self._variants
 
     @property
-    def clips(self) -> tuple[Clip, ...]:
-        return tuple(self.tree.rig.clips)
+    def clips(self) -> Clips:
+        return Clips(self.tree.rig.clips)
 
     def add_clip(self, tracks: Track | Iterable[Track], name: str | None = None) -> Clip:
         """Add an animation, which `at` and `render` play when they are given a time."""

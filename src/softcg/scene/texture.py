@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.images.reading import Pixels, rgba_pixels
+from softcg.keywords import suggests_keywords
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["nearest", "bilinear", "trilinear"]
@@ -35,6 +36,7 @@ class Texture(arguments.Frozen):
     uv_set: int
     original: "Texture | None"  # the one whose image this shares
 
+    @suggests_keywords
     def __init__(
         self,
         image: object,
