@@ -20,8 +20,7 @@ def color_fractions(channels: NDArray[Any], full: float | None = None) -> NDArra
     full: the value of a full channel. Without it, the values show whether that is 1 or 255.
     """
     colors = np.ones((len(channels), 4), np.float32)
-    with np.errstate(over="ignore", invalid="ignore"):
-        colors[:, : channels.shape[1]] = channels
+    colors[:, : channels.shape[1]] = channels
     rgb, alpha = colors[:, :3], colors[:, 3]
     rgb /= full or _full_value(rgb)
     if channels.shape[1] == 4:
@@ -39,8 +38,7 @@ def _full_value(values: NDArray[np.float32]) -> int:
 
 def top_left_uvs(uvs: NDArray[Any]) -> NDArray[np.float32]:
     """Texture coordinates whose origin was the bottom left."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.column_stack([uvs[:, 0], 1.0 - uvs[:, 1]]).astype(np.float32)
+    return np.column_stack([uvs[:, 0], 1.0 - uvs[:, 1]]).astype(np.float32)
 
 
 class TextureFiles:

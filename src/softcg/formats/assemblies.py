@@ -1,46 +1,66 @@
 """A limit on formats whose nodes can use other nodes many times over."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from softcg.errors import FormatError
+from softcg.formats.model_file import ModelFile
+from softcg.formats.pieces import Model
 
 T = TypeVar("T", bound=Hashable)
 
+# A node costs far more than the few bytes that ask for it.
 MAX_NODES = 1_000_000
+MAX_REPEATED_NODES = 100_000  # beyond one for each byte of the file
+MAX_NODE_MATERIALS = 5_000_000  # each node has a list of its own
 MAX_DEPTH = 256
 
 
+class _Size(NamedTuple):
+    nodes: int
+    materials: int
+    levels: int
+
+
 def check_assembly(
-    tops: Iterable[T], children: Callable[[T], Iterable[T]], error: Callable[[T, str], FormatError]
+    file: ModelFile,
+    tops: Iterable[T],
+    children: Callable[[T], Iterable[T]],
+    model: Callable[[T], Model],
+    error: Callable[[T, str], FormatError],
 ) -> None:
     """Raise unless the tree below `tops` is fit to be expanded by recursion.
 
     Thirty nodes that each use the next one twice make a billion, so they are counted before any is made.
     """
-    measured: dict[T, tuple[int, int]] = {}
+    measured: dict[T, _Size] = {}
     ancestors: set[T] = set()
-    too_many = f"expands to more than {MAX_NODES:,} nodes"
 
-    def measure(node: T) -> tuple[int, int]:
-        """How many nodes it stands for, and how many levels."""
+    def measure(node: T) -> _Size:
         if node in ancestors:
             raise error(node, "contains itself; nodes must not form a cycle")
-        count, levels = measured.get(node, (0, 1))
-        if len(ancestors) + levels > MAX_DEPTH:
+        if len(ancestors) + (measured[node].levels if node in measured else 1) > MAX_DEPTH:
             raise error(node, f"leads to nodes that are nested more than {MAX_DEPTH} deep")
-        if not count:
-            count = 1
+        if node not in measured:
+            nodes, materials, levels = 1, len(model(node).materials or ()), 1
             ancestors.add(node)
             for child in children(node):
-                child_count, child_levels = measure(child)
-                count, levels = count + child_count, max(levels, child_levels + 1)
+                below = measure(child)
+                nodes, materials, levels = (
+                    nodes + below.nodes,
+                    materials + below.materials,
+                    max(levels, below.levels + 1),
+                )
             ancestors.remove(node)
-            measured[node] = count, levels
-        return count, levels
+            measured[node] = _Size(nodes, materials, levels)
+        return measured[node]
 
-    total = 0
+    most_nodes = min(file.path.stat().st_size + MAX_REPEATED_NODES, MAX_NODES)
+    nodes = materials = 0
     for top in tops:
-        total += measure(top)[0]
-        if total > MAX_NODES:
-            raise error(top, too_many)
+        size = measure(top)
+        nodes, materials = nodes + size.nodes, materials + size.materials
+        if nodes > most_nodes:
+            raise error(top, f"expands to more than {most_nodes:,} nodes, which is the limit for a file of this size")
+        if materials > MAX_NODE_MATERIALS:
+            raise error(top, f"expands to nodes that list more than the limit of {MAX_NODE_MATERIALS:,} materials")

@@ -6,6 +6,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.formats.model_file import ModelFile
 from softcg.scene.scene import Scene
@@ -59,7 +61,8 @@ def load_polygons(path: str | os.PathLike[str], asset_root: str | os.PathLike[st
     file.check_readable()
     if file.path.suffix.lower() != ".obj":
         raise file.error("polygons are read only from OBJ files; use softcg.load, and PolygonMesh.from_mesh(node.mesh)")
-    return read_polygons(file)
+    with _any_numbers():
+        return read_polygons(file)
 
 
 def read_model(file: ModelFile, **choices: object) -> Scene:
@@ -72,7 +75,8 @@ def read_model(file: ModelFile, **choices: object) -> Scene:
         raise file.error(f"cannot read {kind}; the known suffixes are {', '.join(READERS)}")
     file.images.add_file(file.path)
     try:
-        loaded: Scene = importlib.import_module(READERS[suffix]).read(file, **choices)
+        with _any_numbers():
+            loaded: Scene = importlib.import_module(READERS[suffix]).read(file, **choices)
     except (ArgumentError, ArgumentTypeError) as error:
         if choices and isinstance(error, NotFoundError):  # the caller's mistake, not the file's
             raise NotFoundError(f"{file.path}: {error}") from None
@@ -81,6 +85,11 @@ def read_model(file: ModelFile, **choices: object) -> Scene:
     if not loaded.joints and all(node.mesh.is_empty for node in loaded if node.mesh):
         raise file.error("there is nothing to draw: no faces, lines or points with finite positions")
     return loaded
+
+
+def _any_numbers() -> np.errstate:
+    """A file's numbers may be NaN, or overflow. The scene refuses such a pose, and draws no such vertex."""
+    return np.errstate(all="ignore")
 
 
 def _model_file(path: object, asset_root: object) -> ModelFile:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from softcg.formats.appearance import color_fractions, top_left_uvs
 from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
-from softcg.formats.polygons import checked_indices, warn_of_short_faces
+from softcg.formats.polygons import check_polygon_sizes, checked_indices
 from softcg.formats.ragged import Ragged
 from softcg.formats.text import Lines, quoted
 from softcg.geometry.mesh import Mesh
@@ -88,7 +88,7 @@ def _read_faces(lines: Lines, vertices: NDArray[np.float64]) -> dict[str, Any]:
     lines.require(whole, "a face needs a count, and then that many vertex indices")
     sizes = sizes.astype(np.intp)
     corners = checked_indices(rows.slices(1, sizes), len(vertices), lines.error)
-    warn_of_short_faces(lines.file, sizes)
+    check_polygon_sizes(lines.file, sizes)
     arrays: dict[str, Any] = {"faces": corners[triangulate(vertices, corners, sizes)]}
     colors = _colors(rows.slices(1 + sizes, rows.sizes - 1 - sizes))
     if colors is not None:

@@ -46,9 +46,9 @@ def join(pieces: Sequence[Piece]) -> Model:
     mesh = Mesh(
         np.concatenate([piece.vertices for piece in pieces]),
         np.concatenate(faces),
-        _filled([piece.normals for piece in pieces], sizes, (0, 0, 0)),
-        _filled([piece.uvs for piece in pieces], sizes, (0, 0)),
-        _filled([piece.colors for piece in pieces], sizes, (1, 1, 1, 1)),
+        filled([piece.normals for piece in pieces], sizes, filler=0),
+        filled([piece.uvs for piece in pieces], sizes, filler=0),
+        filled([piece.colors for piece in pieces], sizes, filler=1),
         lines=np.concatenate(lines),
         material_ids=material_ids if len(numbers) > 1 else None,
     )
@@ -68,10 +68,14 @@ def distinct_corners(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
     return corner_of, vertex_of
 
 
-def _filled(arrays: list[NDArray[Any] | None], sizes: list[int], absent: tuple[int, ...]) -> NDArray[Any] | None:
-    if all(array is None for array in arrays):
-        return None
-    row = np.array(absent, np.float32)
-    return np.concatenate(
-        [np.tile(row, (size, 1)) if array is None else array for array, size in zip(arrays, sizes, strict=True)]
-    )
+def filled(arrays: Sequence[NDArray[Any] | None], sizes: list[int], filler: int) -> NDArray[Any] | None:
+    """One attribute for all the pieces, with `filler` for the rows and columns that they lack; None if all do."""
+    given = [values for values in arrays if values is not None]
+    if len(arrays) == 1 or not given:
+        return arrays[0]
+    width, dtype = max(values.shape[1] for values in given), np.result_type(*{values.dtype for values in given})
+    whole = np.full((sum(sizes), width), filler, dtype)
+    for values, end in zip(arrays, np.cumsum(sizes), strict=True):
+        if values is not None:
+            whole[end - len(values) : end, : values.shape[1]] = values
+    return whole

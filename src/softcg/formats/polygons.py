@@ -1,4 +1,4 @@
-"""Checks on the polygons that files hold."""
+"""The polygons, strips and chains of lines that files hold: checks, and their triangles and segments."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,10 @@ import numpy as np
 
 from softcg.errors import FormatError
 from softcg.formats.model_file import ModelFile
-from softcg.formats.ragged import Indices, Ragged
+from softcg.formats.ragged import Indices, Ragged, spans
+
+# Ear clipping takes time by the square of this: some seconds for a polygon that crosses itself everywhere.
+MAX_CORNERS = 20_000
 
 
 def checked_indices(rows: Ragged, vertex_count: int, error: Callable[[int, str], FormatError]) -> Indices:
@@ -24,6 +27,25 @@ def checked_indices(rows: Ragged, vertex_count: int, error: Callable[[int, str],
     return values.astype(np.intp, copy=False)
 
 
+def check_polygon_sizes(file: ModelFile, sizes: Indices) -> None:
+    if sizes.max(initial=0) > MAX_CORNERS:
+        raise file.error(f"face {sizes.argmax()} has {sizes.max():,} corners, and the limit is {MAX_CORNERS:,}")
+    warn_of_short_faces(file, sizes)
+
+
 def warn_of_short_faces(file: ModelFile, sizes: Indices) -> None:
     if count := np.count_nonzero(sizes < 3):
         file.warn(f"faces with fewer than 3 corners are left out ({count} of {len(sizes)})")
+
+
+def chain_segments(sizes: Indices) -> Indices:
+    """(n, 2) places among the corners of chains that lie end to end."""
+    return spans(np.cumsum(sizes) - sizes, np.maximum(sizes - 1, 0))[:, None] + (0, 1)
+
+
+def strip_triangles(sizes: Indices) -> Indices:
+    """(n, 3) places among the corners of strips that lie end to end. Every other triangle is turned to face front."""
+    starts, counts = np.cumsum(sizes) - sizes, np.maximum(sizes - 2, 0)
+    places = spans(starts, counts)
+    odd = (places - np.repeat(starts, counts)) % 2
+    return np.column_stack([places + odd, places + 1 - odd, places + 2])

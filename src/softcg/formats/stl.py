@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from softcg.formats.appearance import UNPAINTED_GREY
 from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
+from softcg.formats.polygons import check_polygon_sizes
 from softcg.formats.text import Lines
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.triangulate import triangulate
@@ -92,6 +93,7 @@ def _read_text(file: ModelFile, data: bytes) -> list[tuple[str, Mesh]]:
     run_edges = np.flatnonzero(np.diff(found["vertex"], prepend=False, append=False))
     facet_rows, sizes = run_edges[::2], run_edges[1::2] - run_edges[::2]
     lines[facet_rows].require(sizes >= 3, "the facet that starts here has fewer than 3 vertices")
+    check_polygon_sizes(file, sizes)
 
     solid_rows = np.flatnonzero(found["solid"])
     names = ["", *lines.after("solid")]

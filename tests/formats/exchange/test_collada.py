@@ -163,7 +163,7 @@ def test_a_texture_outside_the_root_is_not_read(load, write, tmp_path):
 
 @pytest.mark.parametrize(
     ("levels", "uses", "end", "message"),
-    [(2, 1, "n0", "cycle"), (40, 2, "leaf", "more than 1,000,000 nodes"), (2000, 1, "leaf", "nested more than")],
+    [(2, 1, "n0", "cycle"), (40, 2, "leaf", "more than 105,189 nodes"), (2000, 1, "leaf", "nested more than")],
 )
 def test_endless_trees_are_refused(load, levels, uses, end, message):
     names = [*(f"n{level}" for level in range(levels)), end]

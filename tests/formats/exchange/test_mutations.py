@@ -31,24 +31,30 @@ def load_each(write, name, contents):
             cg.load(write(name, content))
 
 
-def test_dae(write):
-    write("a.png", quarters())
+def full_dae():
     steps = "<rotate>0 0 1 90</rotate><scale>2 2 2</scale><lookat>0 0 1 0 0 0 0 1 0</lookat>"
     shader = collada.TEXTURED + "<shininess><float>5</float></shininess><transparency><float>1</float></transparency>"
-    text = collada.dae('<unit meter="2"/>', nodes=f"<node>{steps}{collada.INSTANCE}</node>", shader=shader)
-    cg.load(write("a.dae", text))
-    load_each(write, "a.dae", mutations(text))
+    return collada.dae('<unit meter="2"/>', nodes=f"<node>{steps}{collada.INSTANCE}</node>", shader=shader)
 
 
-def test_3mf(write):
+def full_3mf_model():
     mixture = '<m:compositematerials id="7" matid="2" matindices="0 2"><m:composite values="1 1"/>'
     layers = '<m:multiproperties id="6" pids="7 5 3" blendmethods="multiply multiply"><m:multi pindices="0 1 1"/>'
     groups = f"{threemf.BASES}{threemf.COLORS}{threemf.TEXTURE}{mixture}</m:compositematerials>{layers}"
-    text = threemf.model(
+    return threemf.model(
         f"{groups}</m:multiproperties>" + threemf.square('pid="6" pindex="0"', 'pid="5" p1="0" p2="1" p3="2"'),
         '<item objectid="1" transform="1 0 0 0 1 0 0 0 1 0 0 0"/>',
     )
-    data = threemf.package(text)
+
+
+def test_dae(write):
+    write("a.png", quarters())
+    cg.load(write("a.dae", full_dae()))
+    load_each(write, "a.dae", mutations(full_dae()))
+
+
+def test_3mf(write):
+    data = threemf.package(full_3mf_model())
     cg.load(write("a.3mf", data))
-    load_each(write, "a.3mf", map(threemf.package, mutations(text)))
+    load_each(write, "a.3mf", map(threemf.package, mutations(full_3mf_model())))
     load_each(write, "a.3mf", (data[:i] + bytes([data[i] ^ 0xA5]) + data[i + 1 :] for i in range(0, len(data), 3)))

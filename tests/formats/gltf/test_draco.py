@@ -6,6 +6,8 @@ import pytest
 from formats.gltf.documents import TRIANGLE
 
 from softcg.errors import FormatError, MissingExtraError
+from softcg.formats.gltf.draco_header import declared_elements
+from softcg.formats.polygons import strip_triangles
 
 COLORS = np.array([[255, 0, 0], [0, 255, 0], [0, 0, 255]], np.uint8)
 UVS = np.array([[0, 0], [65535, 0], [0, 13107]], np.uint16)
@@ -58,6 +60,18 @@ def test_faults_name_the_place(doc):
     doc.json["bufferViews"][0]["byteLength"] = 20
     with pytest.raises(FormatError, match=r"bufferViews\[0\] is not valid Draco data"):
         doc.load()
+
+
+@pytest.mark.parametrize("has_faces", [False, True])
+@pytest.mark.parametrize("preserve_order", [False, True])
+@pytest.mark.parametrize("create_metadata", [False, True])
+def test_the_header_declares_what_was_encoded(has_faces, preserve_order, create_metadata):
+    steps = np.arange(200)
+    points, faces = np.c_[steps, steps % 2, steps * 0.0], strip_triangles(np.array([200]))
+    named = {"heat": np.ones((200, 1), np.float32)} if create_metadata else None  # a name goes in the metadata
+    options = {"preserve_order": preserve_order, "create_metadata": create_metadata, "generic_attributes": named}
+    data = DracoPy.encode(points, faces if has_faces else None, **options)
+    assert declared_elements(data) == 200 + 198 * has_faces
 
 
 def test_the_extra_is_needed_only_without_a_fallback(doc, monkeypatch):

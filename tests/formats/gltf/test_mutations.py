@@ -17,6 +17,11 @@ WRONG_VALUES = [None, True, -1, 0, 1, 0.5, 2**31, 10**400, 1e-320, np.nan, "", "
 
 @pytest.fixture(autouse=True)
 def _every_feature(doc):
+    add_every_feature(doc)
+    assert len(doc.load().triangles()) == 4
+
+
+def add_every_feature(doc):
     sampler = doc.add("samplers", wrapS=33071, minFilter=9729, magFilter=9728)
     transform = {"offset": [0, 1], "rotation": 1, "scale": [2, 2], "texCoord": 0}
     texture = doc.texture(sampler=sampler, extensions={"EXT_texture_webp": {"source": 0}})
@@ -44,7 +49,6 @@ def _every_feature(doc):
     top = doc.add("nodes", name="top", children=[child], matrix=np.eye(4).ravel().tolist())
     doc.json.update(scene=doc.add("scenes", nodes=[top, add_actor(doc)]), extensionsRequired=["KHR_texture_transform"])
     doc.json["buffers"] = [{"byteLength": len(doc.binary)}]
-    assert len(doc.load().triangles()) == 4
 
 
 def add_actor(doc):

@@ -80,8 +80,7 @@ def _scene(raw: RawScene, materials: Materials) -> Scene:
     anchors: list[tuple[Node | None, NDArray[np.float64]]] = [(None, np.eye(4))]
     for node in nodes:
         parent, steps = anchors[node.parent]
-        with np.errstate(all="ignore"):  # the scene refuses a pose that is not finite
-            pose = compose(steps, node.parent_from_node)
+        pose = compose(steps, node.parent_from_node)
         if _PIVOT_MARK in node.name and not node.meshes:
             anchors.append((parent, pose))
         else:

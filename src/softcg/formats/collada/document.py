@@ -13,6 +13,11 @@ from softcg.formats.model_file import ModelFile
 from softcg.formats.text import quoted
 from softcg.formats.words import Words
 
+# Geometry is read again for each set of materials that is bound to it. All that reading may come to this many
+# times the file's size, and this many characters more.
+MAX_READINGS = 10
+MAX_FURTHER_CHARACTERS = 20_000_000
+
 
 class Document:
     def __init__(self, file: ModelFile) -> None:
@@ -26,6 +31,14 @@ class Document:
             if name := element.get("id"):
                 self._by_id.setdefault((element.tag, name), element)
         self._warnings: set[str] = set()
+        self._limit = MAX_READINGS * file.path.stat().st_size + MAX_FURTHER_CHARACTERS
+        self._characters = 0
+
+    def spend(self, element: Element, characters: int) -> None:
+        """Count text that is about to be read, or other work that takes as long."""
+        self._characters += characters
+        if self._characters > self._limit:
+            raise self.error(element, f"repeats the file's data beyond the limit of {self._limit:,} characters")
 
     def error(self, element: Element, message: str) -> FormatError:
         return self.file.error(f"<{element.tag}> {message}", xml_tree.line_of(element))
@@ -85,6 +98,7 @@ class Document:
 
     def _numbers(self, element: Element, dtype: type[np.number[Any]]) -> NDArray[Any]:
         text = (element.text or "").encode() + b"\n"
+        self.spend(element, len(text))
         if b"." not in text:  # from an exporter that obeyed its user's locale
             text = text.replace(b",", b".")
         words = Words(text)

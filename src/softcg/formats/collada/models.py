@@ -17,6 +17,10 @@ from softcg.formats.pieces import Model, Piece, join
 from softcg.geometry.portable import transform_directions, transform_points
 from softcg.scene.material import Material
 
+# What small steps cost, in characters that could be read in the same time.
+_LOOKUP_COST = 20
+_PIECE_COST = 2000
+
 
 class _Use(NamedTuple):
     """A primitive, as one node uses it."""
@@ -35,6 +39,7 @@ class Models:
         self._sources = Sources(document)
         self._materials = Materials(document)
         self._models: dict[tuple[_Use, ...], Model] = {}
+        self._read: set[Element] = set()
 
     def of_node(self, node: Element) -> Model:
         instances = [child for child in node if child.tag in ("instance_geometry", "instance_controller")]
@@ -51,6 +56,7 @@ class Models:
             self._document.warn(f"the geometry '{geometry.get('id')}' is not a <mesh>, and is left out")
         bindings = {binding.get("symbol"): binding for binding in instance.iter("instance_material")}
         for primitive in geometry.iterfind("mesh/*"):
+            self._document.spend(instance, _LOOKUP_COST)
             if primitive.tag in PRIMITIVES:
                 symbol = primitive.get("material")
                 yield _Use(primitive, *self._materials.bound(symbol, bindings.get(symbol)), bind_shape)
@@ -65,6 +71,7 @@ class Models:
             if target in passed:
                 raise document.error(target, "is its own source; controllers must not form a cycle")
             passed.add(target)
+            document.spend(instance, _LOOKUP_COST)
             document.warn("skins and morphs are left out: their meshes are shown undeformed")
             if bind_shape is None:
                 bind_shape = target.find("skin/bind_shape_matrix")
@@ -73,6 +80,9 @@ class Models:
         return target, bind_shape
 
     def _piece(self, use: _Use) -> Piece:
+        if use.primitive in self._read:
+            self._document.spend(use.primitive, _PIECE_COST)
+        self._read.add(use.primitive)
         piece = read_primitive(self._document, self._sources, use.primitive, use.material, use.uv_set)
         return piece if use.bind_shape is None else _moved(piece, matrix(self._document, use.bind_shape))
 

@@ -10,9 +10,9 @@ from softcg.formats.appearance import color_fractions, top_left_uvs
 from softcg.formats.collada.document import Document
 from softcg.formats.collada.sources import Sources
 from softcg.formats.pieces import Piece, distinct_corners
-from softcg.formats.polygons import warn_of_short_faces
-from softcg.formats.ragged import Indices, spans
-from softcg.geometry.triangulate import triangulate
+from softcg.formats.polygons import chain_segments, check_polygon_sizes, strip_triangles, warn_of_short_faces
+from softcg.formats.ragged import Indices
+from softcg.geometry.triangulate import triangle_counts, triangulate
 from softcg.scene.material import Material
 
 PRIMITIVES = ("triangles", "polylist", "polygons", "tristrips", "trifans", "lines", "linestrips")
@@ -94,16 +94,15 @@ def _connect(
     document: Document, kind: str, vertices: NDArray[Any], corners: Indices, sizes: Indices
 ) -> tuple[Indices, Indices]:
     """The faces and the lines."""
-    starts = np.cumsum(sizes) - sizes
     if kind in ("lines", "linestrips"):
-        return np.zeros((0, 3), np.intp), corners[spans(starts, np.maximum(sizes - 1, 0))[:, None] + (0, 1)]
-    warn_of_short_faces(document.file, sizes)
+        return np.zeros((0, 3), np.intp), corners[chain_segments(sizes)]
     if kind in ("tristrips", "trifans"):
-        counts = np.maximum(sizes - 2, 0)
-        first, place = np.repeat(starts, counts), spans(starts, counts)
-        odd = (place - first) % 2  # every other triangle of a strip is wound backwards
-        leading = (first, place + 1) if kind == "trifans" else (place + odd, place + 1 - odd)
-        triangles = np.column_stack([*leading, place + 2])
+        warn_of_short_faces(document.file, sizes)
+        triangles = strip_triangles(sizes)
+        if kind == "trifans":  # each ends where a strip's does, and starts at the hub
+            hubs = np.repeat(np.cumsum(sizes) - sizes, triangle_counts(sizes))
+            triangles = np.column_stack([hubs, triangles[:, 2] - 1, triangles[:, 2]])
     else:
+        check_polygon_sizes(document.file, sizes)
         triangles = triangulate(vertices, corners, sizes)
     return corners[triangles], np.zeros((0, 2), np.intp)

@@ -22,7 +22,7 @@ def read(file: ModelFile) -> Scene:
     pose_of = cache(partial(poses.parent_from_node, document))
     model_of = cache(Models(document).of_node)
     tops = children(_visual_scene(document))
-    check_assembly(tops, children, document.error)
+    check_assembly(file, tops, children, model_of, document.error)
     if document.root.find("library_animations//channel") is not None:
         file.warn("the animation is left out")
 
@@ -34,9 +34,8 @@ def read(file: ModelFile) -> Scene:
             add(child, pose_of(child), node)
 
     metres_from_file = poses.metres_from_file(document)
-    with np.errstate(over="ignore", invalid="ignore"):  # the scene refuses a pose that is not finite
-        for top in tops:
-            add(top, compose(metres_from_file, pose_of(top)), None)
+    for top in tops:
+        add(top, compose(metres_from_file, pose_of(top)), None)
     return scene
 
 

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from softcg.errors import MissingExtraError
 from softcg.extras import import_extra
 from softcg.formats.gltf.buffers import Buffers
+from softcg.formats.gltf.draco_header import declared_elements
 from softcg.formats.gltf.entry import Entry
+
+_BYTES_PER_ELEMENT = 12  # a position, or a triangle's indices
 
 
 class Compressed(NamedTuple):
@@ -42,6 +45,8 @@ def decode_draco(compressed: Compressed, buffers: Buffers) -> Decoded:
     except MissingExtraError as error:
         raise MissingExtraError(f"{view.file.path}: {error}") from error
     data = bytes(buffers.view(view))
+    declared = _BYTES_PER_ELEMENT * declared_elements(data)
+    buffers.count_decompressed(view, declared)  # a few bytes can stand for any number of equal points
     try:
         geometry = draco.decode(data)
         by_id = {attribute["unique_id"]: attribute["data"] for attribute in geometry.attributes}
@@ -53,5 +58,6 @@ def decode_draco(compressed: Compressed, buffers: Buffers) -> Decoded:
         if by_id.get(unique_id) is None:
             raise view.error(f"holds no Draco attribute with the id {unique_id}, which {name} refers to")
         attributes[name] = by_id[unique_id]
-    buffers.count_decompressed(view, sum(each.nbytes for each in (corners, *attributes.values()) if each is not None))
+    size = sum(each.nbytes for each in (corners, *attributes.values()) if each is not None)
+    buffers.count_decompressed(view, max(size - declared, 0))
     return Decoded(corners, attributes)

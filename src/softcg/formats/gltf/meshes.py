@@ -11,6 +11,7 @@ from softcg.formats.gltf.entry import Entry
 from softcg.formats.gltf.materials import Materials
 from softcg.formats.gltf.modes import Kind
 from softcg.formats.gltf.primitives import MORPHED, Floats, Part, Primitive, Source
+from softcg.formats.pieces import filled
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
 from softcg.scene.deformation import MorphTargets
 from softcg.scene.material import Material
@@ -90,11 +91,11 @@ def _merge(parts: list[Part], material_ids: tuple[int, ...]) -> Mesh:
     return Mesh(
         _joined([part.positions for part in parts]),
         elements["faces"],
-        normals=_filled([part.normals for part in parts], sizes, filler=0),  # zero asks for one
-        tangents=_filled([part.tangents for part in parts], sizes, filler=0),
-        uvs=_filled([part.uvs for part in parts], sizes, filler=0),
-        uvs2=_filled([part.uvs2 for part in parts], sizes, filler=0),
-        colors=_filled([part.colors for part in parts], sizes, filler=1),
+        normals=filled([part.normals for part in parts], sizes, filler=0),  # zero asks for one
+        tangents=filled([part.tangents for part in parts], sizes, filler=0),
+        uvs=filled([part.uvs for part in parts], sizes, filler=0),
+        uvs2=filled([part.uvs2 for part in parts], sizes, filler=0),
+        colors=filled([part.colors for part in parts], sizes, filler=1),
         lines=elements["lines"],
         points=elements["points"],
         material_ids=np.repeat([material_ids[i] for i in order], counts) if any(material_ids) else None,
@@ -118,22 +119,9 @@ def _morph_targets(parts: list[Part]) -> MorphTargets | None:
 
 def _influences(parts: list[Part]) -> tuple[NDArray[Any], Floats] | None:
     sizes = [len(part.positions) for part in parts]
-    joints = _filled([None if p.joints is None else p.joints.astype(np.int64) for p in parts], sizes, filler=NO_JOINT)
-    weights = _filled([part.weights for part in parts], sizes, filler=0)
+    joints = filled([None if p.joints is None else p.joints.astype(np.int64) for p in parts], sizes, filler=NO_JOINT)
+    weights = filled([part.weights for part in parts], sizes, filler=0)
     return None if joints is None or weights is None else (joints, weights)
-
-
-def _filled(arrays: list[NDArray[Any] | None], sizes: list[int], filler: int) -> NDArray[Any] | None:
-    """One attribute for all the parts, with `filler` for the rows and columns that they lack; None if all do."""
-    given = [values for values in arrays if values is not None]
-    if len(arrays) == 1 or not given:
-        return arrays[0]
-    width, dtype = max(values.shape[1] for values in given), np.result_type(*{values.dtype for values in given})
-    whole = np.full((sum(sizes), width), filler, dtype)
-    for values, end in zip(arrays, np.cumsum(sizes), strict=True):
-        if values is not None:
-            whole[end - len(values) : end, : values.shape[1]] = values
-    return whole
 
 
 def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:

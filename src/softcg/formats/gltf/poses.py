@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from softcg.formats.assemblies import MAX_NODES
 from softcg.formats.gltf.accessors import Accessors
 from softcg.formats.gltf.allowance import Allowance
 from softcg.formats.gltf.entry import Entry
@@ -11,9 +12,7 @@ from softcg.geometry.factors import Factors
 from softcg.geometry.quaternions import from_quaternion
 from softcg.geometry.vectors import FloatArray
 
-# Each instance becomes a node, which costs far more than the few bytes that ask for it.
-MAX_INSTANCES = 1_000_000
-MAX_REPEATED_INSTANCES = 10_000
+MAX_REPEATED_INSTANCES = 10_000  # each becomes a node
 
 _IDENTITY = tuple(np.eye(4).flat)
 _AT_REST = {"TRANSLATION": (0.0, 0.0, 0.0), "ROTATION": (0.0, 0.0, 0.0, 1.0), "SCALE": (1.0, 1.0, 1.0)}
@@ -50,8 +49,8 @@ class Instances:
             raise attributes.error(f"must all have the same count, not {sorted(counts)}")
         count = max(counts, default=0)
         self._total += count
-        if self._total > MAX_INSTANCES:
-            raise node.error(f"takes the file beyond the limit of {MAX_INSTANCES:,} instances")
+        if self._total > MAX_NODES:
+            raise node.error(f"takes the file beyond the limit of {MAX_NODES:,} instances")
         self._repeated.spend(node, count)
         columns = [
             self._accessors.finite(given[name], f"VEC{len(rest)}").tolist() if name in given else [rest] * count

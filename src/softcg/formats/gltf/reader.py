@@ -1,6 +1,8 @@
 """A glTF or GLB file as a scene."""
 
+from softcg.formats.assemblies import MAX_NODE_MATERIALS
 from softcg.formats.gltf.accessors import Accessors
+from softcg.formats.gltf.allowance import Allowance
 from softcg.formats.gltf.animations import Animations
 from softcg.formats.gltf.buffers import Buffers
 from softcg.formats.gltf.cameras import mounts_of
@@ -11,7 +13,7 @@ from softcg.formats.gltf.hierarchy import shown_nodes
 from softcg.formats.gltf.images import Images, note_image_files
 from softcg.formats.gltf.lights import light_of, light_scale
 from softcg.formats.gltf.materials import Materials, variant_names
-from softcg.formats.gltf.meshes import Meshes, Model
+from softcg.formats.gltf.meshes import MAX_REPEATED_DEFORMATIONS, Meshes, Model
 from softcg.formats.gltf.own_extras import up_axis
 from softcg.formats.gltf.poses import Instances, parent_from_node
 from softcg.formats.gltf.skins import Skins
@@ -46,6 +48,8 @@ class _Builder:
         self._accessors = accessors
         self._meshes = meshes
         self._instances = Instances(accessors)
+        self._listed = Allowance(accessors.buffers, MAX_NODE_MATERIALS, "materials and morph weights in its nodes")
+        self._deformed = Allowance(accessors.buffers, MAX_REPEATED_DEFORMATIONS, "vertices in nodes that deform")
         self._nodes: dict[Entry, Node] = {}
         self._shown: dict[Entry, list[Node]] = {}  # the nodes that draw each entry's mesh
         self._light_scale = light_scale
@@ -55,6 +59,7 @@ class _Builder:
         mesh, light = entry.follow_optional("mesh", "meshes"), light_of(entry, self._light_scale)
         model = self._meshes.read(mesh) if mesh else Model()
         poses = self._instances.poses(entry) if model.mesh else []
+        self._count_copies(entry, model, len(poses) or 1)
         own = Model() if poses else model  # instances are drawn instead of the node itself
         above = self._nodes[parent] if parent else None
         node = self._scene.add(own.mesh or light, own.materials, parent_from_node(entry), entry.name, above)
@@ -86,6 +91,12 @@ class _Builder:
             animations.add_clip(animation, self._scene)
         self._scene.tree.rig.mounts += mounts_of(self._nodes)
         return self._scene
+
+    def _count_copies(self, entry: Entry, model: Model, copies: int) -> None:
+        """Nodes share a mesh, but each has its own lists, and its own vertices once it is deformed."""
+        self._listed.spend(entry, copies * (len(model.materials or ()) + len(model.morph_targets or ())))
+        if model.mesh and (model.morph_targets is not None or "skin" in entry):
+            self._deformed.spend(entry, copies * len(model.mesh.vertices))
 
 
 def _set_morph_targets(nodes: list[Node], model: Model, has_weights: Entry) -> None:

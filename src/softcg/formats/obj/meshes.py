@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from softcg.formats.appearance import color_fractions, top_left_uvs
 from softcg.formats.obj.corners import ABSENT, Corners, Definitions
-from softcg.formats.ragged import Indices, spans
+from softcg.formats.polygons import chain_segments
+from softcg.formats.ragged import Indices
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.seams import split_vertices
 from softcg.geometry.triangulate import triangle_counts, triangulate
@@ -64,13 +65,10 @@ def build_mesh(data: VertexData, faces: Elements, lines: Elements, points: Eleme
 
     face_end, line_end, _ = np.cumsum([len(each.positions) for each in kinds])
     face_corners, line_corners, point_corners = np.split(corners, [face_end, line_end])
-    line_sizes = lines.corners.sizes
-    segment_counts = np.maximum(line_sizes - 1, 0)
-    segment_starts = spans(np.cumsum(line_sizes) - line_sizes, segment_counts)
     material_ids = _end_to_end(
         [
             np.repeat(faces.material_ids, triangle_counts(faces.corners.sizes)),
-            np.repeat(lines.material_ids, segment_counts),
+            np.repeat(lines.material_ids, np.maximum(lines.corners.sizes - 1, 0)),
             np.repeat(points.material_ids, points.corners.sizes),
         ]
     )
@@ -80,7 +78,7 @@ def build_mesh(data: VertexData, faces: Elements, lines: Elements, points: Eleme
         normals=_by_vertex(data.normals, normals, corners, len(vertices)) if has_normals else None,
         uvs=_by_vertex(data.uvs, uvs, corners, len(vertices)) if has_uvs else None,
         colors=data.colors_of(sources),
-        lines=line_corners[segment_starts[:, None] + (0, 1)],
+        lines=line_corners[chain_segments(lines.corners.sizes)],
         points=point_corners,
         material_ids=material_ids if material_ids.any() else None,
     )

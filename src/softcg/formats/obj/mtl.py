@@ -31,9 +31,10 @@ class MaterialLibraries:
         self._materials: dict[str | None, Material] = {}
         self._unused_maps: set[str] = set()
         self._all_read = True
-        for reference in dict.fromkeys(filter(None, references)):
-            for path in self._find(reference):
-                self._read(path)
+        paths = [path for reference in dict.fromkeys(filter(None, references)) for path in self._find(reference)]
+        for path in dict.fromkeys(paths):
+            self._read(path)
+        self._in_any_case = {name.casefold(): entry for name, entry in reversed(self._entries.items())}
 
     def material(self, name: str | None) -> Material:
         if name not in self._materials:
@@ -74,11 +75,8 @@ class MaterialLibraries:
                     self._file.mention(entry.map(keyword.lower()).reference, beside=path)
 
     def _entry(self, name: str) -> Entry | None:
-        if name in self._entries:
-            return self._entries[name]
-        for known, entry in self._entries.items():
-            if known.casefold() == name.casefold():
-                return entry
+        if entry := self._entries.get(name) or self._in_any_case.get(name.casefold()):
+            return entry
         if self._all_read and name.lower() not in _PLACEHOLDERS:  # a lost library has had its warning
             self._file.warn(f"the material {quoted(name)} is in no library, so a plain one is used")
         return None

@@ -10,7 +10,7 @@ from softcg.formats.obj.corners import Corners, Definitions, read_corners
 from softcg.formats.obj.meshes import Elements, VertexData, build_mesh, point_cloud
 from softcg.formats.obj.mtl import MaterialLibraries
 from softcg.formats.obj.statements import name_in, read_statements
-from softcg.formats.polygons import warn_of_short_faces
+from softcg.formats.polygons import check_polygon_sizes
 from softcg.formats.ragged import Indices, Ragged, spans
 from softcg.formats.text import Lines, quoted
 from softcg.scene.scene import Scene
@@ -72,7 +72,7 @@ def read(file: ModelFile) -> Scene:
 def _report_what_is_left_out(lines: Lines, faces: Lines, face_sizes: Indices) -> None:
     if len(faces) and faces.ends[-1] == lines.ends[-1] and face_sizes[-1] < 3:
         raise faces.error(-1, "the file is cut short: its last face has fewer than 3 corners")
-    warn_of_short_faces(lines.file, face_sizes)
+    check_polygon_sizes(lines.file, face_sizes)
     unknown = lines
     for keyword in _USED + _IGNORED:
         unknown = unknown[~unknown.begin_with(keyword)]

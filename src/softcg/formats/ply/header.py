@@ -8,6 +8,8 @@ import numpy as np
 
 from softcg.formats.text import Lines, quoted
 
+MAX_PROPERTIES = 2000  # each is copied for every vertex that a seam splits
+
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
@@ -54,6 +56,8 @@ def read_header(lines: Lines) -> Header:
             case ["element", name, count] if header.format and re.fullmatch("[0-9]{1,18}", count):
                 header.elements.append(Element(name, int(count), []))
             case ["property", *types, _] if header.elements and (dtypes := _dtypes(types, header.format)):
+                if len(header.elements[-1].properties) == MAX_PROPERTIES:
+                    raise lines.error(row, f"the element has more than the limit of {MAX_PROPERTIES:,} properties")
                 header.elements[-1].properties.append(Property(line.split()[-1], *dtypes))
             case ["comment" | "obj_info", *_]:
                 pass

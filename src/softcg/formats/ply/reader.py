@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from softcg.formats.appearance import TextureFiles, color_fractions, top_left_uvs
 from softcg.formats.model_file import ModelFile
 from softcg.formats.ply.tables import Table, read_tables
-from softcg.formats.polygons import checked_indices, warn_of_short_faces
-from softcg.formats.ragged import Indices, Ragged, spans
+from softcg.formats.polygons import chain_segments, check_polygon_sizes, checked_indices, strip_triangles
+from softcg.formats.ragged import Indices, Ragged
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.seams import split_vertices
 from softcg.geometry.triangulate import triangle_counts, triangulate
@@ -29,14 +29,13 @@ def read(file: ModelFile) -> Scene:
     header, tables = read_tables(file)
     if "vertex" not in tables:
         raise file.error("there is nothing to draw: the file has no 'vertex' records")
-    with np.errstate(invalid="ignore"):  # arbitrary bytes can be a signalling NaN, which casts complain of
-        shape = _Shape(tables["vertex"])
-        if "face" in tables:
-            shape.add_polygons(tables["face"], len(header.texture_files))
-        if "tristrips" in tables:
-            shape.add_strips(tables["tristrips"])
-        if "edge" in tables:
-            shape.add_edges(tables["edge"])
+    shape = _Shape(tables["vertex"])
+    if "face" in tables:
+        shape.add_polygons(tables["face"], len(header.texture_files))
+    if "tristrips" in tables:
+        shape.add_strips(tables["tristrips"])
+    if "edge" in tables:
+        shape.add_edges(tables["edge"])
 
     images = TextureFiles(file)
     textures = [images.get(name) for name in header.texture_files if "uvs" in shape.by_vertex]
@@ -72,7 +71,7 @@ class _Shape:
     def add_polygons(self, table: Table, texture_count: int) -> None:
         polygons = _index_list(table)
         corners = checked_indices(polygons, self._vertex_count, table.error)
-        warn_of_short_faces(table.file, polygons.sizes)
+        check_polygon_sizes(table.file, polygons.sizes)
         triangles = triangulate(self.by_vertex["vertices"], corners, polygons.sizes)
         if "texcoord" in table.lists and len(table.lists["texcoord"].values):
             corners = self._split_at_seams(corners, _corner_uvs(table, polygons))
@@ -88,14 +87,17 @@ class _Shape:
         restart = np.isin(strips.values, _STRIP_RESTART)
         without_restarts = Ragged(np.where(restart, 0, strips.values), strips.sizes)
         corners = checked_indices(without_restarts, self._vertex_count, table.error)
-        faces = _strip_triangles(corners, restart, strips.starts)
+        # A restart is a strip of its own, too short to make a triangle.
+        marks = np.flatnonzero(restart)
+        edges = np.unique(np.concatenate([strips.starts, marks, marks + 1, [len(corners)]]))
+        faces = corners[strip_triangles(np.diff(edges))]
         self._faces = faces if self._faces is None else np.concatenate([self._faces, faces])
 
     def add_edges(self, table: Table) -> None:
         ends = _take(table, "vertex1 vertex2", "v1 v2")
         chains = _index_list(table) if ends is None else Ragged(ends.ravel(), np.full(len(ends), 2))
         corners = checked_indices(chains, self._vertex_count, table.error)
-        self._lines = corners[spans(chains.starts, np.maximum(chains.sizes - 1, 0))[:, None] + (0, 1)]
+        self._lines = corners[chain_segments(chains.sizes)]
 
     def mesh(self, textured: bool) -> Mesh:
         arrays = dict(self.by_vertex)
@@ -175,19 +177,6 @@ def _texture_numbers(table: Table, texture_count: int) -> Indices:
         row = int(fine.argmin())
         raise table.error(row, f"texnumber is {numbers[row]:g}, but there are {texture_count} texture files")
     return numbers.astype(np.intp)
-
-
-def _strip_triangles(corners: Indices, restart: NDArray[np.bool_], row_starts: Indices) -> Indices:
-    """Every three corners in a row make a triangle, and every other one is wound backward."""
-    places = np.arange(len(corners))
-    strip_starts = np.where(restart, places + 1, 0)
-    row_starts = row_starts[row_starts < len(corners)]
-    strip_starts[row_starts] = np.maximum(strip_starts[row_starts], row_starts)
-    along = places - np.maximum.accumulate(strip_starts)
-    last = np.flatnonzero(along >= 2)
-    odd = along[last] % 2
-    faces: Indices = corners[np.column_stack([last - 2 + odd, last - 1 - odd, last])]
-    return faces
 
 
 def _padded(values: NDArray[Any], count: int, fill: int) -> NDArray[Any]:

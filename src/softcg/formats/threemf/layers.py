@@ -28,7 +28,7 @@ def flatten(layers: list[Layer], images: ImageAllowance, warn: Callable[[str], N
         warn("has several textures, and all but the top one are left out")
     top = textured[-1] if textured else None
     layers = [layer for layer in layers if layer is top or layer.palette.texture is None]
-    colors = [np.ones((count, 4)) if layer is top else layer.palette.entry_colors()[layer.entries] for layer in layers]
+    colors = [np.ones((count, 4)) if layer is top else layer.palette.entry_colors[layer.entries] for layer in layers]
     if top is None or top.palette.texture is None or top.palette.uvs is None:
         return Palette([painted()] * count, _blend(layers, colors))
     texture, uvs = top.palette.texture, top.palette.uvs[top.entries]

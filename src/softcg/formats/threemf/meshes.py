@@ -43,24 +43,28 @@ def _uses(
     entries = np.where(np.isnan(entries), first[:, None], entries)
     groups = np.where(np.isnan(groups), own_group, groups)
     uses = []
-    for number in np.unique(groups[~np.isnan(groups)]).tolist():
+    order = np.argsort(groups, kind="stable")[: np.count_nonzero(~np.isnan(groups))]  # NaN sorts last
+    numbers, starts = np.unique(groups[order], return_index=True)
+    for number, chosen in zip(numbers.tolist(), np.split(order, starts)[1:], strict=True):
         palette = properties.palette(part.resource(element, number))
-        chosen = np.flatnonzero(groups == number)
         uses.append((palette, chosen, part.indices(element, entries[chosen], len(palette), "property")))
     return uses
 
 
 def _painted(vertices: NDArray[np.float64], faces: NDArray[np.intp], uses: list[_Use]) -> Model:
-    # Each corner is labelled with a row in tables of all the palettes. Row 0 is for corners that have none.
+    # Each corner is labelled with a row in tables of the entries that are used. Row 0 is for corners that have none.
     labels = np.zeros(faces.shape, np.int64)
     colors, uvs = [np.array([[*[UNPAINTED_GREY] * 3, 1]])], [np.zeros((1, 2), np.float32)]
     bare = sum(len(chosen) for _, chosen, _ in uses) < len(faces)
     numbers = {Material(): 0} if bare else {}
     material_ids = np.zeros(len(faces), np.intp)
+    row_count = 1
     for palette, chosen, entries in uses:
-        labels[chosen] = entries + sum(map(len, colors))
-        colors.append(np.ones((len(palette), 4)) if palette.colors is None else palette.colors)
-        uvs.append(np.zeros((len(palette), 2), np.float32) if palette.uvs is None else palette.uvs)
+        taken, rows = np.unique(entries, return_inverse=True)  # many objects may each take a few from a large palette
+        labels[chosen] = rows.reshape(entries.shape) + row_count
+        row_count += len(taken)
+        colors.append(np.ones((len(taken), 4)) if palette.colors is None else palette.colors[taken])
+        uvs.append(np.zeros((len(taken), 2), np.float32) if palette.uvs is None else palette.uvs[taken])
         used, used_of = np.unique(entries[:, 0], return_inverse=True)
         ids = [numbers.setdefault(palette.materials[entry], len(numbers)) for entry in used.tolist()]
         material_ids[chosen] = np.array(ids)[used_of]

@@ -1,6 +1,7 @@
 """What every kind of property group comes down to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,7 @@ class Palette:
     def texture(self) -> Texture | None:
         return self.materials[0].texture if self.materials else None
 
+    @cached_property
     def entry_colors(self) -> NDArray[np.float64]:
         """(n, 4), whether they are kept in the materials or at the corners. Clear for a missing texture."""
         if self.colors is not None:

@@ -65,7 +65,7 @@ class Properties:
         shares = np.clip(self._table(group, "composite", "values", len(chosen)), 0, 1)
         shares[~shares.any(axis=1)] = 1
         shares /= shares.sum(axis=1, keepdims=True)
-        mixtures = (shares[..., None] * linear_from_srgb(bases.entry_colors()[chosen, :3])).sum(axis=1)
+        mixtures = (shares[..., None] * linear_from_srgb(bases.entry_colors[chosen, :3])).sum(axis=1)
         return Palette([Material(color) for color in srgb_from_linear(mixtures)])
 
     def _colors(self, group: Element) -> Palette:

@@ -42,8 +42,10 @@ def read(file: ModelFile) -> Scene:
         raise root.error(root.root, "has no build items, so there is nothing to draw")
     components, model = cache(objects.components), cache(objects.model)
     check_assembly(
+        file,
         [item.target for item in items],
         lambda source: [component.target for component in components(source)],
+        model,
         lambda source, message: source.part.error(source.element, message),
     )
     scene = Scene(up="z")

@@ -14,7 +14,8 @@ from softcg.geometry.portable import compose
 from softcg.scene.material import Material
 
 # A short file can place a large mesh many times. Detailed humanoids come to a few million.
-MAX_MERGED_ELEMENTS = 100_000_000
+MAX_MERGED_ELEMENTS = 30_000_000
+MAX_PIECES = 50_000
 
 Body = tuple[Mesh, list[Material]]
 
@@ -28,6 +29,7 @@ class Bodies:
         self._materials = Materials(values, packages, robot)
         self._merged: dict[tuple[object, ...], Mesh] = {}
         self._merged_elements = 0
+        self._piece_count = 0
 
     def of(self, link: Element, tag: str) -> Body | None:
         """tag: "visual" or "collision"."""
@@ -35,7 +37,11 @@ class Bodies:
         ids: dict[Material, int] = {}
         for visual in link.findall(tag):
             link_from_geometry, paint = self._values.origin(visual), self._materials.of(visual)
-            for mesh, geometry_from_mesh, own in self._shapes.of(self._values.child(visual, "geometry")):
+            shapes = self._shapes.of(self._values.child(visual, "geometry"))
+            self._piece_count += len(shapes)
+            if self._piece_count > MAX_PIECES:
+                raise self._values.error(visual, f"the links place more than the limit of {MAX_PIECES:,} meshes")
+            for mesh, geometry_from_mesh, own in shapes:
                 # A file's own colour or texture wins, since exporters put a stock grey on every visual.
                 chosen = [paint if paint and each.color is None and each.texture is None else each for each in own]
                 pieces.append(

@@ -10,6 +10,8 @@ from softcg.formats.urdf.packages import Packages
 from softcg.formats.urdf.values import Values
 from softcg.scene.scene import Scene
 
+MAX_CHAIN = 2000  # a joint moves all that hangs from it, so a chain takes time by the square of its length
+
 _XACRO_TAGS = {"arg", "if", "include", "insert_block", "macro", "property", "unless"}
 
 
@@ -24,9 +26,11 @@ def read(file: ModelFile) -> Scene:
 
     mounts = _mounts(values, links, joints)
     parents = {child: link_of(values, joint, "parent", links) for child, joint in mounts.items()}
+    order = in_order(values, links, parents, "is its own ancestor: a robot must be a tree")
+    _check_depth(values, links, order, parents)
     scene = Scene(up="z")
     node_ids: dict[str, int] = {}
-    for name in in_order(values, links, parents, "is its own ancestor: a robot must be a tree"):
+    for name in order:
         if name in mounts:
             node = scene.add(name=name, transform=values.origin(mounts[name]), parent=node_ids[parents[name]])
         else:
@@ -60,6 +64,14 @@ def _mounts(values: Values, links: dict[str, Element], joints: dict[str, Element
             first = mounts[child].get("name")
             raise values.error(joint, f"the link '{child}' hangs from '{first}' already: a robot must be a tree")
     return mounts
+
+
+def _check_depth(values: Values, links: dict[str, Element], order: list[str], parents: dict[str, str]) -> None:
+    depths: dict[str, int] = {}
+    for name in order:
+        depths[name] = depths[parents[name]] + 1 if name in parents else 1
+        if depths[name] > MAX_CHAIN:
+            raise values.error(links[name], f"the link '{name}' ends a chain beyond the limit of {MAX_CHAIN:,} links")
 
 
 def _bodies(values: Values, robot: Element, links: dict[str, Element]) -> dict[str, Body]:
