@@ -15,8 +15,7 @@ from softcg.batch.render_batch import OPTIONS, render_batch
 from softcg.cli import messages
 from softcg.cli.models import models_argument
 from softcg.cli.options import drawing_option, drawing_options
-from softcg.cli.values import Checked, Command, Parse, literal, one_of
-from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.cli.values import Checked, Command, Parse, as_misuse, flag_for, literal, one_of
 from softcg.rendering.outputs import OUTPUTS
 from softcg.scene.scene import Up
 
@@ -40,7 +39,7 @@ _REDEFINED = ("size", "outputs", "azimuth", "elevation", "seed", "threads")
 def _option(name: str, metavar: str, help: str, parse: Parse = literal) -> Callable[[Command], Command]:
     """`render_batch` judges the value, before it touches any file."""
     kind = Checked(metavar, lambda _, value: value, parse)
-    return click.option("--" + name.replace("_", "-"), type=kind, default=_DEFAULTS[name], help=help)
+    return click.option(flag_for(name), type=kind, default=_DEFAULTS[name], help=help)
 
 
 @click.command(short_help="Draw many views of many models, for a dataset.", epilog=EXAMPLES)
@@ -86,10 +85,8 @@ def batch(context: click.Context, /, models: tuple[Path, ...], out: Path, **opti
     typed = {
         name: value for name, value in options.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT
     }
-    try:
+    with as_misuse(OPTIONS):
         report = render_batch(models, out, on_model=_tell_of_failure, **typed)
-    except (ArgumentError, ArgumentTypeError) as error:
-        raise click.UsageError(_as_typed(str(error))) from error
     messages.say(
         f"{report.rendered:,} rendered, {report.kept:,} kept, {report.failed:,} failed; see {out / 'index.html'}"
     )
@@ -99,12 +96,3 @@ def batch(context: click.Context, /, models: tuple[Path, ...], out: Path, **opti
 def _tell_of_failure(entry: ManifestEntry) -> None:
     if entry.error is not None:
         messages.error(entry.error if entry.error.startswith(entry.model) else f"{entry.model}: {entry.error}")
-
-
-def _as_typed(message: str) -> str:
-    """A message of the library's, with its options spelt as on the command line."""
-    names = "|".join(OPTIONS)
-    pattern = rf'(?:^|(?<=\bset )|(?<=\bof ))({names})(?= |$)|\b({names})="(\w+)"'
-    return re.sub(
-        pattern, lambda found: f"--{(found[1] or found[2]).replace('_', '-')} {found[3] or ''}".strip(), message
-    )

@@ -8,9 +8,9 @@ import click
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable, out_option
 from softcg.cli.models import model_options, open_model
-from softcg.cli.options import check_moment, drawing_option
-from softcg.cli.values import one_of
-from softcg.errors import ArgumentError
+from softcg.cli.options import drawing_option
+from softcg.cli.pictures import check_moment
+from softcg.cli.values import as_misuse, one_of
 from softcg.formats.export import Export
 from softcg.formats.writing import MILLIMETRES, WRITERS, prepare, scale_for
 
@@ -37,10 +37,8 @@ _CAD_IN_METRES = (".step", ".stp", ".3mf")
 @model_options
 def convert(out: Path, **options: Any) -> None:
     """Write MODEL in another format, with its coordinates as they are. A warning names what is lost."""
-    try:
+    with as_misuse(["unit"]):
         scale_for(out.suffix.lower(), options["unit"])
-    except ArgumentError as error:
-        raise click.UsageError(f"--{error}") from error
     check_writable(out)
     model = open_model(options)
     check_moment(model.scene, options)

@@ -10,19 +10,17 @@ from click.core import ParameterSource
 
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable
-from softcg.cli.options import check_together, open_to_draw
+from softcg.cli.options import OF_FIT
+from softcg.cli.pictures import check_together, framing_camera, open_to_draw
 from softcg.cli.values import Checked, Command, color, color_literal, one_of, with_options
 from softcg.drawing import sheets
 from softcg.drawing.draw import draw
 from softcg.drawing.pages import SUFFIX, Page
 from softcg.drawing.style import HIDDEN, LINE_WIDTH, check_crease_angle
-from softcg.rendering.subjects import points_to_frame
-from softcg.scene.camera import Camera
 from softcg.scene.material import check_width
 from softcg.scene.scene import Scene
 
 _OF_MODEL = ("out", "model", "models", "scene", "variant", "joint", "asset_root")
-_OF_FIT = inspect.signature(Camera.fit).parameters
 _OF_DRAW = inspect.signature(draw).parameters
 _OF_SHEET = inspect.signature(sheets.draw_sheet).parameters
 _ONLY_FOR_SVG = ("hidden", "crease_angle", "line_color", "line_width", "layout")
@@ -74,12 +72,10 @@ def save_view(out: Path, options: Mapping[str, Any]) -> None:
     def view(scene: Scene) -> Page:
         given = {name: options[name] for name in _OF_DRAW if name in options and name != "scene"}
         if given["camera"] is None:
-            aim = {name: options[name] for name in _OF_FIT if name in options}
-            aim["up"] = aim["up"] or scene.up
-            given["camera"] = Camera.fit(points_to_frame(scene, options["time"], options["clip"]), **aim)
+            given["camera"] = framing_camera(scene, options)
         return draw(scene, title=options["model"].name, **given)
 
-    _save(out, options, {*_OF_DRAW, *_OF_FIT}, view)
+    _save(out, options, {*_OF_DRAW, *OF_FIT}, view)
 
 
 def save_sheet(out: Path, options: Mapping[str, Any]) -> None:

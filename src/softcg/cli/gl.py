@@ -9,8 +9,8 @@ import click
 from softcg import arguments
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable, out_option
-from softcg.cli.values import Checked
-from softcg.errors import ArgumentError, SoftcgWarning
+from softcg.cli.values import Checked, as_misuse
+from softcg.errors import SoftcgWarning
 from softcg.images import writing
 from softcg.images.movies import writing as movies
 from softcg.rendering.movies import DEFAULT_FPS, MAX_FRAMES
@@ -57,10 +57,8 @@ def gl(script: str, script_arguments: tuple[str, ...], out: Path | None, frames:
     recording = None
     if out:
         check_writable(out)
-        try:
+        with as_misuse(["size", "fps", "frames"]):
             recording = Recording(out, frames or 1, fps or DEFAULT_FPS)
-        except ArgumentError as error:
-            raise click.UsageError(f"--{error}") from error
     warnings.showwarning = _show_warning
     outcome = run_script(script, script_arguments, recording)
     if outcome.status:

@@ -10,16 +10,9 @@ from softcg import arguments
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable, new_file, out_option
 from softcg.cli.models import model_options
-from softcg.cli.options import (
-    check_one_output,
-    check_together,
-    drawing_options,
-    keywords,
-    one_output_option,
-    open_to_draw,
-)
-from softcg.cli.values import Checked, Command, with_options
-from softcg.errors import ArgumentError
+from softcg.cli.options import drawing_options, one_output_option
+from softcg.cli.pictures import check_one_output, check_together, keywords, open_to_draw
+from softcg.cli.values import Checked, Command, as_misuse, with_options
 from softcg.images.movies.writing import FORMATS, check_movie
 from softcg.rendering.movies import DEFAULT_FPS, DEFAULT_SECONDS, save_clip, save_turntable
 
@@ -67,10 +60,8 @@ def clip(**options: Any) -> None:
 
 def _film(save: Callable[..., Path], options: dict[str, Any], **own: object) -> None:
     out = options["out"] or new_file(options["model"].stem, ".gif")
-    try:
+    with as_misuse(["size", "fps"]):
         check_movie(out, options["size"], options["fps"])
-    except ArgumentError as error:
-        raise click.UsageError(f"--{error}") from error
     check_writable(out)
     check_together(options)
 

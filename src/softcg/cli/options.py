@@ -1,18 +1,13 @@
 """The options of the commands that draw. Their names, defaults and limits are those of the library."""
 
 import inspect
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Collection
 from typing import Any
 
 import click
 
 from softcg import arguments
-from softcg.cli import messages
 from softcg.cli.destinations import parse_outputs
-from softcg.cli.models import Model, open_model
-from softcg.cli.summary import attribute_names
 from softcg.cli.values import (
     NAME_OR_INDEX,
     Checked,
@@ -23,6 +18,7 @@ from softcg.cli.values import (
     color_literal,
     direction_literal,
     environment,
+    flag_for,
     literal,
     one_of,
     picture_size,
@@ -30,28 +26,20 @@ from softcg.cli.values import (
 )
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.rendering import settings
-from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.render import render
-from softcg.rendering.subjects import points_to_frame
 from softcg.scene.camera import Camera
 from softcg.scene.material import check_width
-from softcg.scene.scene import Scene
 
 Option = tuple[str, dict[str, Any]]  # a name, and the keywords of `click.option`
 
-_OF_RENDER = inspect.signature(render).parameters
-_OF_SETTINGS = inspect.signature(settings.check_settings).parameters
-_OF_FIT = inspect.signature(Camera.fit).parameters
-_DEFAULTS = {name: each.default for name, each in {**_OF_RENDER, **_OF_FIT}.items()} | {"environment": "studio"}
+OF_RENDER = inspect.signature(render).parameters
+OF_FIT = inspect.signature(Camera.fit).parameters
+DEFAULTS = {name: each.default for name, each in {**OF_RENDER, **OF_FIT}.items()} | {"environment": "studio"}
 
 
 def _option(name: str, kind: Checked | None, help: str, **overrides: Any) -> Option:
-    return name, {"type": kind, "help": help, "default": _DEFAULTS[name], **overrides}
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return name, {"type": kind, "help": help, "default": DEFAULTS[name], **overrides}
 
 
 def _view_option(name: str, metavar: str, help: str, parse: Parse = literal) -> Option:
@@ -156,8 +144,11 @@ _OPTIONS: list[Option] = [
 ]
 
 
+NAMES = [name for name, _ in _OPTIONS]
+
+
 def drawing_option(name: str, **overrides: Any) -> Callable[[Command], Command]:
-    flags = "--progress/--no-progress" if name == "progress" else _flag(name)
+    flags = "--progress/--no-progress" if name == "progress" else flag_for(name)
     return click.option(flags, **dict(_OPTIONS)[name] | overrides)
 
 
@@ -173,94 +164,3 @@ def drawing_options(without: Collection[str] = (), **defaults: object) -> Callab
 one_output_option = click.option(
     "--outputs", default="color", metavar="NAME", help="One of those of 'softcg render', as a picture to look at."
 )
-
-
-def check_one_output(scene: Scene, name: str) -> None:
-    try:
-        arguments.choice("--outputs", name, [*OUTPUTS, *attribute_names(scene)])
-    except ArgumentError as error:
-        raise click.UsageError(str(error)) from error
-
-
-def check_outputs(options: Mapping[str, Any], attributes: Iterable[str] = ()) -> None:
-    known = [*OUTPUTS, *attributes]
-    try:
-        for output in options["outputs"]:
-            arguments.choice("each of --outputs", output.name, known)
-    except ArgumentError as error:
-        raise click.UsageError(str(error)) from error
-
-
-def check_together(options: Mapping[str, Any]) -> None:
-    """Refuse options that cannot go together, and warn of idle ones, before the model is read."""
-    given: dict[str, Any] = keywords(options) | {"outputs": "color", "background": None}
-    try:
-        settings.check_settings(**{name: given.get(name, _OF_RENDER[name].default) for name in _OF_SETTINGS})
-    except ArgumentError as error:
-        raise click.UsageError(_as_typed(str(error))) from error
-    for name, reason in _idle(options).items():
-        if options[name] != _DEFAULTS[name]:
-            messages.warning(f"{_flag(name)} does nothing {reason}")
-
-
-def _as_typed(message: str) -> str:
-    """A message of the library's, with its options spelt as on the command line."""
-    message = re.sub(r'(\w+)="(\w+)"', lambda found: f"{_flag(found[1])} {found[2]}", message)
-    return re.sub(r"^\w+", lambda found: _flag(found[0]) if found[0] in _OF_SETTINGS else found[0], message)
-
-
-def open_to_draw(options: Mapping[str, Any]) -> Model:
-    model = open_model(options)
-    if "time" in options:
-        check_moment(model.scene, options)
-    if options.get("camera") is not None and not len(model.scene.cameras):
-        raise ArgumentError(f"--camera names one of a model's own, and there are no cameras in {options['model']}")
-    if "environment" not in _idle(options):
-        model.scene.environment = options["environment"]
-    model.inputs.update(options[name] for name in ("environment", "background") if isinstance(options[name], Path))
-    return model
-
-
-def check_moment(scene: Scene, options: Mapping[str, Any]) -> None:
-    if options["time"] is None and options["clip"] is not None:
-        raise click.UsageError("--clip needs --time, in seconds; 'softcg clip' films all of a clip")
-    if options["time"] is not None and not scene.clips:
-        messages.warning("--time does nothing, because the model has no animation clips")
-
-
-def keywords(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that `render` or `Camera.fit` takes, and that have an effect."""
-    left_out = {"environment", *_idle(options)}
-    return {name: options[name] for name, _ in _OPTIONS if name in options and name not in left_out}
-
-
-def draw(scene: Scene, options: Mapping[str, Any]) -> Frame:
-    check_outputs(options, attribute_names(scene))
-    given = render_keywords(scene, options)
-    given["outputs"] = [output.name for output in options["outputs"]]
-    return render(scene, **given)
-
-
-def render_keywords(scene: Scene, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `render`, with a camera that frames the scene unless the options name one."""
-    given = keywords(options)
-    if given["camera"] is None:
-        subject = points_to_frame(scene, given["time"], given["clip"], given["ground"])
-        view = {name: value for name, value in given.items() if name in _OF_FIT}
-        view["up"] = view["up"] or scene.up
-        given["camera"] = Camera.fit(subject, **view)
-    return {name: value for name, value in given.items() if name in _OF_RENDER}
-
-
-def _idle(options: Mapping[str, Any]) -> dict[str, str]:
-    """The options that others leave without effect, and why."""
-    idle = {"fov_y": "with --orthographic"} if options["orthographic"] else {}
-    if options.get("camera") is not None:
-        idle |= {name: "with --camera" for name in _OF_FIT if name in options and name != "size"}
-    if options["shading"] != "pbr" and options["background"] != "environment":
-        idle |= dict.fromkeys(("environment", "tone_mapping"), f"with --shading {options['shading']}")
-    if options["method"] != "raytrace":
-        idle["seed"] = "without --method raytrace"
-    if not options["wireframe"]:
-        idle |= dict.fromkeys(("wire_color", "wire_width"), "without --wireframe")
-    return idle

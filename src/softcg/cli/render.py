@@ -11,7 +11,9 @@ from softcg.batch.inputs import find_models
 from softcg.cli import drawings, messages
 from softcg.cli.destinations import check_writable, file_name, files_for, names_a_folder, new_files_for
 from softcg.cli.models import models_argument, opening_options
-from softcg.cli.options import check_outputs, check_together, draw, drawing_options, open_to_draw
+from softcg.cli.options import drawing_options
+from softcg.cli.pictures import check_outputs, check_together, draw, open_to_draw
+from softcg.cli.values import as_misuse
 from softcg.drawing.pages import SUFFIX as SVG
 from softcg.errors import ArgumentError, Error, SaveError
 from softcg.formats.loading import READERS
@@ -57,10 +59,8 @@ def render(models: tuple[Path, ...], out: str | None, **options: Any) -> int:
     if is_many:
         return _draw_each([(path, None) for path, _ in _pictures_in(Path(), models)], options)
 
-    try:
+    with as_misuse():
         file = None if out is None else file_name((*SUFFIXES, SVG), "--out", out)
-    except ArgumentError as error:
-        raise click.UsageError(str(error)) from error
     if file and drawings.is_svg(file):
         drawings.save_view(file, options | {"model": models[0]})
     else:

@@ -3,7 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,10 +34,27 @@ class Checked(click.ParamType[object]):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
         flag = param.opts[-1] if param else self.name
-        try:
+        with as_misuse():
             return self._check(flag, self._parse(value) if isinstance(value, str) else value)
-        except (ArgumentError, ArgumentTypeError) as error:
-            raise click.UsageError(str(error), ctx) from error
+
+
+def flag_for(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@contextmanager
+def as_misuse(names: Collection[str] = ()) -> Iterator[None]:
+    """The library's refusal of an argument becomes a mistake in the command line, with `names` spelt as flags."""
+
+    def spelt(found: re.Match[str]) -> str:
+        name = found["alone"] or found["set"]
+        return f"{flag_for(name)} {found['value'] or ''}".strip() if name in names else found[0]
+
+    try:
+        yield
+    except (ArgumentError, ArgumentTypeError) as error:
+        pattern = r'(?:^|(?<=\bset )|(?<=\bof ))(?P<alone>\w+)(?= |$)|\b(?P<set>\w+)="(?P<value>\w+)"'
+        raise click.UsageError(re.sub(pattern, spelt, str(error))) from error
 
 
 def with_options(command: Command, options: Sequence[Callable[[Any], Any]]) -> Command:

@@ -9,7 +9,8 @@ from softcg import arguments
 from softcg.cli import messages
 from softcg.cli.destinations import check_writable, out_option
 from softcg.cli.models import Model, model_options, open_model
-from softcg.cli.options import check_moment, check_one_output, drawing_option, one_output_option
+from softcg.cli.options import drawing_option, one_output_option
+from softcg.cli.pictures import check_moment, check_one_output
 from softcg.cli.serving import serve_page, serving_options
 from softcg.cli.values import NAME_OR_INDEX, Checked, one_of, with_options
 from softcg.geometry.vectors import as_vector

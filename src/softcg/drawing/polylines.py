@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Flags, Indices, close_pairs, dots, lengths, run_starts, units
+from softcg.drawing.rows import Flags, Indices, close_pairs, dots, lengths, run_starts
 from softcg.drawing.surfaces import Lines
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.vectors import FloatArray
 
 SAME_POINT = 2e-3  # pixels
@@ -52,7 +53,7 @@ def joined(lines: Polylines, reach: float = SAME_POINT) -> Polylines:
     # Polyline k has the ends 2k and 2k + 1.
     at = np.column_stack([np.flatnonzero(lines.is_start), np.flatnonzero(lines.is_end)]).ravel()
     ends = lines.points[at]
-    outward = units(ends - lines.points[at + np.tile([1, -1], len(at) // 2)])
+    outward = unit_rows(ends - lines.points[at + np.tile([1, -1], len(at) // 2)])
     pairs = close_pairs(ends, lines.node[at], reach)
     leaving, arriving, gap = outward[pairs[:, 0]], -outward[pairs[:, 1]], ends[pairs[:, 1]] - ends[pairs[:, 0]]
     straightness = dots(leaving, arriving)

@@ -23,12 +23,6 @@ def lengths(vectors: FloatArray) -> FloatArray:
     return np.sqrt(dots(vectors, vectors))
 
 
-def units(vectors: FloatArray) -> FloatArray:
-    """Zero stays zero."""
-    size = lengths(vectors)[..., None]
-    return vectors / np.where(size > 0, size, 1)
-
-
 def parts_of(segments: FloatArray, spans: FloatArray) -> FloatArray:
     """Each segment (2, dimensions) between the two fractions of its span. 0 and 1 give its ends to the last bit."""
     share = spans[:, :, None]

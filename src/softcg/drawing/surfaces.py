@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Flags, Indices, dots, lengths, units
+from softcg.drawing.rows import Flags, Indices, dots, lengths
 from softcg.errors import ArgumentError, warn
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
@@ -39,7 +40,9 @@ class Surfaces(NamedTuple):
 
     def facing(self, camera: Camera) -> FloatArray:
         """The cosine between each normal and the way to the eye."""
-        to_eye = camera.world_from_camera[:3, 2] if camera.orthographic else units(camera.position - self.corners[:, 0])
+        to_eye = (
+            camera.world_from_camera[:3, 2] if camera.orthographic else unit_rows(camera.position - self.corners[:, 0])
+        )
         return dots(self.normal, to_eye)
 
 
@@ -60,7 +63,7 @@ def gather(world: Scene) -> tuple[Surfaces, Lines]:
         if len(mesh.points) and (len(triples) or len(pairs) or len(shown) > 1):
             warn(f"{label}: {len(mesh.points)} point(s) are left out, because a drawing has only lines")
         normals = np.zeros_like(vertices) if mesh.normals is None else np.nan_to_num(mesh.normals).astype(np.float64)
-        faces.append((vertices[triples], np.full(len(triples), entry.id), units(normals)[triples]))
+        faces.append((vertices[triples], np.full(len(triples), entry.id), unit_rows(normals)[triples]))
         lines.append(Lines(vertices[pairs], np.full(len(pairs), entry.id)))
     if not any(len(each[0]) for each in (*faces, *lines)):
         raise ArgumentError("the scene is empty: it has no visible triangles or lines to draw")
@@ -72,7 +75,7 @@ def gather(world: Scene) -> tuple[Surfaces, Lines]:
     tolerance = _tolerance(bounds, longest_side)
     normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     normal[lengths(normal) <= tolerance * longest_side] = 0
-    return Surfaces(corners, units(normal), node, given_normals, tolerance), own_lines
+    return Surfaces(corners, unit_rows(normal), node, given_normals, tolerance), own_lines
 
 
 def _checked_bounds(points: FloatArray) -> FloatArray:

@@ -9,8 +9,9 @@ import numpy as np
 from softcg.drawing.junctions import junctions, split_at
 from softcg.drawing.overdraw import NO_LINES, PARALLEL, uncovered
 from softcg.drawing.polylines import has_length
-from softcg.drawing.rows import Indices, close_pairs, dots, lengths, parts_of, units
+from softcg.drawing.rows import Indices, close_pairs, dots, lengths, parts_of
 from softcg.drawing.surfaces import Lines, together
+from softcg.geometry.rows import unit_rows
 
 TOUCH = 0.05  # pixels; above the tolerance with which lines are cut
 LONGEST_WHISKER = 6  # segments
@@ -28,7 +29,7 @@ def shaved(outlines: Lines, others: Lines, size: tuple[int, int], reach: float, 
     ends = lines.ends.reshape(-1, 2)  # those of segment k are 2k and 2k + 1
     meetings = close_pairs(ends, np.zeros(len(ends), np.intp), 2 * TOUCH)
     is_in_picture = ((ends > 0) & (ends < size)).all(axis=1)
-    direction = units(lines.ends[:, 1] - lines.ends[:, 0])
+    direction = unit_rows(lines.ends[:, 1] - lines.ends[:, 0])
     for _round in range(LONGEST_WHISKER):
         is_free = is_in_picture & np.repeat(is_outline & is_kept, 2)
         is_free[meetings[is_kept[meetings // 2].all(axis=1)]] = False
