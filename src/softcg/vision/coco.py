@@ -9,6 +9,7 @@ import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.keywords import suggests_keywords
 from softcg.saving import PathLike, as_path, replacing
 from softcg.vision.annotations import Annotations, SeenObject
 from softcg.vision.sight import Keypoints
@@ -17,6 +18,7 @@ from softcg.vision.silhouettes import Mask
 Json = dict[str, Any]
 
 
+@suggests_keywords
 def save_coco(
     path: PathLike,
     images: Mapping[Any, Annotations] | Iterable[tuple[PathLike, Annotations]],

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.curves.basis import clamped
 from softcg.modeling.curves.nurbs import NurbsCurve
 from softcg.modeling.curves.rules import bezier_degree, checked_points
@@ -14,6 +15,7 @@ from softcg.modeling.curves.rules import bezier_degree, checked_points
 class BSplineCurve(NurbsCurve):
     """Polynomial pieces that join smoothly. Each control point moves only degree + 1 of them."""
 
+    @suggests_keywords
     def __init__(self, points: ArrayLike, degree: int = 3, knots: ArrayLike | None = None) -> None:
         super().__init__(points, degree, knots)
 
@@ -21,6 +23,7 @@ class BSplineCurve(NurbsCurve):
 class RationalBezierCurve(NurbsCurve):
     """One rational piece from t = 0 to 1, of degree len(points) - 1. With three points it is a conic."""
 
+    @suggests_keywords
     def __init__(self, points: ArrayLike, weights: ArrayLike | None) -> None:
         control = checked_points("points", points, 1)
         super().__init__(control, bezier_degree(len(control)), weights=weights)
@@ -29,6 +32,7 @@ class RationalBezierCurve(NurbsCurve):
 class BezierCurve(RationalBezierCurve):
     """One polynomial piece from t = 0 to 1, of degree len(points) - 1."""
 
+    @suggests_keywords
     def __init__(self, points: ArrayLike) -> None:
         super().__init__(points, None)
 
@@ -39,6 +43,7 @@ class FergusonCurve(NurbsCurve):
     parameters: the t of each point; by default 0, 1, 2 and so on. The curve's own `points` are its Bezier points.
     """
 
+    @suggests_keywords
     def __init__(self, points: ArrayLike, tangents: ArrayLike, parameters: ArrayLike | None = None) -> None:
         through = points_to_pass(points, 2)
         slopes = arguments.array("tangents", tangents, through.shape)

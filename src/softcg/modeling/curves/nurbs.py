@@ -8,6 +8,7 @@ from softcg.errors import ArgumentTypeError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import transform_points
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.curves import rational, rules
 from softcg.modeling.curves.basis import MAX_DEGREE, Basis, convert
 from softcg.modeling.curves.flattening import chain, checked_tolerance, control_mesh, flatten
@@ -29,6 +30,7 @@ class NurbsCurve(Movable["NurbsCurve"]):
     basis: Basis
     homogeneous: FloatArray
 
+    @suggests_keywords
     def __init__(
         self, points: ArrayLike, degree: int = 2, knots: ArrayLike | None = None, weights: ArrayLike | None = None
     ) -> None:

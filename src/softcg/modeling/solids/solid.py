@@ -11,6 +11,7 @@ from softcg.geometry import primitives
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.primitives import SEGMENTS, Axis
 from softcg.geometry.transforms import mirrors
+from softcg.keywords import suggests_keywords
 from softcg.modeling.moving import Movable, as_affine
 from softcg.modeling.solids.body import Body
 from softcg.modeling.solids.booleans import Operation, combined
@@ -28,6 +29,7 @@ class Solid(Measured, Movable["Solid"]):
     weld: the widest crack to close. By default, a millionth of the size.
     """
 
+    @suggests_keywords
     def __init__(
         self, source: object, material: object = None, *, tolerance: float | None = None, weld: float | None = None
     ) -> None:
@@ -41,16 +43,19 @@ class Solid(Measured, Movable["Solid"]):
         self._set(_body=body)
 
     @staticmethod
+    @suggests_keywords
     def box(size: ArrayLike = 1.0, *, axis: str = "y", material: object = None) -> "Solid":
         for edge in primitives.lengths("size", size, 3):
             arguments.positive("size", edge)
         return Solid(primitives.box(size, axis=axis), material)
 
     @staticmethod
+    @suggests_keywords
     def sphere(radius: float = 0.5, segments: int = SEGMENTS, *, axis: Axis = "y", material: object = None) -> "Solid":
         return Solid(primitives.sphere(arguments.positive("radius", radius), segments, axis=axis), material)
 
     @staticmethod
+    @suggests_keywords
     def cylinder(
         radius: float = 0.5, height: float = 1.0, segments: int = SEGMENTS, *, axis: Axis = "y", material: object = None
     ) -> "Solid":
@@ -58,6 +63,7 @@ class Solid(Measured, Movable["Solid"]):
         return Solid(primitives.cylinder(radius, height, segments, axis=axis), material)
 
     @staticmethod
+    @suggests_keywords
     def cone(
         radius: float = 0.5,
         height: float = 1.0,
@@ -70,6 +76,7 @@ class Solid(Measured, Movable["Solid"]):
         return Solid(primitives.cone(radius, height, segments, top_radius=top_radius, axis=axis), material)
 
     @staticmethod
+    @suggests_keywords
     def torus(
         radius: float = 0.375,
         tube_radius: float = 0.125,
@@ -81,6 +88,7 @@ class Solid(Measured, Movable["Solid"]):
         return Solid(primitives.torus(radius, tube_radius, segments, axis=axis), material)
 
     @staticmethod
+    @suggests_keywords
     def capsule(
         radius: float = 0.25,
         height: float = 0.5,

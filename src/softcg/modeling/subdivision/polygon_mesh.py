@@ -19,6 +19,7 @@ from softcg.geometry.shape import Shape, as_mesh
 from softcg.geometry.transforms import mirrors
 from softcg.geometry.triangulate import Indices, triangle_counts, triangulate
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.materials import as_materials
 from softcg.modeling.moving import Movable, as_affine
 from softcg.modeling.solids.welding import welded
@@ -58,6 +59,7 @@ class PolygonMesh(Movable["PolygonMesh"]):
     net: Net
     uv_net: Net  # the same polygons over `uvs`, in which a seam is a boundary
 
+    @suggests_keywords
     def __init__(
         self,
         vertices: ArrayLike,

@@ -11,6 +11,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.transforms import mirrors
 from softcg.geometry.vectors import FloatArray
+from softcg.keywords import suggests_keywords
 from softcg.modeling.curves import rational, rules
 from softcg.modeling.curves.basis import MAX_DEGREE, Basis, convert
 from softcg.modeling.curves.flattening import control_mesh
@@ -40,6 +41,7 @@ class NurbsSurface(Movable["NurbsSurface"]):
     net: Net
     loops: tuple[NurbsCurve, ...]  # trimming loops in (u, v), with what is kept on their left
 
+    @suggests_keywords
     def __init__(
         self, points: ArrayLike, degree: Degrees = 2, knots: KnotPair | None = None, weights: ArrayLike | None = None
     ) -> None:
