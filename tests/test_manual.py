@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +59,13 @@ def test_the_samples_run(page, tmp_path, monkeypatch, request):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)), names)
     assert len(names) > 2
+
+
+def test_the_architecture_page_has_the_layers_and_files_of_the_source():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    drawn = [row[:35].split() for row in page.split("```")[1].strip().splitlines()]
+    assert list(map(set, drawn)) == [set(layer.split(" | ")) for layer in contract["layers"]]
+    files = re.findall(r"`(\w+/[\w/]+\.py)`", page)
+    assert len(files) > 8
+    assert [name for name in files if not (ROOT / "src/softcg" / name).exists()] == []
