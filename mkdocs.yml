@@ -27,4 +27,4 @@ nav:
   - Data and tests: [datasets.md, vision.md, from-pyrender.md, testing.md]
   - Looking and learning: [viewer.md, lab.md, explain.md]
   - OpenGL: [opengl.md, opengl-programs.md]
-  - Reference: [command-line.md, api.md, performance.md, architecture.md, CONTRIBUTING.md, CHANGELOG.md]
+  - Reference: [command-line.md, api.md, limits.md, performance.md, architecture.md, CONTRIBUTING.md, CHANGELOG.md]

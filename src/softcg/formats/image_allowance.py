@@ -33,8 +33,8 @@ class ImageAllowance:
             self.spend(texture.image)
             self.decoded[path] = texture
 
-    def spend(self, image: Pixels) -> None:
-        self._pixels += image.shape[0] * image.shape[1]
+    def spend(self, image: Pixels, more_pixels: int = 0) -> None:
+        self._pixels += image.shape[0] * image.shape[1] + more_pixels
         limit = MAX_PIXELS_PER_BYTE * self._bytes + MAX_FURTHER_PIXELS
         if self._pixels > limit:
             raise FormatError(f"{self._model}: its images come to more than the limit of {limit:,} pixels for its size")

@@ -111,6 +111,12 @@ def test_a_missing_texture_leaves_the_colour(write):
         assert color_at(cg.load(write("a.fbx", fbx())), 0.3, 0.6) == [51] * 3
 
 
+def test_fbx_text_may_be_saved_as_windows_saves_it(write):
+    write("maps/a.png", quarters())
+    text = fbx().replace("tile", "Würfel").replace("\n", "\r\n")
+    assert cg.load(write("a.fbx", text.encode("utf-16")))["Würfel"].mesh.faces.shape == (2, 3)
+
+
 def test_3ds_is_z_up_with_one_node_an_object_and_latin_1_names(write):
     scene = cg.load(write("a.3ds", two_coloured_3ds()))
     assert (scene.up, [node.name for node in scene]) == ("z", ["Würfel"])

@@ -13,6 +13,7 @@ from softcg.formats.assimp.embedded import BINARY_MAGIC, embedded_images
 from softcg.formats.assimp.importer import RawMesh, RawNode, RawScene, import_assimp, import_scene
 from softcg.formats.assimp.materials import Materials
 from softcg.formats.assimp.names_3ds import with_utf8_names
+from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
 from softcg.formats.pieces import Model, Piece, join
 from softcg.geometry.portable import compose
@@ -32,7 +33,7 @@ def read(file: ModelFile) -> Scene:
 
 
 def _read_fbx(file: ModelFile, data: bytes) -> Scene:
-    if not data.startswith(BINARY_MAGIC) and b"FBXHeaderExtension" not in data[:4096]:
+    if not data.startswith(BINARY_MAGIC) and b"FBXHeaderExtension" not in (data := decode(data))[:4096]:
         raise file.error("this is not an FBX file: it has neither the binary nor the text header")
     raw, _ = isolation.convert(file, "Assimp", import_scene, data)
     if _CURVE.search(data):

@@ -30,7 +30,7 @@ class Animations:
     def add_clip(self, animation: Entry, scene: Scene) -> None:
         """An animation that moves nothing in this scene gives no clip."""
         samplers = animation.children("samplers")
-        tracks = []
+        wanted = []
         for channel in animation.children("channels"):
             target = channel.child("target")
             node = target.follow_optional("node", "nodes")
@@ -38,14 +38,17 @@ class Animations:
             if node is None or path is None or node not in self._nodes:  # an extension's, or another scene's
                 continue
             if path == "weights":
-                moved = [each for each in self._shown[node] if len(each.weights)]
+                moved = self._shown[node] if len(self._shown[node][0].weights) else []
             else:
                 moved = [self._nodes[node]]
                 scene.tree.rig.factors[moved[0].id] = factors_of_node(node)
             if moved:
                 self._tracks.spend(channel, len(moved))
-                track = self._track(channel.pick("sampler", samplers), path, moved[0])
-                tracks += [track.on(each) for each in moved]
+                wanted.append((channel.pick("sampler", samplers), path, moved))
+        tracks = []
+        for sampler, path, moved in wanted:  # none is made until all have been counted
+            track = self._track(sampler, path, moved[0])
+            tracks += [track.on(each) for each in moved]
         if tracks:
             scene.add_clip(tracks, animation.name)
 

@@ -40,7 +40,7 @@ def flatten(layers: list[Layer], images: ImageAllowance, warn: Callable[[str], N
         warn(f"mixes a texture with more than {MAX_BAKED_TEXTURES} colours, which are replaced by their mean")
         stacks, stack_of = stacks.mean(axis=0, keepdims=True), np.zeros_like(stack_of)
     for _ in stacks:
-        images.spend(texture.image)
+        images.spend(texture.image, more_pixels=len(layers) * 256**2)  # the table in `_baked`
     materials = [painted(_baked(texture, layers, stack)) for stack in stacks]
     return Palette([materials[stack] for stack in stack_of.ravel()], uvs=uvs)
 
