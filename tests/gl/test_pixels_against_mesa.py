@@ -160,3 +160,20 @@ def test_feedback_has_the_same_records(kind):
     assert [record[0] for record in ours[2:4]] == [GL.GL_LINE_RESET_TOKEN, GL.GL_LINE_TOKEN]  # Mesa has no reset here
     for our_record, their_record in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(flat(our_record[1:]), flat(their_record[1:]), atol=1e-3)
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("mode", [GL.GL_POINTS, GL.GL_LINES, GL.GL_TRIANGLES])
+def test_a_vertex_that_is_not_finite_takes_away_only_its_own_primitive(mode, odd):
+    corners = [(5.5, 5.5), (40.5, 9.5), (9.5, 30.5), (60.5, 5.5), (odd, 9.5), (70.5, 30.5)]
+    corners += [(50.5, 50.5), (80.5, 55.5), (60.5, 70.5)]
+    differing, drawn = disagreement(in_pixels(*primitive(mode, corners)))
+    assert differing == 0
+    assert drawn > 0
+
+
+@pytest.mark.parametrize("corner", [(-9, -7), (80, 70)])
+def test_a_copy_leaves_out_what_lies_outside_the_window(corner):
+    calls = [("glRectf", 30, 20, 80, 70), ("glColor3f", 1, 0, 0), ("glRectf", 0, 0, 5, 5), ("glRectf", 85, 75, 99, 99)]
+    calls += [("glWindowPos2i", 33, 22), ("glCopyPixels", *corner, 22, 14, GL.GL_COLOR)]
+    assert disagreement(in_pixels(*calls))[0] == 0

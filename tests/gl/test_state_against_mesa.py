@@ -134,6 +134,21 @@ def random_calls(seed):
     return program.calls
 
 
+def extreme_calls():
+    """Each whole or real argument in turn is as odd as its type allows."""
+    extremes = {WHOLE: (2**31 - 1, -(2**31)), REAL: (np.nan, np.inf, -np.inf, 3e38)}
+    program = Program(0, [], draws=0)
+    for names, kinds in CALLS.items():
+        for name in names.split():
+            if {*kinds} & {VECTOR, MATRIX, BYTES} or name.startswith(("Copy", "Delete")):  # Mesa loops or overflows
+                continue
+            usual = [program.pick(k) if isinstance(k, str) else k[-1] if isinstance(k, tuple) else 1 for k in kinds]
+            for place, kind in enumerate(kinds):
+                for value in extremes.get(kind, ()) if name != "EvalMesh1" else ():
+                    program.call(name, *usual[:place], value, *usual[place + 1 :])
+    return program.calls
+
+
 def queries():
     names = [
         name for name in {*variables.GENERAL, *COMPUTED} if not any(part in name_of(name) for part in NOT_COMPARED)
@@ -160,8 +175,7 @@ def are_close(ours, theirs):
     return np.shape(ours) == np.shape(theirs) and np.allclose(ours, theirs, rtol=2e-3, atol=2e-4)
 
 
-def differences(seed):
-    calls = random_calls(seed) + queries()
+def differences(calls):
     with mesa.mesa_context(SIZE), Context(SIZE):
         results = zip(calls, run(mesa.GL, calls), run(GL, calls), strict=True)
     for call, theirs, ours in results:
@@ -174,4 +188,10 @@ def differences(seed):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_errors_and_queries_agree_with_mesa(seed):
-    assert list(differences(seed)) == []
+    assert list(differences(random_calls(seed) + queries())) == []
+
+
+def test_extreme_numbers_give_mesa_s_errors():
+    calls = extreme_calls()
+    assert len(calls) > 150
+    assert list(differences(calls)) == []

@@ -1,4 +1,4 @@
-"""OpenGL's calls, by the chapters of the specification. Importing a file adds its calls to ENTRIES."""
+"""OpenGL's calls, by the sections of the specification. Importing a file adds its calls to ENTRIES."""
 
 import importlib
 import pkgutil

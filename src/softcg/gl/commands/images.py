@@ -52,7 +52,7 @@ for _suffix, _type in IMAGE_SUFFIXES.items():
 
 @command()
 def glCopyPixels(gl: Context, x: int, y: int, width: int, height: int, type: int) -> None:
-    """As in Mesa, what lies outside the window is not copied."""
+    """What lies outside the window is undefined, and is not copied."""
     check_size(width, height)
     format, left, bottom = look_up(_COPIED, type, "type"), max(x, 0), max(y, 0)
     right, top = min(x + width, gl.size[0]), min(y + height, gl.size[1])

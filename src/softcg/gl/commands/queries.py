@@ -10,7 +10,7 @@ from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.answers import answer
-from softcg.gl.commands import attributes, lists, matrices, pixel_maps, selection
+from softcg.gl.commands import attributes, bounds, lists, matrices, pixel_maps, selection
 from softcg.gl.commands.arrays import ARRAYS, tag_of
 from softcg.gl.commands.settings import is_switch
 from softcg.gl.context import Context
@@ -174,7 +174,7 @@ def glGetError(gl: Context) -> int:
 
 @command(when=AT_ONCE)
 def glGetClipPlane(gl: Context, plane: int, equation: Any = None) -> Any:
-    return answer(gl.state.read(FIELDS["clip_plane"], matrices.clip_plane_index(plane)), "d", equation)
+    return answer(gl.state.read(FIELDS["clip_plane"], bounds.clip_plane_index(plane)), "d", equation)
 
 
 @command(when=AT_ONCE)

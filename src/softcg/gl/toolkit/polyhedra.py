@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from softcg import arguments
 from softcg.geometry.vectors import FloatArray
-from softcg.gl.utility import batches
-from softcg.gl.utility.batches import Batch, draw_tokens
+from softcg.gl.utility import figures
+from softcg.gl.utility.figures import Figure, draw_tokens
 
 GOLDEN = (1 + math.sqrt(5)) / 2
 MAX_SPONGE_LEVELS = 9
@@ -71,14 +71,14 @@ def _sized(name: str, solid: bool, size: float) -> bytes:
 
 
 @cache
-def polyhedron(name: str, solid: bool) -> Batch:
+def polyhedron(name: str, solid: bool) -> Figure:
     faces, normals = _hull(np.unique(VERTICES[name].reshape(-1, 3) + 0.0, axis=0))
-    grid, size = batches.numbered(*faces.shape[:2]), faces.shape[1]
+    grid, size = figures.numbered(*faces.shape[:2]), faces.shape[1]
     if solid:
         corners = grid[:, [(0, corner, corner + 1) for corner in range(1, size - 1)]].reshape(-1, 3)
     else:
-        corners = batches.segments(grid[:, [*range(size), 0]])
-    return Batch(corners, faces.reshape(-1, 3), normals.repeat(size, axis=0))
+        corners = figures.segments(grid[:, [*range(size), 0]])
+    return Figure(corners, faces.reshape(-1, 3), normals.repeat(size, axis=0))
 
 
 def _hull(points: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -106,4 +106,4 @@ def _draw_sponge(solid: bool, levels: int, offset: ArrayLike, scale: float) -> N
     one = polyhedron("Tetrahedron", solid)
     corners = one.corners + len(one.positions) * np.arange(len(centres))[:, None, None]
     normals = np.tile(np.asarray(one.normals), (len(centres), 1))
-    draw_tokens(Batch(np.concatenate(corners), centres[:, None] + scale * one.positions, normals).tokens())
+    draw_tokens(Figure(np.concatenate(corners), centres[:, None] + scale * one.positions, normals).tokens())

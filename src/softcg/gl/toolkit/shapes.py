@@ -10,8 +10,8 @@ import numpy as np
 
 from softcg import arguments
 from softcg.geometry.vectors import FloatArray
-from softcg.gl.utility import batches
-from softcg.gl.utility.batches import Batch, Cell, draw_tokens
+from softcg.gl.utility import figures
+from softcg.gl.utility.figures import Cell, Figure, draw_tokens
 from softcg.modeling.teapots import HEIGHT, teapot
 
 Profile = tuple[FloatArray, FloatArray]  # points and normals, as (distance from the axis, z)
@@ -66,16 +66,16 @@ def glutWireTeapot(size: float) -> None:
 def _draw(build: Callable[..., bytes], solid: bool, sizes: tuple[float, ...], around: int, along: int) -> None:
     arguments.integer("the number of slices or rings", around, 1)
     arguments.integer("the number of stacks or sides", along, 1)
-    batches.draw_shape(around * along, build, solid, *sizes, around, along)
+    figures.draw_shape(around * along, build, solid, *sizes, around, along)
 
 
 def _sphere(solid: bool, radius: float, slices: int, stacks: int) -> bytes:
-    unit = batches.meridian(stacks)
+    unit = figures.meridian(stacks)
     return _turned(solid, slices, _SECOND_ROW_FIRST, (unit * radius, unit))
 
 
 def _cone(solid: bool, base: float, top: float, height: float, slices: int, stacks: int) -> bytes:
-    side = batches.cone_side(base, top, height, stacks)
+    side = figures.cone_side(base, top, height, stacks)
     floor = np.array([(0, 0), (base, 0)]), np.tile((0.0, -1.0), (2, 1))
     lid = np.array([(top, height), (0, height)]), np.tile((0.0, 1.0), (2, 1))
     return _turned(solid, slices, _FIRST_ROW_FIRST, *([floor, side, lid] if solid else [side]))
@@ -90,15 +90,15 @@ def _torus(solid: bool, tube: float, radius: float, rings: int, sides: int) -> b
 def _turned(solid: bool, slices: int, cell: Cell, *profiles: Profile, direction: int = -1) -> bytes:
     points, normals = (np.concatenate(part) for part in zip(*profiles, strict=True))
     angles = np.linspace(0, direction * 2 * np.pi, slices + 1)
-    grid = batches.numbered(len(points), slices + 1)
+    grid = figures.numbered(len(points), slices + 1)
     if solid:
         parts = np.split(grid, np.cumsum([len(profile) for profile, _ in profiles])[:-1])
-        corners = np.concatenate([batches.cells(part, cell) for part in parts])
+        corners = np.concatenate([figures.cells(part, cell) for part in parts])
     else:
         has_ring = points[:, 0] != 0
         has_ring[-1] &= (points[0] != points[-1]).any()
-        corners = batches.segments(grid.T[:-1], grid[has_ring])
-    return Batch(corners, batches.revolved(points, angles), batches.revolved(normals, angles)).tokens()
+        corners = figures.segments(grid.T[:-1], grid[has_ring])
+    return Figure(corners, figures.revolved(points, angles), figures.revolved(normals, angles)).tokens()
 
 
 @lru_cache(maxsize=16)
@@ -107,7 +107,7 @@ def _sized_teapot(solid: bool, size: float) -> bytes:
 
 
 @cache
-def _teapot(solid: bool) -> Batch:
+def _teapot(solid: bool) -> Figure:
     """Half the published size, and centred in height. Each patch has the whole texture."""
     steps = np.linspace(0, 1, 8 if solid else 10)
     s, t = np.meshgrid(steps, steps, indexing="ij")
@@ -116,7 +116,7 @@ def _teapot(solid: bool) -> Batch:
         u, v = (t, s) if index in _PATCHES_TURNED_ROUND else (1 - t, 1 - s)
         positions.append(patch(u, v) - (0, HEIGHT / 4, 0))
         normals.append(patch.normal(u, v))
-    grids = batches.numbered(len(positions), *s.shape)
-    corners = batches.cells(grids, _TEAPOT_CELL) if solid else batches.segments(grids, grids.swapaxes(1, 2))
+    grids = figures.numbered(len(positions), *s.shape)
+    corners = figures.cells(grids, _TEAPOT_CELL) if solid else figures.segments(grids, grids.swapaxes(1, 2))
     uvs = np.tile(np.stack([s, t], axis=-1), (len(positions), 1, 1, 1))
-    return Batch(corners, np.array(positions), np.array(normals), uvs if solid else None)
+    return Figure(corners, np.array(positions), np.array(normals), uvs if solid else None)

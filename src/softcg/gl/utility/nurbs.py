@@ -11,7 +11,7 @@ from softcg.gl import GL
 from softcg.gl.errors import GLUError
 from softcg.gl.utility import constants as c
 from softcg.gl.utility import nurbs_sampling
-from softcg.gl.utility.batches import Batch, draw_tokens
+from softcg.gl.utility.figures import Figure, draw_tokens
 from softcg.gl.utility.nurbs_renderer import GLUnurbs
 from softcg.gl.utility.nurbs_sampling import Sampling, Spline
 from softcg.gl.utility.reporting import checked
@@ -162,23 +162,23 @@ def _wants_normals(nurb: GLUnurbs) -> bool:
     return bool(GL.glIsEnabled(GL.GL_AUTO_NORMAL) or may_be_enabled_later)
 
 
-def _deliver(nurb: GLUnurbs, batch: Batch) -> None:
+def _deliver(nurb: GLUnurbs, figure: Figure) -> None:
     if nurb.properties[c.GLU_NURBS_MODE] == c.GLU_NURBS_RENDERER:
-        draw_tokens(batch.tokens())
+        draw_tokens(figure.tokens())
         return
     attributes = [
         (callback, values.astype(np.float32))
         for which, values in (
-            (c.GLU_NURBS_TEXTURE_COORD, batch.uvs),
-            (c.GLU_NURBS_COLOR, batch.colors),
-            (c.GLU_NURBS_NORMAL, batch.normals),
-            (c.GLU_NURBS_VERTEX, batch.positions),
+            (c.GLU_NURBS_TEXTURE_COORD, figure.uvs),
+            (c.GLU_NURBS_COLOR, figure.colors),
+            (c.GLU_NURBS_NORMAL, figure.normals),
+            (c.GLU_NURBS_VERTEX, figure.positions),
         )
         if values is not None and (callback := nurb.callback(which))
     ]
     if begin := nurb.callback(c.GLU_NURBS_BEGIN):
-        begin(GL.GL_TRIANGLES if batch.corners.shape[1] == 3 else GL.GL_LINES)
-    for index in batch.corners.ravel().tolist():
+        begin(GL.GL_TRIANGLES if figure.corners.shape[1] == 3 else GL.GL_LINES)
+    for index in figure.corners.ravel().tolist():
         for callback, values in attributes:
             callback(values[index].copy())
     if end := nurb.callback(c.GLU_NURBS_END):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from softcg.geometry.vectors import FloatArray
-from softcg.gl.utility import batches
 from softcg.gl.utility import constants as c
+from softcg.gl.utility import figures
 from softcg.gl.utility.arrangement import arrange
-from softcg.gl.utility.batches import Batch, Indices
+from softcg.gl.utility.figures import Figure, Indices
 from softcg.gl.utility.sweep import fill, loops
 from softcg.modeling.curves.basis import Basis
 from softcg.modeling.curves.flattening import stepped
@@ -78,7 +78,7 @@ class Sampling(NamedTuple):
 
 def curve(vertices: Spline, sampling: Sampling) -> tuple[FloatArray, Indices]:
     t = sampling.parameters(vertices, 0)
-    return t[:, None], batches.segments(batches.numbered(len(t)))
+    return t[:, None], figures.segments(figures.numbered(len(t)))
 
 
 def trim_points(spline: Spline, surface: Spline, sampling: Sampling) -> FloatArray:
@@ -117,7 +117,7 @@ def surface(
     lines = sampling.parameters(vertices, 0), sampling.parameters(vertices, 1)
     if mode == c.GLU_FILL and len(outlines) == 1 and np.array_equal(outlines[0], _whole_domain(vertices)):
         places = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
-        return places.reshape(-1, 2), batches.cells(batches.numbered(*places.shape[:2]), _HALVES)
+        return places.reshape(-1, 2), figures.cells(figures.numbered(*places.shape[:2]), _HALVES)
     # Borders are settled in the flat domain, since a GLU surface need join no other, and may touch itself.
     (left, bottom), (right, top) = box = vertices.net.box
     ends = [Basis(1, np.repeat(domain, 2)) for domain in box.T]
@@ -129,7 +129,7 @@ def surface(
     sheet = triangulate(lines, borders)
     if mode == c.GLU_FILL:
         return sheet.uv, sheet.faces
-    edges = np.unique(np.sort(batches.segments(sheet.faces[:, [0, 1, 2, 0]]), axis=1), axis=0)
+    edges = np.unique(np.sort(figures.segments(sheet.faces[:, [0, 1, 2, 0]]), axis=1), axis=0)
     if mode == c.GLU_OUTLINE_POLYGON:
         return sheet.uv, edges
     drawn = [sheet.border_sides]
@@ -138,11 +138,11 @@ def surface(
     return sheet.uv, np.concatenate(drawn)
 
 
-def evaluated(maps: dict[str, Spline], places: FloatArray, corners: Indices, automatic_normals: bool) -> Batch:
+def evaluated(maps: dict[str, Spline], places: FloatArray, corners: Indices, automatic_normals: bool) -> Figure:
     used, corners = np.unique(corners, return_inverse=True)
     places = places[used]
     values = {name: spline.at(places) for name, spline in maps.items()}
     with np.errstate(all="ignore"):  # a weight may be 0
         positions = values["vertex"][:, :3] / values["vertex"][:, 3:]
         directions = normals(maps["vertex"].net, places) if automatic_normals else values.get("normal")
-    return Batch(corners, positions, directions, values.get("texture"), values.get("color"))
+    return Figure(corners, positions, directions, values.get("texture"), values.get("color"))

@@ -21,7 +21,7 @@ MAX_CELLS = 1 << 20
 _small_shapes, _large_shapes = (lru_cache(maxsize=count)(operator.call) for count in (128, 4))
 
 
-class Batch(NamedTuple):
+class Figure(NamedTuple):
     """Points, lines, triangles or quad strips. `corners` has a row for each, of indices into the other arrays."""
 
     corners: Indices
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     uvs: FloatArray | None = None
     colors: FloatArray | None = None
 
-    def scaled(self, size: float) -> "Batch":
+    def scaled(self, size: float) -> "Figure":
         """glScale would change the lengths of the normals too."""
         return self._replace(positions=self.positions * size)
 
