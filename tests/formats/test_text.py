@@ -43,6 +43,11 @@ def test_bad_words(word):
         assert parse(Words(f"{word} {others}\n".encode())) is None
 
 
+@pytest.mark.parametrize(("text", "values"), [(b"\x11\n", []), (b"1\x112\n", [1, 2]), (b"-1\x112\x1a\n", [-1, 2])])
+def test_control_characters_part_words_however_those_are_parsed(text, values):
+    assert Words(text).integers().tolist() == Words(text).floats().tolist() == values
+
+
 def test_decimal_commas(load_node):
     assert load_node("a.obj", "v 0,5 -1,25 2\n").mesh.vertices.tolist() == [[0.5, -1.25, 2]]
 

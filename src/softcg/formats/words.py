@@ -9,13 +9,14 @@ from softcg.formats.ragged import Indices
 
 NEWLINE, SPACE, MINUS, POINT = b"\n -."
 
+_CONTROLS_TO_SPACES = bytes.maketrans(bytes(range(SPACE)), b" " * SPACE)
 _EACH_BYTE = 0x0101010101010101
 _LAST_BYTES = np.array([256**8 - 256 ** (8 - count) for count in range(9)], np.uint64)
 _POWERS_OF_TEN = np.array([10**exponent for exponent in range(9)])
 
 
 class Words:
-    """Where each word starts and ends, in text that ends in white space."""
+    """Where each word starts and ends, in text that ends in white space. Control characters count as that."""
 
     def __init__(self, text: bytes) -> None:
         self.text = text
@@ -47,7 +48,7 @@ class Words:
                 high = middle
             else:
                 low = middle
-        word = self.text[self.starts[low] :].split(maxsplit=1)[0]
+        word = self.text[self.starts[low] : self.ends[low]]
         return self.text.count(b"\n", 0, self.starts[low]), word.decode(errors="replace")
 
     def _plain_decimals(self) -> NDArray[np.float64] | None:
@@ -87,7 +88,7 @@ class Words:
 def _parse(text: bytes, count: int, dtype: type[np.number[Any]]) -> NDArray[Any] | None:
     # Older NumPy stops at a bad word instead of raising; the extra number shows that it reached the end.
     try:
-        values = np.fromstring(text + b" 0", dtype, sep=" ")
+        values = np.fromstring(text.translate(_CONTROLS_TO_SPACES) + b" 0", dtype, sep=" ")
     except (ValueError, DeprecationWarning):
         return None
     return values[:-1] if len(values) == count + 1 else None
