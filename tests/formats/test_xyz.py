@@ -66,6 +66,8 @@ def test_an_intensity_that_could_be_a_colour_is_a_warning(load_node):
         ("1 2\n3 4\n", "line 1: a point needs x, y and z"),
         ("1 2 3 4\n5 6 7\n", "line 2: every point needs 4 numbers"),
         ("n/a 2 3\n4 5 6\n", "line 1: expected a number, not 'n/a'"),
+        ("1 ? ?\n4 5 6\n", "line 1: expected a number, not '?'"),
+        ('"1","2","3"\n4,5,6\n', "line 1: expected a number, not '\"1\"'"),
         ("0,5;2;3\n1.000,5;5;6\n", "line 1: expected a number, not '0,5'"),
         ("1\nhelium\nHe 0 0 0\n", "line 3: expected a number, not 'He'"),
     ],

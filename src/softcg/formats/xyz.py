@@ -15,7 +15,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.scene.scene import Scene
 
 _MAX_HEADER_LINES = 4  # a title, the names of the columns, their units, and the number of points
-_NUMBER = re.compile(r"(?i)[-+]?(?:\.?\d|nan$|inf$)")
+_NUMBER = re.compile(r"(?i)\"?[-+]?(?:\.?\d|nan$|inf$)")
 _UNIT_OR_QUOTE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|[\"']|^//")
 _NAMED_GROUPS = {"x y z": "vertices", "nx ny nz": "normals", "r g b": "colors", "red green blue": "colors"}
 
@@ -41,9 +41,9 @@ def read(file: ModelFile) -> Scene:
 
 
 def _is_point(line: str) -> bool:
-    """Mostly numbers. One bad value makes it an error, and not a header that is passed over."""
-    words = line.split()
-    return len(words) > 1 and 2 * sum(bool(_NUMBER.match(word)) for word in words) > len(words)
+    """Generous, so that a first point with bad values is an error, and not a header that is passed over."""
+    are_numbers = [bool(_NUMBER.match(word)) for word in line.split()]
+    return len(are_numbers) > 1 and (are_numbers[0] or 2 * sum(are_numbers) > len(are_numbers))
 
 
 def _has_decimal_commas(row: bytes) -> bool:
