@@ -25,6 +25,8 @@ MISTAKES = [
     ("radius", lambda: cg.modeling.sphere(radus=2)),
     ("depth", lambda: cg.render(cube(), size=4).dept),
     ("save", lambda: cg.render(cube(), size=4).svae),
+    ("environment", lambda: setattr(cg.Scene(), "enviroment", None)),
+    ("visible", lambda: setattr(animated()[1], "visble", False)),
     ("FL_FOOT", lambda: animated()["fl_fot"]),
     ("Run", lambda: animated().clips["Rnu"]),
     ("Run", lambda: animated().at(0, "run")),
@@ -35,6 +37,11 @@ MISTAKES = [
 def test_the_error_names_what_was_meant(meant, mistake):
     with pytest.raises(cg.Error, match=f"Did you mean '{meant}'"):
         mistake()
+
+
+def test_a_name_from_a_package_below_says_where_it_is():
+    with pytest.raises(AttributeError, match=r"it is softcg\.modeling\.Solid"):
+        cg.Solid.box(1)
 
 
 def test_clips_go_by_name_as_cameras_do():

@@ -65,6 +65,7 @@ from softcg.viewer.notebook import view
 if TYPE_CHECKING:
     from softcg import modeling, testing, vision
 else:
+    _LATE = ("modeling", "testing", "vision")
 
     def __dir__() -> list[str]:
         """Python draws its suggestions for a misspelt name from this, as shells do their completions."""
@@ -72,9 +73,11 @@ else:
 
     def __getattr__(name: str) -> ModuleType:
         """These are imported when they are first used, so that those who only render do not wait for them."""
-        if name in ("modeling", "testing", "vision"):
+        if name in _LATE:
             return import_module(f"softcg.{name}")
-        raise AttributeError(f"module 'softcg' has no attribute {name!r}")
+        homes = [] if name.startswith("_") else [each for each in _LATE if hasattr(__getattr__(each), name)]
+        hint = f"; it is softcg.{homes[0]}.{name}" if homes else ""
+        raise AttributeError(f"module 'softcg' has no attribute {name!r}{hint}")
 
 
 __all__ = [

@@ -42,6 +42,19 @@ def test_a_second_run_reads_no_model_and_changes_nothing(monkeypatch, contents):
     assert (contents("out"), Path("out/manifest.jsonl").read_text()) == (before, manifest)
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [{"seconds": "a"}, {"seconds": 10**400}, {"model": 1}, {"path": "\ud800"}, {"warnings": [[]]}, {"status": "x"}],
+)
+def test_a_manifest_line_with_a_wrong_value_is_written_again(damage):
+    batch("models", "out")
+    first, second = Path("out/manifest.jsonl").read_text().splitlines()
+    Path("out/manifest.jsonl").write_text("\n".join([json.dumps(json.loads(first) | damage), "[" * 10**5, second, ""]))
+    assert len(statuses()) == 1
+    assert batch("models", "out")[1:] == (0, 2, 0)
+    assert list(statuses().values()) == ["ok", "ok"]
+
+
 def test_the_number_of_threads_changes_no_byte(contents):
     for threads in (1, 3):
         batch("models", f"out{threads}", views=14, outputs=("color", "depth.npz", "normal.exr"), threads=threads)

@@ -113,7 +113,7 @@ class Folder:
             check_format(path, stored["format"])
             # An option that is newer than the dataset has its default, which is how the dataset was made.
             return {**check_plan().settings(), **stored["settings"]}
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise FormatError(f"{path} is damaged, or is not softcg's; remove it, or name another folder") from error
 
     def _refuse_a_strangers_files(self) -> None:

@@ -1,9 +1,11 @@
 """manifest.jsonl: a line for each model."""
 
 import json
+import os
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from softcg import arguments
 from softcg.batch.records import FORMAT
 from softcg.errors import FormatError
 from softcg.saving import PathLike, as_path
@@ -26,7 +28,14 @@ class ManifestEntry(NamedTuple):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ManifestEntry":
         """Keys that a later release has added are passed over."""
-        return cls(*(stored[field] for field in cls._fields))
+        entry = cls(*(stored[field] for field in cls._fields))
+        kinds = (str, str, str | None, list, float | int | None, str, str | None)
+        if not all(map(isinstance, entry, kinds)) or not all(isinstance(each, str) for each in entry.warnings):
+            raise TypeError("a value is of the wrong kind")
+        arguments.choice("status", entry.status, ("ok", "failed"))
+        arguments.number("seconds", entry.seconds or 0)
+        os.fsencode(entry.model + entry.path)
+        return entry
 
 
 def read_manifest(out: PathLike) -> Iterator[ManifestEntry]:
@@ -39,7 +48,7 @@ def read_manifest(out: PathLike) -> Iterator[ManifestEntry]:
                     stored = json.loads(line)
                     check_format(path, stored["format"])
                     entry = ManifestEntry.from_json(stored)
-                except (ValueError, KeyError, TypeError):
+                except (ValueError, KeyError, TypeError, RecursionError):
                     continue  # cut short by a kill or a full disk; the next run writes it again
                 yield entry
     except OSError as error:

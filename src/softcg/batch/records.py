@@ -48,7 +48,7 @@ def read_record(folder: Path) -> Record | None:
     try:
         stored = json.loads((folder / RECORD).read_bytes())
         record = Record(*(stored[field] for field in Record._fields))
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
     kinds = (dict, dict, list, bool, dict)
     return record if all(map(isinstance, record, kinds)) and record.sources else None

@@ -17,6 +17,7 @@ from softcg.errors import Error
 from softcg.formats.isolation import child_environment
 
 _LAST_WORDS_BYTES = 2000
+_SIGKILL = 9  # which Windows does not name
 
 
 class Supervisor:
@@ -101,7 +102,7 @@ class _Child:
             return f"timed out after {self._overdue:g} seconds"
         if status >= 0:
             return f"the worker died with exit status {status}: {self.last_words()}".removesuffix(": ")
-        hint = ", which may mean that the machine ran out of memory" if -status == signal.SIGKILL else ""
+        hint = ", which may mean that the machine ran out of memory" if -status == _SIGKILL else ""
         return f"the worker died of signal {-status} ({signal.strsignal(-status)}){hint}"
 
     def last_words(self) -> str:

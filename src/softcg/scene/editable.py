@@ -1,12 +1,12 @@
 """Objects whose fields are checked whenever they are set, and whose edits the next render sees."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Generic, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from softcg import arguments
-from softcg.errors import ReadOnlyError
+from softcg.errors import Error, ReadOnlyError
 
 T = TypeVar("T")
 
@@ -52,13 +52,31 @@ class Editable:
 
     def __setattr__(self, name: str, value: object) -> None:
         if not any(isinstance(vars(kind).get(name), Field) for kind in type(self).__mro__):
-            hint = arguments.suggestion(name, vars(self))
-            raise ReadOnlyError(f"{type(self).__name__} has no setting {name!r}{hint}")
+            raise _no_setting(self, name, vars(self))
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
         return f"{type(self).__name__}({fields})"
+
+
+class Slotted:
+    """For a class whose settings are properties. Python refuses any other name, and this suggests the right one."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        try:
+            object.__setattr__(self, name, value)
+        except AttributeError as error:
+            if isinstance(error, Error):
+                raise
+            settable = [each for each, member in vars(type(self)).items() if getattr(member, "fset", None)]
+            raise _no_setting(self, name, settable) from None
+
+
+def _no_setting(owner: object, name: str, settable: Collection[str]) -> ReadOnlyError:
+    return ReadOnlyError(f"{type(owner).__name__} has no setting {name!r}{arguments.suggestion(name, settable)}")
 
 
 def optional(check: Callable[[str, Any], T]) -> Callable[[str, Any], T | None]:

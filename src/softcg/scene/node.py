@@ -13,6 +13,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose
 from softcg.geometry.shape import Shape
 from softcg.scene.deformation import MorphTargets, Skin
+from softcg.scene.editable import Slotted
 from softcg.scene.joint import Joint
 from softcg.scene.lights import Light
 from softcg.scene.linkage import JointKey, JointValues
@@ -24,7 +25,7 @@ Materials = Material | Sequence[Material | None]
 _IDENTITY = arguments.read_only(np.eye(4))
 
 
-class Node:
+class Node(Slotted):
     """Made by `Scene.add`. The next render sees every change to it."""
 
     __slots__ = ("__weakref__", "_entry", "_tree")

@@ -15,6 +15,7 @@ from softcg.keywords import suggests_keywords
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
 from softcg.scene.clips import Clip, Track
+from softcg.scene.editable import Slotted
 from softcg.scene.environment import STUDIO, Environment
 from softcg.scene.joint import Joint, JointKind, new_joint
 from softcg.scene.lights import Light
@@ -28,7 +29,7 @@ from softcg.scene.tree import Entry, Tree
 Up = Literal["x", "y", "z"]
 
 
-class Scene:
+class Scene(Slotted):
     """A tree of nodes, which are found by name or id: `scene["wheel"]`, `scene[3]`.
 
     `up` only guides the automatic camera; it turns nothing.
