@@ -33,8 +33,8 @@ def _converting(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     convert = converter(name, parameters)
 
     @wraps(function)
+    @np.errstate(all="ignore")  # as in C, infinity and NaN pass in silence, and GL does not draw them
     def call(*arguments: Any, **keywords: Any) -> Any:
-        with np.errstate(all="ignore"):  # as in C, infinity and NaN pass in silence, and GL does not draw them
-            return function(*convert(arguments, keywords))
+        return function(*convert(arguments, keywords))
 
     return call

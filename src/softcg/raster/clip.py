@@ -15,11 +15,10 @@ from softcg.shading.draws import View
 
 PLANES = 6
 
-# A polygon has a column for each corner. Its last two rows are these, and any before them are interpolated.
+# The rows of a polygon, which has a column for each corner. `cut` interpolates the first four, whatever they hold.
 # OUTLINED belongs to the edge from a corner to the next, for those who draw edges.
-INSIDE_BY, OUTLINED = -2, -1
-X, Y, W, DEPTH = range(4)
-POLYGONS_SHAPE = (2, 6, LANES)  # before and after a cut
+X, Y, W, DEPTH, INSIDE_BY, OUTLINED, ROWS = range(7)
+POLYGONS_SHAPE = (2, ROWS, LANES)  # before and after a cut
 
 
 @formula
@@ -48,15 +47,16 @@ def clip_triangle(
     for corner in range(3):
         for field in range(4):
             polygons[0, field, corner] = lane(corners[corner][field], which)
-    count = 3
+    polygon, spare, count = polygons[0], polygons[1], 3
     for plane in range(PLANES):
-        polygon = polygons[plane & 1]
+        is_inside = True
         for corner in range(count):
             x, y, w, depth = polygon[X, corner], polygon[Y, corner], polygon[W, corner], polygon[DEPTH, corner]
             polygon[INSIDE_BY, corner] = distance_inside(plane, x, y, w, depth, view, 0.0)
-        count = cut(polygon, count, True, False, polygons[1 - (plane & 1)])
-    left = polygons[PLANES & 1]
-    return Clip(load(left[X], 0), load(left[Y], 0), load(left[W], 0), load(left[DEPTH], 0)), count
+            is_inside &= polygon[INSIDE_BY, corner] >= 0
+        if not is_inside:
+            polygon, spare, count = spare, polygon, cut(polygon, count, True, False, spare)
+    return Clip(load(polygon[X], 0), load(polygon[Y], 0), load(polygon[W], 0), load(polygon[DEPTH], 0)), count
 
 
 @inline
@@ -68,14 +68,14 @@ def cut(polygon: NDArray[np.float64], count: int, is_closed: bool, outlines_cut:
         there = here + 1 if here + 1 < count else 0
         here_by, there_by = polygon[INSIDE_BY, here], polygon[INSIDE_BY, there]
         if here_by >= 0 and kept < room:
-            for row in range(len(out)):
+            for row in range(ROWS):
                 out[row, kept] = polygon[row, here]
             kept += 1
         if (here_by >= 0) != (there_by >= 0) and (is_closed or there > 0) and kept < room:
             # Always from the inside out, so that the triangle across this edge gets the very same point.
             inner, outer = (here, there) if here_by >= 0 else (there, here)
             fraction = (here_by if here_by >= 0 else -there_by) / (here_by - there_by)
-            for row in range(len(out) + INSIDE_BY):
+            for row in range(INSIDE_BY):
                 start = polygon[row, inner]
                 out[row, kept] = start + (polygon[row, outer] - start) * fraction
             out[OUTLINED, kept] = outlines_cut if here_by >= 0 else polygon[OUTLINED, here]

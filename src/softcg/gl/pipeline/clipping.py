@@ -19,7 +19,7 @@ from softcg.raster.clip import INSIDE_BY, cut
 MOST_CORNERS = 20  # three, and one more for each plane
 
 # The columns of a polygon, which has a row for each corner. In the window, the three weights are over w.
-# EDGE says whether polygon modes draw the edge to the next corner. It and ACROSS are also the last two of `cut`.
+# EDGE says whether polygon modes draw the edge to the next corner. From WEIGHTS on, these are the rows of `cut`.
 X, Y, Z, WEIGHTS, ALONG, ACROSS, EDGE, COLUMNS = 0, 1, 2, 3, 6, 7, 8, 9
 
 Polygon = NDArray[np.float64]
