@@ -115,7 +115,8 @@ def fractions(name: str, value: object, dtype: DTypeLike = np.float64) -> NDArra
 
 def picture_size(value: object) -> tuple[int, int]:
     """(width, height) from a pair, or from one number for a square."""
-    sides = tuple(value) if isinstance(value, tuple | list) or np.ndim(value) == 1 else (value, value)  # type: ignore[arg-type]
+    is_pair = isinstance(value, tuple | list) or getattr(value, "ndim", 0) == 1
+    sides = tuple(value) if is_pair else (value, value)  # type: ignore[arg-type]
     if len(sides) != 2:
         raise ArgumentError(f"size must be (width, height) or one number, not {value!r}")
     return (

@@ -1,8 +1,19 @@
 """Boxes whose sides lie along the axes."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from softcg.errors import ArgumentError
 from softcg.geometry.vectors import FloatArray
+
+# Framing and projecting multiply coordinates, and float64 ends at 1.8e308.
+MAX_COORDINATE = 1e302
+
+
+def check_reach(coordinates: Iterable[float]) -> None:
+    if not all(abs(each) <= MAX_COORDINATE for each in coordinates):
+        raise ArgumentError(f"the scene has coordinates beyond the limit of {MAX_COORDINATE:g}; scale it down")
 
 
 def posed_boxes(poses: FloatArray, boxes: FloatArray) -> tuple[FloatArray, FloatArray]:

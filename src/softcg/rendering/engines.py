@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 
 from softcg.errors import ArgumentError, warn
+from softcg.geometry.boxes import check_reach
 from softcg.raster.head_start import head_start
 from softcg.rendering import zbuffer
 from softcg.rendering.frame import Frame
@@ -46,6 +47,7 @@ def _packed_for(world: Scene, settings: Settings) -> PackedScene:
         warn(f"the attribute {name!r} is left out, because a built-in output has that name; rename the attribute")
     if packed.is_empty:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
+    check_reach(packed.bounds[0] + packed.bounds[1])
     for name in settings.outputs:
         if name not in OUTPUTS:
             attribute_shape(packed, name)  # refuse a wrong name before any work is done

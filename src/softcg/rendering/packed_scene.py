@@ -140,7 +140,8 @@ class PackedScene:
         self._corners = self._corners.copy()
         if moved:
             poses[moved] = [tree.world_from_model(self._draw_entries[index]) for index in moved]
-            self._corners[..., moved] = np.transpose(posed_boxes(poses[moved], self._boxes[moved]), (0, 2, 1))
+            with np.errstate(over="ignore", invalid="ignore"):  # a render refuses such bounds
+                self._corners[..., moved] = np.transpose(posed_boxes(poses[moved], self._boxes[moved]), (0, 2, 1))
         self.draw_list = self.draw_list._replace(world_from_model=poses)
         self.lights = [
             (entry.content, tree.world_from_model(entry).tolist())

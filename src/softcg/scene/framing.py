@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.geometry.boxes import check_reach
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.poses import ViewAxes
 from softcg.geometry.shape import Shape, as_mesh
@@ -44,6 +45,7 @@ def subject_points(subject: Subject | Mesh | Shape | ArrayLike) -> FloatArray:
         raise ArgumentTypeError(f"subject must be a scene, a mesh, a shape, (2, 3) bounds or (n, 3) points, not {kind}")
     if len(points) == 0:
         raise ArgumentError("subject is empty, so there is nothing to fit a camera to")
+    check_reach([points.min(), points.max()])
     return points
 
 
