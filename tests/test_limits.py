@@ -219,7 +219,7 @@ CASES = {
     "lines": ("1,000,000", lambda: modeling.circle().to_mesh(tolerance=1e-12)),
     "degree": ("32", lambda: modeling.BezierCurve(np.eye(34, 2))),
     "interpolation": ("4,096", lambda: modeling.interpolate(np.arange(8194).reshape(-1, 2))),
-    "coordinates": ("1e+50", lambda: modeling.polyline([[0, 0], [2e50, 0]])),
+    "curve coordinates": ("1e+50", lambda: modeling.polyline([[0, 0], [2e50, 0]])),
     "image": ("169,000,000", lambda: cg.Texture(png_header(13_001, 13_000))),
     "panorama": ("169,000,000", lambda: cg.Environment(written("a.hdr", "#?\n\n-Y 13001 +X 13000\n")).panorama),
     "short image": ("10,000", lambda: cg.Texture(png_header(4097, 4096))),
