@@ -193,7 +193,7 @@ def polygon_files():
 # By name: the limit as the page gives it, and what goes past it.
 CASES = {
     "picture": ("16,384", lambda: cg.render(BOX, size=16_385)),
-    "coordinates": ("1e+302", lambda: cg.render(cg.Mesh(np.eye(3) * 1e308, [(0, 1, 2)]))),
+    "picture-coordinates": ("1e+302", lambda: cg.render(cg.Mesh(np.eye(3) * 1e308, [(0, 1, 2)]))),
     "webp": ("16,383", lambda: turntable("a.webp", size=16_384)),
     "mp4": ("8,192", lambda: turntable("a.mp4", size=8193)),
     "samples": ("1,048,576", lambda: cg.render(BOX, method="raytrace", samples=2**20 + 1)),

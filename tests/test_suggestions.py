@@ -44,6 +44,11 @@ def test_a_name_from_a_package_below_says_where_it_is():
         cg.Solid.box(1)
 
 
+def test_an_option_of_the_camera_says_where_it_goes():
+    with pytest.raises(cg.ArgumentTypeError, match=r"Camera\.fit\(scene, azimuth="):
+        cg.render(cube(), azimuth=30)
+
+
 def test_clips_go_by_name_as_cameras_do():
     scene = animated()
     assert scene.clips["Run"] is scene.clips[0]

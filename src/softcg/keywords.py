@@ -11,11 +11,18 @@ from softcg.errors import ArgumentTypeError
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# The command line's `render` has these.
+_ELSEWHERE = {
+    ("render", name): f"; give it camera=Camera.fit(scene, {name}=...)"
+    for name in ("azimuth", "elevation", "fov_y", "orthographic", "margin")
+} | {("render", name): f"; set scene.{name}" for name in ("up", "environment")}
+
 
 def check_keywords(caller: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            raise ArgumentTypeError(f"{caller} has no option {name!r}{arguments.suggestion(name, known)}")
+            hint = _ELSEWHERE.get((caller, name)) or arguments.suggestion(name, known)
+            raise ArgumentTypeError(f"{caller} has no option {name!r}{hint}")
 
 
 def suggests_keywords(function: Callable[P, R]) -> Callable[P, R]:

@@ -161,6 +161,8 @@ def test_options_without_effect_are_pointed_out(softcg, model):
 def test_convert_says_how_to_get_the_millimetres_of_a_slicer(softcg):
     assert "--unit is needed" in softcg("convert wedge.obj -o wedge.3mf").complaint
     assert softcg("convert wedge.obj -o wedge.3mf --unit mm").err == ""
-    assert "add --unit m" in softcg("convert wedge.3mf -o wedge.stl").complaint
-    assert softcg("convert wedge.3mf -o wedge.stl --unit m").err == ""
+    assert "own unit is m, not mm" in softcg("convert wedge.3mf -o wedge.stl --unit mm").complaint
+    assert softcg("convert wedge.obj -o wedge.glb").err == ""
+    assert "needs --unit m" in softcg("convert wedge.glb -o wedge.stl").err
+    assert softcg("convert wedge.3mf -o again.3mf").err == softcg("convert again.3mf -o wedge.stl").err == ""
     assert cg.load("wedge.stl").bounds[1] == pytest.approx((3, 2, 1))

@@ -54,7 +54,7 @@ def test_with_no_options_it_draws_what_the_library_draws(softcg):
         ("--azimuth -70 --elevation 90", {}, {"azimuth": -70, "elevation": 90}),
         ("--background 202428", {"background": "#202428"}, {}),
         ("--up -z", {}, {"up": (0, 0, -1)}),
-        ("--up z", {}, {"up": "z"}),
+        ("--up -z", {}, {"up": "-z"}),
         ("--up 0,-1,0", {}, {"up": (0, -1, 0)}),
         ("--fov-y 80 --margin 0.2", {}, {"fov_y": 80, "margin": 0.2}),
         ("--orthographic", {}, {"orthographic": True}),
@@ -191,3 +191,22 @@ def test_asset_root_lets_in_a_far_material(softcg, folder):
     assert "set --asset-root to" in softcg(line).complaint
     assert softcg(f"{line} --asset-root .").err == ""
     assert pixels("a.png")[8, 8].tolist() == [255, 0, 0, 255]
+
+
+def test_up_turns_the_lights_and_the_ground_with_the_camera(softcg):
+    scene = cg.load("wedge.obj")
+    as_given = cg.contact_sheet(scene, 200, up="z", ground=True).color
+    assert scene.up == "y"
+    scene.up = "z"
+    assert np.array_equal(as_given, cg.contact_sheet(scene, 200, ground=True).color)
+    assert softcg("render wedge.obj --size 64 --up z --ground").err == ""
+    assert np.array_equal(pixels("wedge.png"), cg.render(scene, size=64, ground=True).color)
+    assert "--ground needs up to be x, y or z" in softcg("render wedge.obj --up -z --ground").complaint
+
+
+def test_among_many_models_each_warning_names_its_own(softcg):
+    for name in "ab":
+        Path(f"{name}.obj").write_text("v 0 0 0\nv 1 0 0\nv 2 0 0\nf 1 2 3\n")
+    first, second = softcg("render a.obj b.obj -o out/ --size 8").err.splitlines()
+    assert "a.obj: the picture is empty" in first
+    assert "b.obj: the picture is empty" in second

@@ -76,6 +76,14 @@ def test_a_change_in_another_kernel_file_is_noticed(start, tmp_path):
     assert start(PYTHONPATH=str(package.parent)).communicate()[0] == "0\n"
 
 
+def test_a_change_in_a_file_of_constants_is_noticed(start, tmp_path):
+    package = shutil.copytree(Path(softcg.__file__).parent, tmp_path / "copy" / "softcg")
+    messages_of(start(PYTHONPATH=str(package.parent)))
+    with (package / "raster" / "samples.py").open("a") as source:
+        source.write("SAMPLE_BITS = 6\n")
+    assert "compiling" in messages_of(start(PYTHONPATH=str(package.parent)))
+
+
 def test_bounds_checks_cover_lanes(start):
     assert "IndexError" in start(last=16, NUMBA_BOUNDSCHECK="1").communicate()[1]
 
@@ -106,4 +114,4 @@ def test_what_another_process_compiles_is_found_here(tmp_path):
     (tmp_path / "shared.py").write_text(SHARED)
     command, environment = [sys.executable, "-c", "import shared; shared.main()"], {"SOFTCG_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, timeout=120)
-    assert done.stdout.split() == [b"42"], done.stderr
+    assert (done.stdout.split(), done.stderr) == ([b"42"], b"")  # compiling here would say so

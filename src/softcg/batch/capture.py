@@ -1,7 +1,6 @@
 """One model's views, rendered into a draft folder. This is all that a worker does."""
 
 import io
-import itertools
 import os
 import time
 import warnings
@@ -22,6 +21,7 @@ from softcg.errors import SaveError, SoftcgWarning
 from softcg.formats.loading import load
 from softcg.formats.references import noting_references
 from softcg.formats.rehearsal import decode_each_kind_of_stream
+from softcg.geometry.boxes import box_corners
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.transforms import translation
 from softcg.geometry.vectors import FloatArray
@@ -159,7 +159,7 @@ def _save_pictures(
 
 def _fitted_depth_scale(bounds: FloatArray, views: tuple[View, ...]) -> float:
     """The greatest power of ten with which every depth fits in 16 bits."""
-    corners = np.array(list(itertools.product(*bounds.T)))
+    corners = box_corners(bounds)
     farthest = max(float(np.linalg.norm(corners - view.camera.position, axis=1).max()) for view in views)
     return float(f"1e{int(np.floor(np.log10(TOP_LEVEL / (farthest or 1.0))))}")
 

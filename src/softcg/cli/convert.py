@@ -12,17 +12,17 @@ from softcg.cli.options import drawing_option
 from softcg.cli.pictures import check_moment
 from softcg.cli.values import as_misuse, one_of
 from softcg.formats.export import Export
-from softcg.formats.writing import MILLIMETRES, WRITERS, prepare, scale_for
+from softcg.formats.writing import MILLIMETRES, WRITERS, prepare
 
 EXAMPLES = """\b
 Examples:
   softcg convert bracket.step -o bracket.glb
-  softcg convert bracket.step -o bracket.stl --unit m
-  softcg convert arm.urdf -o arm.stl --joint elbow=30deg
+  softcg convert bracket.step -o bracket.stl
+  softcg convert arm.urdf -o arm.3mf --unit m --joint elbow=30deg
   softcg convert fox.glb -o leap.obj --clip Run --time 0.4
 """
 
-_CAD_IN_METRES = (".step", ".stp", ".3mf")
+_OFTEN_IN_METRES = (".glb", ".gltf", ".dae", ".urdf")
 
 
 @click.command(short_help="Write a model in another format.", epilog=EXAMPLES)
@@ -30,26 +30,25 @@ _CAD_IN_METRES = (".step", ".stp", ".3mf")
 @click.option(
     "--unit",
     type=one_of(MILLIMETRES),
-    help="Of the model as it is loaded: m for STEP, 3MF, glTF, DAE and URDF. An STL or a 3MF is then in millimetres.",
+    help="What a length of 1 in MODEL is, so that an STL or a 3MF can be in millimetres. STEP and 3MF know their own.",
 )
 @drawing_option("time")
 @drawing_option("clip")
 @model_options
 def convert(out: Path, **options: Any) -> None:
-    """Write MODEL in another format, with its coordinates as they are. A warning names what is lost."""
-    with as_misuse(["unit"]):
-        scale_for(out.suffix.lower(), options["unit"])
+    """Write MODEL in another format, with its axes as they are. A warning names what is lost."""
     check_writable(out)
     model = open_model(options)
     check_moment(model.scene, options)
     posed = model.scene if options["time"] is None else model.scene.at(options["time"], options["clip"])
-    export = prepare(posed, out, options["unit"])
+    with as_misuse(["unit"]):
+        export = prepare(posed, out, options["unit"])
     model.check_spared(path for path in export.files if not _is_there_already(path, export))
     export.commit()
     if out.suffix.lower() == ".glb" and model.scene.up != "y":
         messages.warning(f"{out} has {model.scene.up} up, as the model does; other programs take y to be up in a GLB")
-    if out.suffix.lower() == ".stl" and options["unit"] is None and options["model"].suffix.lower() in _CAD_IN_METRES:
-        messages.warning(f"{out} is in metres, as the model is loaded; for the millimetres of slicers, add --unit m")
+    if out.suffix.lower() == ".stl" and options["unit"] is None and options["model"].suffix.lower() in _OFTEN_IN_METRES:
+        messages.warning(f"{out} has the model's numbers; if they are metres, a slicer needs --unit m")
     for path in export.files:
         messages.say(f"wrote {path}")
 

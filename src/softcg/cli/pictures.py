@@ -20,6 +20,7 @@ from softcg.errors import ArgumentError
 from softcg.rendering import settings
 from softcg.rendering.frame import Frame
 from softcg.rendering.outputs import OUTPUTS
+from softcg.rendering.passing import standing
 from softcg.rendering.render import render
 from softcg.rendering.subjects import points_to_frame
 from softcg.scene.camera import Camera
@@ -52,6 +53,8 @@ def check_together(options: Mapping[str, Any]) -> None:
 
 def open_to_draw(options: Mapping[str, Any]) -> Model:
     model = open_model(options)
+    with as_misuse(["ground"]):
+        model = model._replace(scene=standing(model.scene, keywords(options).get("up"), options.get("ground")))
     if "time" in options:
         check_moment(model.scene, options)
     if options.get("camera") is not None and not len(model.scene.cameras):

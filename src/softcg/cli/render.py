@@ -15,7 +15,7 @@ from softcg.cli.options import drawing_options
 from softcg.cli.pictures import check_outputs, check_together, draw, open_to_draw
 from softcg.cli.values import as_misuse
 from softcg.drawing.pages import SUFFIX as SVG
-from softcg.errors import ArgumentError, Error, SaveError
+from softcg.errors import ArgumentError, Error, SaveError, holding_warnings
 from softcg.formats.loading import READERS
 from softcg.rendering.frame import SUFFIXES
 
@@ -55,7 +55,8 @@ def render(models: tuple[Path, ...], out: str | None, **options: Any) -> int:
     if out is not None and (names_a_folder(out) or (is_many and not Path(out).suffix)):
         return _draw_each(_pictures_in(Path(out), models), options)
     if is_many and out is not None:
-        raise click.UsageError(f"--out must name a folder for several models, such as {Path(out).stem}/")
+        folder = Path(out).stem if Path(out).suffix.lower() in (*SUFFIXES, SVG) else out
+        raise click.UsageError(f"--out must name a folder for several models, such as {folder}/")
     if is_many:
         return _draw_each([(path, None) for path, _ in _pictures_in(Path(), models)], options)
 
@@ -85,14 +86,21 @@ def _draw_each(jobs: Sequence[tuple[Path, Path | None]], options: Mapping[str, A
     _check(jobs, options)
     status = 0
     for model, out in jobs:
-        try:
-            _draw(model, out, options)
-        except SaveError:
-            raise  # the next would meet the same full disk
-        except Error as error:
-            messages.error(str(error) if model.name in str(error) else f"{model}: {error}")
-            status = messages.FAILED
+        with holding_warnings() as warnings:
+            try:
+                _draw(model, out, options)
+            except SaveError:
+                raise  # the next would meet the same full disk
+            except (Error, OSError) as error:
+                messages.error(_naming(model, str(error)))
+                status = messages.FAILED
+        for warning in dict.fromkeys(warnings):
+            messages.warning(_naming(model, warning))
     return status
+
+
+def _naming(model: Path, message: str) -> str:
+    return message if model.name in message else f"{model}: {message}"
 
 
 def _check(jobs: Sequence[tuple[Path, Path | None]], options: Mapping[str, Any]) -> None:

@@ -105,7 +105,8 @@ def environment(flag: str, text: str) -> Path | str | None:
     if text in ("studio", "none"):
         return None if text == "none" else text
     if not os.path.isfile(text):  # noqa: PTH113 (Path.is_file can raise)
-        raise ArgumentError(f"{flag} must be studio, none or an image file, and there is no file {text!r}")
+        hint = arguments.suggestion(text, ("studio", "none"))
+        raise ArgumentError(f"{flag} must be studio, none or an image file, and there is no file {text!r}{hint}")
     return Path(text)
 
 

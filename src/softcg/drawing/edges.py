@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Flags, Indices, dots, lengths
+from softcg.drawing.rows import Flags, Indices, dots
 from softcg.drawing.seams import Sides, next_corner, stitch
 from softcg.drawing.surfaces import Lines, Surfaces
 from softcg.geometry.portable import sin_cos
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.scene import Scene
 
@@ -45,7 +46,7 @@ def find_edges(world: Scene, surfaces: Surfaces, crease_angle: float | None, thr
     stands_off = np.abs(flatness) < least  # a face that lies on the first does neither
     is_sharp = np.logical_or.reduceat(stands_off, first_side) | ~np.logical_or.reduceat(carries_on, first_side)
 
-    edge_bend = np.maximum.reduceat(carries_on * lengths(normal + normal[first_side[edge]]), first_side)
+    edge_bend = np.maximum.reduceat(carries_on * norms(normal + normal[first_side[edge]]), first_side)
     bend = np.zeros(len(surfaces.node))
     for _ in range(FACET_REACH):
         np.maximum.at(bend, face, np.where(is_sharp, 0, edge_bend)[edge])

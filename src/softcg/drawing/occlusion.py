@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from softcg.drawing.rows import Indices, dots, lengths, parts_of
+from softcg.drawing.rows import Indices, dots, parts_of
 from softcg.drawing.search import (
     BoxTree,
     add,
@@ -28,6 +28,7 @@ from softcg.drawing.slicing import CROSSES, TOUCHES_FROM_ABOVE, TOUCHES_FROM_BEL
 from softcg.drawing.spans import put, take_away
 from softcg.drawing.surfaces import Lines, Surfaces
 from softcg.drawing.volume import Volume
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray, Vector
 from softcg.kernel.compiler import inline, kernel
 
@@ -56,7 +57,7 @@ def split_by_sight(
     rows = collect(_find_visible, len(curtains), 3, threads, *given)
     unseen, gaps = _gaps(rows[:, 0].astype(np.intp), rows[:, 1:], len(curtains))
     # A gap that is no longer than the tolerance is a surface that only brushes the line.
-    slack = tolerances / lengths(lines.ends[:, 1] - lines.ends[:, 0])
+    slack = tolerances / norms(lines.ends[:, 1] - lines.ends[:, 0])
     is_hidden = gaps[:, 1] - gaps[:, 0] >= np.minimum(slack, 1)[unseen]
     unseen, gaps = unseen[is_hidden], gaps[is_hidden]
     seen, spans = _gaps(unseen, gaps, len(curtains))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Flags, Indices, close_pairs, dots, lengths, run_starts
+from softcg.drawing.rows import Flags, Indices, close_pairs, dots, run_starts
 from softcg.drawing.surfaces import Lines
-from softcg.geometry.rows import unit_rows
+from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 
 SAME_POINT = 2e-3  # pixels
@@ -32,7 +32,7 @@ class Polylines(NamedTuple):
     def total_lengths(self) -> FloatArray:
         """For each point, the length of its whole polyline."""
         owner = np.cumsum(self.is_start) - 1
-        steps = lengths(self.points - np.roll(self.points, 1, axis=0)) * ~self.is_start
+        steps = norms(self.points - np.roll(self.points, 1, axis=0)) * ~self.is_start
         return np.asarray(np.bincount(owner, steps)[owner], np.float64)
 
     def segments(self) -> Lines:
@@ -45,7 +45,7 @@ class Polylines(NamedTuple):
 
 def has_length(lines: Lines) -> Flags:
     """A segment that is seen end-on has none."""
-    return lengths(lines.ends[:, 1] - lines.ends[:, 0]) > SAME_POINT / 2
+    return norms(lines.ends[:, 1] - lines.ends[:, 0]) > SAME_POINT / 2
 
 
 def joined(lines: Polylines, reach: float = SAME_POINT) -> Polylines:
@@ -57,8 +57,8 @@ def joined(lines: Polylines, reach: float = SAME_POINT) -> Polylines:
     pairs = close_pairs(ends, lines.node[at], reach)
     leaving, arriving, gap = outward[pairs[:, 0]], -outward[pairs[:, 1]], ends[pairs[:, 1]] - ends[pairs[:, 0]]
     straightness = dots(leaving, arriving)
-    steps_back = dots(gap, leaving + arriving) < -lengths(gap) - SAME_POINT
-    order = np.lexsort([-straightness, np.floor(lengths(gap) / SAME_POINT)])
+    steps_back = dots(gap, leaving + arriving) < -norms(gap) - SAME_POINT
+    order = np.lexsort([-straightness, np.floor(norms(gap) / SAME_POINT)])
     order = order[((straightness > SHARPEST_TURN) & ~steps_back)[order]]
 
     partner, links = [-1] * len(at), []
@@ -87,7 +87,7 @@ def joined(lines: Polylines, reach: float = SAME_POINT) -> Polylines:
     is_start[starts] = True
     whole = Polylines(lines.points[path], is_start, lines.node[path])
     # Each joint has come twice. The later point stays, which keeps a loop closed.
-    repeats = lengths(np.roll(whole.points, -1, axis=0) - whole.points) <= SAME_POINT / 2
+    repeats = norms(np.roll(whole.points, -1, axis=0) - whole.points) <= SAME_POINT / 2
     return whole.where(~repeats | whole.is_start | whole.is_end)
 
 
@@ -101,7 +101,7 @@ def simplified(lines: Polylines, tolerance: float) -> Polylines:
         before = lines.points[kept[span - 1]]
         chord, offset = lines.points[kept[span]] - before, lines.points[undecided] - before
         share = np.clip(dots(offset, chord) / np.maximum(dots(chord, chord), 1e-300), 0, 1)
-        distance = lengths(offset - share[:, None] * chord)
+        distance = norms(offset - share[:, None] * chord)
         is_first = run_starts(span)
         greatest = np.maximum.reduceat(distance, np.flatnonzero(is_first))[np.cumsum(is_first) - 1]
         # Points tie along a stretch that is parallel to the chord. The first of them is its corner.

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.geometry.rows import norms
 from softcg.geometry.vectors import FloatArray
 
 Indices = NDArray[np.intp]
@@ -17,10 +18,6 @@ _HASH_FACTORS = np.array([0x1E3779B97F4A7C15, 0x42B2AE3D27D4EB4F, 0x165667B19E37
 
 def dots(a: FloatArray, b: FloatArray) -> FloatArray:
     return np.asarray(sum(a[..., axis] * b[..., axis] for axis in range(a.shape[-1])))
-
-
-def lengths(vectors: FloatArray) -> FloatArray:
-    return np.sqrt(dots(vectors, vectors))
 
 
 def parts_of(segments: FloatArray, spans: FloatArray) -> FloatArray:
@@ -55,5 +52,5 @@ def close_pairs(points: FloatArray, groups: Indices, reach: float) -> Indices:
             found.append(order[:-step][is_shared] * len(points) + order[step:][is_shared])
     codes = np.sort(np.concatenate(found))
     one, other = np.divmod(codes[run_starts(codes)], max(len(points), 1))
-    is_close = (lengths(points[one] - points[other]) <= reach) & (groups[one] == groups[other])
+    is_close = (norms(points[one] - points[other]) <= reach) & (groups[one] == groups[other])
     return np.column_stack([one[is_close], other[is_close]])

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softcg.drawing.rows import Flags, Indices, dots, lengths
+from softcg.drawing.rows import Flags, Indices, dots
 from softcg.errors import ArgumentError, warn
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
-from softcg.geometry.rows import unit_rows
+from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
@@ -71,10 +71,10 @@ def gather(world: Scene) -> tuple[Surfaces, Lines]:
     corners, node, given_normals = (np.concatenate(column) for column in zip(*faces, strict=True))
     own_lines = together(*lines)
     bounds = _checked_bounds(np.concatenate([corners.reshape(-1, 3), own_lines.ends.reshape(-1, 3)]))
-    longest_side = lengths(corners - np.roll(corners, 1, axis=1)).max(axis=1)
+    longest_side = norms(corners - np.roll(corners, 1, axis=1)).max(axis=1)
     tolerance = _tolerance(bounds, longest_side)
     normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    normal[lengths(normal) <= tolerance * longest_side] = 0
+    normal[norms(normal) <= tolerance * longest_side] = 0
     return Surfaces(corners, unit_rows(normal), node, given_normals, tolerance), own_lines
 
 
@@ -89,7 +89,7 @@ def _checked_bounds(points: FloatArray) -> FloatArray:
 
 def _tolerance(bounds: FloatArray, sides: FloatArray) -> float:
     """Above the rounding in a file of six digits, yet far below the size of the scene's triangles."""
-    extent = float(lengths(bounds[1] - bounds[0])) or 1.0
+    extent = float(norms(bounds[1] - bounds[0])) or 1.0
     typical_side = float(np.median(sides)) if len(sides) else extent
     rounding = min(FLOAT32_ROUNDING * float(np.abs(bounds).max()), 1e-4 * extent)
     return max(min(1e-5 * extent, 2e-3 * typical_side), rounding) or extent

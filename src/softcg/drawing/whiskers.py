@@ -9,9 +9,9 @@ import numpy as np
 from softcg.drawing.junctions import junctions, split_at
 from softcg.drawing.overdraw import NO_LINES, PARALLEL, uncovered
 from softcg.drawing.polylines import has_length
-from softcg.drawing.rows import Indices, close_pairs, dots, lengths, parts_of
+from softcg.drawing.rows import Indices, close_pairs, dots, parts_of
 from softcg.drawing.surfaces import Lines, together
-from softcg.geometry.rows import unit_rows
+from softcg.geometry.rows import norms, unit_rows
 
 TOUCH = 0.05  # pixels; above the tolerance with which lines are cut
 LONGEST_WHISKER = 6  # segments
@@ -22,7 +22,7 @@ def shaved(outlines: Lines, others: Lines, size: tuple[int, int], reach: float, 
     if not len(outlines.node):
         return outlines
     # Rims that are seen edge-on pile up along one line, where each would meet all the rest.
-    longest_first = np.argsort(-lengths(others.ends[:, 1] - others.ends[:, 0]), kind="stable")
+    longest_first = np.argsort(-norms(others.ends[:, 1] - others.ends[:, 0]), kind="stable")
     others = uncovered(others.where(longest_first), NO_LINES, TOUCH / 10)
     lines, source = _split_where_met(together(outlines, others), threads)
     is_outline, is_kept = source < len(outlines.node), np.ones(len(source), bool)
@@ -49,7 +49,7 @@ def _split_where_met(lines: Lines, threads: int | None) -> tuple[Lines, Indices]
     """The lines in parts that meet only at their ends, and the line that each part came from."""
     line, _, share = junctions(lines.ends, lines.ends.reshape(-1, 2), TOUCH, threads)
     at, ends = parts_of(lines.ends[line], share[:, None]), lines.ends[line]
-    is_inside = (lengths(at - ends) > 2 * TOUCH).all(axis=1)
+    is_inside = (norms(at - ends) > 2 * TOUCH).all(axis=1)
     line, stops = split_at(len(lines.node), line[is_inside], share[is_inside])
     spans = np.concatenate([np.repeat([0, 1], len(lines.node)), share[is_inside]])[stops]
     parts = Lines(parts_of(lines.ends[line], spans), lines.node[line])

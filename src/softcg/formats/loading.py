@@ -32,6 +32,8 @@ READERS = {
     ".urdf": "softcg.formats.urdf.reader",
     ".xyz": "softcg.formats.xyz",
 }
+# glTF, DAE and URDF should be in metres too, but many hold whatever numbers their author had.
+_OF_TRUE_SIZE = (".3mf", ".step", ".stp")
 
 
 def load(
@@ -84,6 +86,8 @@ def read_model(file: ModelFile, **choices: object) -> Scene:
     # A robot with no shapes still has poses to give, and links to hang meshes on.
     if not loaded.joints and all(node.mesh.is_empty for node in loaded if node.mesh):
         raise file.error("there is nothing to draw: no faces, lines or points with finite positions")
+    if suffix in _OF_TRUE_SIZE:
+        loaded.unit = "m"
     return loaded
 
 

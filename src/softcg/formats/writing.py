@@ -2,7 +2,6 @@
 
 import importlib
 from pathlib import Path
-from typing import Literal
 
 from softcg import arguments
 from softcg.errors import ArgumentError
@@ -10,7 +9,7 @@ from softcg.formats.export import Export
 from softcg.keywords import suggests_keywords
 from softcg.saving import PathLike, as_path
 from softcg.scene.environment import STUDIO
-from softcg.scene.scene import as_scene
+from softcg.scene.scene import Unit, as_scene
 
 # Each module has `write(scene: Scene, export: Export) -> None`, and is imported when it is first needed.
 WRITERS = {
@@ -22,7 +21,6 @@ WRITERS = {
 }
 FOR_PRINTING = (".stl", ".3mf")
 
-Unit = Literal["mm", "cm", "m", "in"]
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 
 
@@ -30,11 +28,11 @@ MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 def save(scene: object, path: PathLike, *, unit: Unit | None = None) -> Path:
     """Write what is visible of a Scene, a Mesh or a trimesh object to a .glb, .obj, .ply, .stl or .3mf file.
 
-    Coordinates are not turned or scaled. Materials and textures go beside an OBJ or a PLY. One warning names
+    Nothing is turned, and only `unit` scales. Materials and textures go beside an OBJ or a PLY. One warning names
     whatever the format cannot hold. A failed save leaves existing files whole.
 
     unit: what a length of 1 in the scene is. An STL or a 3MF file is then in millimetres, as slicers expect.
-        3MF needs it. What was loaded from STEP, 3MF, glTF, DAE or URDF is in "m".
+        The default is `scene.unit`, which is set by loading STEP or 3MF. To write 3MF, one of the two is needed.
     """
     export = prepare(scene, path, unit)
     export.commit()
@@ -46,7 +44,7 @@ def prepare(scene: object, path: PathLike, unit: Unit | None = None) -> Export:
     world = as_scene("scene", scene)
     target = as_path("path", path)
     suffix = arguments.choice(f"the suffix of {target}", target.suffix.lower(), WRITERS)
-    export = Export(target, scale_for(suffix, unit))
+    export = Export(target, _scale_for(suffix, unit, world.unit))
     if not len(world.points()):
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to save")
     if world.clips:
@@ -59,11 +57,14 @@ def prepare(scene: object, path: PathLike, unit: Unit | None = None) -> Export:
     return export
 
 
-def scale_for(suffix: str, unit: Unit | None) -> float:
-    if unit is None:
-        if suffix == ".3mf":
-            raise ArgumentError('unit is needed, because 3MF has one: "mm" for a part to print, "m" for a loaded STEP')
-        return 1.0
+def _scale_for(suffix: str, given: Unit | None, known: Unit | None) -> float:
+    unit = arguments.choice("unit", given, MILLIMETRES) if given is not None else known
     if suffix not in FOR_PRINTING:
-        raise ArgumentError(f"unit is for STL and 3MF, which are written in millimetres; {suffix} files are not scaled")
-    return MILLIMETRES[arguments.choice("unit", unit, MILLIMETRES)]
+        if given is not None:
+            raise ArgumentError(f"unit is for STL and 3MF, which are written in millimetres; {suffix} is not scaled")
+        return 1.0
+    if known not in (None, unit):
+        raise ArgumentError(f"the model's own unit is {known}, not {unit}; leave unit out, and get its true size in mm")
+    if unit is None and suffix == ".3mf":
+        raise ArgumentError("unit is needed for 3MF, to say what a length of 1 in the model is: mm, cm, m or in")
+    return MILLIMETRES[unit] if unit else 1.0

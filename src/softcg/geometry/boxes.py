@@ -1,8 +1,10 @@
 """Boxes whose sides lie along the axes."""
 
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from softcg.errors import ArgumentError
 from softcg.geometry.vectors import FloatArray
@@ -23,3 +25,8 @@ def posed_boxes(poses: FloatArray, boxes: FloatArray) -> tuple[FloatArray, Float
         one, other = (poses[:, :3, axis] * boxes[:, end, axis, None] for end in (0, 1))
         low, high = low + np.minimum(one, other), high + np.maximum(one, other)
     return low, high
+
+
+def box_corners(bounds: ArrayLike) -> FloatArray:
+    """The (8, 3) corners of the box between a lowest and a highest one."""
+    return np.array(list(itertools.product(*np.transpose(bounds))))

@@ -6,6 +6,7 @@ Numba's own cache misses changes in other files, has no lock, and raises when it
 import hashlib
 import os
 import pickle
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -31,13 +32,20 @@ def folder() -> Path:
     options = (config.BOUNDSCHECK, config.OPT, config.DEBUGINFO_DEFAULT)
     cpu = registry.cpu_target.target_context.codegen().magic_tuple()
     digest = hashlib.sha256(repr((versions, options, cpu)).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        # Kernels take their constants only from files like these.
-        if path.parent.name == "kernel" or b"from softcg.kernel." in source:
-            digest.update(source)
+    for source in _kernel_sources():
+        digest.update(source)
     root = os.environ.get("SOFTCG_CACHE_DIR") or platformdirs.user_cache_dir("softcg")
     return Path(root).absolute() / digest.hexdigest()[:20]
+
+
+def _kernel_sources() -> list[bytes]:
+    """Of the files that hold kernels, and of those that they import from: a kernel has its constants built in."""
+    package = Path(__file__).parents[1]
+    sources = {path.relative_to(package).as_posix(): path.read_bytes() for path in package.rglob("*.py")}
+    own = {name for name, source in sources.items() if name.startswith("kernel/") or b"from softcg.kernel." in source}
+    modules = re.findall(rb"\nfrom softcg\.([\w.]+) import", b"".join(sources[name] for name in own))
+    imported = {module.decode().replace(".", "/") + ".py" for module in modules}
+    return [sources[name] for name in sorted(own | imported) if name in sources]
 
 
 def entry_name(function: Any, argument_types: object) -> str:

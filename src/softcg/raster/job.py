@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.images.colors import Rgba
 from softcg.kernel.compiler import inline
 from softcg.kernel.linking import Link
 from softcg.raster.bin import TILE, Bins
 from softcg.raster.cover import TileBuffers
 from softcg.raster.fragments import FragmentList
-from softcg.shading.background import Rgba
 from softcg.shading.draws import DrawList, View
 from softcg.shading.lighting import Lighting
 

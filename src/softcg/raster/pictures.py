@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.images.colors import Rgba
 from softcg.kernel.arithmetic import lane, lane_index, to_floats
 from softcg.kernel.compiler import inline
 from softcg.kernel.lanes import LANES, Ints
@@ -10,8 +11,8 @@ from softcg.kernel.memory import load_block, store_block, store_where
 from softcg.kernel.vectors import vec3
 from softcg.raster.bin import TILE
 from softcg.raster.cover import BLOCK, BLOCKS_ACROSS
-from softcg.shading.background import Rgba, decoded, over
-from softcg.shading.classic import Shaded
+from softcg.shading.background import decoded, over
+from softcg.shading.shaded import Shaded
 
 
 @inline

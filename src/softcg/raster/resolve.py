@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.images.colors import Rgba
 from softcg.kernel.arithmetic import (
     any_lane,
     bits_set,
@@ -46,14 +47,14 @@ from softcg.raster.hits import find_hit
 from softcg.raster.job import Job
 from softcg.raster.locate import Fragments
 from softcg.raster.occlusion import openness_at
-from softcg.shading.background import Rgba
-from softcg.shading.classic import Shaded, shade_classic
+from softcg.shading.classic import shade_classic
 from softcg.shading.draws import TRIANGLES, DrawList, appearance, draw_holding
 from softcg.shading.encoding import rgba_bytes
 from softcg.shading.ground import shade_ground
 from softcg.shading.lighting import PBR
 from softcg.shading.material import MAPS
 from softcg.shading.pbr import shade_pbr
+from softcg.shading.shaded import Shaded
 from softcg.shading.surface import PER_VERTEX, Hit
 from softcg.shading.wires import wire_coverage
 
@@ -122,7 +123,7 @@ def _collect_pixels(
 @inline
 def _pixels_of(block: int, left: int, top: int) -> tuple[Ints, Ints]:
     across, down = block_pixels()
-    return across + (left + (block & (BLOCKS_ACROSS - 1)) * BLOCK), down + (top + (block >> 4) * BLOCK)
+    return across + (left + block % BLOCKS_ACROSS * BLOCK), down + (top + block // BLOCKS_ACROSS * BLOCK)
 
 
 @inline

@@ -53,10 +53,10 @@ from softcg.raster.job import ALL_BUT_CLEAR, SOLID_AND_GROUND, Job, tile_corner
 from softcg.raster.locate import Fragments, next_draw
 from softcg.raster.pictures import finish_block, write_block
 from softcg.raster.samples import SAMPLE_BITS
-from softcg.shading.classic import Shaded
 from softcg.shading.draws import TRIANGLES, appearance
 from softcg.shading.material import COLOR, GROUND, MASKED, Appearance, base_color, sample_maps
 from softcg.shading.measurements import LEAST_VISIBLE
+from softcg.shading.shaded import Shaded
 from softcg.shading.surface import Hit
 
 LEAST_SOLID = 0.5  # the alpha from which a blended surface casts a shadow

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.images.colors import Rgba
 from softcg.kernel.arithmetic import clamp, lane, lane_bits, lane_index, lowest_bit, maximum, mix, to_floats
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
@@ -12,9 +13,9 @@ from softcg.kernel.memory import load, load_vector, store_where
 from softcg.kernel.spans import aligned
 from softcg.kernel.vectors import narrow, saturate, vec3
 from softcg.raytrace.job import TILE, TILE_BITS
-from softcg.shading.background import Rgba, decoded, over
-from softcg.shading.classic import Shaded
+from softcg.shading.background import decoded, over
 from softcg.shading.encoding import neutral_tone_map
+from softcg.shading.shaded import Shaded
 
 # The rows. LIT will be exposed and tone mapped; PLAIN is shown as it is; THROUGH is the background's share.
 # Each is three. The last two are shares of the pixel: where LIT has no part, and where glass lets the background by.

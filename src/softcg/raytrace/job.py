@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.images.colors import Rgba
 from softcg.kernel.arithmetic import to_ints
 from softcg.kernel.compiler import inline
 from softcg.kernel.formulas import formula
@@ -15,7 +16,6 @@ from softcg.raytrace.rays import Ray, Rays
 from softcg.raytrace.sequences import Pair, mixed, sobol_pair
 from softcg.raytrace.strokes import Strokes
 from softcg.raytrace.tracing import Tracer
-from softcg.shading.background import Rgba
 from softcg.shading.draws import appearance
 from softcg.shading.lighting import Lighting
 from softcg.shading.material import Appearance

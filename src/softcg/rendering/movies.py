@@ -15,7 +15,7 @@ from softcg.geometry.transforms import rotation, translation
 from softcg.geometry.vectors import as_direction
 from softcg.images.movies.writing import check_movie, write_movie
 from softcg.rendering.frame import Frame
-from softcg.rendering.passing import sort_options
+from softcg.rendering.passing import sort_options, standing
 from softcg.rendering.progress import progress_bar
 from softcg.rendering.render import render
 from softcg.rendering.settings import DEFAULT_SIZE
@@ -25,7 +25,6 @@ from softcg.saving import PathLike, as_path
 from softcg.scene.camera import Camera, SizeLike
 from softcg.scene.framing import subject_points
 from softcg.scene.rig import ClipChoice
-from softcg.scene.scene import as_scene
 
 DEFAULT_FPS = 25  # a whole number of GIF's hundredths of a second
 DEFAULT_SECONDS = 4
@@ -47,7 +46,7 @@ def save_turntable(
     progress: whether to show a bar. By default only a terminal gets one.
     options: those of `Camera.fit`, for the first frame, and those of `render`.
     """
-    world = as_scene("scene", scene)
+    world = standing(scene, options.get("up"), options.get("ground"))
     movie = _Movie(path, size, fps, progress)
     count = movie.frame_count(arguments.positive("seconds", seconds))
     view, settings = sort_options(save_turntable, options)
@@ -85,7 +84,7 @@ def save_clip(
     progress: whether to show a bar. By default only a terminal gets one.
     options: those of `render`; and, without a camera, those of `Camera.fit`.
     """
-    world = as_scene("scene", scene)
+    world = standing(scene, options.get("up"), options.get("ground"))
     movie = _Movie(path, camera.size if size is None and isinstance(camera, Camera) else size, fps, progress)
     view, settings = sort_options(save_clip, options, refused=["time"])
     if not world.clips:

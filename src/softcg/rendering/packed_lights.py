@@ -14,8 +14,8 @@ from softcg.rendering.packed_environment import environment_from_world, packed_e
 from softcg.scene.camera import Camera
 from softcg.scene.editable import edit_counts
 from softcg.scene.environment import Environment
+from softcg.scene.key_lamp import KEY_DIRECTION
 from softcg.scene.lights import AmbientLight, DirectionalLight, Lamp, Light, PointLight, SpotLight, Triple
-from softcg.scene.staging import KEY_DIRECTION
 from softcg.shading.lighting import AMBIENT, BRIGHT_SPOT, DIRECTIONAL, LIGHT, POSITIONAL, SHADOW_ONLY
 
 Rows = Sequence[Sequence[float]]

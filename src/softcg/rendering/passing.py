@@ -4,11 +4,15 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-from softcg.errors import ArgumentTypeError
+from numpy.typing import ArrayLike
+
+from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.geometry.vectors import AXES, as_direction
 from softcg.keywords import check_keywords
 from softcg.rendering.render import render
 from softcg.rendering.settings import check_background
 from softcg.scene.camera import Camera
+from softcg.scene.scene import Scene, as_scene
 
 _OF_FIT = inspect.signature(Camera.fit).parameters
 _VIEW_DEFAULTS = {name: each.default for name, each in _OF_FIT.items() if name not in ("subject", "size")}
@@ -31,3 +35,11 @@ def sort_options(function: Callable[..., Any], options: Mapping[str, Any], refus
     to_render["background"] = check_background("background", options.get("background"))  # a photo is read only once
     to_render.setdefault("progress", False)  # a movie has one bar for all its frames
     return Passed({name: options.get(name, default) for name, default in _VIEW_DEFAULTS.items()}, to_render)
+
+
+def standing(scene: object, up: ArrayLike | str | None, ground: object) -> Scene:
+    """The scene, with lights and a ground that agree with cameras whose up is `up`."""
+    world = as_scene("scene", scene).standing_along(up)
+    if ground and up is not None and as_direction("up", up) != AXES[world.up]:
+        raise ArgumentError("ground needs up to be x, y or z")
+    return world

@@ -1,12 +1,12 @@
 """What is drawn before the picture itself: shadow maps and ambient occlusion."""
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softcg.arguments import read_only
+from softcg.geometry.boxes import box_corners
 from softcg.geometry.portable import compose, transform_points
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import run_together
@@ -43,7 +43,7 @@ def draw_shadow_maps(
 ) -> tuple[NDArray[Any], list[object]]:
     """A table of SHADOW_MAP and the arrays that it points to. Each of `lights` is told which are its own."""
     receivers = _receivers(rasteriser, shot)
-    corners = transform_points(shot.camera_from_world, list(itertools.product(*zip(*bounds, strict=True))))
+    corners = transform_points(shot.camera_from_world, box_corners(bounds))
     both_sides = shot.options._replace(sides=FRONT | BACK, wire_width=0.0, faces_only=True)
     records: list[tuple[Any, ...]] = []
     owned: list[object] = []

@@ -9,17 +9,16 @@ from numpy.typing import NDArray
 
 from softcg.errors import warn
 from softcg.geometry.portable import transform_points
-from softcg.kernel.pool import share_out, usable_cpus
+from softcg.kernel.pool import usable_cpus
 from softcg.raster.samples import PATTERNS, SAMPLE_BITS
 from softcg.raytrace.film import Developer
 from softcg.raytrace.job import Effects, Sources
 from softcg.raytrace.lens import Lens
 from softcg.raytrace.pipeline import Setup, count_calls, measure_picture, trace_picture
 from softcg.raytrace.sources import list_sources, sky_shares
-from softcg.raytrace.strokes import Strokes, build_strokes
+from softcg.raytrace.strokes import build_strokes
 from softcg.rendering import staging
 from softcg.rendering.measuring import measure
-from softcg.rendering.outputs import OUTPUTS
 from softcg.rendering.packed_environment import packed_environment
 from softcg.rendering.packed_scene import PackedScene
 from softcg.rendering.packed_world import packed_world
@@ -31,7 +30,6 @@ from softcg.scene.camera import Camera
 from softcg.scene.environment import STUDIO, Environment
 from softcg.scene.scene import Scene
 from softcg.shading.draws import DrawList
-from softcg.shading.measurements import Reading
 from softcg.shading.placement import placements_of
 
 # Each pixel gets about this many shadow rays to a soft lamp, however few samples it has.
@@ -40,7 +38,6 @@ SHADOW_RAYS_PER_PIXEL = 16
 LEAST_FOOTPRINT = 0.25
 # By default, a picture of fewer camera rays than this is too quick to need a progress bar.
 RAYS_WORTH_A_BAR = 2_000_000
-SIGHT_LINES_PER_TASK = 1 << 15
 
 _skies: WeakKeyDictionary[object, NDArray[np.float64]] = WeakKeyDictionary()
 
@@ -70,36 +67,6 @@ def draw(
     if not saw_anything:
         staging.warn_of_an_empty_picture(draws, lens.pinhole, camera, settings)
     return {name: results[name] for name in settings.outputs}
-
-
-def first_seen(
-    packed: PackedScene, camera: Camera, at_depth_one: NDArray[np.float64], threads: int | None
-) -> dict[str, NDArray[Any]]:
-    """The depth, instance and triangle that a camera sees along the rays through some (n, 3) points of its own space.
-
-    Unlike `raycast`, this minds the clip range, culled faces and holes in textures. It ignores lines and points.
-    """
-    threads, draws = threads or usable_cpus(), packed.draw_list
-    world, _upper_level = packed_world(packed, draws, threads)
-    view = view_of(camera, camera.size or (1, 1), packed.bounds)
-    placements = placements_of(draws, camera.camera_from_world)
-    reading = Reading(camera.world_from_camera, False, False, False, 1)
-    results = {name: np.empty(len(at_depth_one), OUTPUTS[name].dtype) for name in ("depth", "instance", "triangle")}
-
-    def trace_row(task: int) -> None:
-        share = slice(task * SIGHT_LINES_PER_TASK, (task + 1) * SIGHT_LINES_PER_TASK)
-        count = len(at_depth_one[share])
-        # A picture one row high. With no rays above or below, each is infinitely thin, and reads textures unblurred.
-        table, ids = np.full((3, count + 2, 3), np.nan), np.empty(count, np.int32)
-        table[1, 1:-1] = at_depth_one[share]
-        lens = Lens(view._replace(width=count, height=1), table, camera.depth_is_distance)
-        setup = Setup(draws, world, camera.world_from_camera, placements, 0, lens, Strokes(), 1)
-        measured = measure(packed, ids, count, results, lambda out: measure_picture(setup, reading, out, ids))
-        for name, values in measured.items():
-            results[name][share] = values
-
-    share_out(-(-len(at_depth_one) // SIGHT_LINES_PER_TASK), lambda: trace_row, threads)
-    return results
 
 
 def _color(

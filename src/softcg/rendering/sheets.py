@@ -9,11 +9,10 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.vectors import FloatArray
 from softcg.rendering.frame import Frame
-from softcg.rendering.passing import sort_options
+from softcg.rendering.passing import sort_options, standing
 from softcg.rendering.render import render
 from softcg.rendering.subjects import points_to_frame
 from softcg.scene.camera import Camera, SizeLike
-from softcg.scene.scene import as_scene
 
 DEFAULT_SIZE = (1600, 640)
 DEFAULT_MARGIN = 0.12  # which leaves room for the labels
@@ -34,7 +33,7 @@ def contact_sheet(scene: object, size: SizeLike | None = None, **options: Any) -
 
     The frame holds colour, and its `camera` is that of the three-quarter view.
     """
-    world = as_scene("scene", scene)
+    world = standing(scene, options.get("up"), options.get("ground"))
     width, height = DEFAULT_SIZE if size is None else arguments.picture_size(size)
     defaults = {"margin": DEFAULT_MARGIN, "background": DEFAULT_BACKGROUND}
     view, settings = sort_options(contact_sheet, defaults | options)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.errors import warn
-from softcg.images.colors import linear_color, parse_color
+from softcg.images.colors import Rgba, linear_color, parse_color
 from softcg.rendering import backdrop, packed_lights
 from softcg.rendering.emptiness import why_empty
 from softcg.rendering.packed_environment import environment_table
@@ -14,7 +14,6 @@ from softcg.rendering.packed_scene import PackedScene
 from softcg.rendering.settings import Settings
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
-from softcg.shading.background import Rgba
 from softcg.shading.draws import BACK, FRONT, DrawList, View
 from softcg.shading.lighting import FLAT, GOURAUD, NO_LIGHTING, PBR, PHONG, SHADOW_ONLY, UNLIT, Lighting
 from softcg.shading.measurements import Reading

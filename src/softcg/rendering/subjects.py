@@ -7,10 +7,10 @@ import numpy as np
 from softcg.errors import ArgumentTypeError
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.camera import Camera
+from softcg.scene.key_lamp import with_their_shadows
 from softcg.scene.node import Node
 from softcg.scene.rig import ClipChoice
 from softcg.scene.scene import Scene
-from softcg.scene.staging import with_their_shadows
 
 
 def given_camera(scene: Scene, camera: object) -> Camera | None:

@@ -1,6 +1,5 @@
 """Where a camera with a given direction must stand for a subject to fill its picture."""
 
-import itertools
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
-from softcg.geometry.boxes import check_reach
+from softcg.geometry.boxes import box_corners, check_reach
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.poses import ViewAxes
 from softcg.geometry.shape import Shape, as_mesh
@@ -39,7 +38,7 @@ def subject_points(subject: Subject | Mesh | Shape | ArrayLike) -> FloatArray:
     elif isinstance(subject, tuple | list) or hasattr(subject, "__array__"):
         points = arguments.array("subject", subject, (None, 3))
         if len(points) == 2:
-            points = np.array(list(itertools.product(*points.T)))
+            points = box_corners(points)
     else:
         kind = type(subject).__name__
         raise ArgumentTypeError(f"subject must be a scene, a mesh, a shape, (2, 3) bounds or (n, 3) points, not {kind}")

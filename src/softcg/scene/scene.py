@@ -1,5 +1,6 @@
 """Everything that is drawn."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 from weakref import WeakKeyDictionary
@@ -11,6 +12,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import transform_points
+from softcg.geometry.vectors import AXES, as_direction
 from softcg.keywords import suggests_keywords
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
@@ -27,6 +29,7 @@ from softcg.scene.rig import ClipChoice, Clips, Mount
 from softcg.scene.tree import Entry, Tree
 
 Up = Literal["x", "y", "z"]
+Unit = Literal["mm", "cm", "m", "in"]
 
 
 class Scene(Slotted):
@@ -35,10 +38,11 @@ class Scene(Slotted):
     `up` only guides the automatic camera; it turns nothing.
     """
 
-    __slots__ = ("__weakref__", "_environment", "_up", "_variants", "tree")
+    __slots__ = ("__weakref__", "_environment", "_unit", "_up", "_variants", "tree")
 
     def __init__(self, up: Up = "y", *, variants: Iterable[str] = ()) -> None:
         self.up = up
+        self.unit = None
         self.tree = Tree()
         self._environment: Environment | None = STUDIO
         self._variants = tuple(variants)
@@ -50,6 +54,24 @@ class Scene(Slotted):
     @up.setter
     def up(self, axis: Up) -> None:
         self._up: Up = arguments.choice("up", axis, get_args(Up))
+
+    @property
+    def unit(self) -> Unit | None:
+        """What a length of 1 is, where that is known. With it, STL and 3MF files are saved in millimetres."""
+        return self._unit
+
+    @unit.setter
+    def unit(self, unit: Unit | None) -> None:
+        self._unit: Unit | None = arguments.choice("unit", unit, (None, *get_args(Unit)))
+
+    def standing_along(self, up: ArrayLike | str | None) -> "Scene":
+        """The same nodes, with lights and ground that suit cameras with this `up`, if it is along +X, +Y or +Z."""
+        axes = [axis for axis in get_args(Up) if up is not None and AXES[axis] == as_direction("up", up)]
+        if axes in ([], [self.up]):
+            return self
+        turned = copy.copy(self)
+        turned.up = axes[0]
+        return turned
 
     @property
     def environment(self) -> Environment | None:
@@ -194,7 +216,7 @@ class Scene(Slotted):
     def snapshot(self, time: float | None = None, clip: ClipChoice = None) -> "Scene":
         """As `at`, but always a new scene, whose nodes stay as they are when these change. No mesh is copied."""
         still = Scene(self.up, variants=self.variants)
-        still.environment, still.tree = self.environment, bare_copy(self.at(time, clip).tree)
+        still.environment, still.unit, still.tree = self.environment, self.unit, bare_copy(self.at(time, clip).tree)
         return still
 
     def points(self, time: float | None = None, clip: ClipChoice = None) -> NDArray[np.float64]:

@@ -10,10 +10,8 @@ from softcg.kernel.formulas import formula
 from softcg.kernel.lanes import Floats, Ints, Vec3
 from softcg.kernel.memory import gather
 from softcg.kernel.vectors import grey, largest, smallest
-from softcg.shading.classic import Shaded
 from softcg.shading.encoding import rgba_bytes
-
-Rgba = tuple[float, float, float, float]
+from softcg.shading.shaded import Shaded
 
 _LINEAR = linear_levels(255).astype(np.float32)
 

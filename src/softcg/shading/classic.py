@@ -1,15 +1,12 @@
 """Unlit, flat, Gouraud and Phong shading. They share one formula, and differ in where on a triangle they apply it."""
 
-from typing import NamedTuple
-
 from softcg.kernel.arithmetic import any_lane, power, to_floats, where
 from softcg.kernel.compiler import inline
 from softcg.kernel.lanes import Floats, Vec3
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import blend, dot, grey, normalize, saturate, spread, vec3
+from softcg.kernel.vectors import blend, dot, normalize, spread, vec3
 from softcg.shading.lighting import AMBIENT, FLAT, GOURAUD, PHONG, UNLIT, Lighting, arriving, lambert
 from softcg.shading.material import (
-    BLENDED,
     COLOR,
     EMISSIVE,
     NORMAL,
@@ -19,25 +16,11 @@ from softcg.shading.material import (
     emission,
     sample_maps,
 )
+from softcg.shading.shaded import Shaded, with_alpha
 from softcg.shading.shadows import Receiver
 from softcg.shading.surface import Hit, corner_normals, normal_at, shadow_receiver
 
 FAINTEST = 12.0  # a highlight ends where it is below e to the minus this
-
-
-class Shaded(NamedTuple):
-    """What a surface does to the picture behind it: it adds one colour, and lets a share of each channel through."""
-
-    added: Vec3
-    through: Vec3
-
-
-@inline
-def with_alpha(color: Vec3, alpha: Floats, material: Record) -> Shaded:
-    """Colours are cut at 1 before samples are averaged, or an overbright surface would have jagged edges."""
-    if material.alpha_mode != BLENDED:
-        alpha = to_floats(1.0)
-    return Shaded(saturate(color) * alpha, grey(1.0 - alpha))
 
 
 @inline

@@ -4,10 +4,10 @@ from softcg.kernel.arithmetic import clamp, maximum, sqrt, to_floats
 from softcg.kernel.compiler import inline
 from softcg.kernel.lanes import Floats
 from softcg.kernel.vectors import grey, largest, normalize, spread, vec3
-from softcg.shading.classic import Shaded
 from softcg.shading.environment import matte_light
 from softcg.shading.lighting import AMBIENT, Lighting, arriving, lambert, unshadowed
 from softcg.shading.material import Appearance
+from softcg.shading.shaded import Shaded
 from softcg.shading.shadows import Receiver
 from softcg.shading.surface import Hit, face_normal, footprint
 

@@ -7,12 +7,12 @@ from softcg.kernel.lanes import Floats, Vec3
 from softcg.kernel.spans import Record
 from softcg.kernel.vectors import grey, largest, saturate
 from softcg.shading import material as maps
-from softcg.shading.classic import Shaded, with_alpha
 from softcg.shading.encoding import neutral_tone_map
 from softcg.shading.environment import glossy_light, matte_light
 from softcg.shading.layers import Layers, Lobe, layers_at, matte_albedo, reaching_base, reflectance
 from softcg.shading.lighting import AMBIENT, BRIGHT_SPOT, SHADOW_ONLY, Lighting, ambient_light, arriving
 from softcg.shading.material import RED, Appearance, mapped
+from softcg.shading.shaded import Shaded, with_alpha
 from softcg.shading.shadows import Receiver
 from softcg.shading.surface import Hit, Normals, corner_normals, shadow_receiver
 

@@ -56,7 +56,7 @@ def sight_of(
     """`lying_on` is each point's instance and triangle, which cannot hide it however edge-on they are."""
     # Numba is slow to import, so it waits until there is something to trace.
     from softcg.rendering.packed_scene import packed_scene
-    from softcg.rendering.raytraced import first_seen
+    from softcg.rendering.sight_lines import first_seen
 
     camera, (width, height) = shot.camera, shot.size
     u, v, depth = np.moveaxis(camera.project(points, shot.size), -1, 0)
