@@ -44,7 +44,7 @@ def test_an_edited_file_is_drawn_or_refused_clearly(name, tmp_path):
     use(tmp_path, name)
 
     @settings(
-        max_examples=EXAMPLES or 30,
+        max_examples=EXAMPLES or (8 if name.endswith("model.json") else 30),  # each of those renders a model again
         derandomize=not EXAMPLES,
         database=None,
         deadline=None,
