@@ -54,7 +54,6 @@ def test_with_no_options_it_draws_what_the_library_draws(softcg):
         ("--azimuth -70 --elevation 90", {}, {"azimuth": -70, "elevation": 90}),
         ("--background 202428", {"background": "#202428"}, {}),
         ("--up -z", {}, {"up": (0, 0, -1)}),
-        ("--up -z", {}, {"up": "-z"}),
         ("--up 0,-1,0", {}, {"up": (0, -1, 0)}),
         ("--fov-y 80 --margin 0.2", {}, {"fov_y": 80, "margin": 0.2}),
         ("--orthographic", {}, {"orthographic": True}),
