@@ -68,3 +68,12 @@ def test_a_bad_file_is_named(tmp_path, damage):
 def test_a_bad_array_is_refused(image):
     with pytest.raises(cg.Error, match="texture"):
         cg.Texture(image)
+
+
+def test_any_failure_within_pillow_is_a_format_error(tmp_path):
+    Image.new("RGB", (2, 2)).save(path := tmp_path / "a.tiff")
+    whole_offset, fractional_offset = b"\x11\x01\x04\0", b"\x11\x01\x05\0"  # a tag, and its type
+    path.write_bytes(path.read_bytes().replace(whole_offset, fractional_offset))
+    with pytest.raises(cg.FormatError, match=r"a\.tiff: cannot read the image") as caught:
+        cg.Texture(path)
+    assert isinstance(caught.value.__cause__, TypeError)

@@ -83,7 +83,9 @@ def _opened(name: str, source: str | io.BytesIO) -> Iterator["Image.Image"]:
         raise _too_large(name) from error
     except UnidentifiedImageError as error:
         raise FormatError(f"{name}: not an image in a known format ({', '.join(_FORMATS)})") from error
-    except (OSError, ValueError, SyntaxError, EOFError, NotImplementedError) as error:
+    except (FormatError, MemoryError):
+        raise
+    except Exception as error:  # Pillow's readers raise almost any kind on a damaged file
         reason = getattr(error, "strerror", None) or error
         raise FormatError(f"{name}: cannot read the image: {reason}") from error
 
