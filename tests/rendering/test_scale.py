@@ -97,3 +97,13 @@ def test_a_tile_in_which_every_sample_has_its_own_triangle():
     mesh = cg.Mesh(at_pixels(corners.reshape(-1, 2)), np.arange(3072).reshape(-1, 3), face_colors=colors)
     pixels = cg.render(mesh, pixel_camera((64, 64)), samples=16, shading="unlit").color
     assert (pixels == (188, 0, 188, 255)).all()
+
+
+def test_what_would_overflow_is_refused():
+    with pytest.raises(cg.ArgumentError, match="beyond the limit"):
+        cg.render(cg.Mesh([(-1e308, 0, 0), (1e308, 0, 0), (0, 1, 0)], [(0, 1, 2)]), size=4)
+    scene = cg.Scene()
+    scene.add(cg.modeling.box())
+    scene.add(cg.PointLight((0, 1e39, 0)))
+    with pytest.raises(cg.ArgumentError, match="distance from the camera"):
+        cg.render(scene, size=4)

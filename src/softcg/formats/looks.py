@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.formats.parts import Part
+from softcg.images.channels import has_alpha
 from softcg.images.colors import Rgba, linear_from_srgb, srgb_from_linear
 from softcg.scene.material import PLAIN_SURFACE, PLAIN_UNLIT_STROKE, AlphaMode, Material
 from softcg.scene.texture import Texture
@@ -43,13 +44,9 @@ def alpha_mode(material: Material, part: Part) -> AlphaMode:
     is_clear = (
         base_color(material, part)[3] < 1
         or (colors is not None and colors[:, 3].min() < 1)
-        or (texture is not None and has_alpha(texture))
+        or (texture is not None and has_alpha(texture.image))
     )
     return "blend" if is_clear else "opaque"
-
-
-def has_alpha(texture: Texture) -> bool:
-    return bool(texture.image[..., 3].min() < np.iinfo(texture.image.dtype).max)
 
 
 def has_color(material: Material, part: Part) -> bool:

@@ -2,6 +2,8 @@
 
 from contextlib import nullcontext
 
+import numpy as np
+
 from softcg.errors import ArgumentError, warn
 from softcg.geometry.boxes import check_reach
 from softcg.raster.head_start import head_start
@@ -40,7 +42,8 @@ def draw_frame(
 
 def _packed_for(world: Scene, settings: Settings) -> PackedScene:
     is_smooth = settings.shading not in ("flat", "unlit") and "color" in settings.outputs
-    packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
+    with np.errstate(over="ignore", invalid="ignore"):  # `check_reach` refuses what overflows
+        packed = packed_scene(world, with_normals=is_smooth or "normal" in settings.outputs)
     for omission in packed.missing_geometry + packed.missing_textures:
         warn(omission)
     for name in packed.attribute_names.intersection(settings.outputs, OUTPUTS):

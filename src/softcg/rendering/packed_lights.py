@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.errors import ArgumentError
 from softcg.geometry.portable import sin_cos, tan
 from softcg.images.colors import linear_color
 from softcg.rendering.packed_environment import environment_from_world, packed_environment
@@ -32,7 +33,11 @@ _OFF = AmbientLight(intensity=0)
 def light_table(lights: list[tuple[Light, Rows]], camera: Camera) -> NDArray[Any]:
     """A table of LIGHT, from each light and its node's world_from_model."""
     camera_from_world = camera.camera_from_world.tolist()
-    return np.array([_light_record(light, pose, camera_from_world) for light, pose in lights], LIGHT)
+    try:
+        with np.errstate(over="raise"):
+            return np.array([_light_record(light, pose, camera_from_world) for light, pose in lights], LIGHT)
+    except FloatingPointError:
+        raise ArgumentError("a lamp's brightness, or its distance from the camera, is beyond 3.4e38") from None
 
 
 @cache

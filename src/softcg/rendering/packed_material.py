@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.images import channels
 from softcg.images.colors import linear_color
 from softcg.kernel.spans import span_of
 from softcg.scene.material import PLAIN_SURFACE, PLAIN_UNLIT_STROKE, Material
@@ -145,7 +146,7 @@ class _PreparedImage:
     """What has been worked out from one image. Textures that differ only in their transforms share it."""
 
     def __init__(self, texture: Texture) -> None:
-        self.has_alpha = bool(texture.image[..., 3].min() < np.iinfo(texture.image.dtype).max)
+        self.has_alpha = channels.has_alpha(texture.image)
         self._mipmaps: dict[tuple[object, ...], mipmaps.Mipmaps] = {}
 
     def mipmaps(self, texture: Texture, encoding: int) -> mipmaps.Mipmaps:

@@ -9,6 +9,7 @@ import numpy as np
 from softcg.formats import looks
 from softcg.formats.export import Export, one_line
 from softcg.formats.parts import Part
+from softcg.images.channels import has_alpha
 from softcg.images.reading import Pixels, rgba_pixels
 from softcg.scene.material import Material
 from softcg.scene.texture import Texture
@@ -105,7 +106,7 @@ def _line(keyword: str, *numbers: float) -> str:
 
 def _without_alpha(texture: Texture) -> Pixels:
     """MTL cannot say that an image's alpha is to be ignored."""
-    return rgba_pixels("texture", texture.image[..., :3]) if looks.has_alpha(texture) else texture.image
+    return rgba_pixels("texture", texture.image[..., :3]) if has_alpha(texture.image) else texture.image
 
 
 def _grey(texture: Texture, channel: int, factor: float) -> Pixels:
