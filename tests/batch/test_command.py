@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 from html.parser import HTMLParser
@@ -71,6 +72,7 @@ def test_mistakes_name_the_flag(softcg, line, words):
     assert words in err
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows allows no such names")
 def test_the_index_shows_names_and_errors_as_text_and_every_link_works(softcg, wedges):
     wedges('models/<i>&"#?%20.obj', "models/javascript:x.obj")
     Path("models/<u>.obj").write_text("v <script> 0 0\n")

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import shutil
 from pathlib import Path
 
 import cv2
@@ -168,7 +169,7 @@ def test_placing_a_skinned_model_in_motion_does_not_change_its_looks(corpus):
 
 def test_the_manuals_samples_run():
     root, made = Path(__file__).parents[2], {}
-    Path("examples").symlink_to(root / "examples")
+    shutil.copytree(root / "examples", "examples")
     for sample in re.findall(r"```python\n(.*?)```", (root / "docs/datasets.md").read_text(), re.DOTALL):
         exec(sample, made)
     assert 0.4 < np.abs(made["points"]).max() < 0.5001  # the unit box

@@ -1,4 +1,5 @@
 import os
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def test_a_model_is_named_by_its_path_under_the_folder_with_its_suffix(wedges):
     assert names(["m", Path("single/c.obj"), "m/a.obj"]) == ["a.obj", "a.stl", "c.obj", "x/y/a.OBJ"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs pipes and links")
 def test_links_are_followed_but_not_in_circles_or_into_the_dataset(wedges):
     wedges("m/a.obj", "far/b.obj", "m/out/stray.obj")
     Path("m/link").symlink_to("../far")
@@ -48,6 +50,7 @@ def test_models_of_one_name_are_refused_until_root_tells_them_apart(wedges):
     assert names(["m/1", "m/2/model.obj"], root="m") == ["1/model.obj", "2/model.obj"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
 def test_any_name_that_the_file_system_allows_will_do(wedges):
     odd = ["<b>&'\"#?%.obj", "two\nlines.obj", os.fsdecode(b"\xff.obj"), "x" * 251 + ".obj"]
     wedges(*(f"m/{name}" for name in odd))
@@ -55,6 +58,7 @@ def test_any_name_that_the_file_system_allows_will_do(wedges):
     assert batch("m", "out", layout="random").kept == len(odd)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs pipes and links")
 def test_a_pipe_or_an_impossible_name_is_one_failure(wedges):
     wedges("m/a.obj")
     os.mkfifo("m/pipe.obj")

@@ -24,7 +24,13 @@ glutMainLoop()
 """
 
 # These need a cluster, a display or a minute. Tests of their own run them.
-ONLY_PARSED = ("--scheduler tcp://head:8786", "gl gears.py", "warmup")
+ONLY_PARSED = (
+    "--scheduler tcp://head:8786",
+    "gl gears.py",
+    "warmup",
+    *["--memory-limit 4GB"] * (sys.platform != "linux"),
+)
+
 QUICKLY = {
     "render": "--size 16",
     "turntable": "--size 16 --fps 1",

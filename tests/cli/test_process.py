@@ -71,7 +71,7 @@ def test_a_closed_pipe_is_silent():
     assert (result.returncode, result.stderr) == (1, "")
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_is_one_line():
     with Path("/dev/full").open("w") as full:
         result = python("-m", "softcg", "info", "wedge.obj", stdout=full)

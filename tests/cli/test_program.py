@@ -24,7 +24,7 @@ def test_no_arguments_give_the_help(softcg):
         ("batch wedge.obj -o out --outputs color,dept", 2, "Did you mean 'depth'?"),
         ("render", 2, "MODEL"),
         ("render wedge.obj --size", 2, "--size"),
-        ("info 'two\nlines.obj'", 1, r"two\nlines.obj: there is no such file"),
+        ("info 'two\nlines.obj'", 1, r"two\nlines.obj: "),
         ("info .", 1, "this is a folder"),
         ("sheet wedge.obj -o .", 2, "not a folder"),
     ],

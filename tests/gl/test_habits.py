@@ -7,7 +7,7 @@ import pytest
 
 from softcg.gl import GL, Context
 
-mesa = pytest.importorskip("mesa")
+mesa = pytest.importorskip("mesa", exc_type=ImportError)
 
 SIZE = (6, 4)
 PICTURE = "glWindowPos2i(0, 0), glDrawPixels(6, 4, GL_RGBA, GL_UNSIGNED_BYTE, np.arange(96, dtype='u1') * 2), "

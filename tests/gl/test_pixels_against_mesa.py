@@ -6,7 +6,7 @@ from random_gl import SIZE, STROKES, SURFACES, Program, read_buffers, run
 
 from softcg.gl import GL, Context
 
-mesa = pytest.importorskip("mesa")
+mesa = pytest.importorskip("mesa", exc_type=ImportError)
 
 EVERYTHING = "transforms clipping faces depth stencil blending masks lighting fog combiners generation images"
 CASES = [

@@ -9,7 +9,7 @@ from softcg.gl.commands.queries import COMPUTED
 from softcg.gl.names import name_of
 from softcg.gl.state import textures, variables
 
-mesa = pytest.importorskip("mesa")
+mesa = pytest.importorskip("mesa", exc_type=ImportError)
 
 LIGHTS, TARGETS, AXES = "LIGHT0 LIGHT3", "TEXTURE_1D TEXTURE_2D", "S T R Q"
 CAPABILITIES = "LIGHTING LIGHT7 BLEND CLIP_PLANE2 TEXTURE_2D TEXTURE_GEN_R DITHER MAP1_INDEX LINE_STIPPLE VERTEX_ARRAY"

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import random
 import shlex
 import signal
@@ -101,7 +102,7 @@ def animated_gltf():
 @pytest.mark.filterwarnings("ignore:the picture is empty")
 @pytest.mark.parametrize("suffix", [".urdf", ".gltf"])
 def test_copied_python_and_commands_give_the_same_pixels(suffix):
-    path = Path(f"-{AWKWARD}{suffix}")
+    path = Path(f"-{AWKWARD}{suffix}".replace('"', '"' * (os.name == "posix")))  # Windows allows no quotes
     path.write_text(ROBOT if suffix == ".urdf" else animated_gltf())
     session, opened = dropped({each.name: each.read_bytes() for each in Path().iterdir()})
     rng, fit, seen = random.Random(8), fitted(session), set()
@@ -221,6 +222,7 @@ def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch, capsy
     assert 'pip install "starlette' in capsys.readouterr().err
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_the_command_prints_its_address_opens_a_browser_and_stops_on_ctrl_c():
     script = "import webbrowser, softcg.cli; webbrowser.open = lambda url: print(url, flush=True); softcg.cli.main()"
     source = str(Path(cg.__file__).parents[1])

@@ -29,8 +29,6 @@ def check_limits(workers: object, threads: object, timeout: object, memory_limit
 
 
 def _bytes(given: object) -> int:
-    if sys.platform != "linux":
-        raise ArgumentError("memory_limit needs Linux; no other system enforces it")
     size = given
     if isinstance(given, str):
         found = re.fullmatch(r"(?i)\s*(\d+\.?\d*)\s*([kmgt])i?b?\s*", given)
@@ -40,4 +38,6 @@ def _bytes(given: object) -> int:
     checked = int(arguments.positive("memory_limit", size, 2**62))
     if checked < _LEAST_MEMORY:
         raise ArgumentError(f"memory_limit must be at least 256MB, not {given!r}; a number without a unit is bytes")
+    if sys.platform != "linux":
+        raise ArgumentError("memory_limit needs Linux; no other system enforces it")
     return checked

@@ -34,6 +34,8 @@ class Record(NamedTuple):
 
     def stamp(self, model: Path, since_ns: int) -> str | None:
         """Changes if any source is touched, so an equal stamp saves reading them. None if one was touched lately."""
+        if os.name == "nt":  # its ctime is the time of creation, so a copy that keeps its date would go unnoticed
+            return None
         try:
             found = [_source(model, key).stat() for key in self.sources]
         except (OSError, ValueError):

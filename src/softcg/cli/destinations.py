@@ -93,5 +93,7 @@ def check_writable(path: Path, size: tuple[int, int] = (1, 1)) -> None:
     if not is_replaceable:
         raise SaveError(f"cannot write {path}: it is not an ordinary file")
     folder = next((each for each in target.parents if each.exists()), target.parent)
+    if not folder.is_dir():
+        raise SaveError(f"cannot write {path}: {folder} is not a folder")
     if not os.access(folder, os.W_OK | os.X_OK):
         raise SaveError(f"cannot write {path}: there is no permission to write in {folder}")
