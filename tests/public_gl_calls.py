@@ -16,7 +16,7 @@ from softcg.gl.toolkit.inputs import Inputs
 from softcg.gl.toolkit.state import toolkit
 
 NAMES = {name: getattr(module, name) for module in (GL, GLU, GLUT, GLE) for name in module.__all__}
-CALLS = {name: call for name, call in NAMES.items() if name.startswith("gl") and call}
+CALLS = {name: call for name, call in sorted(NAMES.items()) if name.startswith("gl") and call}
 
 SIZE = (24, 16)
 PIXELS = (np.arange(64, dtype=np.uint8) * 2).reshape(4, 4, 4)

@@ -174,9 +174,9 @@ def test_a_script_that_moves_and_ends_early_is_saved_with_a_warning(gl, tmp_path
     [("pass", ["-o", "a.png"], "opened no window"), (ANIMATION, [], "-o out.png"), (PYGAME_PROGRAM, [], "-o out.png")],
     ids=["no window", "GLUT", "pygame"],
 )
-def test_nothing_to_show_or_nowhere_to_show_it_is_one_line(gl, source, arguments, message, monkeypatch):
+def test_nothing_to_show_or_nowhere_to_show_it_is_one_line(gl, source, arguments, message, headless, monkeypatch):
     if sys.platform != "linux":  # other systems always have a display
-        monkeypatch.setenv("SDL_VIDEODRIVER", "absent")
+        monkeypatch.setitem(headless, "SDL_VIDEODRIVER", "absent")
     result = gl(source, *arguments)
     assert result.returncode == 1
     assert "Traceback" not in result.stderr
