@@ -1,5 +1,6 @@
 import os
 import signal
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,12 @@ def corpus():
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no core idles at the end. The longest compiles everything for another CPU."""
+    counts = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.name != "test_every_cpu.py", -counts[item.path]))
 
 
 def pytest_sessionfinish(session):

@@ -45,8 +45,10 @@ def test_a_second_run_reads_no_model_and_changes_nothing(monkeypatch, contents):
 
 @pytest.mark.parametrize(
     "damage",
-    [{"seconds": "a"}, {"seconds": 10**400}, {"model": 1}, {"warnings": [[]]}, {"status": "x"}]
-    + [{"path": "\ud800" if os.name == "posix" else None}],
+    [
+        *[{"seconds": "a"}, {"seconds": 10**400}, {"model": 1}, {"warnings": [[]]}, {"status": "x"}],
+        {"path": "\ud800" if os.name == "posix" else None},
+    ],
 )
 def test_a_manifest_line_with_a_wrong_value_is_written_again(damage):
     batch("models", "out")
