@@ -1,5 +1,8 @@
 """A misspelling gets the right spelling."""
 
+import subprocess
+import sys
+
 import pytest
 from shapes import cube, scene_of
 
@@ -42,6 +45,11 @@ def test_the_error_names_what_was_meant(meant, mistake):
 def test_a_name_from_a_package_below_says_where_it_is():
     with pytest.raises(AttributeError, match=r"it is softcg\.modeling\.Solid"):
         cg.Solid.box(1)
+
+
+def test_importing_a_package_does_not_search_the_others():
+    script = "import sys; from softcg import cli; print('softcg.testing' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 def test_an_option_of_the_camera_says_where_it_goes():

@@ -6,6 +6,7 @@ cg.render(cg.load("chair.glb"), size=(800, 600)).save("chair.png")
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -75,7 +76,9 @@ else:
         """These are imported when they are first used, so that those who only render do not wait for them."""
         if name in _LATE:
             return import_module(f"softcg.{name}")
-        homes = [] if name.startswith("_") else [each for each in _LATE if hasattr(__getattr__(each), name)]
+        # `from softcg import gl` asks here before it imports that package, and should not wait for these.
+        is_a_slip = name.isidentifier() and not name.startswith("_") and find_spec(f"softcg.{name}") is None
+        homes = [each for each in _LATE if is_a_slip and hasattr(__getattr__(each), name)]
         hint = f"; it is softcg.{homes[0]}.{name}" if homes else ""
         raise AttributeError(f"module 'softcg' has no attribute {name!r}{hint}")
 

@@ -12,7 +12,7 @@ from softcg.geometry.transforms import scaling, translation
 from softcg.geometry.vectors import AXES, FloatArray, Vector
 from softcg.rendering.subjects import points_to_frame
 from softcg.scene.lights import PointLight
-from softcg.scene.scene import Scene
+from softcg.scene.scene import Scene, axis_along
 
 _ORIGIN = (0.0, 0.0, 0.0)
 
@@ -30,9 +30,7 @@ def place(scene: Scene, plan: Plan) -> Placement:
         upright = orbit_axes(0, 0, AXES[plan.world_up]).world_from_camera(_ORIGIN)
         world_from_model = compose(upright, orbit_axes(0, 0, up).camera_from_world(_ORIGIN))
         up = AXES[plan.world_up]
-    for name in ("x", "y", "z"):
-        if AXES[name] == up:
-            scene.up = name  # so that the lights and the ground agree with the cameras
+    scene.up = axis_along(up) or scene.up  # so that the lights and the ground agree with the cameras
 
     if plan.unit_box:
         points = points_to_frame(scene, plan.options["time"], plan.options["clip"])

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from softcg.batch.jobs import Job, Orders, Outcome
 from softcg.errors import Error
-from softcg.formats.isolation import child_environment
+from softcg.processes import child_environment
 
 _LAST_WORDS_BYTES = 2000
 _SIGKILL = 9  # which Windows does not name

@@ -1,6 +1,5 @@
 """Native libraries run in a child process, because a damaged file can make them print, hang or crash."""
 
-import os
 import pickle
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from softcg.formats.model_file import ModelFile
+from softcg.processes import child_environment
 
 T = TypeVar("T")
 
@@ -49,12 +49,6 @@ def convert(file: ModelFile, library: str, function: Callable[[Path], T], data: 
     if failure is not None:
         raise file.error(f"{library} cannot read the file: {failure}")
     return result, child.stdout.decode(errors="replace")
-
-
-def child_environment() -> dict[str, str]:
-    paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
-    # Each of NumPy's idle threads would count against the limit on memory.
-    return {**os.environ, "PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
 
 
 def _limit_memory(size: int) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from softcg.errors import FormatError
 from softcg.formats.model_file import ModelFile
 from softcg.formats.ragged import Indices, Ragged, spans
+from softcg.geometry.triangulate import triangle_counts
 
 # Ear clipping takes time by the square of this: some seconds for a polygon that crosses itself everywhere.
 MAX_CORNERS = 20_000
@@ -45,7 +46,7 @@ def chain_segments(sizes: Indices) -> Indices:
 
 def strip_triangles(sizes: Indices) -> Indices:
     """(n, 3) places among the corners of strips that lie end to end. Every other triangle is turned to face front."""
-    starts, counts = np.cumsum(sizes) - sizes, np.maximum(sizes - 2, 0)
+    starts, counts = np.cumsum(sizes) - sizes, triangle_counts(sizes)
     places = spans(starts, counts)
     odd = (places - np.repeat(starts, counts)) % 2
     return np.column_stack([places + odd, places + 1 - odd, places + 2])

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from softcg.kernel import cache as disk
 from softcg.kernel.pool import usable_cpus
+from softcg.processes import child_environment
 
 
 @contextmanager
@@ -32,6 +33,5 @@ def _can_share() -> bool:
 
 
 def _start(code: str) -> subprocess.Popen[bytes]:
-    environment, nowhere = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}, subprocess.DEVNULL
-    command = [sys.executable, "-P", "-c", code]
-    return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=environment)
+    command, nowhere = [sys.executable, "-P", "-c", code], subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=child_environment())

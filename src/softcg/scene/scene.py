@@ -32,6 +32,12 @@ Up = Literal["x", "y", "z"]
 Unit = Literal["mm", "cm", "m", "in"]
 
 
+def axis_along(up: ArrayLike | str) -> Up | None:
+    """The `Scene.up` that points this way, if any does."""
+    direction = as_direction("up", up)
+    return next((axis for axis in get_args(Up) if AXES[axis] == direction), None)
+
+
 class Scene(Slotted):
     """A tree of nodes, which are found by name or id: `scene["wheel"]`, `scene[3]`.
 
@@ -66,11 +72,11 @@ class Scene(Slotted):
 
     def standing_along(self, up: ArrayLike | str | None) -> "Scene":
         """The same nodes, with lights and ground that suit cameras with this `up`, if it is along +X, +Y or +Z."""
-        axes = [axis for axis in get_args(Up) if up is not None and AXES[axis] == as_direction("up", up)]
-        if axes in ([], [self.up]):
+        axis = None if up is None else axis_along(up)
+        if axis is None or axis == self.up:
             return self
         turned = copy.copy(self)
-        turned.up = axes[0]
+        turned.up = axis
         return turned
 
     @property
