@@ -13,16 +13,16 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
 LIST_IDLE_KERNELS = """
 import importlib, pkgutil, softcg
 from softcg.cli.program import run
-from softcg.kernel.compiler import _Kernel
+from softcg.kernel.compiler import Kernel
 
 assert run(["warmup"]) == 0
 modules = [importlib.import_module(each.name) for each in pkgutil.walk_packages(softcg.__path__, "softcg.")]
-kernels = {each for module in modules for each in vars(module).values() if isinstance(each, _Kernel)}
+kernels = {each for module in modules for each in vars(module).values() if isinstance(each, Kernel)}
 assert kernels
 # Each engine makes a kernel for each built-in shader. The ray tracer has its own for "pbr", and needs no tints.
 from softcg.shading.shaders import VARIANTS, shader_kernel
 assert shader_kernel.cache_info().currsize == 4 + 2 + len(VARIANTS)
-print([each.py_func.__name__ for each in kernels if not each.overloads])
+print([each.__name__ for each in kernels if not each.loaded])
 """
 
 INTERRUPT_A_DESTRUCTOR = """
@@ -57,7 +57,7 @@ def test_warmup_compiles_every_kernel_and_says_where_they_are():
     message, idle = done.stdout.splitlines()
     assert "warning" not in done.stderr
     assert idle == "[]"
-    assert any(Path(message.partition(" in ")[2]).glob("draw_tiles-*"))
+    assert any(Path(message.partition(" in ")[2]).glob("*/draw_tiles-*"))
 
 
 def test_a_name_that_the_terminal_cannot_show():

@@ -12,10 +12,9 @@ from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 SCRIPT = Path(__file__).with_name("digests.py")
 
 
-def cpu(name, features, blas, is_kept):
+def cpu(level, blas, is_kept):
     return {
-        "NUMBA_CPU_NAME": name,
-        "NUMBA_CPU_FEATURES": features,
+        "SOFTCG_CPU_LEVEL": level,
         "OPENBLAS_CORETYPE": blas,
         "NPY_DISABLE_CPU_FEATURES": " ".join(each for each in __cpu_dispatch__ if not is_kept(each)),
     }
@@ -24,9 +23,9 @@ def cpu(name, features, blas, is_kept):
 def lesser_cpus():
     """Those that this one can stand in for. Its own instructions are those of this process."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
-        return [{"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}]
-    avx2 = cpu("haswell", "+avx2,+fma", "Haswell", lambda name: "512" not in name and "V4" not in name)
-    return [cpu("x86-64", "+sse2", "Prescott", lambda _: False), *[avx2] * __cpu_features__["AVX512F"]]
+        return [{}]
+    avx2 = cpu("x86-64-v3", "Haswell", lambda name: "512" not in name and "V4" not in name)
+    return [cpu("x86-64", "Prescott", lambda _: False), *[avx2] * __cpu_features__["AVX512F"]]
 
 
 def test_every_output_has_the_same_bytes():

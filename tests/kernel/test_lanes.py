@@ -1,20 +1,20 @@
 """Each operation on lanes against NumPy."""
 
 from fractions import Fraction
+from functools import partial
 
-import numba
 import numpy as np
 import pytest
 
 from softcg.kernel import arithmetic as ops
 from softcg.kernel import memory
-from softcg.kernel.compiler import _OPTIONS
+from softcg.kernel.compiler import Kernel
 from softcg.kernel.lanes import LANES
 from softcg.kernel.vectors import cross, normalize
 from softcg.shading.film import srgb_levels
 
 # Not softcg's own decorator: these kernels must not end up in the user's cache.
-compiled = numba.jit(**_OPTIONS)
+compiled = partial(Kernel, is_kept=False)
 random = np.random.default_rng(0)
 
 

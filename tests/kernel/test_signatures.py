@@ -7,14 +7,11 @@ import numpy as np
 from scenes import torus
 
 import softcg as cg
-from softcg.kernel.compiler import _Kernel
+from softcg.kernel.compiler import Kernel
 from softcg.raster import pipeline
-from softcg.renderscene import draw_table
 
 
-def test_each_kernel_has_one_signature(monkeypatch):
-    for module in (pipeline, draw_table):
-        monkeypatch.setattr(module, "untyped", lambda kernel: kernel)
+def test_each_kernel_has_one_signature():
     mesh = torus(6, 4)
     bare = cg.Mesh(mesh.vertices, mesh.faces, attributes={"height": mesh.vertices[:, 2]})
     cameras = [
@@ -31,6 +28,6 @@ def test_each_kernel_has_one_signature(monkeypatch):
     cg.render_views(mesh, [cameras[2]] * 3, outputs=("color", "depth"))
     cg.render_views(mesh, [cameras[1]] * 3, 16, outputs="depth")
     pipeline.draw_nothing()  # what another process compiles ahead of the first frame is what that frame needs
-    kernels = [each for each in gc.get_objects() if type(each) is _Kernel]
+    kernels = [each for each in gc.get_objects() if type(each) is Kernel and each.is_kept]
     assert len(kernels) > 4
-    assert [each.py_func.__name__ for each in kernels if len(each.signatures) > 1] == []
+    assert [each.__name__ for each in kernels if len(each.loaded) > 1] == []

@@ -1,6 +1,7 @@
 """The BSDF and its lobes against arithmetic. The surface's normal is +Z."""
 
-import numba
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,7 +9,7 @@ from shapes import front_camera, scene_of, square
 
 import softcg as cg
 from softcg.kernel.arithmetic import to_floats, to_ints
-from softcg.kernel.compiler import _OPTIONS
+from softcg.kernel.compiler import Kernel
 from softcg.kernel.lanes import LANES
 from softcg.kernel.memory import load, load_vector, store, store_vector
 from softcg.kernel.vectors import grey, normalize, spread, vec3
@@ -22,7 +23,7 @@ from softcg.shading.surface import Hit, Normals
 from softcg.shading.view import placements_of
 
 # Not softcg's own decorator: these kernels must not end up in the user's cache.
-compiled = numba.jit(**_OPTIONS)
+compiled = partial(Kernel, is_kept=False)
 
 WHITE_MATERIALS = {
     "plastic": {"roughness": 0.5},

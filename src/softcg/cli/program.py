@@ -5,25 +5,15 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
 from softcg import __version__
 from softcg.cli import messages
-from softcg.cli.batch import batch
-from softcg.cli.convert import convert
-from softcg.cli.explain import explain
-from softcg.cli.gl import gl
-from softcg.cli.info import info
-from softcg.cli.lab import lab
 from softcg.cli.messages import FAILED, INTERRUPTED, MISUSED
-from softcg.cli.movies import clip, turntable
-from softcg.cli.render import render
-from softcg.cli.sheet import sheet
-from softcg.cli.view import view
-from softcg.cli.warmup import warmup
 from softcg.errors import Error
 
 EXAMPLES = """\b
@@ -41,8 +31,38 @@ Examples:
 """
 
 
+class _Commands(Mapping[str, Any]):
+    """Each is imported only if it is run, or listed."""
+
+    _names = (
+        "render",
+        "view",
+        "turntable",
+        "clip",
+        "sheet",
+        "batch",
+        "convert",
+        "info",
+        "explain",
+        "lab",
+        "gl",
+        "warmup",
+    )
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        return getattr(import_module(f"softcg.cli.{'movies' if name in ('turntable', 'clip') else name}"), name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 @click.group(
-    commands=[render, view, turntable, clip, sheet, batch, convert, info, explain, lab, gl, warmup],
+    commands=_Commands(),
     epilog=EXAMPLES,
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",
@@ -86,7 +106,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold letters that the terminal lacks
     sys.unraisablehook = _stop_if_interrupted
-    # Numba's start makes many objects and little garbage. Searching them, now and at exit, is wasted time.
+    # Imports make many objects and little garbage. Searching them, now and at exit, is wasted time.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])
     gc.freeze()

@@ -15,6 +15,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.primitives import sphere
 from softcg.geometry.transforms import translation
 from softcg.images.outputs import OUTPUTS
+from softcg.kernel import cache
 from softcg.rendering.precompile import draw_crowded_and_empty_pictures, draw_with_each_variant
 from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
@@ -26,26 +27,32 @@ from softcg.scene.scene import Scene
 EXAMPLES = """\b
 Examples:
   softcg warmup
-  SOFTCG_CACHE_DIR=/opt/softcg-cache softcg warmup
+  softcg warmup --all-levels
+  softcg warmup --all-levels --installed
 """
 
 
 @click.command(short_help="Compile the kernels ahead of the first render.", epilog=EXAMPLES)
-def warmup() -> None:
-    """Compile every kernel for this CPU, and keep them on disk, so that no later render waits."""
-    from softcg.kernel import cache  # imports Numba
-
+@click.option(
+    "--all-levels", is_flag=True, help="For every instruction-set level of this architecture, not just this CPU's."
+)
+@click.option(
+    "--installed", is_flag=True, help="Keep them in the installed package, for all its users, as in a container image."
+)
+def warmup(all_levels: bool, installed: bool) -> None:
+    """Compile every kernel, and keep them on disk, so that no later render waits."""
+    cache.Wanted.all_levels, cache.Wanted.installed = all_levels, installed
     _draw_with_every_feature()
     for shading, shadows in itertools.product(("pbr", "phong"), (False, True)):
         draw_with_each_variant(shading=shading, shadows=shadows)
     draw_crowded_and_empty_pictures()
     _draw_with_opengl()
     precompile_decoders()
+    if cache.failures:
+        raise SaveError(f"not all kernels were kept in {cache.root()}: {cache.failures[0]}")
 
-    folder = cache.folder()
-    if not any(folder.glob("*")):
-        raise SaveError(f"no kernels were kept in {folder}")
-    messages.say(f"the kernels are ready in {folder}")
+    places = " and ".join(map(str, sorted(cache.places_used)))
+    messages.say(f"the kernels for {', '.join(cache.levels())} are ready in {places}")
 
 
 def _draw_with_every_feature() -> None:
@@ -69,7 +76,7 @@ def _draw_with_every_feature() -> None:
     explain_frame(scene, size=16)
     tile = Mesh(triangle.vertices, triangle.faces, uvs=triangle.vertices[:, :2])
     textured = Scene()
-    textured.add(tile, Material(texture=np.ones((1, 1))))
+    textured.add(tile, Material(texture=np.ones((2, 2)), normal_texture=np.ones((2, 2))))
     explain_pixel(textured, (0, 0), Camera.look_at((0.3, 0.3, 1), (0.3, 0.3, 0)), size=1)
 
 

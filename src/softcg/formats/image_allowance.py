@@ -4,11 +4,15 @@ Only a reader knows which images are drawn, and it meets them one by one. So onc
 stand-ins, and the rest are counted from their headers. A model that proves to be within the limit is then read again.
 """
 
-from collections.abc import Callable, Sequence
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from softcg.errors import FormatError
 from softcg.images.reading import decode_image, image_size
+from softcg.kernel.pool import share_out, usable_cpus
 from softcg.scene.texture import Texture
 
 MAX_PIXELS_PER_BYTE = 100
@@ -18,6 +22,8 @@ _EAGER_PIXELS_PER_BYTE = 20
 _EAGER_PIXELS = 4096 * 4096
 # A flat normal map, so that no normals are made from it as if it were heights, and counted wrongly.
 _STAND_IN = [[(0.5, 0.5, 1.0)]]
+
+Source = Path | bytes | memoryview
 
 
 class ImageAllowance:
@@ -30,6 +36,7 @@ class ImageAllowance:
         self._pixels = 0
         self._eager_pixels: int | None = _EAGER_PIXELS  # None in the second reading
         self._by_path: dict[Path, Texture] = {}  # so that the meshes of a robot pay once for an image that they share
+        self._ahead: dict[Source, Texture] = {}
         self._stand_ins: dict[int, tuple[Texture, int]] = {}  # by the id of its image: each, and its true size
 
     def add_file(self, path: Path) -> None:
@@ -37,17 +44,36 @@ class ImageAllowance:
             self._files.add(path)
             self._bytes += path.stat().st_size
 
-    def decode(self, name: str, source: Path | bytes | memoryview) -> Texture:
+    def decode_ahead(self, sources: Iterable[Source]) -> None:
+        """On all threads, the images that `decode` will probably be given. It alone counts them and reports faults."""
+        chosen, room = [], (self._eager_pixels or self._limit) - self._pixels
+        for source in dict.fromkeys(each for each in sources if each not in self._by_path):
+            with suppress(FormatError):
+                room += _EAGER_PIXELS_PER_BYTE * _size(source) if self._eager_pixels else 0
+                room -= math.prod(image_size(source, ""))
+                if room < 0 or self._stand_ins:
+                    break
+                chosen.append(source)
+        chosen.sort(key=_size, reverse=True)
+
+        def decode(index: int) -> None:
+            with suppress(FormatError):
+                self._ahead[chosen[index]] = Texture(decode_image("", chosen[index]))
+
+        with warnings.catch_warnings():  # threads that each restore the filters could leave them wrong
+            share_out(len(chosen), lambda: decode, usable_cpus())
+
+    def decode(self, name: str, source: Source) -> Texture:
         """The pixels as they are stored: modelling programs, and glTF by rule, ignore Exif and colour profiles."""
         if isinstance(source, Path) and source in self._by_path:
             return self._by_path[source]
         width, height = image_size(source, name)
         if self._eager_pixels is not None:
-            size = source.stat().st_size if isinstance(source, Path) else len(source)
-            self._eager_pixels += _EAGER_PIXELS_PER_BYTE * size
+            self._eager_pixels += _EAGER_PIXELS_PER_BYTE * _size(source)
         if isinstance(source, Path):
             self.add_file(source)
-        texture = self._spend(width * height, lambda: decode_image(name, source))
+        ahead = self._ahead.pop(source, None)
+        texture = self._spend(width * height, lambda: ahead or decode_image(name, source))
         if isinstance(source, Path):
             self._by_path[source] = texture
         return texture
@@ -77,7 +103,12 @@ class ImageAllowance:
     def _spend(self, pixels: int, make: Callable[[], object]) -> Texture:
         self._pixels += pixels
         if not self._stand_ins and self._pixels <= (self._eager_pixels or self._limit):
-            return Texture(make())
+            made = make()
+            return made if isinstance(made, Texture) else Texture(made)
         stand_in = Texture(_STAND_IN)
         self._stand_ins[id(stand_in.image)] = stand_in, pixels
         return stand_in
+
+
+def _size(source: Source) -> int:
+    return source.stat().st_size if isinstance(source, Path) else len(source)

@@ -254,9 +254,13 @@ class ModelFile:
     def mention(self, reference: str, beside: Path | None = None) -> None:
         """Count an asset among the model's references, though it may never be read."""
         if is_noting():
-            starts = [(beside or self.path).parent.resolve(), self.folder]
-            with only_mentioning():
-                search_asset(reference, starts, self.asset_folder)
+            self.peek(reference, beside)
+
+    def peek(self, reference: str, beside: Path | None = None) -> Path | None:
+        """What `find_asset` will find. It only counts as a mention, and never warns."""
+        starts = [(beside or self.path).parent.resolve(), self.folder]
+        with only_mentioning():
+            return search_asset(reference, starts, self.asset_folder)[0]
 
     def allowed_file(self, start: Path, reference: str) -> Path | None:
         """The asset at exactly this path from a folder, or None. It never warns, so it suits guesses."""

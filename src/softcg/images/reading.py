@@ -28,6 +28,7 @@ MAX_PIXELS_PER_BYTE = 10_000
 # Pillow knows more, but some of its readers start other programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "PSD", "TGA")
 _EXIF_ORIENTATION = 0x0112
+_STRIP_PIXELS = 1 << 16
 
 
 def rgba_pixels(name: str, image: object) -> Pixels:
@@ -65,7 +66,7 @@ def decode_image(name: str, source: Path | bytes | memoryview) -> Pixels:
 
 def image_size(source: Path | bytes | memoryview, name: str | None = None) -> tuple[int, int]:
     """The width and the height in a file's header."""
-    with _opened(name or str(source), source) as image:
+    with _opened(str(source) if name is None else name, source) as image:
         return image.size
 
 
@@ -150,7 +151,14 @@ def _in_srgb(photo: "Image.Image") -> NDArray[np.uint8] | None:
 def _from_pillow(name: str, image: "Image.Image") -> Pixels:
     if image.mode.startswith("I"):  # deep grey, which Pillow would clip to 255
         return _from_array(name, np.clip(np.asarray(image), 0, 65535).astype(np.uint16))
-    return _from_array(name, np.asarray(image if image.mode == "F" else image.convert("RGBA")))
+    if image.mode == "F" or not 0 < image.width * image.height <= MAX_IMAGE_PIXELS:
+        return _from_array(name, np.asarray(image))
+    # A whole image would be copied three times on its way, and a strip stays in the cache.
+    pixels, step = np.empty((image.height, image.width, 4), np.uint8), 1 + _STRIP_PIXELS // image.width
+    for top in range(0, image.height, step):
+        strip = image.crop((0, top, image.width, min(top + step, image.height)))
+        pixels[top : top + step] = np.asarray(strip.convert("RGBA"))
+    return pixels
 
 
 def _from_array(name: str, values: NDArray[Any]) -> Pixels:

@@ -2,12 +2,8 @@
 
 from typing import Any, TypeVar, cast
 
-from llvmlite import ir
-from numba import types
-
 from softcg.kernel.compiler import formula
 from softcg.kernel.lanes import (
-    INT64,
     LANES,
     Doubles,
     Floats,
@@ -19,7 +15,9 @@ from softcg.kernel.lanes import (
     Vec3,
     Writing,
     call,
+    ir,
     scalar_as,
+    types,
 )
 
 T = TypeVar("T")
@@ -80,34 +78,17 @@ def fma(a: T, b: T | Floats | float, c: T | float) -> T:
     if type(a) is not Floats:
         return cast(T, a * b + c)  # type: ignore[operator]
     values = [Floats.of(each).value for each in (a, b, c)]
-    if _has_fma():
-        return cast(T, Floats(call(f"llvm.fma.{Floats.suffix}", Floats.vector, *values)))
-    return cast(T, Floats(Writing.builder.call(_emulated_fma(), values)))
+    return cast(T, Floats(call(f"llvm.fma.{Floats.suffix}", Floats.vector, *values)))
 
 
-def _emulated_fma() -> Any:
-    """It is a function of its own: a copy at each use would take minutes to compile."""
-    caller, name = Writing.builder, "softcg_fma"
-    if name not in caller.module.globals:
-        function = ir.Function(caller.module, ir.FunctionType(Floats.vector, [Floats.vector] * 3), name)
-        function.linkage = "linkonce_odr"
-        for attribute in ("noinline", "nounwind", "readnone"):
-            function.attributes.add(attribute)
-        Writing.builder = ir.IRBuilder(function.append_basic_block())
-        a, b, c = (to_doubles(Floats(each)) for each in function.args)
-        Writing.builder.ret(to_floats(_sum_rounded_to_odd(a * b, c)).value)
-        Writing.builder = caller
-    return caller.module.globals[name]
-
-
-def _has_fma() -> bool:
-    triple, _, features = Writing.context.codegen().magic_tuple()
-    return "+fma" in features.split(",") or not triple.startswith(("x86", "i686"))
+def write_software_fma(a: Floats, b: Floats, c: Floats) -> None:
+    """The body of a function that stands in for the instruction. The product is exact in float64."""
+    Writing.builder.ret(to_floats(_sum_rounded_to_odd(to_doubles(a) * to_doubles(b), to_doubles(c))).value)
 
 
 def _sum_rounded_to_odd(a: Floats, b: Floats) -> Floats:
     """Such a float64 sum can be rounded again, as if it were exact (Boldo and Melquiond, 2008)."""
-    builder, longs, rounded = Writing.builder, ir.VectorType(INT64, LANES), a + b
+    builder, longs, rounded = Writing.builder, ir.VectorType(ir.IntType(64), LANES), a + b
     of_b = rounded - a
     error = (a - (rounded - of_b)) + (b - of_b)  # Knuth's TwoSum
     is_inexact = abs(error) > 0.0
@@ -179,7 +160,7 @@ def sign_of(values: Floats) -> Floats:
 @formula
 def lane_bits(mask: Mask) -> int:
     """An integer with one bit for each lane that is set."""
-    return _integer(Writing.builder.zext(Writing.builder.bitcast(mask.value, ir.IntType(LANES)), INT64))
+    return _integer(Writing.builder.zext(Writing.builder.bitcast(mask.value, ir.IntType(LANES)), ir.IntType(64)))
 
 
 @formula

@@ -5,17 +5,35 @@ NEON. The classes here live only while a kernel is compiled: each operator write
 A scalar operand is spread over all lanes and takes their type, so `floats * 0.5` stays float32.
 """
 
-from dataclasses import dataclass
+import os
+from importlib import import_module
 from typing import Any, ClassVar, NamedTuple, Self
-
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils, config
 
 LANES = 16
 ALL_LANES = (1 << LANES) - 1
 
-INT32, INT64 = ir.IntType(32), ir.IntType(64)
+CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
+
+
+class _Late:
+    """A module that is imported when it is first used. To run kernels that are cached, none of these is."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return vars(self).setdefault(attribute, getattr(import_module(self._name), attribute))
+
+
+ir, types, cgutils = _Late("llvmlite.ir"), _Late("numba.core.types"), _Late("numba.core.cgutils")
+
+
+def i32(number: int) -> Any:
+    return ir.IntType(32)(number)
+
+
+def i64(number: int) -> Any:
+    return ir.IntType(64)(number)
 
 
 class Writing:
@@ -25,12 +43,11 @@ class Writing:
     builder: ClassVar[Any]
 
 
-@dataclass
 class Scalar:
     """A value of the kernel's that is not lanes: a number, an array or a record."""
 
-    value: Any
-    type: Any
+    def __init__(self, value: Any, numba_type: Any) -> None:
+        self.value, self.type = value, numba_type
 
     def __getattr__(self, field: str) -> "Scalar":
         read = Writing.context.get_getattr(self.type, field)
@@ -41,7 +58,7 @@ class Scalar:
         context, builder = Writing.context, Writing.builder
         array = context.make_array(self.type)(context, builder, self.value)
         indices = [scalar_as(each, types.int64) for each in (index if isinstance(index, tuple) else (index,))]
-        pointer = cgutils.get_item_pointer(context, builder, self.type, array, indices, boundscheck=config.BOUNDSCHECK)
+        pointer = cgutils.get_item_pointer(context, builder, self.type, array, indices, boundscheck=CHECKS_BOUNDS)
         return Scalar(context.unpack_value(builder, self.type.dtype, pointer, align=1), self.type.dtype)
 
 
@@ -59,11 +76,11 @@ def call(name: str, result: Any, *values: Any) -> Any:
 
 
 def shuffle(first: Any, second: Any, picks: list[int]) -> Any:
-    return Writing.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, len(picks)), picks))
+    return Writing.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks))
 
 
 class Lanes:
-    element: ClassVar[Any]  # Numba's type for one lane
+    element: ClassVar[Any]  # Numba's type for one lane; the frontend sets this and the next
     vector: ClassVar[Any]  # LLVM's type for all of them
     suffix: ClassVar[str]  # how LLVM's built-in functions name that
 
@@ -77,7 +94,7 @@ class Lanes:
         if isinstance(operand, Lanes):
             raise TypeError(f"{type(operand).__name__} must be converted before it is used as {cls.__name__}")
         blank = ir.Constant(cls.vector, ir.Undefined)
-        first = Writing.builder.insert_element(blank, scalar_as(operand, cls.element), INT32(0))
+        first = Writing.builder.insert_element(blank, scalar_as(operand, cls.element), i32(0))
         return cls(Writing.builder.shuffle_vector(first, blank, ir.Constant(Ints.vector, None)))
 
     def __bool__(self) -> bool:
@@ -102,7 +119,7 @@ class _Bits(Lanes):
 
 
 class Mask(_Bits):
-    element, vector, suffix = types.boolean, ir.VectorType(ir.IntType(1), LANES), f"v{LANES}i1"
+    suffix = f"v{LANES}i1"
 
 
 class Numbers(Lanes):
@@ -153,7 +170,7 @@ class Numbers(Lanes):
 
 
 class Ints(Numbers, _Bits):
-    element, vector, suffix = types.int32, ir.VectorType(INT32, LANES), f"v{LANES}i32"
+    suffix = f"v{LANES}i32"
     _prefix, _comparison = "", "icmp_signed"
 
     def __lshift__(self, places: Self | int) -> Self:
@@ -164,7 +181,7 @@ class Ints(Numbers, _Bits):
 
 
 class Floats(Numbers):
-    element, vector, suffix = types.float32, ir.VectorType(ir.FloatType(), LANES), f"v{LANES}f32"
+    suffix = f"v{LANES}f32"
     _prefix, _comparison = "f", "fcmp_ordered"  # every comparison with NaN is false
 
     def __truediv__(self, other: Self | float) -> Self:
@@ -181,7 +198,7 @@ class Floats(Numbers):
 
 
 class Doubles(Floats):
-    element, vector, suffix = types.float64, ir.VectorType(ir.DoubleType(), LANES), f"v{LANES}f64"
+    suffix = f"v{LANES}f64"
 
 
 class Vec3(NamedTuple):

@@ -3,16 +3,11 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils, config
-
 from softcg.kernel.arithmetic import lane, lane_bits, lane_index, where
 from softcg.kernel.compiler import formula
 from softcg.kernel.lanes import (
     ALL_LANES,
-    INT32,
-    INT64,
+    CHECKS_BOUNDS,
     LANES,
     Doubles,
     Floats,
@@ -23,17 +18,18 @@ from softcg.kernel.lanes import (
     Vec3,
     Writing,
     call,
+    cgutils,
+    i32,
+    i64,
+    ir,
     scalar_as,
     shuffle,
+    types,
 )
 
 Array = Any  # flat, and of int32, float32 or float64
 
-_KINDS: dict[Any, Any] = {types.int32: Ints, types.float32: Floats, types.float64: Doubles}
-
-# For each pattern of eight bits: the places of those that are set, and how many are set below each place.
-_SET_PLACES = [([place for place in range(8) if bits >> place & 1] + [0] * 8)[:8] for bits in range(256)]
-_RANKS = [[(bits % (1 << place)).bit_count() for place in range(8)] for bits in range(256)]
+_KINDS: dict[str, Any] = {"int32": Ints, "float32": Floats, "float64": Doubles}
 
 
 @formula
@@ -76,7 +72,7 @@ def gather(array: Array, indices: Ints) -> Any:
     """array[indices]. To fetch neighbours too, `gather_rows` costs hardly more."""
     result = ir.Constant(_kind(array).vector, ir.Undefined)
     for i, index in enumerate(map(_row_starts(array, indices, 1), range(LANES))):
-        result = Writing.builder.insert_element(result, Writing.builder.load(_address(array, index, 1)), INT32(i))
+        result = Writing.builder.insert_element(result, Writing.builder.load(_address(array, index, 1)), i32(i))
     return _kind(array)(result)
 
 
@@ -91,7 +87,7 @@ def gather_points(array: Array, rows: Ints) -> Vec3:
     """The given rows, in an array of three columns."""
     starts = _row_starts(array, rows, 3)
     x, y = _gather_pairs(array, starts)
-    _, z = _gather_pairs(array, lambda i: Writing.builder.add(starts(i), INT64(1)))
+    _, z = _gather_pairs(array, lambda i: Writing.builder.add(starts(i), i64(1)))
     return Vec3(x, y, z)
 
 
@@ -107,7 +103,7 @@ def fetch_rows(array: Array, rows: Ints, width: int, alike: bool) -> tuple[Any, 
     builder, kind, outcomes = Writing.builder, _kind(array), []
     with builder.if_else(scalar_as(alike, types.boolean)) as (one_row, many_rows):
         with one_row:
-            row = _read(array, builder.mul(builder.zext(lane(rows, 0).value, INT64), INT64(width)), width)
+            row = _read(array, builder.mul(builder.zext(lane(rows, 0).value, ir.IntType(64)), i64(width)), width)
             outcomes.append(([shuffle(row, row, [column] * LANES) for column in range(width)], builder.block))
         with many_rows:
             columns = gather_rows(array, rows) if width == 4 else gather_pairs(array, rows)
@@ -134,16 +130,16 @@ def gather_row_pairs(array: Array, rows: Ints) -> tuple[Any, Any, Any, Any]:
 @formula
 def store_rows(array: Array, first_row: int, columns: tuple[Any, Any, Any, Any]) -> None:
     """Sixteen rows of an array of four 32-bit columns."""
-    start = Writing.builder.mul(_index(first_row), INT64(4))
+    start = Writing.builder.mul(_index(first_row), i64(4))
     for i, rows in enumerate(_transpose([column.value for column in columns])):
         for group in range(4):
-            _write(array, Writing.builder.add(start, INT64(4 * (4 * group + i))), _four_of(rows, group))
+            _write(array, Writing.builder.add(start, i64(4 * (4 * group + i))), _four_of(rows, group))
 
 
 @formula
 def load_block(array: Array, start: int, pitch: int) -> Any:
     """A 4x4 block as lanes, from an image whose rows are `pitch` apart."""
-    starts = (Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), INT64(row))) for row in range(4))
+    starts = (Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), i64(row))) for row in range(4))
     return _kind(array)(_join([_read(array, at, 4) for at in starts]))
 
 
@@ -151,7 +147,7 @@ def load_block(array: Array, start: int, pitch: int) -> Any:
 def store_block(array: Array, start: int, pitch: int, values: Lanes) -> None:
     """The lanes as a 4x4 block, in an image whose rows are `pitch` apart."""
     for row in range(4):
-        at = Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), INT64(row)))
+        at = Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), i64(row)))
         _write(array, at, _four_of(values.value, row))
 
 
@@ -159,11 +155,11 @@ def store_block(array: Array, start: int, pitch: int, values: Lanes) -> None:
 def store_where(array: Array, first_row: int, mask: Mask, columns: tuple[Lanes, ...]) -> None:
     """Up to sixteen rows of an array with any number of columns. Rows outside the mask are not touched."""
     builder, width = Writing.builder, len(columns)
-    start = builder.mul(_index(first_row), INT64(width))
-    if config.BOUNDSCHECK:
-        rows = call(f"llvm.vector.reduce.smax.{Ints.suffix}", INT32, where(mask, lane_index() + 1, 0).value)
-        with builder.if_then(builder.icmp_signed(">", rows, INT32(0))):
-            _check(array, start, builder.mul(builder.sext(rows, INT64), INT64(width)))
+    start = builder.mul(_index(first_row), i64(width))
+    if CHECKS_BOUNDS:
+        rows = call(f"llvm.vector.reduce.smax.{Ints.suffix}", ir.IntType(32), where(mask, lane_index() + 1, 0).value)
+        with builder.if_then(builder.icmp_signed(">", rows, i32(0))):
+            _check(array, start, builder.mul(builder.sext(rows, ir.IntType(64)), i64(width)))
     padded = [*columns, *columns[:1] * (-width % 2 if width > 1 else 0)]
     joined = _join([_kind(array).of(column).value for column in padded])
     picks = [(i % width) * LANES + i // width for i in range(width * LANES)]
@@ -172,11 +168,11 @@ def store_where(array: Array, first_row: int, mask: Mask, columns: tuple[Lanes, 
     name = f"llvm.masked.store.v{len(picks)}{_kind(array).suffix[3:]}.p0"
     pointer = builder.bitcast(_address(array, start, 0), values.type.as_pointer())
     # AMD's masked stores take a hundred cycles.
-    with builder.if_else(builder.icmp_signed("==", _index(lane_bits(mask)), INT64(ALL_LANES))) as (whole, partial):
+    with builder.if_else(builder.icmp_signed("==", _index(lane_bits(mask)), i64(ALL_LANES))) as (whole, partial):
         with whole:
             builder.store(values, pointer, align=4)
         with partial:
-            call(name, ir.VoidType(), values, pointer, INT32(4), wanted)
+            call(name, ir.VoidType(), values, pointer, i32(4), wanted)
 
 
 @formula
@@ -184,13 +180,13 @@ def store_compressed(array: Array, start: int, values: Lanes, mask: Mask) -> Non
     """The lanes in the mask become neighbours. The rest of the sixteen places are scribbled on."""
     values = _kind(array).of(values)
     for half, at, bits in _halves(start, mask):
-        _write(array, at, _permute(_eight_of(values.value, half), _table_row("set_places", _SET_PLACES, bits)))
+        _write(array, at, _permute(_eight_of(values.value, half), _table_row(_set_places, bits)))
 
 
 @formula
 def load_expanded(array: Array, start: int, mask: Mask) -> Any:
     """The reverse: neighbours go to the lanes in the mask, and the rest are zero. Up to sixteen places are read."""
-    halves = [_permute(_read(array, at, 8), _table_row("ranks", _RANKS, bits)) for _, at, bits in _halves(start, mask)]
+    halves = [_permute(_read(array, at, 8), _table_row(_ranks, bits)) for _, at, bits in _halves(start, mask)]
     return where(mask, _kind(array)(_join(halves)), 0)
 
 
@@ -206,7 +202,7 @@ def pinned(values: Any) -> Any:
 def prefetch(array: Array, index: int) -> None:
     """Start bringing an element into the cache. Any index is harmless."""
     pointer = Writing.builder.bitcast(_address(array, _index(index), 0), cgutils.voidptr_t)
-    call("llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(3), INT32(1))
+    call("llvm.prefetch.p0", ir.VoidType(), pointer, i32(0), i32(3), i32(1))
 
 
 @formula
@@ -224,7 +220,7 @@ def claim(counters: Array, index: int, amount: int) -> int:
 
 
 def _kind(array: Scalar) -> Any:
-    return _KINDS[array.type.dtype]
+    return _KINDS[array.type.dtype.name]
 
 
 def _index(number: int) -> Any:
@@ -237,9 +233,9 @@ def _row_starts(array: Scalar, rows: Ints, width: int) -> Callable[[int], Any]:
     scale = 2 if width % 2 == 0 and array.type.dtype.bitwidth == 32 else 1  # an address can multiply by 8 for free
     spilled = _stack_slot(Ints.vector)
     builder.store((rows * (width // scale)).value, spilled)
-    numbers = builder.bitcast(spilled, INT32.as_pointer())
+    numbers = builder.bitcast(spilled, ir.IntType(32).as_pointer())
     return lambda i: builder.mul(
-        builder.zext(_volatile_load(builder.gep(numbers, [INT32(i)]), INT32), INT64), INT64(scale)
+        builder.zext(_volatile_load(builder.gep(numbers, [i32(i)]), ir.IntType(32)), ir.IntType(64)), i64(scale)
     )
 
 
@@ -249,24 +245,21 @@ def _stack_slot(value_type: Any) -> Any:
         return Writing.builder.alloca(value_type)
 
 
-class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
+def _volatile_load(pointer: Any, value_type: Any, align: int | None = None) -> Any:
     """LLVM neither moves such a load nor merges it into what is around it. llvmlite has no way to write one."""
+    load = Writing.builder.load(pointer, align=align, typ=value_type)
 
-    def descr(self, buffer: list[str]) -> None:
-        super().descr(buffer)
+    def describe(buffer: list[str]) -> None:
+        ir.LoadInstr.descr(load, buffer)
         buffer[-1] = buffer[-1].replace("load", "load volatile", 1)
 
-
-def _volatile_load(pointer: Any, value_type: Any, align: int | None = None) -> Any:
-    instruction = _VolatileLoad(Writing.builder.block, pointer, typ=value_type)
-    instruction.align = align
-    Writing.builder._insert(instruction)
-    return instruction
+    load.descr = describe
+    return load
 
 
 def _three_rows(rows: Scalar, row: int, start: int) -> list[Any]:
     builder, pitch = Writing.builder, Writing.builder.extract_value(_fields(rows).shape, 1)
-    return [builder.add(builder.mul(builder.add(_index(row), INT64(k)), pitch), _index(start)) for k in range(3)]
+    return [builder.add(builder.mul(builder.add(_index(row), i64(k)), pitch), _index(start)) for k in range(3)]
 
 
 def _fields(array: Scalar) -> Any:
@@ -276,13 +269,13 @@ def _fields(array: Scalar) -> Any:
 def _check(array: Scalar, start: Any, count: Any) -> None:
     builder = Writing.builder
     beyond = builder.icmp_signed(">", builder.add(start, count), _fields(array).nitems)
-    with builder.if_then(builder.or_(beyond, builder.icmp_signed("<", start, INT64(0))), likely=False):
+    with builder.if_then(builder.or_(beyond, builder.icmp_signed("<", start, i64(0))), likely=False):
         Writing.context.call_conv.return_user_exc(builder, IndexError, ("lanes are out of bounds",))
 
 
 def _address(array: Scalar, start: Any, checked_count: int) -> Any:
-    if config.BOUNDSCHECK and checked_count:
-        _check(array, start, INT64(checked_count))
+    if CHECKS_BOUNDS and checked_count:
+        _check(array, start, i64(checked_count))
     return Writing.builder.gep(_fields(array).data, [start])
 
 
@@ -316,22 +309,32 @@ def _eight_of(vector: Any, half: int) -> Any:
 def _halves(start: int, mask: Mask) -> list[tuple[int, Any, Any]]:
     """Each half of the lanes, where its dense neighbours start, and its eight bits of the mask."""
     builder, bits = Writing.builder, _index(lane_bits(mask))
-    low, high = builder.and_(bits, INT64(255)), builder.lshr(bits, INT64(8))
+    low, high = builder.and_(bits, i64(255)), builder.lshr(bits, i64(8))
     return [(0, _index(start), low), (1, builder.add(_index(start), builder.ctpop(low)), high)]
 
 
-def _table_row(name: str, table: list[list[int]], row: Any) -> Any:
-    builder, eight = Writing.builder, ir.VectorType(ir.IntType(8), 8)
+def _set_places(bits: int) -> list[int]:
+    return ([place for place in range(8) if bits >> place & 1] + [0] * 8)[:8]
+
+
+def _ranks(bits: int) -> list[int]:
+    """How many bits are set below each place."""
+    return [(bits % (1 << place)).bit_count() for place in range(8)]
+
+
+def _table_row(row_for: Callable[[int], list[int]], row: Any) -> Any:
+    """From a table with a row for each pattern of eight bits."""
+    builder, eight, name = Writing.builder, ir.VectorType(ir.IntType(8), 8), row_for.__name__
     constant = builder.module.globals.get(name) or cgutils.global_constant(
-        builder.module, name, ir.Constant(ir.ArrayType(eight, len(table)), [eight(each) for each in table])
+        builder.module, name, ir.Constant(ir.ArrayType(eight, 256), [eight(row_for(bits)) for bits in range(256)])
     )
-    return builder.zext(builder.load(builder.gep(constant, [INT64(0), row])), ir.VectorType(INT32, 8))
+    return builder.zext(builder.load(builder.gep(constant, [i64(0), row])), ir.VectorType(ir.IntType(32), 8))
 
 
 def _permute(vector: Any, picks: Any) -> Any:
     """LLVM makes one instruction of this, where the CPU has one."""
     builder, result = Writing.builder, ir.Constant(vector.type, ir.Undefined)
-    for i in map(INT32, range(picks.type.count)):
+    for i in map(i32, range(picks.type.count)):
         result = builder.insert_element(result, builder.extract_element(vector, builder.extract_element(picks, i)), i)
     return result
 

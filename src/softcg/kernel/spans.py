@@ -6,13 +6,10 @@ A span does not keep its array alive. Whoever owns the record must hold the arra
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from softcg.kernel.compiler import formula
-from softcg.kernel.lanes import Scalar, Writing, scalar_as
+from softcg.kernel.lanes import Scalar, Writing, cgutils, scalar_as, types
 
 Record = Any  # one element of a structured array; kernels read its fields as attributes
 
@@ -63,7 +60,8 @@ def row_of(rows: Any, index: int) -> Any:
     wanted, last = scalar_as(index, types.int64), builder.sub(count, count.type(1))
     offset = builder.mul(builder.select(builder.icmp_signed("<", wanted, last), wanted, last), step)
     row = context.make_array(row_type)(context, builder)
-    populate_array(row, cgutils.pointer_add(builder, whole.data, offset), shape, strides, whole.itemsize, meminfo=None)
+    data = cgutils.pointer_add(builder, whole.data, offset)
+    context.populate_array(row, data=data, shape=shape, strides=strides, itemsize=whole.itemsize, meminfo=None)
     return Scalar(row._getvalue(), row_type)
 
 
@@ -73,5 +71,7 @@ def _array_at(address: Any, length: Any, element: Any) -> NDArray[Any]:
     array = context.make_array(array_type)(context, builder)
     item_size = context.get_constant(types.intp, array_type.dtype.bitwidth // 8)
     data = builder.inttoptr(address.value, array.data.type)
-    populate_array(array, data, [length.value], [item_size], item_size, meminfo=None)
+    context.populate_array(
+        array, data=data, shape=[length.value], strides=[item_size], itemsize=item_size, meminfo=None
+    )
     return Scalar(array._getvalue(), array_type)  # type: ignore[return-value]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from softcg.arguments import read_only
 from softcg.kernel import cache as disk
-from softcg.kernel.compiler import UNLINKED, Link, is_linked, link, untyped
+from softcg.kernel.compiler import UNLINKED, Link, is_linked, link
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import run_together
 from softcg.kernel.spans import aligned
@@ -23,7 +23,7 @@ from softcg.raster.rasterize import TileBuffers, tile_buffers
 from softcg.raster.shade import exchange_fragments, shader_loop
 from softcg.raster.tiles import RenderTargets, ShadePass, TileJob, TileKernels, draw_tiles, write_radiance
 from softcg.raster.transform import GeometryPass
-from softcg.raster.visibility_buffer import COVERED_ANY, MOST_NEEDED, NEEDS_GENERAL_SHADER, FragmentList, fragment_list
+from softcg.raster.visibility_buffer import COVERED, MOST_NEEDED, NEEDS_GENERAL_SHADER, FragmentList, fragment_list
 from softcg.renderscene.tables import NO_DRAWS
 from softcg.shading.aovs import Aovs
 from softcg.shading.lights import ShaderKey
@@ -40,6 +40,7 @@ MESHLETS_PER_THREAD = 24
 SLICES_PER_THREAD = 4
 LONGEST_SLICE = 256  # meshlets
 MOST_SLICES = 128
+MOST_FRAGMENTS_KEPT = 1 << 21  # in a thread's list
 
 _NOTHING = GeometryPass(NO_DRAWS, Projection(), read_only(np.eye(4)))
 _NONE_SKIPPED = np.empty(0, bool)
@@ -69,6 +70,12 @@ class Rasterizer:
         no_tiles = np.empty((0, 0), np.int32)
         self.bins = Bins(self._packets, self._entries, np.zeros(2, np.int64), no_tiles, no_tiles, 1, 0, 0, 1)
 
+    @property
+    def is_swollen(self) -> bool:
+        """After a scene that needed a prepass, or very deep transparency: too much memory to keep."""
+        is_deep = any(each.fragments.ints.shape[1] > MOST_FRAGMENTS_KEPT for each in self._memory)
+        return is_deep or len(self.geometry.id_filter) > 0
+
     def bin(self, geometry: GeometryPass, patterns: SamplePatterns) -> None:
         """Cull, transform, clip and bin."""
         self.geometry, self.patterns, scene = geometry, patterns, geometry.scene
@@ -83,12 +90,18 @@ class Rasterizer:
         threads = min(self.threads, self.tiles) or 1
         memory, like = self._memory_for(threads), self._job(shading, targets)
         kernels = self._kernels(like)
+        # A variant hands what it cannot draw to the general shader, which needs the exact interpolation in turn.
         general = _shader(shading, general=True)
         is_general = (kernels.shade != UNLINKED and general is _shader(shading)) or is_linked(general)
         is_exact = is_general or kernels.alpha_test != UNLINKED or kernels.shade_ground != UNLINKED
 
         def draw_on(thread: int) -> None:
-            untyped(draw_tiles)(self._job(shading, targets, links, thread), self.patterns, kernels, next_tile)
+            try:
+                while not draw_tiles(self._job(shading, targets, links, thread), self.patterns, kernels, next_tile):
+                    pass
+            except BaseException:
+                next_tile[0] = self.tiles  # so the other threads stop too
+                raise
 
         while True:
             links = (
@@ -96,7 +109,7 @@ class Rasterizer:
                 link(general, like, 0, 0, 0) if is_general else UNLINKED,
             )
             for each in memory:
-                each.fragments.counts[COVERED_ANY:] = 0
+                each.fragments.counts[COVERED:] = 0
             next_tile = np.zeros(1, np.int64)
             run_together(draw_on, threads)
             counts = [each.fragments.counts.tolist() for each in memory]
@@ -105,7 +118,7 @@ class Rasterizer:
             elif any(each[NEEDS_GENERAL_SHADER] for each in counts):  # few scenes do, so it was not compiled ahead
                 is_general = is_exact = True
             else:
-                self.covered_anything, self._linked = any(each[COVERED_ANY] for each in counts), (links, kernels)
+                self.covered_anything, self._linked = any(each[COVERED] for each in counts), (links, kernels)
                 return
 
     def records(self, shading: ShadePass, targets: RenderTargets) -> tuple[TileJob, TileKernels, GeometryScratch]:
@@ -117,7 +130,7 @@ class Rasterizer:
         threads = min(self.threads, 1 + pixels.length // (pixels.row_length * ROWS_PER_TASK))
         memory, next_row = self._memory_for(threads), np.zeros(1, np.int64)
         shared = (self.geometry, self._placements, pixels, out, next_row)
-        run_together(lambda thread: untyped(write_aovs)(*shared, memory[thread].map_samples), threads)
+        run_together(lambda thread: write_aovs(*shared, memory[thread].map_samples), threads)
 
     def compile_shader(self, shading: ShadePass) -> None:
         """Ahead of its use; see `precompiling`."""
@@ -188,7 +201,7 @@ class Rasterizer:
         memory = self._memory_for(threads)
 
         def bin_on(thread: int) -> None:
-            untyped(bin_slices)(self.geometry, skipped, placements, self.bins, next_slice, memory[thread].geometry)
+            bin_slices(self.geometry, skipped, placements, self.bins, next_slice, memory[thread].geometry)
 
         while True:
             used, next_slice = np.zeros(2, np.int64), np.zeros(1, np.int64)
@@ -270,14 +283,14 @@ def borrow_rasterizer() -> Iterator[Rasterizer]:
         rasterizer = Rasterizer()
     yield rasterizer
     # Not after an error or Ctrl-C, when a helper thread might still be writing to it.
-    if not len(rasterizer.geometry.id_filter):  # nor after a prepass, whose scene is too large to keep memory for
+    if not rasterizer.is_swollen:
         rasterizer.geometry, rasterizer.held = _NOTHING, []
         _idle.append(rasterizer)
 
 
 def precompiling() -> AbstractContextManager[None]:
     """For the first frame ever: another process compiles what all frames need, while this one does the shader."""
-    is_compiled = draw_tiles.overloads or disk.has(draw_tiles.__name__)  # type: ignore[attr-defined]
+    is_compiled = draw_tiles.loaded or disk.has(draw_tiles.function)  # type: ignore[attr-defined]
     return nullcontext() if is_compiled else disk.compiling_elsewhere(draw_nothing)
 
 

@@ -43,7 +43,7 @@ from softcg.raster.depth_test import rasterize_opaque
 from softcg.raster.rasterize import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, clear_tile
 from softcg.raster.visibility_buffer import (
     COUNT,
-    COVERED_ANY,
+    COVERED,
     LAYERS,
     OPAQUE_COUNT,
     ORDER,
@@ -127,16 +127,21 @@ class TileKernels(NamedTuple):
     write_radiance: Link = UNLINKED
 
 
+FRAGMENTS_PER_CALL = 1 << 22  # Python sees Ctrl-C only between calls
+
+
 @kernel
-def draw_tiles(job: TileJob, patterns: SamplePatterns, kernels: TileKernels, next_tile: NDArray[np.int64]) -> None:
+def draw_tiles(job: TileJob, patterns: SamplePatterns, kernels: TileKernels, next_tile: NDArray[np.int64]) -> bool:
+    """Returns True when no tile is left, or False after about FRAGMENTS_PER_CALL."""
     scene, shading, targets = job.scene, job.shading, job.targets
+    pause_at = job.fragments.counts[COVERED] + FRAGMENTS_PER_CALL
     end_id = scene.first_id[len(scene.draws)]
     nothing = Shaded(vec3(0.0, 0.0, 0.0), vec3(1.0, 1.0, 1.0))
     background = finish_block(nothing, shading.film, 0, 0, 0)
-    while True:
+    while job.fragments.counts[COVERED] < pause_at:
         tile = claim(next_tile, 0, 1)
         if tile >= job.bins.first_entry.shape[1]:
-            return
+            return True
         left, top = tile_corner(job.bins.tiles_across, tile)
         last_id = _an_id_of_the_last_draw(job.bins, tile)
         if last_id < 0 and not len(shading.film.backdrop):
@@ -165,7 +170,7 @@ def draw_tiles(job: TileJob, patterns: SamplePatterns, kernels: TileKernels, nex
 
         counts = job.fragments.counts
         collect_fragments(scene, job.buffers.ids, patterns.color, left, top, job.fragments)
-        counts[COVERED_ANY] |= counts[COUNT]
+        counts[COVERED] += counts[COUNT]
         if has_blending:
             call_linked(kernels.list_fragments, job, tile, patterns.color, scene.first_blended_id, end_id)
         call_linked(kernels.shade, job, tile, 0, counts[COUNT])
@@ -182,6 +187,7 @@ def draw_tiles(job: TileJob, patterns: SamplePatterns, kernels: TileKernels, nex
             write_tile(targets.color, left, top, job.buffers.ids)
             continue
         _develop_tile(job, len(patterns.color), background, left, top)
+    return False
 
 
 @inline
@@ -221,7 +227,7 @@ def _write_centres(job: TileJob, left: int, top: int) -> None:
     last = to_ints(-1)
     for at in range(0, BLOCKS * LANES, LANES):
         last = maximum(last, load(ids, at))
-    job.fragments.counts[COVERED_ANY] |= any_lane(last >= 0)
+    job.fragments.counts[COVERED] += any_lane(last >= 0)
     if len(targets.depth_bits):
         bits = job.fragments.first_in_pixel
         for at in range(0, BLOCKS * LANES, LANES):

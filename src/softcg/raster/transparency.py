@@ -36,7 +36,7 @@ from softcg.raster.rasterize import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, b
 from softcg.raster.tiles import ALL_BUT_CLEAR, SOLID_AND_GROUND, TileJob, finish_block, write_block
 from softcg.raster.visibility_buffer import (
     COUNT,
-    COVERED_ANY,
+    COVERED,
     ID,
     KEY,
     MOST_NEEDED,
@@ -77,7 +77,7 @@ def list_fragments(job: TileJob, tile: int, pattern: NDArray[np.int32], first_id
     rasterize_range(
         job.bins, tile, pattern, first_id, end_id, job.buffers, _list_triangle, (listed, pattern, left, top)
     )
-    listed.counts[COVERED_ANY] |= listed.counts[COUNT]
+    listed.counts[COVERED] += listed.counts[COUNT]
     # Once the list has been too short the frame will be drawn again, so the other tiles need only be counted.
     if listed.counts[COUNT] + LANES > listed.ints.shape[1] or listed.counts[MOST_NEEDED]:
         listed.counts[MOST_NEEDED] = max(listed.counts[MOST_NEEDED], listed.counts[COUNT] + LANES)

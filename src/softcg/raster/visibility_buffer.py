@@ -37,7 +37,7 @@ ID, SAMPLES, NEXT, ORDER = range(4)
 # The rows of `floats`. The two colours are three each; see `Shaded`. Only transparent fragments have the rest.
 X, Y, PREMULTIPLIED, TRANSMITTANCE, REVERSED_Z, SLOPE_X, SLOPE_Y, KEY = 0, 1, 2, 5, 8, 9, 10, 11
 # The entries of `counts`. Opaque fragments come first. MOST_NEEDED and the last ask for the frame again.
-OPAQUE_COUNT, COUNT, LAYERS, MOST_NEEDED, COVERED_ANY, NEEDS_GENERAL_SHADER = range(6)
+OPAQUE_COUNT, COUNT, LAYERS, MOST_NEEDED, COVERED, NEEDS_GENERAL_SHADER = range(6)
 
 OPAQUE_CAPACITY = TILE * TILE * MOST_SAMPLES
 # A triangle with more fragments than this in a tile is worth a pass over the tile's blocks of its own.

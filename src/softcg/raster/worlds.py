@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from softcg.arguments import read_only
 from softcg.images.outputs import OUTPUTS
-from softcg.kernel.compiler import UNLINKED, Link, call_linked, formula, kernel, link
+from softcg.kernel.compiler import UNLINKED, Link, ask_linked, call_linked, formula, kernel, link
 from softcg.kernel.lanes import LANES
 from softcg.kernel.memory import claim
 from softcg.kernel.pool import run_together
@@ -24,9 +24,9 @@ from softcg.raster.cull_diagnostics import warn_of_an_empty_picture
 from softcg.raster.driver import geometry_pass, shade_pass
 from softcg.raster.geometry import GeometryScratch, bin_slices
 from softcg.raster.pipeline import Rasterizer, borrow_rasterizer
-from softcg.raster.tiles import RenderTargets, ShadePass, TileJob, TileKernels, draw_tiles
+from softcg.raster.tiles import FRAGMENTS_PER_CALL, RenderTargets, ShadePass, TileJob, TileKernels, draw_tiles
 from softcg.raster.transform import GeometryPass
-from softcg.raster.visibility_buffer import COVERED_ANY, MOST_NEEDED, NEEDS_GENERAL_SHADER
+from softcg.raster.visibility_buffer import COVERED, MOST_NEEDED, NEEDS_GENERAL_SHADER
 from softcg.renderscene.render_scene import RenderScene
 from softcg.renderscene.variants import SceneVariants
 from softcg.scene.camera import Camera
@@ -126,6 +126,7 @@ def draw(
             rasterizer.threads = 1
             if "color" in pictures:
                 rasterizer.compile_shader(shading)
+            # Python draws a thread's first world, and any that the kernel hands back, so that memory can grow.
             for world in first_worlds:
                 while world < count:
                     passes = _passes_of(like, rows, world)
@@ -136,7 +137,14 @@ def draw(
                     covered[world] = rasterizer.covered_anything
                     world = draw_worlds(passes, rows, patterns, _linked(rasterizer, passes), next_world, covered)
 
-    run_together(serve, threads)
+    def serve_or_stop_all(thread: int) -> None:
+        try:
+            serve(thread)
+        except BaseException:
+            next_world[0] = count
+            raise
+
+    run_together(serve_or_stop_all, threads)
     if not covered.all():
         world = int(covered.argmin())
         draws = scene.draw_list._replace(world_from_model=row_of(rows.world_from_model, world))
@@ -205,22 +213,24 @@ def draw_worlds(
     next_world: NDArray[np.int64],
     covered: NDArray[np.bool_],
 ) -> int:
-    """Returns a world that has to be drawn again, or a number past the last."""
+    """Returns a world that Python must draw, or a number past the last."""
     bins, counts, placements, counter = own.job.bins, own.job.fragments.counts, own.job.placements, own.counter
+    fragments = 0
     while True:
         world = claim(next_world, 0, 1)
-        if world >= len(covered):
+        if world >= len(covered) or fragments > FRAGMENTS_PER_CALL:
             return world
         passes = _passes_of(like, rows, world)
         counter[0] = bins.used[PACKETS] = bins.used[ENTRIES] = 0
         call_linked(own.bin_slices, passes.geometry, own.none_skipped, placements, bins, counter, own.scratch)
         if bins.used[PACKETS] > len(bins.packets) or bins.used[ENTRIES] > len(bins.entries):
             return world
-        counter[0] = counts[COVERED_ANY] = 0
-        call_linked(own.draw_tiles, _job_for(own.job, passes), patterns, own.kernels, counter)
-        if counts[MOST_NEEDED] or counts[NEEDS_GENERAL_SHADER]:
+        counter[0] = counts[COVERED] = 0
+        is_done = ask_linked(own.draw_tiles, True, _job_for(own.job, passes), patterns, own.kernels, counter)
+        fragments += counts[COVERED]
+        if not is_done or counts[MOST_NEEDED] or counts[NEEDS_GENERAL_SHADER]:
             return world
-        covered[world] = counts[COVERED_ANY] != 0
+        covered[world] = counts[COVERED] != 0
         if len(patterns.centre):
             counter[0], samples = 0, own.job.map_samples
             call_linked(own.write_aovs, passes.geometry, placements, passes.pixels, passes.aovs, counter, samples)

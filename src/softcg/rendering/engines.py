@@ -6,22 +6,25 @@ from contextlib import contextmanager, nullcontext
 from softcg.errors import ArgumentError, warn
 from softcg.geometry.boxes import check_reach
 from softcg.images.outputs import OUTPUTS, SHADED
-from softcg.raster import driver as rasteriser
+from softcg.kernel.pool import usable_cpus
+from softcg.raster import driver as zbuffer
 from softcg.raster import worlds as dispatch
 from softcg.raster.cull_diagnostics import warn_of_an_empty_picture
 from softcg.raster.pipeline import Rasterizer, precompiling
 from softcg.rendering.frame import Frame, Frames
 from softcg.rendering.framing import Shot, points_to_frame
-from softcg.renderscene.render_scene import NORMALS, PLANES, RenderScene, borrow
+from softcg.renderscene import tables
+from softcg.renderscene.render_scene import NORMALS, PLANES, Needs, RenderScene, borrow
 from softcg.renderscene.variants import variants_of
 from softcg.scene.camera import Camera
 from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 from softcg.scene.worlds import Worlds
+from softcg.settings import Settings
 from softcg.shading.aovs import attribute_shape
 from softcg.shading.view import projection_of
 
-# One dispatch has up to this many pixels and meshlets, which bounds its tables and the wait after Ctrl-C.
+# One dispatch has up to this many pixels and meshlets, which bounds its tables.
 PIXELS_AT_ONCE, MESHLETS_AT_ONCE = 1 << 23, 1 << 16
 
 
@@ -31,7 +34,8 @@ def staged(scene: Scene, pose: Pose, shots: Sequence[Shot]) -> Iterator[RenderSc
     settings = shots[0].settings
     is_smooth = settings.shading not in ("flat", "unlit") and not SHADED.isdisjoint(settings.outputs)
     has_aovs = not (all(shot.is_traced for shot in shots) or SHADED.issuperset(settings.outputs))
-    needs = NORMALS * (is_smooth or "normal" in settings.outputs) | PLANES * has_aovs
+    of_meshes = NORMALS * (is_smooth or "normal" in settings.outputs) | PLANES * has_aovs
+    needs = Needs(of_meshes, _last_map_read(settings), settings.threads or usable_cpus())
     with nullcontext() if shots[0].is_traced else precompiling(), borrow(scene, pose, needs) as arrays:
         for omission in arrays.omissions(scene.tree):
             warn(omission)
@@ -49,6 +53,18 @@ def staged(scene: Scene, pose: Pose, shots: Sequence[Shot]) -> Iterator[RenderSc
         yield arrays
 
 
+def _last_map_read(settings: Settings) -> int:
+    if not SHADED.isdisjoint(settings.outputs):
+        return tables.EMISSIVE if settings.shading in ("unlit", "flat", "gouraud", "phong") else tables.MAPS
+    return (
+        tables.NORMAL
+        if "normal" in settings.outputs
+        else tables.COLOR
+        if "albedo" in settings.outputs
+        else tables.NO_MAP_READ
+    )
+
+
 def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, capture: Rasterizer | None = None) -> Frame:
     """`explain` gives a rasterizer of its own, to look into afterwards."""
     camera, settings = shot
@@ -62,7 +78,7 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
 
         outputs, saw_anything = ray_tracer.draw(arrays, draws, camera, settings)
     else:
-        outputs, saw_anything = rasteriser.draw(arrays, draws, camera, settings, capture)
+        outputs, saw_anything = zbuffer.draw(arrays, draws, camera, settings, capture)
     if not saw_anything:
         warn_of_an_empty_picture(draws, projection_of(camera, settings.size, arrays.bounds), camera, settings)
     return Frame(outputs, camera)

@@ -84,7 +84,7 @@ def render_worlds(
     nodes: the N nodes that differ between worlds, or their names or ids. Instances and lights can be among them.
     transforms: (W, N, 4, 4), each node's `transform` in each world. All below a node follows it.
     colors: (W, N, 3 or 4), sRGB and alpha. As those of instances do, they multiply the colour of the meshes at a node
-        and below it, down to the next of `nodes`. A light keeps its own.
+        and below it, down to the next of `nodes`; an instance's own gives way. A light keeps its own.
     options: those of `render`. Each warning is given once.
     """
     check_keywords("render_worlds", options, [*OPTIONS, "cameras", "size", "nodes", "transforms", "colors"])

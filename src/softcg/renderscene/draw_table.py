@@ -13,7 +13,7 @@ from softcg.arguments import read_only
 from softcg.errors import ArgumentError
 from softcg.geometry.meshlets import MESHLET_SIZE
 from softcg.geometry.vectors import FloatArray
-from softcg.kernel.compiler import inline, kernel, untyped
+from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.memory import load, store
 from softcg.renderscene.tables import BLENDED, DRAW, GROUND, MASKED, OPAQUE
 from softcg.scene.posing import Lineage
@@ -54,7 +54,7 @@ class DrawTable:
 
     def place_nodes(self, lineage: Lineage, parts: NDArray[Any]) -> None:
         world_poses(lineage.parents, lineage.transforms[None])
-        untyped(_place)(self._columns(parts), np.array([*lineage.rows]), 1, _NO_PARENT, read_only(lineage.transforms))
+        _place(self._columns(parts), np.array([*lineage.rows]), 1, _NO_PARENT, read_only(lineage.transforms))
 
     def place_instances(self, ids: range, parent: FloatArray, transforms: FloatArray, parts: NDArray[Any]) -> None:
         """One pass over the transforms, with no array in between."""
@@ -95,7 +95,7 @@ class DrawTable:
     def _shift(self, doomed: Indices, before: Indices) -> None:
         """Move each run of rows that stay, to close up the `doomed` and to leave a gap `before` some."""
         edges = np.append(_distinct(before), doomed[np.diff(doomed, append=-1) != 1] + 1)
-        starts = np.unique(edges)
+        starts = _distinct(np.sort(edges))
         gone, come = doomed.searchsorted(starts), before.searchsorted(starts, side="right")
         stops = np.minimum(np.append(doomed, self.count)[gone], np.append(before, self.count)[come])
         runs = [run for run in np.column_stack([starts, stops, come - gone]).tolist() if run[0] < run[1] and run[2]]

@@ -38,6 +38,7 @@ _MAPS = {
     tables.SHEEN_ROUGHNESS: ("sheen_roughness_texture", mipmaps.DATA),
     tables.TRANSMISSION: ("transmission_texture", mipmaps.DATA),
 }
+_UNREAD = Texture([[1.0]])  # stands for a map until a frame reads it, since mipmaps cost time and memory
 _PLAIN_NUMBERS = [name for name in MATERIAL.names or () if name in vars(PLAIN) and not MATERIAL[name].shape]
 _WRAP_MODES = {"repeat": REPEAT, "clamp": CLAMP, "mirror": MIRROR}
 _ALPHA_MODES = {"opaque": OPAQUE, "mask": MASKED, "blend": BLENDED}
@@ -73,6 +74,7 @@ class MaterialTable:
         self._features: Counter[int] = Counter()  # how many rows need each
         self.with_omissions: dict[Usage, MaterialRow] = {}
         self._rows: dict[Material, dict[Usage, MaterialRow]] = {}
+        self.last_map, self.threads = tables.NO_MAP_READ, 1  # that frames have read so far; and for mipmaps
 
     @property
     def features(self) -> int:
@@ -100,6 +102,13 @@ class MaterialTable:
             self._features[row.features] -= 1
         if not rows:
             del self._rows[usage.material]
+
+    def read_up_to(self, last_map: int) -> list[Material]:
+        """Returns the materials that must be rewritten, because a frame reads more of their maps than any has."""
+        if last_map <= self.last_map:
+            return []
+        self.last_map = last_map
+        return [material for material, rows in self._rows.items() if any(row.textures for row in rows.values())]
 
     def rewrite(self, material: Material) -> bool:
         """Returns whether the alpha mode of any of its rows has changed."""
@@ -129,7 +138,11 @@ class MaterialTable:
         alpha_mode = _alpha_mode(material, color[3] < 1 or usage.has_alpha or has_clear_texels)
         has_alpha = alpha_mode != OPAQUE
 
-        rows = self._write_textures(row, textures, has_alpha and has_clear_texels)
+        # Whatever the outputs are, visibility and shadows read alpha and glass.
+        least = tables.MAPS if material.transmission > 0 else tables.COLOR if has_alpha else tables.NO_MAP_READ
+        last_map = max(self.last_map, least)
+        read = {which: texture if which <= last_map else _UNREAD for which, texture in textures.items()}
+        rows = self._write_textures(row, read, has_alpha and has_clear_texels)
         reflectance = (material.ior - 1) / (material.ior + 1)
         fields = {name: getattr(material, name) for name in _PLAIN_NUMBERS} | _phong_highlight(material, color)
         fields |= {
@@ -168,7 +181,7 @@ class MaterialTable:
             encoding = mipmaps.WEIGHTED_COLOR if which == tables.COLOR and is_weighted else _MAPS[which][1]
             rows[which] = known.setdefault((texture, encoding), len(known) + 1)
         self.textures.give_back(row.textures)
-        row.textures, row.levels = self.textures.take(len(known)), [_mipmaps(*each) for each in known]
+        row.textures, row.levels = self.textures.take(len(known)), [_mipmaps(*each, self.threads) for each in known]
         following, sharing = None, 0
         for index, (texture, encoding), levels in [*zip(row.textures, known, row.levels, strict=True)][::-1]:
             layout = _texture_layout(texture, levels)
@@ -213,10 +226,10 @@ def _has_alpha(texture: Texture) -> bool:
     return derived(texture.original or texture, _has_alpha, lambda: channels.has_alpha(texture.image))
 
 
-def _mipmaps(texture: Texture, encoding: int) -> mipmaps.Mipmaps:
+def _mipmaps(texture: Texture, encoding: int, threads: int) -> mipmaps.Mipmaps:
     """Textures that differ only in their transforms share them."""
     key = (encoding, (texture.wrap[0] == "repeat", texture.wrap[1] == "repeat"), texture.filter == "trilinear")
-    return derived(texture.original or texture, key, lambda: mipmaps.build_mipmaps(texture.image, *key))
+    return derived(texture.original or texture, key, lambda: mipmaps.build_mipmaps(texture.image, *key, threads))
 
 
 def _texture_layout(texture: Texture, levels: mipmaps.Mipmaps) -> tuple[Any, ...]:

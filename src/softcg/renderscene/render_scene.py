@@ -26,6 +26,7 @@ from softcg.renderscene.tables import (
     GROUND,
     LINES,
     NO_DRAWS,
+    NO_MAP_READ,
     PART,
     TRIANGLES,
     DrawList,
@@ -44,6 +45,15 @@ MOST_IDLE_FRAMES = 200
 
 # What only some frames need of a mesh, and is worked out for the first that does.
 NORMALS, PLANES = 1, 2
+
+
+class Needs(NamedTuple):
+    of_meshes: int = 0
+    last_map: int = NO_MAP_READ
+    threads: int = 1  # to prepare those with
+
+
+_NOTHING = Needs()
 
 UNTINTED, TINTED, TRANSLUCENT = range(3)
 
@@ -158,16 +168,17 @@ class RenderScene:
                 named += [(node, f"node {(entry and entry.name) or node!r}: {each}") for each in messages]
         return [message for _, message in sorted(named, key=lambda pair: pair[0])]
 
-    def update(self, pose: Pose, needs: int) -> None:
+    def update(self, pose: Pose, needs: Needs) -> None:
         moved, changed = self._moved.take(), self._changed.take()
         if pose.version != pose.tree.version:  # an edit has raced it
             pose.forget_places()
         tables = self._materials.materials.used, self._materials.textures.used
         self._follow(pose, moved, changed)
-        for edited in (were_edited := self._edited.take()):
+        self._materials.threads = needs.threads
+        for edited in (were_edited := self._edited.take().union(self._materials.read_up_to(needs.last_map))):
             changed |= self._reread(edited)
-        if needs & ~self._needs:
-            self._needs |= needs
+        if needs.of_meshes & ~self._needs:
+            self._needs |= needs.of_meshes
             for mesh in self._mesh_rows:
                 self._write_parts(mesh)
 
@@ -361,7 +372,7 @@ class RenderScene:
 
 
 @contextmanager
-def borrow(scene: Scene, pose: Pose, needs: int = 0) -> Iterator[RenderScene]:
+def borrow(scene: Scene, pose: Pose, needs: Needs = _NOTHING) -> Iterator[RenderScene]:
     """A scene's arrays, up to date. Calls that overlap each get their own, so none is changed under a kernel."""
     idle: list[RenderScene] = scene.tree.derived.setdefault("render scenes", [])
     try:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from softcg.arguments import derived
 from softcg.geometry.portable import compose
-from softcg.images.mipmaps import halved
 from softcg.kernel.arithmetic import (
     all_alike,
     clamp,
@@ -26,6 +25,7 @@ from softcg.kernel.arithmetic import (
     total,
     where,
 )
+from softcg.kernel.cache import kept_tables
 from softcg.kernel.compiler import formula, inline, kernel
 from softcg.kernel.lanes import LANES, Floats, Ints, Vec3
 from softcg.kernel.memory import fetch_rows, load
@@ -38,6 +38,7 @@ from softcg.shading.microfacet import DFG_SIDE, dfg_table
 from softcg.shading.panoramas import (
     Directions,
     Spot,
+    halved,
     look_up_equirectangular,
     octahedral_directions,
     ordered_sum,
@@ -248,8 +249,14 @@ def radiance_along(environment: Environment, directions: Directions) -> NDArray[
 
 @cache
 def _packed_studio() -> PackedEnvironment:
+    texels, levels, mean_light = kept_tables(_studio_tables)
+    return PackedEnvironment(PrefilteredEnvironment(texels, levels), [], tuple(mean_light.tolist()))
+
+
+def _studio_tables() -> tuple[NDArray[Any], ...]:
     image = studio_radiance(octahedral_directions(STUDIO_SIDE)[0])
-    return _pack(image, [], image)
+    packed = _pack(image, [], image)
+    return *packed.prefiltered, np.array(packed.mean_light)
 
 
 def _octahedral(panorama: NDArray[np.float32]) -> NDArray[np.float32]:

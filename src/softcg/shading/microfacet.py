@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from softcg.geometry.portable import sin_cos_each
 from softcg.kernel.arithmetic import fma, maximum, mix, polynomial, power, sqrt, to_floats, total, where
+from softcg.kernel.cache import kept_tables
 from softcg.kernel.compiler import formula, kernel
 from softcg.kernel.lanes import LANES, Floats, Vec3
 from softcg.kernel.memory import load
@@ -155,10 +156,14 @@ def dfg_table() -> NDArray[np.float32]:
 
     The columns are GGX's directional albedo as weights of f0 and of f90 (Karis, 2013), and the sheen's albedo.
     """
+    return kept_tables(_dfg_table)[0]
+
+
+def _dfg_table() -> tuple[NDArray[np.float32]]:
     table = np.zeros((DFG_SIDE + 1, DFG_SIDE + 1, 4), np.float32)
     half_circle = np.array(sin_cos_each((np.arange(LANES) + 0.5) * (180 / LANES)), np.float32)
     _integrate_dfg(half_circle, table)
-    return table
+    return (table,)
 
 
 @kernel

@@ -172,3 +172,22 @@ def split_off_spots(image: NDArray[np.float32]) -> tuple[list[Spot], NDArray[np.
         rest[rows[held], columns[held]] -= taken
         power[held] = 0
     return spots, rest
+
+
+def halved(image: NDArray[Any]) -> NDArray[Any]:
+    return _halve_rows(_halve_rows(image).swapaxes(0, 1)).swapaxes(0, 1)
+
+
+def _halve_rows(rows: NDArray[Any]) -> NDArray[Any]:
+    """Half as many rows, each the mean of the area that it covers."""
+    count = len(rows)
+    if count == 1:
+        return rows
+    if count % 2 == 0:
+        mean: NDArray[np.float32] = np.add(rows[0::2], rows[1::2], dtype=np.float32)
+        mean *= np.float32(0.5)
+        return mean
+    # An odd count puts parts of three rows into each new one.
+    half = count // 2
+    index = np.arange(half, dtype=np.float32)[:, None, None]
+    return (rows[0:-1:2] * (half - index) + rows[1::2] * np.float32(half) + rows[2::2] * (index + 1)) / count  # type: ignore[no-any-return]

@@ -4,12 +4,9 @@ A shader is an `inline` function of (hit, look, lighting, ambient_occlusion) tha
 wraps it in its own loop, and compiles the two as one kernel.
 """
 
-import hashlib
 import math
-import sys
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from softcg.errors import ArgumentError, warn
@@ -98,12 +95,8 @@ def variant_for(key: ShaderKey) -> ShaderKey | None:
 
 @cache
 def shader_kernel(loop: Loop, shader: SurfaceShader, *variant: ShaderKey) -> Any:
-    """Kernels are kept on disk by name. This one's has a digest of the shader's file, which may be outside softcg."""
-    function, source = loop(shader, *variant), getattr(sys.modules.get(shader.__module__), "__file__", None)
-    if source is None:
-        raise ArgumentError(f"{shader.__name__} must be in a file that is imported, so that its kernel can be kept")
-    digest = hashlib.sha256(repr((shader.__module__, variant)).encode() + Path(source).read_bytes()).hexdigest()
-    function.__name__ = function.__qualname__ = f"{function.__name__}_{shader.__name__}_{digest[:12]}"
+    function = loop(shader, *variant)
+    function.__name__ = f"{function.__name__}_{shader.__name__}"
     return kernel(function)
 
 

@@ -26,7 +26,10 @@ def read(file: ModelFile, scene: str | int | None = None, variant: str | int | N
     accessors = Accessors(Buffers(binary_chunk))
     variants = attempt("the list of variants", variant_names, root) or []
     chosen = None if variant is None else index_of("variant", variant, variants)
-    materials = GltfMaterials(GltfTextures(Images(accessors.buffers)), chosen)
+    images = Images(accessors.buffers)
+    if not variants and len(root.sound_children("scenes")) <= 1:  # or else many are not drawn
+        images.decode_ahead(root)
+    materials = GltfMaterials(GltfTextures(images), chosen)
 
     builder = _Builder(Scene(up_axis(root), variants=variants), accessors, GltfMeshes(accessors, materials), root)
     for entry, parent in shown_nodes(root, scene):

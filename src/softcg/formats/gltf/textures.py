@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
-from softcg.errors import FormatError, warn
+from softcg.errors import FormatError, holding_warnings, warn
 from softcg.formats.gltf.buffers import Buffers, embedded_bytes, file_reference, is_embedded
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.formats.salvage import attempt
@@ -24,6 +24,18 @@ class Images:
         if image not in self._images:
             self._images[image] = self._read(image)
         return self._images[image]
+
+    def decode_ahead(self, root: JsonObject) -> None:
+        sources: list[Path | memoryview | None] = []
+        for image in root.sound_children("images"):
+            with holding_warnings(), suppress(FormatError):  # `read` says what there is to say
+                if view := image.follow_optional("bufferView", "bufferViews"):
+                    sources.append(self._buffers.view(view))
+                elif (data := embedded_bytes(image)) is not None:
+                    sources.append(memoryview(data))
+                else:
+                    sources.append(root.file.peek(file_reference(image)))
+        root.file.images.decode_ahead(filter(None, sources))
 
     def _read(self, image: JsonObject) -> Texture | None:
         view = image.follow_optional("bufferView", "bufferViews")

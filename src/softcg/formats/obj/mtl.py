@@ -208,11 +208,14 @@ class MaterialLibraries:
             self._read(path)
         self._in_any_case = {name.casefold(): entry for name, entry in reversed(self._entries.items())}
 
-    def material(self, name: str | None) -> Material:
-        if name not in self._materials:
-            entry = None if name is None else self._entry(name)
-            self._materials[name] = Material(name=name) if entry is None else self._build(name, entry)
-        return self._materials[name]
+    def materials(self, names: list[str | None]) -> list[Material]:
+        entries = [self._entries[name] for name in names if name in self._entries]
+        keywords = ("map_kd", "map_d", "map_ke", "map_pr", "map_pm", *_NORMAL_KEYWORDS)
+        maps = [
+            (each.map(key).reference, each.lines.file.path) for each in entries for key in keywords if key in each.rows
+        ]
+        self._file.images.decode_ahead(filter(None, (self._file.peek(*each) for each in dict.fromkeys(maps))))
+        return [self._material(name) for name in names]
 
     def implied(self, has_uvs: bool, has_colors: bool) -> str | None:
         """The material of a model that has no `usemtl`: the only one, or the only one with a texture."""
@@ -226,6 +229,12 @@ class MaterialLibraries:
     def warn_of_unused_maps(self) -> None:
         if self._unused_maps:
             self._file.warn(f"these kinds of map are left out: {', '.join(sorted(self._unused_maps))}")
+
+    def _material(self, name: str | None) -> Material:
+        if name not in self._materials:
+            entry = None if name is None else self._entry(name)
+            self._materials[name] = Material(name=name) if entry is None else self._build(name, entry)
+        return self._materials[name]
 
     def _find(self, reference: str) -> list[Path]:
         """One statement may name several libraries, or one with spaces in its name."""

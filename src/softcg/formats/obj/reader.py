@@ -84,7 +84,7 @@ def read(file: ModelFile) -> Scene:
     for name, kinds in drawn:
         used = np.flatnonzero(np.bincount(np.concatenate([each.material_ids for each in kinds])))
         elements = [each._replace(material_ids=np.searchsorted(used, each.material_ids)) for each in kinds]
-        materials = [libraries.material(material_names[index]) for index in used]
+        materials = libraries.materials([material_names[index] for index in used])
         mesh = build_mesh(data, elements, replace_colors(lines, materials), alone=len(drawn) == 1)
         scene.add(mesh, materials if mesh.material_ids is not None else materials[0], name=name or file.path.stem)
     libraries.warn_of_unused_maps()
@@ -180,7 +180,7 @@ def read_polygons(file: ModelFile) -> PolygonMesh:
 
     libraries, names, (ids, *_) = materials_of(parsed)
     used, material_ids = np.unique(ids[kept_faces], return_inverse=True)
-    materials = [libraries.material(names[index]) for index in used]
+    materials = libraries.materials([names[index] for index in used])
     libraries.warn_of_unused_maps()
 
     has_uvs = corners.uvs.max() != ABSENT
