@@ -1,5 +1,9 @@
 """What a newcomer is told after a slip of the pen, or without an extra."""
 
+import ast
+import contextlib
+import importlib
+import re
 import subprocess
 import sys
 import tomllib
@@ -57,5 +61,26 @@ def test_a_missing_extra_names_the_packages_that_the_project_declares():
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     declared = project["optional-dependencies"]
     assert {name: declared[name] for name in declared.keys() - {"all", "test", "dev"}} == extras.REQUIREMENTS
-    with pytest.raises(cg.MissingExtraError, match=r'run: pip install "cascadio"$'):
+    with pytest.raises(cg.MissingExtraError, match=r'run: pip install "cascadio>=0.1.1"$'):
         extras.import_extra("softcg.absent", "step", "Reading")
+
+
+@pytest.mark.parametrize(("version", "is_refused"), [("3.4.12", True), ("3.5.0", False), ("3.10.1", False)])
+def test_an_extra_that_is_too_old_is_named(version, is_refused, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.version", lambda _: version)
+    monkeypatch.setattr(extras, "_check_version", extras._check_version.__wrapped__)
+    refusal = pytest.raises(cg.MissingExtraError, match=r'OpenEXR 3.4.12 is too old\); run: pip install "OpenEXR>=3.5"')
+    with refusal if is_refused else contextlib.nullcontext():
+        assert extras.import_extra("json", "exr", "Reading").__name__ == "json"
+
+
+def test_all_leaves_an_installed_pygame_alone():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    assert not {"window", "pygame"} & set(re.findall(r"\w+", str(project["optional-dependencies"]["all"])))
+
+
+def test_every_public_name_is_found_where_type_checkers_are_told():
+    imports = [each for each in ast.walk(ast.parse(Path(cg.__file__).read_text())) if isinstance(each, ast.ImportFrom)]
+    homes = {alias.name: each.module for each in imports for alias in each.names}
+    for name in cg.__all__:
+        assert getattr(cg, name) is getattr(importlib.import_module(homes[name]), name)

@@ -9,6 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from softcg import processes as _processes  # noqa: F401 (its fork hook must be there before any late import)
 from softcg.errors import (
     ArgumentError,
     ArgumentTypeError,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
 
-_LATE_IMPORTS = ("softcg.", "PIL", "filelock")
+_LATE_IMPORTS = ("softcg.", "PIL", "filelock", "llvmlite", "numba")
 _IMPORT_SECONDS = 30  # an import that takes longer is itself waiting for the fork
 _fork_locks: list[Any] = [threading.RLock()]  # the first lets one thread fork at a time
 _held: list[Any] = []

@@ -22,7 +22,7 @@ from softcg.kernel import cache
 
 def run_here(jobs, orders, _):
     load = cache.load
-    cache.load = lambda name: print(name) or load(name)
+    cache.load = lambda level, name: print(name) or load(level, name)
     for index, job in enumerate(jobs):
         yield job, worker.do_job(job, orders.file.with_name(str(index)), orders.read_plan(), orders)
 

@@ -52,6 +52,17 @@ def test_numba_waits_until_there_is_something_to_draw(line):
     assert not {"numba", "llvmlite"} & imported
 
 
+def test_a_warm_render_imports_neither_numba_nor_what_other_commands_use():
+    for _ in ("cold", "warm"):
+        report = python("-X", "importtime", "-m", "softcg", "render", "wedge.obj", "-o", "wedge.png").stderr
+    imported = {each.rpartition("|")[2].strip() for each in report.splitlines()}
+    assert "softcg.raster.tiles" in imported
+    assert (
+        not {"numba", "softcg.viewer", "softcg.raytrace", "softcg.explain", "softcg.batch.driver", "softcg.gl"}
+        & imported
+    )
+
+
 def test_warmup_compiles_every_kernel_and_says_where_they_are():
     done = python("-c", LIST_IDLE_KERNELS)
     message, idle = done.stdout.splitlines()

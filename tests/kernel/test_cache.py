@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import softcg
+from softcg.kernel.backend import all_levels
 from softcg.kernel.pool import usable_cpus
 
 PROGRAM = """
@@ -24,15 +25,17 @@ def reverse(values, last):
 
 values = np.arange(16, dtype=np.int32)
 reverse(values, int(sys.argv[1]))
-print(values[0])
+print(values[0], "numba" in sys.modules)
 """
 
 
 @pytest.fixture
 def start(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+
     def start(last=15, cache=tmp_path / "cache", **variables):
         environment = os.environ | {"SOFTCG_CACHE_DIR": str(cache)} | variables
-        command = [sys.executable, "-c", PROGRAM, str(last)]
+        command = [sys.executable, tmp_path / "program.py", str(last)]
         return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     return start
@@ -40,8 +43,51 @@ def start(tmp_path):
 
 def messages_of(process):
     printed, messages = process.communicate()
-    assert printed == "15\n", messages
+    assert printed.split()[0] == "15", messages
     return messages
+
+
+def entries(folder):
+    return sorted(path for path in folder.rglob("reverse-*") if path.suffix != ".lock")
+
+
+def test_a_kept_kernel_runs_without_numba(start):
+    assert [start().communicate()[0] for _ in range(2)] == ["15 True\n", "15 False\n"]
+
+
+@pytest.mark.skipif(len(all_levels()) == 1, reason="this architecture has one level")
+def test_each_level_has_its_own_entry_and_takes_no_other(start, tmp_path):
+    messages_of(start(SOFTCG_CPU_LEVEL="x86-64"))
+    messages_of(start(SOFTCG_CPU_LEVEL="x86-64-v2"))
+    baseline, later = entries(tmp_path)
+    assert baseline.name == later.name
+    baseline.write_bytes(later.read_bytes())
+    assert "compiling" in messages_of(start(SOFTCG_CPU_LEVEL="x86-64"))
+    assert "must be one that this CPU runs (x86-64, " in start(SOFTCG_CPU_LEVEL="avx9").communicate()[1]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_code_that_others_could_have_written_is_not_run(start, tmp_path):
+    messages_of(start())
+    (entry,) = entries(tmp_path)
+    entry.chmod(0o666)
+    assert "compiling" in messages_of(start())
+    assert messages_of(start()) == ""
+    entry.parent.chmod(0o777)
+    assert "another user can write to" in messages_of(start())
+
+
+def test_the_installed_package_supplies_every_level_with_no_folder_of_the_users(start, tmp_path):
+    package = shutil.copytree(Path(softcg.__file__).parent, tmp_path / "copy" / "softcg")
+    wanted = "from softcg.kernel.cache import Wanted\nWanted.all_levels = Wanted.installed = True\n"
+    building = f"{wanted}import runpy\nrunpy.run_path({str(tmp_path / 'program.py')!r}, run_name='__main__')"
+    subprocess.run(
+        [sys.executable, "-c", building, "15"], env=os.environ | {"PYTHONPATH": str(package.parent)}, check=True
+    )
+    assert len(entries(package)) == len(all_levels())
+    for level in ("", all_levels()[0]):
+        assert messages_of(start(PYTHONPATH=str(package.parent), SOFTCG_CPU_LEVEL=level)) == ""
+    assert not (tmp_path / "cache").exists()
 
 
 def test_only_the_first_run_compiles_and_it_says_so(start):
@@ -51,7 +97,7 @@ def test_only_the_first_run_compiles_and_it_says_so(start):
 
 def test_damage_is_compiled_over(start, tmp_path):
     messages_of(start())
-    (entry,) = (path for path in tmp_path.rglob("reverse-*") if path.suffix != ".lock")
+    (entry,) = entries(tmp_path)
     entry.write_bytes(entry.read_bytes()[:-100] + bytes(100))
     assert "compiling" in messages_of(start())
     assert messages_of(start()) == ""
@@ -73,21 +119,22 @@ def test_a_change_in_another_kernel_file_is_noticed(start, tmp_path):
     messages_of(start(PYTHONPATH=str(package.parent)))
     source = package / "kernel" / "arithmetic.py"
     source.write_text(source.read_text().replace("list(range(LANES))", "list(range(LANES))[::-1]"))
-    assert start(PYTHONPATH=str(package.parent)).communicate()[0] == "0\n"
+    assert start(PYTHONPATH=str(package.parent)).communicate()[0] == "0 True\n"
 
 
 def test_a_change_in_a_file_of_constants_is_noticed(start, tmp_path):
     package = shutil.copytree(Path(softcg.__file__).parent, tmp_path / "copy" / "softcg")
     messages_of(start(PYTHONPATH=str(package.parent)))
-    constants = package / "images" / "colors.py"  # it has no kernel, but files that do have import from it
-    assert "softcg.kernel" not in constants.read_text()
+    constants = package / "processes.py"  # it has no kernel, but the compiler imports from it
+    assert "from softcg.kernel" not in constants.read_text()
     with constants.open("a") as source:
         source.write("GAMMA = 2.2\n")
     assert "compiling" in messages_of(start(PYTHONPATH=str(package.parent)))
 
 
 def test_bounds_checks_cover_lanes(start):
-    assert "IndexError" in start(last=16, NUMBA_BOUNDSCHECK="1").communicate()[1]
+    for _ in ("compiled", "loaded"):
+        assert "IndexError: lanes are out of bounds" in start(last=16, NUMBA_BOUNDSCHECK="1").communicate()[1]
 
 
 SHARED = """
@@ -105,7 +152,7 @@ def rehearse():
 
 def main():
     with compiling_elsewhere(rehearse):
-        while not cache.has("double"):
+        while not cache.has(double.function):
             time.sleep(0.05)
         print(double(21))
 """

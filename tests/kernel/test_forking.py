@@ -39,16 +39,17 @@ def busy():
     Lazy().value
 """,
     "a late import": """
-sys.addaudithook(lambda event, details: event == "import" and details[0] == "llvmlite" and pause())
+sys.addaudithook(lambda event, details: event == "import" and details[0] == "softcg.kernel.backend" and pause())
 
 def busy():
     import softcg.kernel.compiler
 """,
     "the compiler": """
-from softcg.kernel import cache
+from softcg.kernel import backend
 from softcg.kernel.compiler import kernel
 
-cache.save = pause
+simplify = backend.simplify
+backend.simplify = lambda module: pause() or simplify(module)
 busy = kernel(lambda: 1)
 """,
     "a context's claim": """

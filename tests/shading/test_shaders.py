@@ -1,7 +1,6 @@
 """The registry of shading models, and the keys of their features."""
 
 import importlib
-import runpy
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from shapes import front_camera, noise, scene_of, sphere, square
 
 import softcg as cg
 from softcg import settings
+from softcg.kernel import cache
 from softcg.raster import pipeline
 from softcg.raster.shade import shader_loop
 from softcg.renderscene.tables import COLOR_MAP, COMMON_MAPS, EVERYTHING, NO_MAPS
@@ -61,11 +61,9 @@ def test_an_edit_to_a_models_file_gives_its_kernel_another_name(tmp_path, monkey
     names = set()
     for body in ("1", "22"):
         (tmp_path / "edited_model.py").write_text(f"def shade(): return {body}")
-        names.add(shaders.shader_kernel(shader_loop, importlib.import_module("edited_model").shade).__name__)
+        names.add(cache.entry_name(shader_loop(importlib.import_module("edited_model").shade), ""))
         del sys.modules["edited_model"]
     assert len(names) == 2
-    with pytest.raises(cg.ArgumentError, match="shade must be in a file that is imported"):
-        shaders.shader_kernel(shader_loop, runpy.run_path(str(tmp_path / "edited_model.py"))["shade"])
 
 
 def test_the_manual_shows_the_model_that_is_tested():

@@ -2,12 +2,14 @@
 
 import ctypes
 import os
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from softcg.errors import ArgumentError
 from softcg.kernel.lanes import LANES
+from softcg.processes import fork_safe
 
 ENTRY = "_entry"  # a kernel has two symbols: its name, for other kernels, and its name and this, for Python
 
@@ -20,20 +22,25 @@ _X86_LEVELS = {
 }
 _WITHOUT_FMA = ("x86-64", "x86-64-v2")
 
+lock = fork_safe(threading.RLock())  # around all use of LLVM
+
 
 @cache
 def _llvm() -> Any:
     from llvmlite import binding
 
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
+    with lock:
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
     return binding
 
 
 @cache
 def architecture() -> str:
     """The processor and the system's ABI, as in x86_64-linux."""
-    processor, _, system = _llvm().get_process_triple().split("-")[:3]
+    llvm = _llvm()
+    with lock:
+        processor, _, system = llvm.get_process_triple().split("-")[:3]
     return f"{processor}-{system.rstrip('0123456789.')}"
 
 
@@ -45,8 +52,10 @@ def all_levels() -> list[str]:
 @cache
 def host_level() -> str:
     """The highest that this CPU runs, or a lower one from SOFTCG_CPU_LEVEL."""
-    usable, features = all_levels()[:1], _llvm().get_host_cpu_features() if len(all_levels()) > 1 else {}
+    usable = all_levels()[:1]
     for level in all_levels()[1:]:
+        with lock:
+            features = _llvm().get_host_cpu_features()
         if not all(map(features.get, _X86_LEVELS[level].split())):
             break
         usable.append(level)
@@ -95,9 +104,10 @@ def _loader() -> Any:
     return _llvm().create_mcjit_compiler(_llvm().parse_assembly(""), _new_machine(host_level()))
 
 
-@cache
 def load(name: str, object_code: bytes) -> tuple[int, Callable[..., Any]]:
     """A kernel's address, and its entry."""
-    _loader().add_object_file(_llvm().ObjectFileRef.from_data(object_code))
-    entry = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
-    return _loader().get_function_address(name), entry(_loader().get_function_address(name + ENTRY))
+    llvm, entry = _llvm(), ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
+    with lock:
+        if not _loader().get_function_address(name):  # or another thread has loaded it
+            _loader().add_object_file(llvm.ObjectFileRef.from_data(object_code))
+        return _loader().get_function_address(name), entry(_loader().get_function_address(name + ENTRY))

@@ -84,7 +84,7 @@ def _stem(function: Any) -> str:
     facts = [f"{each.__module__}.{each.__qualname__}" if isinstance(each, FunctionType) else each for each in parts]
     digest = hashlib.sha256(repr((facts, object.__basicsize__)).encode())
     for file in filter(None, [_file_of(each) for each in parts if isinstance(each, FunctionType)]):
-        digest.update(_sources_digest(file))
+        digest.update(Path(file).read_bytes() + _sources_digest(file))  # a user's may be edited and reloaded
     return f"{function.__name__}-{digest.hexdigest()[:_NAME_DIGITS]}"
 
 

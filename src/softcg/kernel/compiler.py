@@ -9,8 +9,8 @@ Numba is imported only when the cache lacks a kernel.
 """
 
 import gc
+import itertools
 import pickle
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,7 +18,6 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from softcg.kernel import backend, signatures
 from softcg.kernel import cache as disk
-from softcg.processes import fork_safe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -33,7 +32,7 @@ UNLINKED: Link = (0, 0)
 new_inlines: list[Callable[..., Any]] = []
 new_formulas: list[Callable[..., Any]] = []
 
-_lock = fork_safe(threading.RLock())
+_serial_numbers = itertools.count()
 
 
 def kernel(function: Function) -> Function:
@@ -110,17 +109,17 @@ class Kernel:
     def loaded_for(self, arguments: tuple[object, ...]) -> _Loaded:
         signature = signatures.signature_of(arguments)
         if signature not in self.loaded:
-            name = disk.entry_name(self.function, signature)
-            code = self._kept_code(name, arguments)
-            with _lock:
-                address, entry = backend.load(name, code.machine_code)
+            if self.is_kept and disk.has_source(self.function):
+                name = disk.entry_name(self.function, signature)
+                code = self._kept_code(name, arguments)
+            else:
+                name = f"{self.__name__}-{next(_serial_numbers)}"
+                (code,) = self._compile(name, arguments, [backend.host_level()]).values()
+            address, entry = backend.load(name, code.machine_code)
             self.loaded[signature] = _Loaded((address, code.digest), entry)
         return self.loaded[signature]
 
     def _kept_code(self, name: str, arguments: tuple[object, ...]) -> disk.Code:
-        own = backend.host_level()
-        if not (self.is_kept and disk.has_source(self.function)):
-            return self._compile(name, arguments, [own])[own]
         codes = {level: disk.load(level, name) for level in disk.levels()}
         if None in codes.values():
             _explain_the_wait()
@@ -130,7 +129,7 @@ class Kernel:
                 for level, code in self._compile(name, arguments, [k for k in codes if not codes[k]]).items():
                     disk.save(level, name, code)
                     codes[level] = code
-        return cast(disk.Code, codes[own])
+        return cast(disk.Code, codes[backend.host_level()])
 
     def _compile(self, name: str, arguments: tuple[object, ...], levels: list[str]) -> dict[str, disk.Code]:
         if not levels:
@@ -138,7 +137,7 @@ class Kernel:
         with _collector_paused():
             from softcg.kernel import frontend
 
-            with _lock:
+            with backend.lock:
                 module, digest = frontend.translate(self.function, arguments, name)
                 return {
                     level: disk.Code(backend.emit(module, level, frontend.software_fma), digest) for level in levels

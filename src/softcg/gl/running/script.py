@@ -171,7 +171,7 @@ class _AfterImport(MetaPathFinder):
 
 # Python has the first two before any script runs, and the third is softcg's whatever lies beside the script.
 _NEVER_OWN = ("__main__", "encodings", "OpenGL")
-# Unpickling a kernel looks in `sys.modules`, so for these it is the script's import that swaps.
+# `import_module` and pickle look in `sys.modules`, so for these it is the script's import that swaps.
 _FOUND_BY_KERNELS = {"copyreg", "llvmlite", "numba", "numpy", "softcg"}
 _LIBRARY_FOLDERS = {Path(entry) for entry in sys.path[1:]}
 

@@ -127,6 +127,8 @@ class Desktop:
     def _pygame(self) -> Any:
         """Opened when it is first needed: a program may use GLUT only for its teapot, or its clock."""
         pygame = open_display()
+        if not hasattr(pygame, "Window"):
+            raise NoDisplay("a GLUT window needs pygame-ce; run: pip uninstall pygame; pip install pygame-ce")
         pygame.key.set_repeat(400, 35)
         return pygame
 
