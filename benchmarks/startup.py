@@ -1,10 +1,10 @@
-"""Whole processes that draw one small GLB to a PNG of 800x600, in turn. f3d is timed if it is on the PATH.
+"""Whole processes that draw a model of the corpus to a PNG of 800x600, in turn: seconds, and peak memory.
 
-python benchmarks/startup.py PATH/TO/softcg PYTHON_WITH_PYRENDER
+python benchmarks/startup.py --f3d PYTHON_WITH_F3D --other ../released
 """
 
+import argparse
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -12,47 +12,70 @@ import tempfile
 import time
 from pathlib import Path
 
-import softcg as cg
+ROOT = Path(__file__).absolute().parents[1]
+GLTF = Path(os.environ.get("SOFTCG_CORPUS") or ROOT.parent / "shared" / "corpus") / "gltf"
+MODELS = [GLTF / "Fox/glTF-Binary/Fox.glb", GLTF / "WaterBottle/glTF/WaterBottle.gltf"]
 
-RUNS = 7
-
-PYRENDER = """
-import os
-os.environ.update(PYOPENGL_PLATFORM="egl", EGL_PLATFORM="surfaceless")
-import numpy as np
-np.infty = np.inf  # pyrender is older than NumPy 2
-import pyrender, trimesh
-from PIL import Image
-scene = pyrender.Scene.from_trimesh_scene(trimesh.load("model.glb"), ambient_light=(0.3, 0.3, 0.3))
-pose = np.eye(4)
-pose[:3, 3] = scene.centroid + (0, 0, 1.5 * scene.scale)
-scene.add(pyrender.PerspectiveCamera(0.6), pose=pose)
-scene.add(pyrender.DirectionalLight(intensity=3), pose=pose)
-Image.fromarray(pyrender.OffscreenRenderer(800, 600).render(scene)[0]).save("pyrender.png")
+F3D = """
+import sys, f3d
+f3d.Engine.autoload_plugins()
+engine = f3d.Engine.create_egl()
+engine.scene.add(sys.argv[1])
+engine.window.size = 800, 600
+engine.window.render_to_image().save("f3d.png")
 """
 
 
-def seconds(command: list[str], folder: str) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, env=os.environ | {"SOFTCG_CACHE_DIR": folder}, check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
-def main(softcg: str, their_python: str) -> None:
-    commands = {
-        "softcg": [softcg, "render", "model.glb", "-o", "softcg.png"],
-        "pyrender": [their_python, "-c", PYRENDER],
-    }
-    if shutil.which("f3d"):  # it needs a display: run this script under xvfb-run
-        commands["f3d"] = ["f3d", "model.glb", "--output=f3d.png", "--resolution=800,600"]
+def run(command: list[object], **variables: object) -> tuple[float, float]:
+    """Seconds, and the MiB of its largest process."""
+    environment = os.environ | {"EGL_PLATFORM": "surfaceless"} | {name: str(each) for name, each in variables.items()}
     with tempfile.TemporaryDirectory() as folder:
-        cg.save(cg.load(Path(__file__).parents[1] / "examples" / "knot.obj"), Path(folder) / "model.glb")
-        print(f"softcg's first run, which compiles: {seconds(commands['softcg'], folder):.1f} s")
-        rounds = [[seconds(command, folder) for command in commands.values()] for _ in range(RUNS + 1)][1:]
-    medians = [statistics.median(each) for each in zip(*rounds, strict=True)]
-    for name, median in zip(commands, medians, strict=True):
-        print(f"{name}: {median:.2f} s; softcg takes {medians[0] / median:.2f} of that")
+        start, quiet = time.perf_counter(), subprocess.DEVNULL
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, stdout=quiet, stderr=quiet)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0, command
+        return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def softcg(tree: Path, cache: Path, *arguments: object) -> tuple[float, float]:
+    return run([sys.executable, "-m", "softcg", *arguments], PYTHONPATH=tree / "src", SOFTCG_CACHE_DIR=cache)
+
+
+def compare(job: str, programs: dict, rounds: int, warm_up: int = 1) -> None:
+    results = [[program() for program in programs.values()] for _ in range(warm_up + rounds)][warm_up:]
+    for name, own in zip(programs, zip(*results, strict=True), strict=True):
+        seconds, memory = map(statistics.median, zip(*own, strict=True))
+        ratio = statistics.median(each[0] / first[0][0] for each, first in zip(own, results, strict=True))
+        print(f"| {job} | {name} | {seconds:.2f} | {ratio:.2f} | {memory:.0f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("jobs", nargs="*", default=["warm", "batch", "cold"], help="of warm, batch and cold")
+    parser.add_argument("--f3d", help="a Python that has f3d")
+    parser.add_argument("--other", type=Path, help="another checkout of softcg")
+    parser.add_argument("--rounds", type=int, default=15)
+    options = parser.parse_args()
+    trees = {"softcg": ROOT} | ({"other": options.other.absolute()} if options.other else {})
+    print("| Job | Program | Seconds | Ratio to softcg | Peak MiB |\n| --- | --- | --- | --- | --- |")
+
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def on_each_tree(*arguments: object, cache=lambda: scratch) -> dict:
+            return {name: lambda tree=tree: softcg(tree, cache(), *arguments) for name, tree in trees.items()}
+
+        for model in MODELS if "warm" in options.jobs else ():
+            f3d = {"f3d": lambda model=model: run([options.f3d, "-c", F3D, model])} if options.f3d else {}
+            compare(model.stem, on_each_tree("render", model, "-o", "a.png") | f3d, options.rounds)
+        if "batch" in options.jobs:
+            textured = sorted({image.parent for image in GLTF.rglob("*.png") if any(image.parent.glob("*.gltf"))})
+            models = [next(folder.glob("*.gltf")) for folder in textured]
+            batch = on_each_tree("batch", *models, "-o", "out", "--views", 4, "--size", 256)
+            compare(f"Batch of {len(models)} textured models", batch, 3)
+        if "cold" in options.jobs:
+            cold = on_each_tree("render", MODELS[0], "-o", "a.png", cache=lambda: tempfile.mkdtemp(dir=scratch))
+            compare("First render", cold, 3, warm_up=0)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

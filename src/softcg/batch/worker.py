@@ -43,7 +43,7 @@ def serve() -> None:
     threading.Thread(target=_end_with_the_run, args=(parent, config.file), daemon=True).start()
     precompile(plan)
     _limit_memory(config.memory_limit)
-    gc.freeze()  # Numba's many objects would slow every collection
+    gc.freeze()  # the imports' many objects would slow every collection
     answers.write(pickle.dumps(JobResult(None)))
     with suppress(EOFError):
         while True:

@@ -75,7 +75,7 @@ def warn_if_blank(*views: Drawing) -> None:
 def linework_of(world: Scene, crease_angle: object, threads: object) -> "Linework":
     angle = check_crease_angle("crease_angle", crease_angle)
     count = check_threads(threads)
-    # Numba is slow to import, so it waits until there is something to draw.
+    # The engines are imported only when there is something to draw.
     from softcg.drawing.linework import Linework
 
     return Linework(world, angle, count)

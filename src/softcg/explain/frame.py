@@ -55,7 +55,7 @@ def explain_frame(
 
     Lines and points count as triangles. The frame is drawn several times.
     """
-    # Numba is slow to import, so it waits until there is something to draw.
+    # The engines are imported only when there is something to draw.
     from softcg.explain.capture import capturing, least_seconds
 
     refuse_outputs(options)

@@ -72,7 +72,7 @@ def explain_pixel(
     It lists the triangles that cover the pixel's centre, with why each won or lost, and gives the winner's
     barycentrics, texel and light terms.
     """
-    # Numba is slow to import, so it waits until there is something to draw.
+    # The engines are imported only when there is something to draw.
     from softcg.explain.capture import capturing
     from softcg.explain.light_terms import light_terms
     from softcg.explain.pixel_history import contenders_at

@@ -170,7 +170,7 @@ def _groups(mesh: Mesh, export: Export) -> Iterator[tuple[int, Indices, Indices]
 
 def _drawn_normals(mesh: Mesh, given: NDArray[Any] | None) -> NDArray[np.float32]:
     """(faces, 3, 4): a unit normal at each corner, and padding."""
-    from softcg.geometry.normals import corner_normals  # imports Numba
+    from softcg.geometry.normals import corner_normals
 
     normals = corner_normals(mesh).reshape(-1, 3, 4)
     if given is not None:

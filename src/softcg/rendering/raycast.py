@@ -84,7 +84,7 @@ def raycast(
     near, far: the distances between which hits count, for all rays or for each.
     any_hit: take whichever hit is found first. That is quicker, and enough to tell whether a ray is blocked.
     """
-    # Numba is slow to import, so it waits until there is something to trace.
+    # The engines are imported only when there is something to trace.
     from softcg.raytrace.raycast import cast
     from softcg.renderscene.render_scene import borrow
 

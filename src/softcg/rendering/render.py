@@ -81,7 +81,7 @@ def render(
     source = as_scene("scene", scene)
     pose = Pose.at(source.tree, time, clip)
     shot = shot_for(pose, camera, options)
-    from softcg.rendering import engines  # Numba is slow to import, so it waits until there is something to draw
+    from softcg.rendering import engines  # The engines are imported only when there is something to draw
 
     with engines.staged(source, pose, [shot]) as arrays:
         return engines.draw_frame(arrays, source, pose, shot)

@@ -31,7 +31,7 @@ def render_views(
 
     Each warning is given once, however many views it applies to.
     """
-    # Numba is slow to import, so it waits until there is something to draw.
+    # The engines are imported only when there is something to draw.
     from softcg.kernel import pool
     from softcg.rendering import engines
 

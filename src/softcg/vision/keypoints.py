@@ -55,7 +55,7 @@ def keypoints_of(
     lying_on: tuple[NDArray[np.int32], NDArray[np.int32]] | None = None,
 ) -> Keypoints:
     """`lying_on` is each point's instance and triangle, which cannot hide it however edge-on they are."""
-    # Numba is slow to import, so it waits until there is something to trace.
+    # The engines are imported only when there is something to trace.
     from softcg.raytrace.driver import first_seen
     from softcg.renderscene.render_scene import borrow
 

@@ -135,7 +135,7 @@ class Buffers:
         if compression is None:
             return self._slice(view)
         if view not in self._decompressed:
-            from softcg.formats.gltf.meshopt import decompress  # which imports Numba
+            from softcg.formats.gltf.meshopt import decompress
 
             data = self._slice(compression)
             self.count_decompressed(view, compression.integer("count") * compression.integer("byteStride"))
