@@ -7,7 +7,8 @@ import softcg as cg
 from softcg.raster.pipeline import Rasterizer
 from softcg.raster.tiles import RenderTargets, ShadePass
 from softcg.raster.transform import GeometryPass
-from softcg.renderscene.render_scene import NORMALS, PLANES, borrow
+from softcg.renderscene.render_scene import NORMALS, PLANES, Needs, borrow
+from softcg.renderscene.tables import MAPS
 from softcg.scene.posing import Pose
 from softcg.scene.scene import as_scene
 from softcg.shading.view import MSAA_PATTERNS, SamplePatterns, projection_of, sample_patterns
@@ -16,7 +17,7 @@ from softcg.shading.view import MSAA_PATTERNS, SamplePatterns, projection_of, sa
 def binned(scene, camera, samples=1, threads=1, **options):
     """A rasteriser that has been through cull, transform, clip and bin."""
     scene, rasterizer = as_scene("scene", scene), Rasterizer()
-    with borrow(scene, Pose.at(scene.tree, None, None), NORMALS | PLANES) as arrays:
+    with borrow(scene, Pose.at(scene.tree, None, None), Needs(NORMALS | PLANES, MAPS)) as arrays:
         view = projection_of(camera, camera.size, arrays.bounds)
         rasterizer.threads, rasterizer.held = threads, [scene, arrays]
         geometry = GeometryPass(arrays.draw_list, view, camera.camera_from_world, **options)

@@ -14,6 +14,7 @@ REQUIREMENTS = {
     "cluster": ["distributed>=2024.1"],
     "draco": ["DracoPy>=1.7"],
     "exr": ["OpenEXR>=3.5"],
+    "mujoco": ["mujoco>=3.17"],
     "notebook": ["anywidget>=0.9"],
     "step": ["cascadio>=0.1.1"],
     "video": ["av>=14.2"],

@@ -79,5 +79,5 @@ def test_a_bad_address_is_refused_before_the_folder_is_made(wedges):
 def test_without_dask_the_error_says_what_to_install(wedges, monkeypatch):
     wedges("a.obj")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(cg.MissingExtraError, match='pip install "distributed"'):
+    with pytest.raises(cg.MissingExtraError, match='pip install "distributed>='):
         cg.render_batch("a.obj", "out", scheduler="tcp://127.0.0.1:8786")

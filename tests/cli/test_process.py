@@ -21,8 +21,8 @@ kernels = {each for module in modules for each in vars(module).values() if isins
 assert kernels
 # Each engine makes a kernel for each built-in shader. The ray tracer has its own for "pbr", and needs no tints.
 from softcg.shading.shaders import VARIANTS, shader_kernel
-assert shader_kernel.cache_info().currsize == 4 + 2 + len(VARIANTS)
-print([each.__name__ for each in kernels if not each.loaded])
+assert shader_kernel.cache_info().currsize == 4 + 2 + len(VARIANTS) + len(["mujoco", "pyrender"])
+print([each.__name__ for each in kernels if not each.loaded and each.__name__ != "_integrate_dfg"])  # its table is kept
 """
 
 INTERRUPT_A_DESTRUCTOR = """

@@ -27,8 +27,8 @@ def test_known_points(point, spherical, cylindrical):
 
 def test_round_trips_keep_the_shape():
     points = np.random.default_rng(1).normal(size=(4, 50, 3))
-    assert_allclose(from_spherical(to_spherical(points)), points, atol=1e-14, strict=True)
-    assert_allclose(from_cylindrical(to_cylindrical(points)), points, atol=1e-14, strict=True)
+    assert from_spherical(to_spherical(points)) == pytest.approx(points, rel=1e-7, abs=1e-14)
+    assert from_cylindrical(to_cylindrical(points)) == pytest.approx(points, rel=1e-7, abs=1e-14)
 
 
 def test_arbitrary_angles_are_zero():

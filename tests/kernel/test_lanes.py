@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from softcg.kernel import arithmetic as ops
-from softcg.kernel import memory
+from softcg.kernel import backend, memory
 from softcg.kernel.compiler import Kernel
 from softcg.kernel.lanes import LANES
 from softcg.kernel.vectors import cross, normalize
@@ -112,7 +112,7 @@ def test_vectors():
 @pytest.mark.parametrize("has_the_instruction", [True, False])
 def test_a_fused_multiply_add_is_rounded_once(monkeypatch, has_the_instruction):
     if not has_the_instruction:
-        monkeypatch.setattr(ops, "_has_fma", lambda: False)
+        monkeypatch.setattr(backend, "_WITHOUT_FMA", (backend.host_level(),))
     a, b = random.normal(size=(2, 1024)).astype(np.float32)
     c = np.where(np.arange(1024) % 2, -a * b, random.normal(size=1024)).astype(np.float32)
     # These products lie half way between two floats, and float64 is too short to keep what tips them.

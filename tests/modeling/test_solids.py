@@ -175,7 +175,7 @@ def test_a_mirror_and_a_shear_keep_the_solid_facing_outward():
     moved = matrix @ Solid.sphere(1, 16)
     assert moved.volume == pytest.approx(6 * Solid.sphere(1, 16).volume)
     assert moved.contains((0, 0, 2.5))
-    assert (np.vecdot(moved.to_mesh().normals, moved.to_mesh().vertices) > 0).all()
+    assert ((moved.to_mesh().normals * moved.to_mesh().vertices).sum(axis=1) > 0).all()
     assert (moved - Solid.box()).volume == pytest.approx(moved.volume - 1)
 
 

@@ -11,6 +11,7 @@ from shapes import noise
 
 import softcg as cg
 from softcg.renderscene import materials, render_scene
+from softcg.renderscene.tables import MAPS
 from softcg.scene import tree
 from softcg.scene.posing import Pose
 
@@ -24,7 +25,9 @@ MESHES = [
 
 
 def arrays_of(scene, time=None):
-    with render_scene.borrow(scene, Pose.at(scene.tree, time, None), render_scene.NORMALS) as arrays:
+    with render_scene.borrow(
+        scene, Pose.at(scene.tree, time, None), render_scene.Needs(render_scene.NORMALS, MAPS)
+    ) as arrays:
         return arrays
 
 

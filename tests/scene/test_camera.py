@@ -103,7 +103,7 @@ def test_a_rounded_pose_far_from_the_origin_is_taken_at_its_word(rounded):
 @each_kind
 def test_unproject_inverts_project_for_any_shape(camera):
     grid = POINTS.reshape(5, 10, 3)
-    assert_allclose(camera.unproject(camera.project(grid)), grid, atol=1e-13, strict=True)
+    assert camera.unproject(camera.project(grid)) == pytest.approx(grid, abs=1e-13)
     assert_allclose(camera.world_from_camera @ camera.camera_from_world, np.eye(4), atol=1e-14)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from softcg.errors import ArgumentError, ArgumentTypeError, FormatError, warn
 from softcg.formats.decoding import decode
-from softcg.formats.loading import READERS
+from softcg.formats.loading import FOUND_IN_FOLDERS, READERS
 from softcg.formats.model_file import ModelFile
 from softcg.saving import as_path
 
@@ -86,7 +86,7 @@ def _walk(folder: Path, out: Path, above: tuple[Path, ...] = ()) -> Iterator[Pat
                     continue
                 if os.path.isdir(path):  # noqa: PTH112
                     yield from _walk(path, out, (*above, real))
-                elif path.suffix.lower() in READERS:
+                elif path.suffix.lower() in FOUND_IN_FOLDERS:
                     yield path
     except OSError as error:
         warn(f"the models in {folder} are left out, because it cannot be read: {error.strerror}")

@@ -21,7 +21,7 @@ Check = Callable[[str, Any], object]
 Parse = Callable[[str], object]
 
 
-class Checked(click.ParamType[object]):
+class Checked(click.ParamType):  # type: ignore[type-arg]  # generic only in later releases
     """An option's type. `check(flag, value)` returns the value to use, or raises an error that names the flag."""
 
     def __init__(self, metavar: str, check: Check, parse: Parse | None = None) -> None:
@@ -29,7 +29,7 @@ class Checked(click.ParamType[object]):
         self._check = check
         self._parse = parse or literal
 
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+    def get_metavar(self, param: click.Parameter, ctx: click.Context | None = None) -> str:
         return self.name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:

@@ -16,11 +16,14 @@ from softcg.geometry.primitives import sphere
 from softcg.geometry.transforms import translation
 from softcg.images.outputs import OUTPUTS
 from softcg.kernel import cache
+from softcg.mujoco.precompile import precompile_for_mujoco
+from softcg.pyrender.offscreen import precompile_for_pyrender
 from softcg.rendering.precompile import draw_crowded_and_empty_pictures, draw_with_each_variant
 from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
 from softcg.rendering.views import render_worlds
 from softcg.scene.camera import Camera
+from softcg.scene.environment import Environment
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene
 
@@ -48,6 +51,8 @@ def warmup(all_levels: bool, installed: bool) -> None:
     draw_crowded_and_empty_pictures()
     _draw_with_opengl()
     precompile_decoders()
+    precompile_for_mujoco()
+    precompile_for_pyrender()
     if cache.failures:
         raise SaveError(f"not all kernels were kept in {cache.root()}: {cache.failures[0]}")
 
@@ -64,6 +69,8 @@ def _draw_with_every_feature() -> None:
     scene.add(sphere())  # whatever the lamp's direction, its shadow map has faces that it sees edge-on
     render(scene, size=16, outputs=(*OUTPUTS, "heat"), ground=True, ambient_occlusion=True, background="environment")
     render(scene, size=16, shading="phong")
+    scene.environment = Environment(np.ones((2, 4, 3)))
+    render(scene, size=16)
     render(scene, size=16, shading=lambda fragments: fragments.albedo)
     render_worlds(scene, [Camera.fit(scene)] * 2, 16)
     scene.add(Mesh([(0, 0, 1)]))

@@ -26,6 +26,7 @@ READERS = {
     ".fbx": "softcg.formats.assimp.reader",
     ".glb": "softcg.formats.gltf.reader",
     ".gltf": "softcg.formats.gltf.reader",
+    ".mjcf": "softcg.formats.mjcf.reader",
     ".obj": "softcg.formats.obj.reader",
     ".off": "softcg.formats.off",
     ".ply": "softcg.formats.ply.reader",
@@ -33,11 +34,13 @@ READERS = {
     ".stl": "softcg.formats.stl",
     ".stp": "softcg.formats.step",
     ".urdf": "softcg.formats.urdf.reader",
+    ".xml": "softcg.formats.mjcf.reader",
     ".xyz": "softcg.formats.xyz",
     ".zae": "softcg.formats.collada.reader",
 }
+FOUND_IN_FOLDERS = READERS.keys() - {".xml"}  # most of those are no models, or only parts of one
 _OF_TRUE_SIZE = (".3mf", ".step", ".stp")
-_NOMINALLY_IN_METRES = (".dae", ".glb", ".gltf", ".urdf", ".zae")
+_NOMINALLY_IN_METRES = (".dae", ".glb", ".gltf", ".mjcf", ".urdf", ".xml", ".zae")
 
 
 def load(
@@ -47,7 +50,7 @@ def load(
     scene: str | int | None = None,
     variant: str | int | None = None,
 ) -> Scene:
-    """The scene in a glTF, GLB, OBJ, STL, PLY, OFF, XYZ, DAE, 3MF, FBX, 3DS, STEP or URDF file.
+    """The scene in a glTF, GLB, OBJ, STL, PLY, OFF, XYZ, DAE, 3MF, FBX, 3DS, STEP, URDF or MJCF file.
 
     Coordinates are as the file gives them, except that the unit of a DAE, 3MF or STEP file becomes metres.
 

@@ -235,6 +235,13 @@ class Mesh(arguments.Frozen):
         return f"<Mesh: {len(self.vertices)} vertices{drawn}>"
 
 
+def painted(mesh: Mesh, uvs: ArrayLike | None, colors: ArrayLike | None) -> Mesh:
+    """The same shape with other texture coordinates and vertex colours. It shares the topology."""
+    other, count = mesh.with_vertices(mesh.vertices, mesh.normals, mesh.tangents), len(mesh.vertices)
+    other._set(uvs=_per_vertex("uvs", uvs, count, 2), colors=check_colors("colors", colors, count), face_colors=None)
+    return other
+
+
 def bounds_of(points: NDArray[np.float64]) -> NDArray[np.float64]:
     # Column by column, because NumPy is many times slower at reducing across short rows.
     return arguments.read_only(np.array([[c.min() for c in points.T], [c.max() for c in points.T]]))

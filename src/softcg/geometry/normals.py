@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import sin_cos
 from softcg.kernel.arithmetic import clamp, lane_index, minimum, polynomial, sqrt, to_floats, where
@@ -54,6 +55,34 @@ def corner_normals(mesh: Mesh) -> NDArray[np.float32]:
         cos_crease = sin_cos(mesh.crease_angle)[1]
         _smooth(mesh.vertices, cells, hash_table, welded, first_corner, fan, corners, extent, cos_crease)
     return corners.normal
+
+
+def vertex_normals(vertices: NDArray[Any], faces: NDArray[Any]) -> NDArray[np.float32]:
+    """(vertices, 3): the mean of the faces around each, by their angles alone. Nothing is welded or creased."""
+    vertices, vertex = np.ascontiguousarray(vertices, np.float64), np.array(faces, np.int32).reshape(-1)
+    if len(vertex) and not 0 <= vertex.min() <= vertex.max() < len(vertices):
+        raise ArgumentError(f"the faces' indices must be from 0 to {len(vertices) - 1}")
+    face_normal, weight = np.empty((2, len(faces) + LANES, 4), np.float32)
+    sums = np.zeros((len(vertices), 4), np.float32)
+    _sum_by_angle(vertices, Corners(vertex, face_normal, weight, vertex, sums))
+    return np.asarray(sums[:, :3] / np.maximum(sums[:, 3:], 1e-30), np.float32)
+
+
+@kernel
+def _sum_by_angle(vertices: NDArray[np.float64], corners: Corners) -> None:
+    """Into a row of `corners.normal` for each vertex, which ends in the sum's length."""
+    _weigh_faces(vertices, 1.0, corners)
+    sums, weight = corners.normal, corners.weight
+    for face in range(len(corners.vertex) // 3):
+        area = (weight[face, 0] + weight[face, 1] + weight[face, 2]) / math.pi
+        for corner in range(3 * (area > 0)):
+            for axis in range(3):
+                share = weight[face, corner] / area
+                sums[corners.vertex[3 * face + corner], axis] += corners.face_normal[face, axis] * share
+    for row in range(len(sums)):
+        sums[row, 3] = math.sqrt(
+            sums[row, 0] * sums[row, 0] + sums[row, 1] * sums[row, 1] + sums[row, 2] * sums[row, 2]
+        )
 
 
 def weld_grid(

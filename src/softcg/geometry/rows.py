@@ -1,4 +1,4 @@
-"""The lengths and directions of many vectors, in any number of dimensions and with the same bits on every CPU."""
+"""Many vectors or indices at once, alike on every NumPy. Lengths and directions have the same bits on every CPU."""
 
 from typing import Any
 
@@ -25,3 +25,14 @@ def unit_rows(vectors: NDArray[Any]) -> FloatArray:
         lengths = norms(rows)[..., None]
     unit: FloatArray = np.divide(rows, lengths, out=np.zeros_like(rows), where=(lengths > 0) & (lengths < np.inf))
     return unit
+
+
+def dots(a: NDArray[Any], b: NDArray[Any]) -> FloatArray:
+    """Along the last axis. NumPy 1 has no `vecdot`."""
+    return np.asarray(np.einsum("...i,...i", a, b))
+
+
+def compacted(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The distinct values, and where each of the given is among them. NumPy 1 would flatten that."""
+    distinct, places = np.unique(indices, return_inverse=True)
+    return distinct, places.reshape(indices.shape)

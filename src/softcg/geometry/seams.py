@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.geometry.rows import compacted
 from softcg.geometry.triangulate import Indices
 
 
@@ -16,8 +17,8 @@ def split_vertices(corners: Indices, labels: NDArray[np.int64], count: int) -> t
     kept_labels[corners] = labels
     differing = np.flatnonzero(kept_labels[corners] != labels)
     # Labels are numbered densely first, so that one int64 can hold both a label and a vertex.
-    _, dense_labels = np.unique(labels[differing], return_inverse=True)
-    copies, copy_of_corner = np.unique(dense_labels * count + corners[differing], return_inverse=True)
+    _, dense_labels = compacted(labels[differing])
+    copies, copy_of_corner = compacted(dense_labels * count + corners[differing])
     new_corners = corners.copy()
     new_corners[differing] = count + copy_of_corner
     return new_corners, np.concatenate([np.arange(count), copies % count])

@@ -45,9 +45,18 @@ class _Level(NamedTuple):
 
 
 def build_mipmaps(
-    pixels: NDArray[Any], encoding: int, repeats: tuple[bool, bool], all_levels: bool, threads: int = 1
+    pixels: NDArray[Any],
+    encoding: int,
+    repeats: tuple[bool, bool],
+    all_levels: bool,
+    threads: int = 1,
+    *,
+    like_gl: bool = False,
 ) -> Mipmaps:
-    """`repeats` says, for u and for v, whether the far side lies beyond an edge, or the edge itself."""
+    """`repeats` says, for u and for v, whether the far side lies beyond an edge, or the edge itself.
+
+    `like_gl` halves an odd side by bilinear lookups, as drivers do, and not by area.
+    """
     sizes = [pixels.shape[:2]]
     while (all_levels and sizes[-1] != (1, 1)) or (encoding == NORMALS and len(sizes) == 1):
         sizes.append((max(sizes[-1][0] // 2, 1), max(sizes[-1][1] // 2, 1)))
@@ -65,7 +74,7 @@ def build_mipmaps(
     means = np.empty((0, 4), np.float32)
     for finer, level in itertools.pairwise(levels):
         source, means = means, np.empty((level.width * level.height, 4), np.float32)
-        by_rows(level, _downsample, finer, source, means, encoding == NORMALS)
+        by_rows(level, _downsample, finer, source, means, (encoding == NORMALS, like_gl))
     if encoding == NORMALS:
         columns = np.arange(levels[0].width, dtype=np.int64) * levels[1].width // levels[0].width
         by_rows(levels[0], _inherit_deviation, levels[1], columns.astype(np.int32))
@@ -106,9 +115,17 @@ def _linearize(
 
 @kernel
 def _downsample(
-    texels: Words, level: _Level, top: int, bottom: int, finer: _Level, source: Means, means: Means, is_normal: bool
+    texels: Words,
+    level: _Level,
+    top: int,
+    bottom: int,
+    finer: _Level,
+    source: Means,
+    means: Means,
+    flags: tuple[bool, bool],
 ) -> None:
     """Each texel is the mean of the area that it covers. `source` and `means` are the two levels before rounding."""
+    is_normal, like_gl = flags
     for y in range(top, bottom):
         for left in range(0, level.width, LANES):
             x = minimum(lane_index() + left, level.width - 1)
@@ -120,8 +137,8 @@ def _downsample(
                         texel = gather_rows(source, x * 2 + ((2 * y + down) * finer.width + across))
                     else:
                         texel = _as_floats(_halves(gather_pairs(texels, x * 2 + _place(finer, across, 2 * y + down))))
-                    column = _plus(column, texel, _weight(finer.height, to_ints(y), down))
-                mean = _plus(mean, _over(column, finer.height), _weight(finer.width, x, across))
+                    column = _plus(column, texel, _weight(finer.height, to_ints(y), down, like_gl))
+                mean = _plus(mean, _over(column, finer.height), _weight(finer.width, x, across, like_gl))
             mean = _over(mean, finer.width)
             store_where(means, y * level.width + left, lane_index() < level.width - left, mean)
             alpha = _toksvig(mean) if is_normal else mean[3]
@@ -155,10 +172,12 @@ def _taps(count: int) -> int:
 
 
 @inline
-def _weight(count: int, index: Ints, tap: int) -> Floats:
+def _weight(count: int, index: Ints, tap: int, like_gl: bool) -> Floats:
     """Before `_over` divides it."""
     if count % 2 == 0 or count == 1:
         return to_floats(1.0)
+    if like_gl:
+        return maximum(1.0 - abs((to_floats(index) + 0.5) / (count // 2) + (0.5 - tap)), 0.0) * count
     return to_floats(count // 2 - index if tap == 0 else to_ints(count // 2) if tap == 1 else index + 1)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar, cast
 
-from softcg.kernel.compiler import formula
+from softcg.kernel.helpers import formula
 from softcg.kernel.lanes import (
     LANES,
     Doubles,

@@ -14,23 +14,24 @@ import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from softcg.kernel import backend, signatures
 from softcg.kernel import cache as disk
+from softcg.kernel.helpers import UNLINKED, Function, Link, ask_linked, call_linked, formula, inline
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Result = TypeVar("Result")
-
-# A feature that few frames need is a kernel of its own, compiled when it is first used. The kernel that calls it
-# is given its address as data, and so is compiled only once, whichever features a frame has.
-Link = tuple[int, int]  # an address, and a digest of the types that the code there expects
-
-UNLINKED: Link = (0, 0)
-
-# Helpers that the frontend has yet to show to Numba.
-new_inlines: list[Callable[..., Any]] = []
-new_formulas: list[Callable[..., Any]] = []
+__all__ = [
+    "UNLINKED",
+    "Kernel",
+    "Link",
+    "ask_linked",
+    "call_linked",
+    "formula",
+    "inline",
+    "is_linked",
+    "kernel",
+    "link",
+]
 
 _serial_numbers = itertools.count()
 
@@ -38,22 +39,6 @@ _serial_numbers = itertools.count()
 def kernel(function: Function) -> Function:
     """An entry point, called from Python. It is compiled when first used, and kept on disk."""
     return cast(Function, Kernel(function))
-
-
-def inline(function: Function) -> Function:
-    """A helper with branches or loops, which becomes part of each kernel that calls it."""
-    new_inlines.append(function)
-    return function
-
-
-def formula(function: Function) -> Function:
-    """A helper that computes with lanes, and may call other formulas but nothing that is `inline`.
-
-    It has no branches, and is not compiled from its bytecode. It is simply run, on the objects in `lanes`, which
-    write its instructions straight into the kernel. That compiles far quicker than `inline` does.
-    """
-    new_formulas.append(function)
-    return function
 
 
 def link(kernel: Any, *arguments: object) -> Link:
@@ -65,15 +50,6 @@ def link(kernel: Any, *arguments: object) -> Link:
 
 def is_linked(kernel: Any) -> bool:
     return bool(kernel.link != UNLINKED)
-
-
-def call_linked(target: Link, *arguments: object) -> None:
-    raise NotImplementedError("call_linked works only inside a kernel")
-
-
-def ask_linked(target: Link, like: Result, *arguments: object) -> Result:
-    """For a kernel that returns a value. An address has no type, so `like` gives it; its own value is not used."""
-    raise NotImplementedError("ask_linked works only inside a kernel")
 
 
 class _Loaded(NamedTuple):

@@ -31,8 +31,8 @@ from numba.extending import models, register_model, typeof_impl
 from softcg.kernel import backend
 from softcg.kernel.arithmetic import write_software_fma
 from softcg.kernel.backend import ENTRY
-from softcg.kernel.compiler import ask_linked, call_linked, new_formulas, new_inlines
 from softcg.kernel.entry import write_entry
+from softcg.kernel.helpers import ask_linked, call_linked, new_formulas, new_inlines
 from softcg.kernel.lanes import LANES, Doubles, Floats, Ints, Lanes, Mask, Scalar, Vec3, Writing, i64
 from softcg.kernel.signatures import expected_of
 from softcg.processes import fork_safe

@@ -133,6 +133,8 @@ def _may_show(geometry: GeometryPass, index: int, skipped: NDArray[np.bool_], sp
         scene.first_meshlet[index],
         scene.first_meshlet[index + 1],
     )
+    if not scene.draws[index].sides:
+        return False
     if len(skipped):
         while meshlet < end and skipped[meshlet]:
             meshlet += 1

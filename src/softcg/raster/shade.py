@@ -99,7 +99,9 @@ def shade_fragments(
     """Over the ground's fragments, or over all the others. A batch is up to sixteen fragments of one draw."""
     scene, shading, listed = job.scene, job.shading, job.fragments
     given = shading.lighting
-    lighting = Lighting(key, given.lights, given.shadow_maps, given.environment, given.orthographic, given.traced[:0])
+    lighting = Lighting(
+        key, given.lights, given.shadow_maps, given.environment, given.orthographic, given.traced[:0], given.uniforms
+    )
     first = start
     while first < end:
         index = draw_holding(scene.first_id, listed.ints[ID, first])

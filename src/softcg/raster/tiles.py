@@ -53,7 +53,7 @@ from softcg.raster.visibility_buffer import (
     collect_fragments,
 )
 from softcg.renderscene.tables import DrawList
-from softcg.shading.film import Film, Shaded, develop, plane_bits, rgba_bytes
+from softcg.shading.film import Film, Shaded, develop, film_bytes, plane_bits
 from softcg.shading.lights import NO_LIGHTING, Lighting
 from softcg.shading.view import Projection, SamplePatterns
 
@@ -183,7 +183,7 @@ def draw_tiles(job: TileJob, patterns: SamplePatterns, kernels: TileKernels, nex
         if counts[COUNT] > counts[OPAQUE_COUNT] or len(targets.radiance):
             continue
         if len(patterns.color) == 1 and not len(shading.film.backdrop):
-            resolve_one_sample(job.fragments, background, job.buffers.ids)
+            resolve_one_sample(job.fragments, shading.film, background, job.buffers.ids)
             write_tile(targets.color, left, top, job.buffers.ids)
             continue
         _develop_tile(job, len(patterns.color), background, left, top)
@@ -202,7 +202,7 @@ def _develop_tile(job: TileJob, samples: int, background: Ints, left: int, top: 
             store(
                 pixels,
                 at,
-                rgba_bytes(load_vector(listed.floats, PREMULTIPLIED, listed.last_ids[block]), to_floats(1.0)),
+                film_bytes(film, load_vector(listed.floats, PREMULTIPLIED, listed.last_ids[block]), to_floats(1.0)),
             )
         else:
             store(pixels, at, finish_block(_resolved(listed, block), film, left, top, block))
@@ -252,11 +252,11 @@ def _depth_of(view: Projection, reversed_z: Floats) -> Floats:
 
 
 @inline
-def resolve_one_sample(listed: FragmentList, background: Ints, pixels: NDArray[np.int32]) -> None:
+def resolve_one_sample(listed: FragmentList, film: Film, background: Ints, pixels: NDArray[np.int32]) -> None:
     """With one sample there is nothing to average: each fragment's bytes go to its pixel, in the order of blocks."""
     encoded = listed.ints[ORDER]
     for first in range(0, listed.counts[COUNT], LANES):
-        store(encoded, first, rgba_bytes(load_vector(listed.floats, PREMULTIPLIED, first), to_floats(1.0)))
+        store(encoded, first, film_bytes(film, load_vector(listed.floats, PREMULTIPLIED, first), to_floats(1.0)))
     for block in range(BLOCKS):
         store(pixels, block * LANES, background)
     first = 0

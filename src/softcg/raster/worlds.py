@@ -31,7 +31,8 @@ from softcg.renderscene.render_scene import RenderScene
 from softcg.renderscene.variants import SceneVariants
 from softcg.scene.camera import Camera
 from softcg.settings import Settings
-from softcg.shading.aovs import Aovs, aov_options, blank_aovs
+from softcg.shading.aovs import AovOptions, Aovs, aov_options, blank_aovs
+from softcg.shading.lights import NO_LIGHTING
 from softcg.shading.shaders import lighting_for
 from softcg.shading.view import Projection, SamplePatterns, projection_of, sample_patterns
 
@@ -39,6 +40,8 @@ from softcg.shading.view import Projection, SamplePatterns, projection_of, sampl
 MOST_MESHLETS = 2 * FEWEST_MESHLETS
 
 _NO_PIXELS = np.empty((1, 0, 0), np.int32)
+_NO_AOVS = Aovs(*(each[None] for each in blank_aovs((), 0)))
+_NO_OPTIONS = AovOptions(read_only(np.eye(4)))
 
 
 class _Passes(NamedTuple):
@@ -51,18 +54,28 @@ class _Passes(NamedTuple):
     aovs: Aovs
 
 
-class _Rows(NamedTuple):
+class WorldRows(NamedTuple):
     """What differs between worlds. Each array has a row for each world, or one for all."""
 
     draws: NDArray[Any]
     world_from_model: NDArray[np.float64]
+    parts: NDArray[Any]
+    materials: NDArray[Any]
+    textures: NDArray[Any]
     projection: NDArray[np.float64]  # its fields after the size
     camera_from_world: NDArray[np.float64]
-    world_from_camera: NDArray[np.float64]
-    lights: NDArray[Any]
-    environment: NDArray[Any]
-    color: NDArray[np.int32]
-    aovs: Aovs
+    world_from_camera: NDArray[np.float64] = read_only(np.eye(4)[None])  # for the AOVs
+    lights: NDArray[Any] = NO_LIGHTING.lights[None]
+    shadow_maps: NDArray[Any] = NO_LIGHTING.shadow_maps[None]
+    environment: NDArray[Any] = NO_LIGHTING.environment[None]
+    uniforms: NDArray[np.uint8] = NO_LIGHTING.uniforms[None]
+    color: NDArray[np.int32] = _NO_PIXELS
+    depth_bits: NDArray[np.int32] = _NO_PIXELS
+    aovs: Aovs = _NO_AOVS
+
+
+_OF_THE_SCENE = ("draws", "world_from_model", "parts", "materials", "textures")
+_OF_THE_LIGHTING = ("lights", "shadow_maps", "environment", "uniforms")
 
 
 class _Thread(NamedTuple):
@@ -108,48 +121,63 @@ def draw(
     pictures: dict[str, NDArray[Any]],
 ) -> None:
     """Fill in some `blank_pictures`, one for each camera."""
-    (width, height), count = settings.size, len(cameras)
-    wants_aovs = settings.outputs != ("color",)
-    patterns = sample_patterns(settings.samples, "color" in pictures, wants_aovs)
-    rows = _rows(scene, variants, cameras, settings, pictures)
+    (width, height), rows = settings.size, _rows(scene, variants, cameras, settings, pictures)
+    patterns = sample_patterns(settings.samples, "color" in pictures, settings.outputs != ("color",))
     geometry = geometry_pass(scene, scene.draw_list, cameras[0], settings)
     shading, options = shade_pass(scene, cameras[0], settings), aov_options(cameras[0], settings)
-    threads, covered = min(threads, count), np.zeros(count, bool)
-    first_worlds, next_world = iter(range(threads)), np.array([threads], np.int64)
-
-    def serve(_: int) -> None:
-        ids, targets = np.empty(height * width + LANES, np.int32), RenderTargets()
-        if wants_aovs:
-            targets = RenderTargets(ids=ids[:-LANES].reshape(height, width))
-        like = _Passes(geometry, shading, targets, AovPass(options, ids, height * width, width), rows.aovs)
-        with borrow_rasterizer() as rasterizer:
-            rasterizer.threads = 1
-            if "color" in pictures:
-                rasterizer.compile_shader(shading)
-            # Python draws a thread's first world, and any that the kernel hands back, so that memory can grow.
-            for world in first_worlds:
-                while world < count:
-                    passes = _passes_of(like, rows, world)
-                    rasterizer.bin(passes.geometry, patterns)
-                    rasterizer.draw(passes.shading, passes.targets)
-                    if wants_aovs:
-                        rasterizer.write_aovs(passes.pixels, passes.aovs)
-                    covered[world] = rasterizer.covered_anything
-                    world = draw_worlds(passes, rows, patterns, _linked(rasterizer, passes), next_world, covered)
-
-    def serve_or_stop_all(thread: int) -> None:
-        try:
-            serve(thread)
-        except BaseException:
-            next_world[0] = count
-            raise
-
-    run_together(serve_or_stop_all, threads)
+    covered = dispatch(geometry, shading, patterns, rows, len(cameras), threads, options)
     if not covered.all():
         world = int(covered.argmin())
         draws = scene.draw_list._replace(world_from_model=row_of(rows.world_from_model, world))
         view = Projection(width, height, *row_of(rows.projection, world).tolist())
         warn_of_an_empty_picture(draws, view, cameras[world], settings)
+
+
+def dispatch(
+    geometry: GeometryPass,
+    shading: ShadePass,
+    patterns: SamplePatterns,
+    rows: WorldRows,
+    count: int,
+    threads: int,
+    options: AovOptions = _NO_OPTIONS,
+) -> NDArray[np.bool_]:
+    """Draw `count` worlds, each with the passes as given but for its rows. Returns which of them show anything."""
+    (width, height), wants_aovs = geometry.camera[:2], len(patterns.centre) > 0 and not rows.depth_bits.size
+    covered, workers = np.zeros(count, bool), min(threads, count)
+    first_worlds, next_world = iter(range(workers)), np.array([workers], np.int64)
+
+    def serve(rasterizer: Rasterizer) -> None:
+        ids, targets = np.empty((height * width + LANES) * wants_aovs, np.int32), RenderTargets()
+        if wants_aovs:
+            targets = RenderTargets(ids=ids[:-LANES].reshape(height, width))
+        like = _Passes(geometry, shading, targets, AovPass(options, ids, height * width, width), rows.aovs)
+        rasterizer.threads = threads // workers
+        if len(patterns.color):
+            rasterizer.compile_shader(shading)
+        # Python draws a thread's first world, and any that the kernel hands back, so that memory can grow.
+        for world in first_worlds:
+            while world < count:
+                passes = _passes_of(like, rows, world)
+                rasterizer.bin(passes.geometry, patterns)
+                rasterizer.draw(passes.shading, passes.targets)
+                if wants_aovs:
+                    rasterizer.write_aovs(passes.pixels, passes.aovs)
+                covered[world] = rasterizer.covered_anything
+                if count == workers:
+                    break
+                world = draw_worlds(passes, rows, patterns, _linked(rasterizer, passes), next_world, covered)
+
+    def serve_or_stop_all(_: int) -> None:
+        try:
+            with borrow_rasterizer() as rasterizer:
+                serve(rasterizer)
+        except BaseException:
+            next_world[0] = count
+            raise
+
+    run_together(serve_or_stop_all, workers)
+    return covered
 
 
 def _rows(
@@ -158,7 +186,7 @@ def _rows(
     cameras: Sequence[Camera],
     settings: Settings,
     pictures: dict[str, NDArray[Any]],
-) -> _Rows:
+) -> WorldRows:
     count, distinct = len(cameras), cameras if any(each is not cameras[0] for each in cameras) else cameras[:1]
 
     def by_camera(column: Sequence[Any]) -> list[tuple[Camera, Any]]:
@@ -168,17 +196,25 @@ def _rows(
     if "color" in pictures:
         color = pictures["color"].view(np.int32)[..., 0]
         lightings = [lighting_for(scene, camera, settings, lights) for camera, lights in by_camera(variants.lights)]
-    unwanted = blank_aovs((), 0)._asdict()
-    return _Rows(
+    listed = scene.draw_list
+    return WorldRows(
         variants.draws,
         variants.world_from_model,
+        listed.parts[None],
+        listed.materials[None],
+        listed.textures[None],
         np.array([projection_of(camera, settings.size, box)[2:] for camera, box in by_camera(variants.bounds)]),
         read_only(np.array([each.camera_from_world for each in distinct])),
         read_only(np.array([each.world_from_camera for each in distinct])),
         _stacked([each.lights for each in lightings]),
-        _stacked([each.environment for each in lightings]),
-        color,
-        Aovs(*(pictures[name].reshape(count, -1) if name in pictures else unwanted[name][None] for name in unwanted)),
+        environment=_stacked([each.environment for each in lightings]),
+        color=color,
+        aovs=Aovs(
+            *(
+                pictures[name].reshape(count, -1) if name in pictures else unwanted
+                for name, unwanted in _NO_AOVS._asdict().items()
+            )
+        ),
     )
 
 
@@ -207,7 +243,7 @@ def _linked(rasterizer: Rasterizer, passes: _Passes) -> _Thread:
 @kernel
 def draw_worlds(
     like: _Passes,
-    rows: _Rows,
+    rows: WorldRows,
     patterns: SamplePatterns,
     own: _Thread,
     next_world: NDArray[np.int64],
@@ -231,23 +267,23 @@ def draw_worlds(
         if not is_done or counts[MOST_NEEDED] or counts[NEEDS_GENERAL_SHADER]:
             return world
         covered[world] = counts[COVERED] != 0
-        if len(patterns.centre):
+        if len(passes.targets.ids):
             counter[0], samples = 0, own.job.map_samples
             call_linked(own.write_aovs, passes.geometry, placements, passes.pixels, passes.aovs, counter, samples)
 
 
 @formula
-def _passes_of(like: _Passes, rows: _Rows, world: int) -> _Passes:
+def _passes_of(like: _Passes, rows: WorldRows, world: int) -> _Passes:
     """Python calls this too."""
     aovs = Aovs._make(row_of(each, world) for each in rows.aovs)
-    row = _Rows._make([*(row_of(each, world) for each in rows[:-1]), aovs])
+    row = WorldRows._make([*(row_of(each, world) for each in rows[:-1]), aovs])
     geometry, shading, targets, pixels, _ = like
-    scene = geometry.scene._replace(draws=row.draws, world_from_model=row.world_from_model)
+    scene = geometry.scene._replace(**{name: getattr(row, name) for name in _OF_THE_SCENE})
     view = Projection._make([*geometry.camera[:2], *(row.projection[i] for i in range(len(geometry.camera) - 2))])
     return _Passes(
         geometry._replace(scene=scene, camera=view, camera_from_world=row.camera_from_world),
-        shading._replace(lighting=shading.lighting._replace(lights=row.lights, environment=row.environment)),
-        targets._replace(color=row.color),
+        shading._replace(lighting=shading.lighting._replace(**{name: getattr(row, name) for name in _OF_THE_LIGHTING})),
+        targets._replace(color=row.color, depth_bits=row.depth_bits),
         pixels._replace(options=pixels.options._replace(world_from_camera=row.world_from_camera)),
         row.aovs,
     )

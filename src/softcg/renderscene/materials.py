@@ -184,7 +184,7 @@ class MaterialTable:
         row.textures, row.levels = self.textures.take(len(known)), [_mipmaps(*each, self.threads) for each in known]
         following, sharing = None, 0
         for index, (texture, encoding), levels in [*zip(row.textures, known, row.levels, strict=True)][::-1]:
-            layout = _texture_layout(texture, levels)
+            layout = texture_layout(texture, levels)
             following, sharing = layout, sharing + 1 if layout == following else 1
             self.textures.rows[index] = (*map(span_of, levels), *layout, encoding == mipmaps.WEIGHTED_COLOR, sharing)
         return rows
@@ -232,7 +232,7 @@ def _mipmaps(texture: Texture, encoding: int, threads: int) -> mipmaps.Mipmaps:
     return derived(texture.original or texture, key, lambda: mipmaps.build_mipmaps(texture.image, *key, threads))
 
 
-def _texture_layout(texture: Texture, levels: mipmaps.Mipmaps) -> tuple[Any, ...]:
+def texture_layout(texture: Texture, levels: mipmaps.Mipmaps) -> tuple[Any, ...]:
     height, width = texture.image.shape[:2]
     return (
         texture.transform.tolist(),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from softcg.kernel.spans import SPAN
 
 REPEAT, CLAMP, MIRROR = range(3)
+CUBE_MAP = 2  # as a `uv_set`: the first of six faces, which are looked up by direction
 
 TEXTURE = np.dtype(
     [
@@ -122,7 +123,7 @@ DRAW = np.dtype(
     [
         ("part", np.int32),
         ("material", np.int32),
-        ("sides", np.int32),
+        ("sides", np.int32),  # none hides it
         ("stroke_width", np.float64),  # of lines and points, in pixels; 0 lets points fit their number
         ("instance", np.int32),
         ("tint", np.float32, (4,)),  # linear RGBA, which multiplies the base colour

@@ -64,6 +64,7 @@ class Film(NamedTuple):
     ceiling: float = 1.0  # where samples are cut off
     background: Rgba = (0.0, 0.0, 0.0, 0.0)  # linear
     backdrop: NDArray[np.int32] = np.empty((0, 0), np.int32)  # a picture instead of that colour, as sRGB bytes
+    encodes: bool = True  # or else shaders give display levels, which are blended and resolved as such, like OpenGL's
 
 
 class ShadingSample(NamedTuple):
@@ -187,8 +188,8 @@ def develop(film: Film, shaded: Shaded, backdrop_pixels: Ints) -> Ints:
         behind, behind_alpha = vec3(plain[0], plain[1], plain[2]), to_floats(plain[3])
         if len(film.backdrop):
             behind, behind_alpha = _decode(_LINEAR, backdrop_pixels)
-        color, alpha = _over(shaded, behind, behind_alpha)
-    return rgba_bytes(color, alpha)
+        color, alpha = _over(shaded, behind, behind_alpha) if film.encodes else _like_gl(shaded, behind, behind_alpha)
+    return film_bytes(film, color, alpha)
 
 
 @formula
@@ -204,6 +205,14 @@ def _over(shaded: Shaded, behind: Vec3, behind_alpha: Floats) -> tuple[Vec3, Flo
 
 
 @formula
+def _like_gl(shaded: Shaded, behind: Vec3, behind_alpha: Floats) -> tuple[Vec3, Floats]:
+    """The background's colour shows whatever its alpha is."""
+    return shaded.premultiplied + shaded.transmittance * behind, 1.0 - smallest(shaded.transmittance) * (
+        1.0 - behind_alpha
+    )
+
+
+@formula
 def srgb_levels(linear: Floats) -> Floats:
     """sRGB from 0 to 255, within 0.009. The curve is a polynomial in the fourth root, which is quick."""
     linear = clamp(linear, 0.0, 1.0)
@@ -211,11 +220,21 @@ def srgb_levels(linear: Floats) -> Floats:
     return where(linear <= 0.0031308, linear * (12.92 * 255), curve)
 
 
+@inline
+def film_bytes(film: Film, color: Vec3, alpha: Floats) -> Ints:
+    return rgba_bytes(color, alpha) if film.encodes else _as_bytes(saturate(color) * 255.0, alpha)
+
+
 @formula
 def rgba_bytes(color: Vec3, alpha: Floats) -> Ints:
+    return _as_bytes(Vec3(*map(srgb_levels, color)), alpha)
+
+
+@formula
+def _as_bytes(levels: Vec3, alpha: Floats) -> Ints:
     """Four bytes in each lane, red first."""
     # A little over a half, so that the curve's error cannot round a tie, such as mid-grey, down.
-    red, green, blue = (to_ints(srgb_levels(channel) + 0.51) for channel in color)
+    red, green, blue = (to_ints(channel + 0.51) for channel in levels)
     return red | (green << 8) | (blue << 16) | (to_ints(alpha * 255.0 + 0.5) << 24)
 
 

@@ -76,6 +76,7 @@ class Lighting(NamedTuple):
     orthographic: bool
     # (lights, 3, LANES), for the ray tracer: the share of each lamp that reaches the points now being shaded.
     traced: NDArray[np.float32] = np.empty((0, 3, LANES), np.float32)
+    uniforms: NDArray[np.uint8] = np.empty(0, np.uint8)  # the bytes of a record that only one shading model knows
 
 
 NO_LIGHTING = Lighting(ShaderKey(UNLIT), np.empty(0, LIGHT), np.empty(0, SHADOW_MAP), np.zeros(1, ENVIRONMENT), False)

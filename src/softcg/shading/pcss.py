@@ -128,6 +128,15 @@ def lamp_visibility(maps: NDArray[Any], light: Record, receiver: Receiver, wante
     return visibility
 
 
+@inline
+def hard_visibility(shadow: Record, receiver: Receiver) -> Floats:
+    """By one map of a lamp that has no softness and no tints. What lies outside the map is lit."""
+    lifted, is_held = _lift(shadow, receiver)
+    if not any_lane(is_held):
+        return to_floats(1.0)
+    return where(is_held, _pcf(shadow, _project(shadow, receiver, lifted, is_held)), 1.0)
+
+
 @formula
 def _lift(shadow: Record, receiver: Receiver) -> tuple[_Lifted, Mask]:
     """Also whether the map holds the lifted point."""

@@ -65,9 +65,14 @@ def register_model(name: str, shader: SurfaceShader) -> None:
     """Let `render(shading=name)` draw with a shader, by every method. Like Phong's, it is lit by lamps alone."""
     if name in _models:
         raise ArgumentError(f"there is already a shading model named {name!r}")
-    _models[name] = len(_shaders)
-    _shaders[_models[name]] = shader
+    _models[name] = register_shader(shader)
     SHADINGS.append(name)
+
+
+def register_shader(shader: SurfaceShader) -> int:
+    """For a package that runs the passes itself. Returns the model of its `ShaderKey`."""
+    _shaders[model := len(_shaders)] = shader
+    return model
 
 
 # The variants that the rasteriser compiles, the simplest first. All other keys take their model's general shader.

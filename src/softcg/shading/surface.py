@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from softcg.kernel.arithmetic import any_lane, clamp, fma, minimum, sqrt, to_floats, where
+from softcg.kernel.arithmetic import any_lane, clamp, floor, fma, minimum, sqrt, to_floats, where
 from softcg.kernel.compiler import formula, inline
 from softcg.kernel.lanes import Floats, Ints, Vec3
 from softcg.kernel.memory import fetch_rows
@@ -15,6 +15,7 @@ from softcg.kernel.vectors import (
     narrow,
     normalize,
     only_here,
+    spread,
     transform_direction,
     vec3,
     widen,
@@ -81,6 +82,14 @@ def interpolated(attribute: Record, hit: Hit) -> tuple[Vec3, Floats]:
 
 
 @formula
+def model_corners(hit: Hit, surface: Record) -> Triangle:
+    """The corners in the mesh's own space."""
+    offsets, _ = _gather_corners(surface.offsets, hit.vertices, hit.alike)
+    a, b, c = (each * to_floats(surface.reach) + spread(surface.centre) for each in offsets)
+    return a, b, c
+
+
+@formula
 def corner_uvs(hit: Hit, uvs: Record) -> tuple[Vec3, Vec3]:
     """u at the three corners, and v."""
     a, b, c = (fetch_rows(floats_in(uvs), vertex, 2, hit.alike) for vertex in hit.vertices)
@@ -109,6 +118,21 @@ def exact_footprint_between(hit: Hit, corners: tuple[Vec3, Vec3]) -> Footprint:
 @formula
 def footprint(hit: Hit, uvs: Record) -> Footprint:
     return exact_footprint_between(hit, corner_uvs(hit, uvs))
+
+
+@formula
+def pixel_at(pixel_map: Record, position: Vec3) -> tuple[Floats, Floats]:
+    """`pixel_map` holds the fx, fy, cx, cy and perspective of a `Projection`."""
+    fx, fy, cx, cy, perspective = (to_floats(pixel_map[each]) for each in range(5))
+    per_w = 1.0 / fma(position.z, -perspective, 1.0 - perspective)
+    return fma(position.x * per_w, fx, cx), fma(position.y * per_w, -fy, cy)
+
+
+@formula
+def at_pixel_centre(hit: Hit, pixel_map: Record) -> Hit:
+    """The engine shades a fragment at its centroid. OpenGL takes the centre, even if that lies outside the triangle."""
+    across, down = (floor(each + 0.5) - each for each in pixel_at(pixel_map, hit.position))
+    return hit._replace(barycentrics=fma(hit.barycentrics_dx, across, fma(hit.barycentrics_dy, down, hit.barycentrics)))
 
 
 @formula

@@ -9,6 +9,7 @@ from softcg.kernel.arithmetic import (
     all_alike,
     any_lane,
     clamp,
+    first_of,
     floor,
     fma,
     log2,
@@ -113,6 +114,44 @@ def sample(textures: NDArray[Any], count: int, at: Footprint, anisotropy: int, o
             store_vector(out[each], 0, 0, color)
             store(out[each], 3 * LANES, alpha)
         tap += 1
+
+
+@inline
+def sample_cube(faces: NDArray[Any], along: Vec3, along_dx: Vec3, along_dy: Vec3, out: NDArray[np.float32]) -> Texel:
+    """Look up a direction in six textures: +X, -X, +Y, -Y, +Z and -Z, as OpenGL lays them. `out` is scratch."""
+    face, at = _on_cube(along, along_dx, along_dy)
+    texel, waiting = (along, along.x), face >= 0
+    while any_lane(waiting):
+        index = first_of(face, waiting)
+        sample(faces[index:], 1, at, 1, out)
+        texel = where(face == index, (load_vector(out[0], 0, 0), load(out[0], 3 * LANES)), texel)
+        waiting &= face != index
+    return texel
+
+
+@formula
+def _on_cube(along: Vec3, along_dx: Vec3, along_dy: Vec3) -> tuple[Ints, Footprint]:
+    x, y, z = map(abs, along)
+    is_x, is_y = (x >= y) & (x >= z), y >= z
+    major = where(is_x, along.x, where(is_y, along.y, along.z))
+    sign = where(major < 0.0, to_floats(-1.0), 1.0)
+
+    def in_face(v: Vec3) -> Vec3:
+        return where(
+            is_x,
+            Vec3(-v.z * sign, -v.y, v.x * sign),
+            where(is_y, Vec3(v.x, v.z * sign, v.y * sign), Vec3(v.x * sign, -v.y, v.z * sign)),
+        )
+
+    seen = in_face(along)
+    scale = 0.5 / seen.z
+    u, v = seen.x * scale, seen.y * scale
+    steps = [
+        (own - 2.0 * at * step.z) * scale
+        for step in map(in_face, (along_dx, along_dy))
+        for own, at in zip(step, (u, v), strict=False)
+    ]
+    return where(is_x, 0, where(is_y, to_ints(2), 4)) + to_ints(major < 0.0), Footprint(u + 0.5, v + 0.5, *steps)
 
 
 @formula

@@ -83,7 +83,7 @@ class Session:
         if winner and not camera.optics:  # no matrix describes a lens that bends lines
             world_from_model = scene_view.scene.at(view.time, view.clip)[winner.instance].world_from_model
             # Least squares, because a node that is scaled flat has no inverse.
-            local = np.linalg.lstsq(world_from_model[:3, :3], winner.position - world_from_model[:3, 3])[0]
+            local = np.linalg.lstsq(world_from_model[:3, :3], winner.position - world_from_model[:3, 3], rcond=None)[0]
             point = explain_point(
                 scene_view.scene, local, camera, size, node=winner.instance, time=view.time, clip=view.clip
             )

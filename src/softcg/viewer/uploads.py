@@ -1,5 +1,6 @@
 """Opening the files that were dropped on the page: a model, with its materials, textures and parts."""
 
+import itertools
 import os
 import re
 import tempfile
@@ -8,11 +9,13 @@ from pathlib import Path, PurePosixPath
 
 from softcg import arguments
 from softcg.errors import ArgumentError, FormatError, SoftcgWarning, warn
-from softcg.formats.loading import READERS, load
+from softcg.formats.loading import FOUND_IN_FOLDERS, READERS, load
 from softcg.viewer.scene_view import SceneView
 
 MAX_FILES = 2000
 MAX_DEPTH = 32
+_ROBOTS = (".mjcf", ".urdf", ".xml")
+_XML_NAME = re.compile(rb"""(?i)["'/\\]([^"'/\\]{1,255}\.xml)["']""")
 
 
 def open_upload(listing: object, payload: memoryview) -> SceneView:
@@ -20,10 +23,16 @@ def open_upload(listing: object, payload: memoryview) -> SceneView:
     lengths = _lengths(listing)
     if sum(lengths.values()) != len(payload):
         raise ArgumentError("the files did not arrive whole; drop them again")
-    models = [name for name in lengths if name.suffix.lower() in READERS]
+    starts = dict(zip(lengths, itertools.accumulate(lengths.values(), initial=0), strict=False))
+    texts = {name: bytes(payload[starts[name] :][: lengths[name]]) for name in lengths if name.suffix.lower() == ".xml"}
+    mjcf = {name: text for name, text in texts.items() if b"<mujoco" in text}
+    named = {os.fsdecode(each) for text in mjcf.values() for each in _XML_NAME.findall(text)}
+    models = [name for name in lengths if name.suffix.lower() in FOUND_IN_FOLDERS or name in mjcf]
     if not models:
         raise FormatError(f"none of those files is a model; the known suffixes are {', '.join(READERS)}")
-    model = min(models, key=lambda name: (name.suffix.lower() != ".urdf", len(name.parts), name))
+    model = min(
+        models, key=lambda name: (name.suffix.lower() not in _ROBOTS, name.name in named, len(name.parts), name)
+    )
 
     # The folder goes at once: a scene holds all that it needs.
     with tempfile.TemporaryDirectory(prefix="softcg-") as temporary:

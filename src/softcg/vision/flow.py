@@ -10,6 +10,7 @@ from softcg.errors import ArgumentError, holding_warnings
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose, transform_points
 from softcg.geometry.poses import invert_affine
+from softcg.geometry.rows import compacted
 from softcg.geometry.vectors import FloatArray
 from softcg.keywords import suggests_keywords
 from softcg.rendering.render import render
@@ -123,7 +124,7 @@ def _on_faces(
 ) -> tuple[FloatArray, FloatArray]:
     """World points, and for each a number whose sign says which side of its triangle faces the camera."""
     assert isinstance(node.mesh, Mesh)
-    used, which = np.unique(triangles, return_inverse=True)
+    used, which = compacted(triangles)
     a, b, c = np.moveaxis(transform_points(node.world_from_model, node.mesh.vertices[node.mesh.faces[used]]), 1, 0)
     to_eye = camera.world_from_camera[:3, 2] if camera.orthographic else camera.position - a
     with np.errstate(invalid="ignore"):  # a corner may not be finite at the second moment

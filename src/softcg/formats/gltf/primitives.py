@@ -13,6 +13,7 @@ from softcg.formats.gltf.draco import Compressed, Decoded, compressed_part, deco
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.formats.gltf.textures import UvSets
 from softcg.formats.salvage import attempt, leaving_out, note_fault
+from softcg.geometry.rows import compacted
 from softcg.images.colors import srgb_from_linear
 
 # The seven ways in which a primitive joins a sequence of vertices.
@@ -139,7 +140,7 @@ class Source:
         order = np.arange(len(self._positions)) if self._order is None else self._order
         elements = self._in_range(self._assemble(mode, order), mode)
         if len(order) < len(self._positions):  # many primitives may each draw a little of one large array
-            self._rows, places = np.unique(elements, return_inverse=True)
+            self._rows, places = compacted(elements)
             elements = places.reshape(elements.shape)
         positions = as_floats(self._positions[self._rows], self._is_normalized)
         if not np.isfinite(positions).all():

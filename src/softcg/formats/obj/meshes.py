@@ -10,7 +10,7 @@ from softcg.formats.polygons import LOST_VERTICES, chain_segments
 from softcg.formats.ragged import Indices, Ragged
 from softcg.formats.text import SPACE, Lines, Words, only_lines_of
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
-from softcg.geometry.rows import norms, unit_rows
+from softcg.geometry.rows import compacted, norms, unit_rows
 from softcg.geometry.seams import split_vertices
 from softcg.geometry.triangulate import triangle_counts, triangulate
 
@@ -270,7 +270,7 @@ def _renumbered(corners: Indices) -> tuple[Indices, Indices]:
     lowest = corners.min()
     extent = corners.max() - lowest + 1
     if extent > 4 * len(corners):
-        return np.unique(corners, return_inverse=True)
+        return compacted(corners)
     used = np.zeros(extent, bool)  # an object's vertices mostly lie together, which saves the sort
     used[corners - lowest] = True
     return np.flatnonzero(used) + lowest, (np.cumsum(used) - 1)[corners - lowest]

@@ -12,6 +12,7 @@ from softcg.formats.threemf.package import ModelPart
 from softcg.formats.threemf.properties import UNPAINTED, Palette, Properties, painted
 from softcg.formats.xml_tree import rows_of
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.rows import compacted
 from softcg.geometry.seams import split_vertices
 from softcg.images.colors import linear_from_srgb, srgb_from_linear
 from softcg.scene.material import Material
@@ -83,12 +84,12 @@ def _painted(part: ModelPart, vertices: NDArray[np.float64], faces: NDArray[np.i
     material_ids = np.zeros(len(faces), np.intp)
     row_count = 1
     for palette, chosen, entries in uses:
-        taken, rows = np.unique(entries, return_inverse=True)  # many objects may each take a few from a large palette
+        taken, rows = compacted(entries)  # many objects may each take a few from a large palette
         labels[chosen] = rows.reshape(entries.shape) + row_count
         row_count += len(taken)
         colors.append(np.ones((len(taken), 4)) if palette.colors is None else palette.colors[taken])
         uvs.append(np.zeros((len(taken), 2), np.float32) if palette.uvs is None else palette.uvs[taken])
-        used, used_of = np.unique(entries[:, 0], return_inverse=True)
+        used, used_of = compacted(entries[:, 0])
         ids = [numbers.setdefault(palette.materials[entry], len(numbers)) for entry in used.tolist()]
         material_ids[chosen] = np.array(ids)[used_of]
     has_colors = any(palette.colors is not None for palette, _, _ in uses)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softcg import arguments
+from softcg.geometry.rows import dots
 from softcg.geometry.vectors import FloatArray
 from softcg.gl.utility import primitives
 from softcg.gl.utility.primitives import Cell, IndexedPrimitives, draw_tokens
@@ -202,8 +203,8 @@ def _hull(points: FloatArray) -> tuple[FloatArray, FloatArray]:
     """(faces, corners, 3), counter-clockwise from outside, and the faces' normals. The origin is inside."""
     a, b, c = points[list(itertools.combinations(range(len(points)), 3))].swapaxes(0, 1)
     normals = np.cross(b - a, c - a)
-    normals /= np.copysign(np.linalg.norm(normals, axis=1), np.vecdot(normals, a))[:, None]
-    heights = normals @ points.T - np.vecdot(normals, a)[:, None]
+    normals /= np.copysign(np.linalg.norm(normals, axis=1), dots(normals, a))[:, None]
+    heights = normals @ points.T - dots(normals, a)[:, None]
     is_on_face, outermost = heights > -1e-9, np.flatnonzero(heights.max(axis=1) < 1e-9)
     chosen = outermost[np.unique(is_on_face[outermost], axis=0, return_index=True)[1]]
     faces = []

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from softcg import arguments
 from softcg.errors import ArgumentError
+from softcg.geometry.rows import dots
 from softcg.geometry.triangulate import triangulate
 from softcg.geometry.vectors import FloatArray
 from softcg.gl.errors import NullFunctionError
@@ -147,7 +148,7 @@ def _extrude(
     # (pieces, 2 ends, contour points, 3), each slid along its piece as far as the plane that halves the corner.
     cuts = mitres[ends - 1] if style & TUBE_JN_MASK == TUBE_JN_ANGLE else along.repeat(2, axis=1)
     offsets = (np.insert(outline, 2, 1, axis=1) @ moves[ends].swapaxes(-1, -2)) @ axes
-    slides = np.vecdot(offsets, cuts[:, :, None]) / np.maximum(np.vecdot(along, cuts), 1e-6)[..., None]
+    slides = dots(offsets, cuts[:, :, None]) / np.maximum(dots(along, cuts), 1e-6)[..., None]
     rings = path[ends][:, :, None] + offsets - slides[..., None] * along[:, :, None]
 
     sides = np.column_stack([np.arange(len(outline)), np.roll(np.arange(len(outline)), -1)])
@@ -161,7 +162,7 @@ def _extrude(
             given[(sides[:, [0, 0]] if style & TUBE_NORM_FACET else sides).ravel() % len(given)] @ inverses @ axes
         )
         if style & TUBE_NORM_PATH_EDGE:  # smooth along the path too
-            directions -= np.vecdot(directions, cuts[:, :, None])[..., None] * cuts[:, :, None]
+            directions -= dots(directions, cuts[:, :, None])[..., None] * cuts[:, :, None]
         directions = _unit(directions)
     if colors is not None:
         tints = _some_rows("color_array", colors, 3, 4).take(np.flatnonzero(is_new), 0, mode="clip")

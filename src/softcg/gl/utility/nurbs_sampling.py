@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from softcg.geometry.rows import compacted
 from softcg.geometry.vectors import FloatArray
 from softcg.gl.utility import constants as c
 from softcg.gl.utility import primitives
@@ -139,7 +140,7 @@ def surface(
 def evaluated(
     maps: dict[str, Spline], places: FloatArray, corners: Indices, automatic_normals: bool
 ) -> IndexedPrimitives:
-    used, corners = np.unique(corners, return_inverse=True)
+    used, corners = compacted(corners)
     places = places[used]
     values = {name: spline.at(places) for name, spline in maps.items()}
     with np.errstate(all="ignore"):  # a weight may be 0

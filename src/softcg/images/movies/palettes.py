@@ -38,6 +38,7 @@ class Quantizer:
         """(height, width) indices, and the (n, 3) palette."""
         red, green, blue = np.moveaxis(rgb.astype(np.int32), 2, 0)
         keys, color_of_pixel, counts = np.unique(red << 16 | green << 8 | blue, return_inverse=True, return_counts=True)
+        color_of_pixel = color_of_pixel.reshape(red.shape)  # NumPy 1 flattens it
         colors = (keys[:, None] >> np.array([16, 8, 0]) & 255).astype(np.float32)
 
         near = self._nearest_after_update(colors, counts)

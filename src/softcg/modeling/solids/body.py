@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from softcg import arguments
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.rows import dots
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.solids.graphs import Indices, label_count
 
@@ -65,7 +66,7 @@ def mass_of(corners: FloatArray) -> Mass:
     # An apex within the model keeps the terms small, however far it is from the origin.
     apex = corners[:, 0].mean(axis=0)
     legs = corners - apex
-    volumes = np.vecdot(legs[:, 0], np.cross(legs[:, 1], legs[:, 2])) / 6
+    volumes = dots(legs[:, 0], np.cross(legs[:, 1], legs[:, 2])) / 6
     volume, sums = float(volumes.sum()), legs.sum(axis=1)
     offset = volumes @ sums / (4 * volume) if volume else np.zeros(3)
     # Over a tetrahedron with legs a, b and c, the mean of x x^T is (a a^T + b b^T + c c^T + s s^T) / 20, s = a + b + c.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.geometry.mesh import Mesh
-from softcg.geometry.rows import norms, unit_rows
+from softcg.geometry.rows import compacted, dots, norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.solids.body import CHANNELS, Body, channels_of, material_ids, turn_over
 from softcg.modeling.solids.graphs import Indices, label_count
@@ -61,11 +61,11 @@ def _with_derived_normals(body: Body, given: FloatArray | None) -> FloatArray:
     corners, halves = body.corners, HalfEdges(body.triangles)
     areas = area_vectors(corners)
     facing, (a, b) = unit_rows(areas), halves.pairs
-    is_smooth = np.vecdot(facing[a // 3], facing[b // 3]) >= math.cos(math.radians(body.mesh.crease_angle))
+    is_smooth = dots(facing[a // 3], facing[b // 3]) >= math.cos(math.radians(body.mesh.crease_angle))
     fans = halves.fans((a[is_smooth], b[is_smooth]))
     # By area and by angle, as the renderer weighs them.
     ahead, behind = np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
-    angles = np.arctan2(2 * norms(areas)[:, None], np.vecdot(ahead, behind))
+    angles = np.arctan2(2 * norms(areas)[:, None], dots(ahead, behind))
     derived = unit_rows(sums_by(fans, (angles[:, :, None] * areas[:, None]).reshape(-1, 3), label_count(fans)))[fans]
     return derived if given is None else np.where(given.any(axis=1, keepdims=True), given, derived)
 
@@ -110,10 +110,10 @@ def _body(result: Any, names: list[str], first_run: int, materials: tuple[Any, .
 
     ids = np.repeat(np.array(result.run_original_id, np.intp) - first_run, np.diff(result.run_index).astype(int) // 3)
     if materials:
-        used, ids = np.unique(ids, return_inverse=True)
+        used, ids = compacted(ids)
         materials = tuple(materials[number] for number in used)
     original = np.arange(len(vertices))
     original[np.array(result.merge_from_vert, np.intp)] = result.merge_to_vert
-    _, triangles = np.unique(original[faces], return_inverse=True)
+    _, triangles = compacted(original[faces])
     mesh = Mesh(vertices, faces, material_ids=ids if ids.any() else None, crease_angle=crease_angle, **channels)
     return Body(mesh, triangles.reshape(-1, 3), materials)

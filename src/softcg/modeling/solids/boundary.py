@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg import arguments
-from softcg.geometry.rows import norms, unit_rows
+from softcg.geometry.rows import dots, norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.solids.body import Body, material_ids
 from softcg.modeling.solids.graphs import Indices, components, cycles, grouped, label_count, next_in_run
@@ -104,7 +104,7 @@ class Boundary:
         loops = self._side_loops
         origins = self.vertices[self._side_starts[np.searchsorted(loops, loops)]]
         fan = np.cross(self.vertices[self._side_starts] - origins, self.vertices[self._side_ends] - origins)
-        loop_areas = np.bincount(loops, np.vecdot(fan, normals[self._side_faces]))
+        loop_areas = np.bincount(loops, dots(fan, normals[self._side_faces]))
         return np.lexsort((loops, -loop_areas[loops], self._side_faces))
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh
-from softcg.geometry.rows import norms, unit_rows
+from softcg.geometry.rows import compacted, dots, norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.modeling.curves.rules import MAX_COORDINATE
 from softcg.modeling.solids.body import Body, channels_of, mass_of, material_ids, turn_over
@@ -60,7 +60,7 @@ def _closed(part: SourceMesh, surface: Welded) -> Body:
     def body(chosen: Indices | slice, flips: Mask) -> Body:
         wound = _wound(triangles[chosen], flips[chosen])
         mesh = _rewound(part.mesh, surface.faces[chosen], flips[chosen], points[wound])
-        return Body(mesh, np.unique(wound, return_inverse=True)[1].reshape(-1, 3), part.materials)
+        return Body(mesh, compacted(wound)[1].reshape(-1, 3), part.materials)
 
     as_given = body(np.s_[:], flips ^ (holders >= 0)[shells])
     if not may_overlap:
@@ -98,7 +98,7 @@ def _is_inside_out(surface: Welded, corners: FloatArray) -> Mask:
     apexes = np.empty((label_count(shells), 3))
     apexes[shells] = corners[:, 0]
     areas, offsets = area_vectors(corners), corners[:, 0] - apexes[shells]
-    volumes = np.bincount(shells, np.vecdot(areas, offsets))
+    volumes = np.bincount(shells, dots(areas, offsets))
     if (np.abs(volumes) <= FLATNESS * np.bincount(shells, norms(areas) * norms(offsets))).all():
         raise refusal(surface, "it is flat, so it has no inside")
     return volumes < 0
@@ -120,7 +120,7 @@ def _nesting(points: FloatArray, triangles: Indices, shells: Indices) -> tuple[I
         others = np.flatnonzero(((low < high[shell]) & (high > low[shell])).all(axis=1) & ~is_done)
         if not len(others):
             continue
-        used, renumbered = np.unique(members[shell], return_inverse=True)
+        used, renumbered = compacted(members[shell])
         contains = enclosure(points[used], renumbered.reshape(-1, 3))
         for other in others:
             if (
@@ -143,7 +143,7 @@ def _just_inside(corners: FloatArray) -> FloatArray:
 
 def _rewound(mesh: Mesh, kept: Indices, flips: Mask, corners: FloatArray) -> Mesh:
     """The mesh with only its `kept` faces, wound by `flips` and moved to the welded `corners`."""
-    used, faces = np.unique(_wound(mesh.faces[kept].astype(np.intp), flips), return_inverse=True)
+    used, faces = compacted(_wound(mesh.faces[kept].astype(np.intp), flips))
     faces = faces.reshape(-1, 3)
     vertices = np.empty((len(used), 3))
     vertices[faces] = corners
@@ -151,7 +151,7 @@ def _rewound(mesh: Mesh, kept: Indices, flips: Mask, corners: FloatArray) -> Mes
     if mesh.normals is not None and flips.any():
         # A flipped face's normals may have agreed with its old winding, or have been right all along.
         outward = sums_by(faces[flips].ravel(), area_vectors(corners[flips]).repeat(3, axis=0), len(used))
-        turn_over(channels, np.vecdot(outward, channels["normals"]) < 0)
+        turn_over(channels, dots(outward, channels["normals"]) < 0)
     return Mesh(
         vertices,
         faces,

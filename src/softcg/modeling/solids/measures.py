@@ -9,7 +9,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.primitives import Axis
-from softcg.geometry.rows import norms, unit_rows
+from softcg.geometry.rows import dots, norms, unit_rows
 from softcg.geometry.shape import Shape
 from softcg.geometry.upright import model_from_upright
 from softcg.geometry.vectors import FloatArray, Vector, as_direction, as_triples, as_vector
@@ -89,7 +89,7 @@ def _corners_only(points: FloatArray, loops: Indices, rounding: float) -> tuple[
     following = next_in_run(loops)
     steps = points[following] - points
     before, after = steps[np.argsort(following)], steps
-    turns = (norms(np.cross(unit_rows(before + after), after)) > rounding) | (np.vecdot(before, after) < 0)
+    turns = (norms(np.cross(unit_rows(before + after), after)) > rounding) | (dots(before, after) < 0)
     points, loops = points[turns], loops[turns]
     encloses = np.bincount(loops)[loops] > 2
     return points[encloses], np.unique(loops[encloses], return_inverse=True)[1]

@@ -15,7 +15,7 @@ from softcg.geometry import primitives
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
 from softcg.geometry.polygonal import PolygonalMesh, Polygons
 from softcg.geometry.portable import sin_cos, transform_points
-from softcg.geometry.rows import unit_rows
+from softcg.geometry.rows import compacted, unit_rows
 from softcg.geometry.seams import split_vertices
 from softcg.geometry.shape import Shape, as_mesh
 from softcg.geometry.space import UNKNOWN, Space
@@ -117,7 +117,7 @@ class PolygonMesh(Movable["PolygonMesh"]):
         first = np.full(len(points), len(source.vertices))
         np.minimum.at(first, triangles, faces)
         # In their old order, so that a mesh with nothing to weld keeps its numbers.
-        kept, polygons = np.unique(first[triangles], return_inverse=True)
+        kept, polygons = compacted(first[triangles])
         return cls(
             source.vertices[kept],
             polygons.reshape(-1, 3),

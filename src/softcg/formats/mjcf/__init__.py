@@ -1,0 +1,1 @@
+"""MuJoCo's models. Its own compiler reads the file."""
