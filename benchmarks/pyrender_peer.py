@@ -9,7 +9,7 @@ os.environ |= {"PYOPENGL_PLATFORM": "egl", "EGL_PLATFORM": "surfaceless", "LIBGL
 
 import numpy as np
 
-np.inf = np.inf  # pyrender is older than NumPy 2
+vars(np)["infty"] = np.inf  # pyrender is older than NumPy 2
 
 import pyrender  # noqa: E402
 import trimesh  # noqa: E402

@@ -261,6 +261,7 @@ CASES = {
     "no buffer view": ("1,000,000", gltf(lambda doc: doc.show(POSITION=zeros(doc, 1_000_001)))),
     "repeated instances": ("10,000", gltf(lambda doc: instanced(doc, 10_037))),
     "instances": ("1,000,000", gltf(lambda doc: instanced(doc, 1_000_001))),
+    "includes": ("1,000", lambda: load("a.xml", '<mujoco><asset><model file="a.xml"/></asset></mujoco>')),
     "chain": ("2,000", chain_urdf),
     "placed meshes": ("50,000", lambda: repeated_mesh_urdf("b.stl", stl_solid("a", TRIANGLE) * 250, 201)),
     "merged": ("30,000,000", lambda: repeated_mesh_urdf("b.xyz", "0 0 0\n" * 100_000, 151)),

@@ -13,7 +13,7 @@ import pytest
 import softcg as cg
 
 ROOT = Path(__file__).parents[1]
-CHECKED_ELSEWHERE = {"cameras", "datasets", "drawings", "from-pyrender", "opengl", "recipes", "vision"}
+CHECKED_ELSEWHERE = {"cameras", "datasets", "drawings", "from-pyrender", "mujoco", "opengl", "recipes", "vision"}
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

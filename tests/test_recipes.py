@@ -95,3 +95,14 @@ def test_the_picture_test_fails_until_its_picture_is_accepted(follow, monkeypatc
 def test_the_manual_lists_every_extra():
     listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/installing.md").read_text(encoding="utf-8"), re.MULTILINE)
     assert set(listed) == {*REQUIREMENTS, "all"}
+
+
+def test_pybullets_links_are_where_softcg_draws_them(follow):
+    pybullet = pytest.importorskip("pybullet")
+    made = follow("PyBullet's camera")
+    index = next(info[0] for info in made["joints"] if info[12] == b"hand")
+    pose = made["matrix"](*pybullet.getLinkState(made["body"], index, computeForwardKinematics=True)[4:6])
+    pybullet.disconnect()
+    assert made["robot"].joints["elbow"].value > 0.01
+    np.testing.assert_allclose(made["robot"].find("hand").world_from_model, pose, atol=1e-6)
+    assert (made["frame"].instance == made["robot"].find("hand").id).any()

@@ -6,6 +6,7 @@ import pickle
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 os.environ["MUJOCO_GL"] = "egl" if __name__ == "__main__" else "disable"
 os.environ.setdefault("EGL_PLATFORM", "surfaceless")
@@ -92,7 +93,8 @@ def of_gymnasium(name, kind):
 
 def of_dm_control(domain, task, kind):
     environment = suite.load(domain, task, {"random": 0})
-    environment.reset()
+    with mock.patch.object(type(environment.physics), "contexts", None):  # or a new terrain is sent to OpenGL
+        environment.reset()
     return outputs(kind, environment.physics.model.ptr, environment.physics.data.ptr, 0)
 
 
@@ -129,10 +131,12 @@ def with_the_users_geoms(kind):
 
 
 ENVIRONMENTS = [name for name, each in gymnasium.registry.items() if "mujoco" in str(each.entry_point)]
-SCENES = {
+OF_THE_SUITES = {
     **{name: functools.partial(of_gymnasium, name) for name in ENVIRONMENTS if name.endswith("v5")},
     **{domain: functools.partial(of_dm_control, domain, task) for domain, task in suite.ALL_TASKS[::-1]},
     "escape": functools.partial(of_dm_control, "quadruped", "escape"),
+}
+OF_THE_YARD = {
     **{str(each): functools.partial(through, each) for each in (-1, "plain", "parallel", "calibrated")},
     **{
         name: functools.partial(with_flag_flipped, getattr(FLAGS, f"mjRND_{name}"))
@@ -144,6 +148,7 @@ SCENES = {
     },
     "the user's geoms": with_the_users_geoms,
 }
+SCENES = OF_THE_SUITES | OF_THE_YARD
 
 if __name__ == "__main__":
     Path(sys.argv[1]).write_bytes(pickle.dumps({name: draw(mujoco.Renderer) for name, draw in SCENES.items()}))

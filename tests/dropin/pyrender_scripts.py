@@ -15,7 +15,7 @@ SCRIPTS = {}
 
 def real_pyrender():
     os.environ.update(PYOPENGL_PLATFORM="egl", EGL_PLATFORM="surfaceless")
-    np.inf = np.inf  # which NumPy 2 dropped
+    vars(np)["infty"] = np.inf  # which NumPy 2 dropped
     import pyrender
 
     return pyrender

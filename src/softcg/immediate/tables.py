@@ -11,6 +11,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.meshlets import MESHLET_SIZE
 from softcg.images.mipmaps import Mipmaps, build_mipmaps
 from softcg.immediate.frames import Floats, turned
+from softcg.kernel.compiler import kernel
 from softcg.kernel.pool import usable_cpus
 from softcg.kernel.spans import span_of
 from softcg.renderscene.materials import texture_layout
@@ -90,8 +91,14 @@ def point_to(spans: NDArray[Any], arrays: NDArray[Any]) -> None:
 
 
 def without_alpha(color: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Channel by channel, which NumPy does several times as fast as pixel by pixel."""
+    """In a kernel, since NumPy would take a fifth as long as the drawing."""
     rgb = np.empty((*color.shape[:-1], 3), np.uint8)
-    for channel in range(3):
-        rgb[..., channel] = color[..., channel]
+    _copy_rgb(color.reshape(-1), rgb.reshape(-1))
     return rgb
+
+
+@kernel
+def _copy_rgb(rgba: NDArray[np.uint8], rgb: NDArray[np.uint8]) -> None:
+    for pixel in range(len(rgb) // 3):
+        for channel in range(3):
+            rgb[3 * pixel + channel] = rgba[4 * pixel + channel]

@@ -1,4 +1,4 @@
-"""What a kernel can call: `inline` functions, formulas, and other kernels by address. The frontend gives them meaning."""
+"""What a kernel can call: `inline` functions, formulas, and other kernels by address. The frontend compiles them."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -1,11 +1,11 @@
 """What one model is drawn with: its settings, and its meshes and textures, each made when it is first drawn."""
 
-import zlib
 from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softcg.errors import ArgumentError
 from softcg.formats.mjcf import shapes
@@ -14,6 +14,9 @@ from softcg.geometry.boxes import box_corners
 from softcg.geometry.mesh import Mesh
 from softcg.images import mipmaps
 from softcg.immediate.tables import Uploaded, uploaded
+from softcg.kernel.compiler import kernel
+from softcg.kernel.lanes import LANES
+from softcg.kernel.memory import load, store
 from softcg.mujoco.snapshots import ARROW, ARROW1, ARROW2, FLEX, HAZE, LINE, LINEBOX, ROD, SKIN, SKY, TRIANGLE, Deformed
 from softcg.renderscene.tables import CUBE_MAP
 from softcg.scene.texture import Texture
@@ -56,7 +59,7 @@ class Assets:
         self._quality = visual.quality.numslices, visual.quality.numstacks, visual.quality.numquads
         self._meshes: dict[Hashable, Mesh] = {}
         self._textures: dict[int, Uploaded] = {}
-        self._checksums: dict[tuple[str, int], int] = {}
+        self._checksums: dict[tuple[str, int], bytes] = {}
 
     def pieces(self, kind: int, data_id: int, is_coarse: bool) -> list[Piece]:
         """A coarse mesh has nearly the same outline, and lacks the vertices that serve only the lighting."""
@@ -135,13 +138,12 @@ class Assets:
             if self._checksum(*key) != checksum:
                 self.upload(*key)
 
-    def _checksum(self, what: str, index: int) -> int:
+    def _checksum(self, what: str, index: int) -> bytes:
         model = self.model
         if what == "texture":
-            return zlib.crc32(shapes.texture_pixels(model, index))
-        return zlib.crc32(
-            model.hfield_data[model.hfield_adr[index] :][: model.hfield_nrow[index] * model.hfield_ncol[index]]
-        )
+            return checksum(shapes.texture_pixels(model, index))
+        count = model.hfield_nrow[index] * model.hfield_ncol[index]
+        return checksum(model.hfield_data[model.hfield_adr[index] :][:count])
 
     def _own_mesh(self, kind: int, data_id: int, is_coarse: bool) -> Mesh:
         model, key = (
@@ -161,6 +163,25 @@ class Assets:
             is_hull = data_id % 2 and model.mesh_graphadr[index] >= 0
             made = (shapes.convex_hull if is_hull else shapes.mesh)(model, index)
         return self._meshes.setdefault(key, made)
+
+
+def checksum(array: NDArray[Any]) -> bytes:
+    """It runs at the speed of memory, since a skybox has megabytes and each frame looks at it."""
+    whole, state = array.reshape(-1).view(np.uint8), np.zeros(2 * LANES, np.int32)
+    start = min(-whole.ctypes.data % 4, len(whole))
+    end = start + (len(whole) - start) // state.nbytes * state.nbytes
+    _hash_words(whole[start:end].view(np.int32), state)
+    return whole[:start].tobytes() + state.tobytes() + whole[end:].tobytes()
+
+
+@kernel
+def _hash_words(words: NDArray[np.int32], state: NDArray[np.int32]) -> None:
+    a, b = load(state, 0), load(state, LANES)
+    for at in range(0, len(words), 2 * LANES):
+        a, b = (a + load(words, at)) * 0x2C1B3C6D, (b + load(words, at + LANES)) * 0x2C1B3C6D
+        a, b = a ^ ((a >> 15) & 0x1FFFF), b ^ ((b >> 15) & 0x1FFFF)
+    store(state, 0, a)
+    store(state, LANES, b)
 
 
 def _check_id(what: str, index: int, count: int) -> int:

@@ -63,6 +63,7 @@ class Layout:
         draws["sides"] = np.where(is_inside, BACK, np.where(is_two_sided, FRONT | BACK, FRONT))
         draws["stroke_width"] = LINEBOX_WIDTH * assets.line_width
         self._lines, self._line_width = np.flatnonzero(self.kinds == LINE), assets.line_width
+        self.unlit_in_each_pass = np.flatnonzero(np.isin(self.kinds, (LINE, LINEBOX)) & ~blended[self.geom])
         self._doubled = np.flatnonzero(blended[self.geom] & (self.kinds != HAZE) & (not flags.additive))
         materials["alpha_mode"] = np.where(blended[self.geom], BLENDED, OPAQUE)
         materials["unlit"] = is_inside | (self.kinds == LINE) | (self.kinds == LINEBOX) | flags.segment

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.arguments import read_only
 from softcg.errors import ArgumentError
 from softcg.formats.mjcf.shapes import BOX, PLANE
+from softcg.geometry import vectors
 from softcg.geometry.portable import compose, sin_cos_each
-from softcg.immediate.frames import axes_around, cross, inverse, looking, turned, unit
+from softcg.immediate.frames import axes_around, inverse, looking, turned, unit
 from softcg.immediate.shadows import Casters, Lamp, draw_shadow_map, shadow_side
 from softcg.immediate.tables import NO_SAMPLES, UPWARD_PATTERNS, Tables, as_bytes, draw_corners, point_to, tiled
 from softcg.mujoco.assets import Assets
@@ -146,6 +148,7 @@ class _Frame:
             if coarse and casts.any():
                 maps, _held_depths = self._shadow_maps(*coarse, lights[:, np.count_nonzero(~casts) :])
                 rows = rows._replace(shadow_maps=maps)
+                rows.draws["tint"][:, layout.unlit_in_each_pass, :3] *= 1 + maps.shape[1]
             if coarse and self.mirror >= 0:
                 _held_reflections = self._reflections(*coarse, lights, pattern, uniforms)
             rows = rows._replace(color=out.color.view(np.int32)[..., 0], uniforms=as_bytes(uniforms))
@@ -261,20 +264,21 @@ class _Frame:
 
 def _view(eyes: NDArray[Any], size: tuple[int, int]) -> _View:
     """From between the two eyes."""
-    (width, height), means = size, eyes.view(np.float64).reshape(len(eyes), 2, -1).mean(axis=1)
-    eye, forward, up = means[:, :3], unit(means[:, 3:6]), means[:, 6:9]
-    right = unit(cross(forward, up))
-    projections = []
-    for centre, half_width, bottom, top, near, far, is_parallel in means[:, 9:].tolist():
+    (width, height), numbers = size, eyes.view(np.float32).reshape(len(eyes), 2, -1)[..., :-1]
+    means, projections, matrices = (numbers[:, 0].astype(np.float64) + numbers[:, 1]) / 2, [], []
+    for mean, is_parallel in zip(means.tolist(), eyes["orthographic"][:, 0].tolist(), strict=True):
+        centre, half_width, bottom, top, near, far = mean[9:]
         if not (top > bottom and far > near > 0):
             raise ArgumentError("the MjvScene has no camera yet: call mjv_updateScene, or update_scene, first")
         half_width, distance = half_width or (top - bottom) * width / height / 2, 1.0 if is_parallel else near
         fx, fy = width / (2 * half_width), height / (top - bottom)
         lens = fx * distance, fy * distance, 0.0, (half_width - centre) * fx - 0.5, top * fy - 0.5
         projections.append((*lens, 0.0, near, far, near, -1.0) if is_parallel else (*lens, 1.0, near, far, far, 0.0))
-    return _View(
-        size, np.array(projections), looking(np.stack([right, cross(right, forward), -forward], axis=1), eye), eye
-    )
+        backward = vectors.unit(vectors.scale(-1, mean[3:6]))
+        right = vectors.unit(vectors.cross(mean[6:9], backward))
+        axes = right, vectors.cross(backward, right), backward
+        matrices.append([*((*each, -vectors.dot(each, mean[:3])) for each in axes), (0, 0, 0, 1)])
+    return _View(size, np.array(projections), read_only(np.array(matrices)), means[:, :3])
 
 
 @lru_cache(maxsize=8)

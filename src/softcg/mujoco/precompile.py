@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from softcg.formats.mjcf.shapes import SPHERE
+from softcg.mujoco.assets import checksum
 from softcg.mujoco.passes import Stage
 from softcg.mujoco.snapshots import CAMERA, GEOM, LIGHT, Flags, Snapshot
 
@@ -17,6 +18,7 @@ def precompile_for_mujoco() -> None:
         map=SimpleNamespace(zfar=9.0, shadowclip=1.0, shadowscale=1.0, fogstart=1.0, fogend=2.0, haze=0.3),
         rgba=SimpleNamespace(fog=np.zeros(4), haze=np.zeros(4)),
     )
+    checksum(np.zeros(1))
     stage = Stage(SimpleNamespace(vis=visual, stat=SimpleNamespace(extent=1.0), tex_type=np.empty(0)))
     ball = np.zeros(1, GEOM)
     ball["type"], ball["texid"], ball["size"], ball["mat"], ball["rgba"] = SPHERE, -1, 1, np.eye(3).ravel(), 0.5

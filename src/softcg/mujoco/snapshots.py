@@ -37,9 +37,9 @@ LIGHT = np.dtype(
 )
 CAMERA = np.dtype(
     [
-        *[(name, np.float64, (3,)) for name in ("pos", "forward", "up")],
-        *[(f"frustum_{name}", np.float64) for name in ("center", "width", "bottom", "top", "near", "far")],
-        ("orthographic", np.float64),
+        *[(name, np.float32, (3,)) for name in ("pos", "forward", "up")],
+        *[(f"frustum_{name}", np.float32) for name in ("center", "width", "bottom", "top", "near", "far")],
+        ("orthographic", np.int32),
     ]
 )
 
@@ -130,14 +130,20 @@ def _rows(name: str, objects: Any, count: int) -> NDArray[Any]:
 
 
 def _copied(raw: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    rows, names = np.zeros(len(raw), dtype), _shared_names(raw.dtype, dtype)
-    rows[names] = raw[names]
-    return rows
+    """NumPy would copy field by field."""
+    sources, mask = _bytes_of_fields(raw.dtype, dtype)
+    return np.asarray((raw.view(np.uint8).reshape(-1, raw.itemsize).take(sources, axis=1) & mask).view(dtype)[:, 0])
 
 
 @cache
-def _shared_names(theirs: np.dtype[Any], ours: np.dtype[Any]) -> list[str]:
-    return [name for name in ours.names or () if name in (theirs.names or ())]
+def _bytes_of_fields(theirs: Any, ours: Any) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+    """Where each of our bytes comes from. A narrower field, or a missing one, is filled up with zeros."""
+    sources, mask = np.zeros(ours.itemsize, np.intp), np.zeros(ours.itemsize, np.uint8)
+    for name in set(ours.names) & set(theirs.names):
+        (kind, source), start = theirs.fields[name], ours.fields[name][1]
+        own = slice(start, start + min(kind.itemsize, ours[name].itemsize))
+        sources[own], mask[own] = range(source, source + own.stop - start), 255
+    return sources, mask
 
 
 def _with_deformed(scene: Any, geoms: NDArray[Any], deformed: dict[int, Deformed]) -> NDArray[Any]:

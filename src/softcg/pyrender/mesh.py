@@ -139,7 +139,7 @@ class Mesh(Checked, Bounded):
 
 
 def _primitive(mesh: Any, material: Material | None, smooth: bool) -> Primitive:
-    if not hasattr(mesh, "face_normals"):
+    if not hasattr(type(mesh), "face_normals"):
         raise ArgumentTypeError(f"from_trimesh needs a Trimesh or a list of them, not {type(mesh).__name__}")
     vertices, faces, visual = np.asarray(mesh.vertices), np.asarray(mesh.faces), mesh.visual
     kind, corners = visual.kind, slice(None) if smooth else faces.ravel()

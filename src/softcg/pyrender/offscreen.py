@@ -15,6 +15,7 @@ from softcg.geometry.poses import invert_affine
 from softcg.immediate.frames import axes_around, looking, unit
 from softcg.immediate.shadows import Casters, Lamp, draw_shadow_map, shadow_side
 from softcg.immediate.tables import NO_SAMPLES, UPWARD_PATTERNS, draw_corners, without_alpha
+from softcg.kernel.compiler import kernel
 from softcg.kernel.pool import usable_cpus
 from softcg.pyrender.camera import Camera, Matrix, PerspectiveCamera
 from softcg.pyrender.constants import SHADOW_TEX_SZ, RenderFlags
@@ -132,12 +133,19 @@ def _projection(matrix: Matrix, size: tuple[int, int]) -> tuple[Projection, Matr
 
 def _as_pyrender_reads(depth: NDArray[np.float32], view: Projection, camera: Camera) -> NDArray[np.float32]:
     """pyrender takes every depth buffer for a perspective one. Programs with parallel rays undo that themselves."""
-    is_empty = depth == np.inf
     if not view.perspective:
+        is_empty = depth == np.inf
         stored = (np.where(is_empty, view.near, depth) - view.near) / (view.far - view.near)
         depth = (camera.znear / (1 - stored * (1 - camera.znear / (camera.zfar or math.inf)))).astype(np.float32)
-    np.copyto(depth, 0, where=is_empty)
+        depth[is_empty] = np.inf
+    _zero_for_infinity(depth.reshape(-1))
     return depth
+
+
+@kernel
+def _zero_for_infinity(values: NDArray[np.float32]) -> None:
+    for index in range(len(values)):
+        values[index] = values[index] if values[index] < math.inf else np.float32(0)
 
 
 def _shadow_maps(

@@ -139,7 +139,8 @@ def pack_meshes(
     parts: list[tuple[Any, ...]] = []
     draws, matrices, opaque = [np.empty(0, DRAW)], [np.empty((0, 4, 4))], 0
     for index, each in enumerate(drawn):
-        maps = [_uploaded(one) if one and each.mesh.uvs is not None else None for one in each.material.maps]
+        used = each.material.maps[: None if each.is_lit else 1]
+        maps = [_uploaded(one) if one and each.mesh.uvs is not None else None for one in used]
         _write_material(materials[index], each, maps, len(textures) - 1)
         textures += [one.rows for one in maps if one]
         held += maps

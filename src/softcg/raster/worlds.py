@@ -40,7 +40,7 @@ from softcg.shading.view import Projection, SamplePatterns, projection_of, sampl
 MOST_MESHLETS = 2 * FEWEST_MESHLETS
 
 _NO_PIXELS = np.empty((1, 0, 0), np.int32)
-_NO_AOVS = Aovs(*(each[None] for each in blank_aovs((), 0)))
+_NO_AOVS = Aovs._make(each[None] for each in blank_aovs((), 0))
 _NO_OPTIONS = AovOptions(read_only(np.eye(4)))
 
 

@@ -1,9 +1,11 @@
 """A MuJoCo model as a scene, with one node for each body. MuJoCo's compiler works out its defaults and frames."""
 
 import math
+import os
 import re
 import shutil
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -38,7 +40,8 @@ _KEPT = ("body_", "jnt_", "geom_", "cam_", "mesh_", "skin_", "flex_", "hfield_",
 
 
 def read(file: ModelFile) -> Scene:
-    _import_mujoco()
+    if not find_spec("mujoco"):  # to import it here would load OpenGL
+        _import_mujoco()
     bundle = Bundle(file)
     model, _ = isolation.convert(file, "MuJoCo", partial(_compile, bundle.files, bundle.places), bundle.text)
     scene, bodies, paint = Scene(up="z"), list[int](), cache(partial(_material, model))
@@ -66,6 +69,7 @@ def _import_mujoco() -> Any:
 
 def _compile(files: dict[str, Path | bytes], places: list[str], path: Path) -> SimpleNamespace:
     """The model's arrays. This runs in a child process, in an empty folder."""
+    os.environ["MUJOCO_GL"] = "disable"
     mujoco = _import_mujoco()
     for name, content in files.items():
         Path(name).parent.mkdir()

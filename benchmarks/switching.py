@@ -1,6 +1,6 @@
 """softcg.mujoco and softcg.pyrender beside the real ones on llvmpipe, frame by frame in turn.
 
-python benchmarks/dropin.py [mujoco] [batch] [pyrender]
+python benchmarks/switching.py [mujoco] [batch] [pyrender]
 """
 
 import os
@@ -53,7 +53,8 @@ def mujoco_frames(kind, model, data, size, effects=True):
     model.vis.global_.offwidth, model.vis.global_.offheight = size
     model.vis.quality.offsamples = 4 * effects
     renderer = kind(model, *size[::-1])
-    renderer.scene.flags[[mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION]] = effects
+    for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
+        renderer.scene.flags[flag] = effects
 
     def draw():
         renderer.update_scene(data, 0)
@@ -105,7 +106,7 @@ def pyrender_frames(p, shape, is_rebuilt):
 
 
 def against_pyrender():
-    np.infty = np.inf  # which NumPy 2 dropped
+    vars(np)["infty"] = np.inf  # which NumPy 2 dropped
     import pyrender
 
     body = trimesh.creation.capsule(1.2, 0.3, (84, 84)).apply_transform(np.eye(4)[[1, 2, 0, 3]])
