@@ -115,6 +115,12 @@ def with_option_flipped(flag, kind):
     return outputs(kind, *yard(), "plain", option)
 
 
+def with_a_lamp_that_has_no_cone(kind):
+    model, data = yard()
+    model.light_cutoff[0], model.light_castshadow[0] = 180, False
+    return outputs(kind, model, data, "plain")
+
+
 def with_the_users_geoms(kind):
     def add(scene):
         names = "ARROW", "ARROW1", "ARROW2", "LINE", "CAPSULE", "LINEBOX", "TRIANGLE"
@@ -146,6 +152,7 @@ OF_THE_YARD = {
         name: functools.partial(with_option_flipped, getattr(SHOWN, f"mjVIS_{name}"))
         for name in ("TEXTURE", "JOINT", "CAMERA", "LIGHT", "TRANSPARENT", "FLEXSKIN", "CONVEXHULL")
     },
+    "no cone": with_a_lamp_that_has_no_cone,
     "the user's geoms": with_the_users_geoms,
 }
 SCENES = OF_THE_SUITES | OF_THE_YARD

@@ -209,6 +209,18 @@ def a_hierarchy_that_is_edited(p):
 
 
 @script
+def a_material_that_is_used_again(p):
+    scene, ball = table(p), lumpy()
+    scene.mesh_nodes.clear()
+    ball.visual = trimesh.visual.TextureVisuals(ball.vertices[:, :2] + 0.5)
+    look = p.MetallicRoughnessMaterial(baseColorTexture=pattern(0), metallicFactor=0.0)
+    for x in (-1, 1):
+        look.baseColorTexture.source = pattern(x + 5)
+        scene.add(p.Mesh.from_trimesh(ball, look), pose=pose((x * 0.7, 0, 0)))
+    return draw(p, scene)
+
+
+@script
 def insides(p):
     scene = stage(p)
     scene.add_node(p.Node(mesh=p.Mesh.from_trimesh(lumpy()), translation=(-0.7, 0, 0), scale=(-1, 1, 1)))

@@ -71,13 +71,14 @@ softcg.mujoco.install()
 environment = gymnasium.make("Reacher-v5", render_mode="rgb_array", width=32, height=32)
 environment.reset()
 print(environment.render().any(), suite.load("cartpole", "balance").physics.render(32, 32).any())
-try:
-    mujoco.mjr_overlay()
-except NotImplementedError as error:
-    print(error)
+for call in (mujoco.mjr_overlay, gymnasium.make("Reacher-v5", render_mode="human").reset):
+    try:
+        call()
+    except NotImplementedError as error:
+        print(str(error).removesuffix(" is not supported by softcg"))
 """
     printed = run_program(program, MUJOCO_GL=backend, EGL_PLATFORM="surfaceless")
-    assert printed == "True True\nmujoco.mjr_overlay is not supported by softcg\n"
+    assert printed == 'True True\nmujoco.mjr_overlay\nrender_mode="human"\n'
 
 
 def test_the_name_pyrender_is_taken(run_program):

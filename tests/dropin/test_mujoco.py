@@ -124,6 +124,8 @@ def test_mistakes_are_named():
             renderer.update_scene(data, "plane")
         with pytest.raises(ValueError, match="camera"):
             renderer.update_scene(data, 3)
+        with pytest.raises(ArgumentError, match="mj_forward"):
+            draw(renderer, mujoco.MjData(model))
         renderer.update_scene(data)
         renderer.scene.geoms[0].label = "floor"
         with pytest.warns(SoftcgWarning, match="labels"):

@@ -35,7 +35,7 @@ def posed(path):
     scene, model = cg.load(path), mujoco.MjModel.from_xml_path(str(path))
     data, random = mujoco.MjData(model), np.random.default_rng(0)
     for name, joint in scene.joints.items():
-        if joint.is_settable and not name.startswith("joint "):
+        if joint.is_settable and not name.startswith("#"):
             assert joint.value == data.joint(name).qpos[0]
             data.joint(name).qpos = value = random.uniform(-0.3, 0.3)
             scene.set_joints({name: value})
@@ -56,7 +56,7 @@ def test_limits_and_cameras(tmp_path):
     scene, _, data = posed(write(tmp_path, {"arm.mjcf": ARM, "arm.xml": ARM}).with_suffix(".xml"))
     assert_allclose(cg.load(tmp_path / "arm.mjcf").joints["a"].limits, np.radians([-90, 45]))
     camera = scene.cameras["eye"]
-    assert camera.fov_y == pytest.approx(30)
+    assert camera.intrinsics((100, 100))[1, 1] == pytest.approx(50 / np.tan(np.radians(15)))
     assert_allclose(
         camera.world_from_camera[:3], np.column_stack([data.cam_xmat.reshape(3, 3), data.cam_xpos[0]]), atol=1e-9
     )
@@ -90,7 +90,9 @@ ROBOT = {
         <worldbody><geom type="mesh" mesh="gem" material="red"/><attach model="ball" body="b" prefix="my "/></worldbody>
         </mujoco>""",
     "robot/parts/more.xml": '<mujocoinclude><asset><model name="ball" file="../ball.xml"/></asset></mujocoinclude>',
-    "robot/ball.xml": '<mujoco><worldbody><body name="b" pos="-2 0 1"><geom size=".5"/></body></worldbody></mujoco>',
+    "robot/ball.xml": """<mujoco><asset><mesh file="assets/gem.obj" scale=".1 .1 .1"/></asset>
+        <custom><text name="note"><![CDATA[<a>]]></text></custom><worldbody><body name="b" pos="-2 0 1">
+        <geom size=".5"/><geom type="mesh" mesh="gem"/></body></worldbody></mujoco>""",
     "robot/assets/gem.obj": TETRAHEDRON,
 }
 
@@ -145,6 +147,7 @@ def test_nothing_outside_the_allowed_folder_is_read(element, is_absolute, tmp_pa
     ("text", "words"),
     [
         ("<package/>", "not MJCF"),
+        ('<mujoco><worldbody><geom size="1" group="3"/></worldbody></mujoco>', "groups from 3"),
         ('<mujoco><include file="a.xml"/></mujoco>', "included twice"),
         ('<mujoco><asset><model file="a.xml"/></asset></mujoco>', "32 deep"),
         ('<mujoco>\n<asset>\n\n<mesh file="lost.stl"/></asset></mujoco>', "line 4: the <mesh> file 'lost.stl' was not"),

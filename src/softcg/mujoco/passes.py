@@ -199,6 +199,7 @@ class _Frame:
         uniforms["backward"][:, :count] = unit(turned(turn, -lights["dir"]))
         for name in ("attenuation", "ambient", "diffuse", "specular", "exponent"):
             uniforms[name][:, :count] = lights[name]
+        uniforms["exponent"][:, :count] *= lights["cutoff"] < 180  # which to OpenGL means no cone
         uniforms["is_spot"][:, :count] = lights["type"] == SPOT
         uniforms["cosine"][:, :count] = _cosines(lights["cutoff"].tobytes()).reshape(lights.shape)
         start, end = self.assets.fog
@@ -274,6 +275,8 @@ def _view(eyes: NDArray[Any], size: tuple[int, int]) -> _View:
         fx, fy = width / (2 * half_width), height / (top - bottom)
         lens = fx * distance, fy * distance, 0.0, (half_width - centre) * fx - 0.5, top * fy - 0.5
         projections.append((*lens, 0.0, near, far, near, -1.0) if is_parallel else (*lens, 1.0, near, far, far, 0.0))
+        if not any(vectors.cross(mean[6:9], mean[3:6])):
+            raise ArgumentError("the camera has no pose yet: call mj_forward, or mj_step, before update_scene")
         backward = vectors.unit(vectors.scale(-1, mean[3:6]))
         right = vectors.unit(vectors.cross(mean[6:9], backward))
         axes = right, vectors.cross(backward, right), backward

@@ -27,7 +27,7 @@ def install() -> None:
     ours: dict[str, object] = {"MjrContext": context.MjrContext, "GLContext": GLContext, "Renderer": Renderer}
     for name in {*dir(mujoco), *dir(context)}:
         if name.startswith("mjr_") and name != "mjr_findRect":  # which only compares rectangles
-            ours[name] = getattr(context, name, None) or _unsupported(name)
+            ours[name] = getattr(context, name, None) or _unsupported(f"mujoco.{name}")
     for module in (
         "mujoco",
         "mujoco.renderer",
@@ -40,7 +40,8 @@ def install() -> None:
     with suppress(ImportError):
         import_module("dm_control._render").Renderer = GLContext  # type: ignore[attr-defined]
     with suppress(ImportError):
-        import_module("gymnasium.envs.mujoco.mujoco_rendering")._ALL_RENDERERS[NO_GL] = GLContext
+        gymnasium: Any = import_module("gymnasium.envs.mujoco.mujoco_rendering")
+        gymnasium._ALL_RENDERERS[NO_GL], gymnasium.WindowViewer = GLContext, _unsupported('render_mode="human"')
     # A process's settings go to each child that it spawns, as a pickle.
     multiprocessing.current_process()._config[__name__] = _Heritage()  # type: ignore[attr-defined]
 
@@ -52,7 +53,7 @@ class _Heritage:
 
 def _unsupported(name: str) -> Callable[..., NoReturn]:
     def refuse(*_: object, **__: object) -> NoReturn:
-        raise UnsupportedError(f"mujoco.{name} is not supported by softcg")
+        raise UnsupportedError(f"{name} is not supported by softcg")
 
     return refuse
 

@@ -1,5 +1,6 @@
 """Materials, textures and samplers, after glTF's. Factors are linear."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,12 @@ class Texture(Checked, sampler=lambda name, value: instance_of(Sampler)(name, va
 
     def delete(self) -> None:
         self.derived = {}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Texture":
+        """The copy shares the pixels and their mipmaps, until either is given another source."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), sampler=copy.copy(self.sampler))
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"derived": {}}  # they hold addresses

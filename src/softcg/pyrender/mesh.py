@@ -158,18 +158,13 @@ def _primitive(mesh: Any, material: Material | None, smooth: bool) -> Primitive:
         normals = np.array(mesh.vertex_normals)
     else:
         normals = vertex_normals(vertices, faces)
-    own = _copied(material) if material else _material_of(visual.material) if kind == "texture" else None
+    own = copy.deepcopy(material) or (_material_of(visual.material) if kind == "texture" else None)
     grey = (0.3, 0.3, 0.3) if colors is None else (1.0, 1.0, 1.0)
     own = own or MetallicRoughnessMaterial(
         alphaMode="BLEND", baseColorFactor=grey, metallicFactor=0.2, roughnessFactor=0.8
     )
     indices = faces.copy() if smooth else None
     return Primitive(vertices[corners], normals, texcoord_0=uvs, color_0=colors, indices=indices, material=own)
-
-
-def _copied(material: Material) -> Material:
-    """The copy shares its textures, and so their mipmaps."""
-    return copy.deepcopy(instance_of(Material)("material", material), {id(each): each for each in material.textures})  # type: ignore[no-any-return]
 
 
 def _material_of(given: Any) -> Material | None:

@@ -86,8 +86,24 @@ class Node(
     translation, rotation, scale = _factor(0, "translation", 3), _factor(1, "rotation", 4), _factor(2, "scale", 3)
 
 
+class _Nodes(set[Node]):
+    """Programs clear such a set to take its nodes out of the scene."""
+
+    scene: "Scene"
+
+    def clear(self) -> None:
+        for node in filter(self.scene.has_node, self):
+            self.scene.remove_node(node)
+        super().clear()
+
+
 def _nodes_with(field: str, kind: type) -> Any:
-    return property(lambda scene: {node for node in scene._parents if isinstance(getattr(node, field), kind)})
+    def find(scene: "Scene") -> _Nodes:
+        nodes = _Nodes(node for node in scene._parents if isinstance(getattr(node, field), kind))
+        nodes.scene = scene
+        return nodes
+
+    return property(find)
 
 
 def _contents(field: str, kind: type) -> Any:

@@ -26,6 +26,7 @@ class Bundle:
         root = self._parsed(file, depth, {file.path.resolve()})
         if root.tag != "mujoco":
             raise file.error(f"this is not MJCF: its root is <{root.tag}>, not <mujoco>")
+        root[:] = [each for each in root if each.tag != "custom"]  # users' data, and the only text
         folders: dict[str, str] = {}
         for compiler in root.iter("compiler"):
             given = {name: compiler.attrib.pop(name) for name in _FOLDER_SETTINGS if name in compiler.attrib}
@@ -72,8 +73,8 @@ class Bundle:
         starts = [main.folder / folder.replace("\\", "/"), self._homes[element].folder]
         path = self._find(element, base if folders.get("strippath") == "true" else written, starts)
         content = self._document(self._file.part(path), depth + 1) if element.tag == "model" else path
-        # An asset with no name takes its file's.
-        element.set(name, f"{len(self.files)}/{base}")
+        # An asset with no name takes its file's. A model's assets count from its folder.
+        element.set(name, f"{len(self.files)}.xml" if element.tag == "model" else f"{len(self.files)}/{base}")
         self.files[element.attrib[name]] = content
 
     def _find(self, element: Element, reference: str, starts: list[Path]) -> Path:

@@ -54,6 +54,8 @@ def read(file: ModelFile) -> Scene:
     for flex in np.flatnonzero(model.flex_group < SHOWN_GROUPS).tolist():
         material = paint(model.flex_matid[flex], tuple(model.flex_rgba[flex]), False)
         scene.add(_flex(model, flex), material, name=_name(model, "flex", flex))
+    if not (scene.joints or any(node.mesh for node in scene)):
+        raise file.error(f"there is nothing to draw: planes are left out, and so are groups from {SHOWN_GROUPS} on")
     for index, body in enumerate(model.cam_bodyid):
         lens = {"ortho_height" if model.cam_projection[index] else "fov_y": model.cam_fovy[index]}
         pose = compose(
@@ -72,7 +74,7 @@ def _compile(files: dict[str, Path | bytes], places: list[str], path: Path) -> S
     os.environ["MUJOCO_GL"] = "disable"
     mujoco = _import_mujoco()
     for name, content in files.items():
-        Path(name).parent.mkdir()
+        Path(name).parent.mkdir(exist_ok=True)
         shutil.copyfile(content, name) if isinstance(content, Path) else Path(name).write_bytes(content)
     try:
         model = mujoco.MjSpec.from_string(path.read_text("utf-8")).compile()
@@ -106,7 +108,7 @@ def _add_body(scene: Scene, model: Any, body: int, parent: int | None) -> int:
         own = anchor if kind in (FREE, SLIDE) else model.jnt_pos[joint]
         back = {HINGE: rotation(-math.degrees(rest), axis), SLIDE: translation(-rest * axis)}.get(kind, np.eye(4))
         parent = scene.add(transform=compose(pose, compose(translation(own - anchor), back)), parent=parent).id
-        pose, anchor, label = np.eye(4), own, _name(model, "jnt", joint) or f"joint {joint}"
+        pose, anchor, label = np.eye(4), own, _name(model, "jnt", joint) or f"#{joint}"
         if kind in (FREE, BALL):
             scene.add_joint(label, parent, "floating")
             continue
