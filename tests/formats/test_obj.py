@@ -136,7 +136,7 @@ def test_what_is_left_out_is_named(load_node, statement, message):
 def test_a_damaged_statement_costs_only_itself(write, statement, message, count):
     with pytest.warns(SoftcgWarning, match=message) as caught:
         scene = load(write("a.obj", f"{OBJ_SQUARE}{UVS_AND_NORMALS}f 1 2 3\n{statement}\n"))
-    assert len(caught) == 1
+    assert [each.category for each in caught].count(SoftcgWarning) == 1
     assert scene.triangles().tolist() == [np.array(SQUARE)[:3].tolist()] * count
     assert scene.bounds.max() == 1
 

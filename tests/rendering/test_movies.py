@@ -17,7 +17,8 @@ def read(path):
     """The RGBA frames, and the seconds that they last in all."""
     if path.suffix == ".mp4":
         with av.open(path) as container:
-            frames = [frame.to_ndarray(format="rgba") for frame in container.decode(video=0)]
+            spaces = {"src_colorspace": "ITU709", "dst_colorspace": "ITU601"}  # or PyAV 14 decodes as BT.601
+            frames = [frame.to_ndarray(format="rgba", **spaces) for frame in container.decode(video=0)]
             return np.array(frames, int), container.duration / av.time_base
     with Image.open(path) as image:
         assert image.info["loop"] == 0

@@ -158,7 +158,12 @@ def serving(app: Starlette, port: int = 0) -> Iterator[str]:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none", proxy_headers=False)
     server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), name="softcg-server", daemon=True)
+
+    def run() -> None:
+        with listener:
+            server.run([listener])
+
+    thread = threading.Thread(target=run, name="softcg-server", daemon=True)
     thread.start()
     try:
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/{app.state.token}/"
