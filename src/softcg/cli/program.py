@@ -108,6 +108,8 @@ def main() -> NoReturn:
     sys.unraisablehook = _stop_if_interrupted
     # Imports make many objects and little garbage. Searching them, now and at exit, is wasted time.
     gc.set_threshold(100_000)
+    if sys.argv[1:2] != ["gl"]:  # which runs the user's own program
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin while NumPy is imported
     status = run(sys.argv[1:])
     gc.freeze()
     if status == INTERRUPTED:
