@@ -1,15 +1,19 @@
 """The compiler's cache and its bounds checks, in fresh processes that run one tiny kernel."""
 
+import inspect
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import pytest
 
 import softcg
 from softcg.kernel.backend import all_levels
+from softcg.kernel.cache import entry_name
 from softcg.kernel.pool import usable_cpus
 
 PROGRAM = """
@@ -164,3 +168,21 @@ def test_what_another_process_compiles_is_found_here(tmp_path):
     command, environment = [sys.executable, "-c", "import shared; shared.main()"], {"SOFTCG_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, timeout=120)
     assert (done.stdout.split(), done.stderr) == ([b"42"], b"")  # compiling here would say so
+
+
+def test_whatever_a_users_kernel_reads_is_in_its_name():
+    def name(closed=1, default=1, constant=1, imported=1, of_module=1, in_helper=1, table=1):
+        (helper := ModuleType("helper")).GAIN = of_module
+        names = {"__name__": "user", "GAIN": imported, "helper": helper, "TABLE": np.full(2000, 1)}
+        names["TABLE"][1000] = table
+        exec(
+            f"def inner(x): return inner(x) * {in_helper}\n"
+            f"def make(k): return lambda x={default}: inner(x) * k * {constant} * GAIN * helper.GAIN * TABLE[0]",
+            names,
+        )
+        shader = names["make"](closed)
+        return entry_name(lambda: shader(), "")
+
+    changed = [name(**{each: 2}) for each in inspect.signature(name).parameters]
+    assert name() == name()
+    assert len({name(), *changed}) == 8

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from types import FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,11 +81,36 @@ def entry_name(function: Any, signature: str) -> str:
 def _stem(function: Any) -> str:
     """A closure's values count too, as a shader does in its engine's loop."""
     parts = _parts(function)
-    facts = [f"{each.__module__}.{each.__qualname__}" if isinstance(each, FunctionType) else each for each in parts]
-    digest = hashlib.sha256(repr((facts, object.__basicsize__)).encode())
+    digest = hashlib.sha256(repr((_facts(tuple(parts), (), set()), object.__basicsize__)).encode())
     for file in filter(None, [_file_of(each) for each in parts if isinstance(each, FunctionType)]):
         digest.update(Path(file).read_bytes() + _sources_digest(file))  # a user's may be edited and reloaded
     return f"{function.__name__}-{digest.hexdigest()[:_NAME_DIGITS]}"
+
+
+def _facts(value: Any, names: tuple[str, ...], seen: set[object]) -> object:
+    """softcg's own functions go by their files. A user's may read values that its file does not show.
+
+    names: those that the code which reads this value uses.
+    """
+    if isinstance(value, tuple | list):
+        return [_facts(each, names, seen) for each in value]
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
+    if not isinstance(value, FunctionType | ModuleType):
+        return re.sub(r" at 0x\w+", "", repr(value))
+    name = value.__name__ if isinstance(value, ModuleType) else f"{value.__module__}.{value.__qualname__}"
+    if name.partition(".")[0] in ("softcg", "numpy") or (value, names) in seen:
+        return name
+    seen.add((value, names))
+    if isinstance(value, ModuleType):
+        return _facts([vars(value).get(each) for each in names], names, seen)
+    codes = [value.__code__]
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    names = tuple(each for code in codes for each in code.co_names)
+    own = [(code.co_code, [each for each in code.co_consts if not isinstance(each, CodeType)]) for code in codes]
+    read = [value.__defaults__, value.__kwdefaults__, *_parts(value)[1:], *map(value.__globals__.get, names)]
+    return name, names, _facts([own, read], names, seen)
 
 
 def has_source(function: Any) -> bool:
