@@ -15,7 +15,7 @@ from softcg.geometry import vectors
 from softcg.geometry.portable import compose, sin_cos_each
 from softcg.immediate.frames import axes_around, inverse, looking, turned, unit
 from softcg.immediate.shadows import Casters, Lamp, draw_shadow_map, shadow_side
-from softcg.immediate.tables import NO_SAMPLES, UPWARD_PATTERNS, Tables, as_bytes, draw_corners, point_to, tiled
+from softcg.immediate.tables import NO_SAMPLES, UPWARD_PATTERNS, Tables, as_bytes, draw_corners, joined, point_to, tiled
 from softcg.mujoco.assets import Assets
 from softcg.mujoco.classic import CLASSIC, UNIFORMS
 from softcg.mujoco.layout import Layout, is_blended, pose_meshes
@@ -298,5 +298,4 @@ def _segment_colors(ids: NDArray[np.int32], are_ids: bool) -> Floats:
 def _stacked(rows: Sequence[Any]) -> NDArray[Any]:
     """Each is an array of records, or a tuple of such arrays to join."""
     arrays = [each for row in rows for each in (row if isinstance(row, tuple) else (row,))]
-    whole = bytearray().join(each.tobytes() for each in arrays)
-    return np.ndarray((len(rows), len(whole) // arrays[0].itemsize // len(rows)), arrays[0].dtype, whole)
+    return joined(arrays).reshape(len(rows), -1)

@@ -14,7 +14,7 @@ from softcg.geometry.portable import compose, sin_cos, transform_points
 from softcg.images.colors import srgb_from_linear
 from softcg.images.mipmaps import DATA
 from softcg.immediate.frames import cross, unit
-from softcg.immediate.tables import Tables, Uploaded, draw_list_of, part_record, uploaded
+from softcg.immediate.tables import Tables, Uploaded, draw_list_of, joined, part_record, uploaded
 from softcg.pyrender.camera import Matrix
 from softcg.pyrender.constants import GLTF, MAX_N_LIGHTS, RenderFlags
 from softcg.pyrender.light import DirectionalLight, PointLight, SpotLight
@@ -155,7 +155,7 @@ def pack_meshes(
             draws.append(rows)
             matrices.append(each.poses)
             opaque += len(rows) * (not each.is_blended)
-    listed = draw_list_of(_joined(draws), np.array(parts, PART), materials, _joined(textures), opaque)
+    listed = draw_list_of(joined(draws), np.array(parts, PART), materials, joined(textures), opaque)
     whole = listed.draws, np.concatenate(matrices), listed.parts, listed.materials, listed.textures
     return Packed(listed, Tables(*(each[None] for each in whole)), held)
 
@@ -232,12 +232,6 @@ def _write_material(row: Any, drawn: _Drawn, maps: list[Uploaded | None], first_
     row["color"], row["alpha"] = material.baseColorFactor[:3], material.baseColorFactor[3]
     row["emissive"] = material.emissiveFactor * material.emissiveFactor
     row["metallic"], row["roughness"] = material.metallicFactor, material.roughnessFactor
-
-
-def _joined(tables: list[NDArray[Any]]) -> NDArray[Any]:
-    """NumPy's own joining goes field by field."""
-    whole = bytearray().join(each.tobytes() for each in tables)
-    return np.ndarray(len(whole) // tables[0].itemsize, tables[0].dtype, whole)
 
 
 def lights_in(poses: Mapping[Node, Matrix], flags: int) -> list[tuple[Any, Matrix, int]]:
