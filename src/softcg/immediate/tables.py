@@ -63,12 +63,6 @@ def tiled(rows: NDArray[Any], count: int) -> NDArray[Any]:
     return np.ndarray((count, *rows.shape), rows.dtype, bytearray(rows.tobytes()) * count)
 
 
-def joined(tables: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """And so does its joining."""
-    whole = bytearray().join(each.tobytes() for each in tables)
-    return np.ndarray(len(whole) // tables[0].itemsize, tables[0].dtype, whole)
-
-
 def part_record(mesh: Mesh, part: int, needs_normals: bool = True) -> tuple[Any, ...]:
     packed = packed_mesh(mesh)
     if needs_normals:

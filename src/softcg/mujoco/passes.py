@@ -15,14 +15,14 @@ from softcg.geometry import vectors
 from softcg.geometry.portable import compose, sin_cos_each
 from softcg.immediate.frames import axes_around, inverse, looking, turned, unit
 from softcg.immediate.shadows import Casters, Lamp, draw_shadow_map, shadow_side
-from softcg.immediate.tables import NO_SAMPLES, UPWARD_PATTERNS, Tables, as_bytes, draw_corners, joined, point_to, tiled
+from softcg.immediate.tables import NO_SAMPLES, UPWARD_PATTERNS, Tables, as_bytes, draw_corners, point_to, tiled
 from softcg.mujoco.assets import Assets
 from softcg.mujoco.classic import CLASSIC, UNIFORMS
 from softcg.mujoco.layout import Layout, is_blended, pose_meshes
 from softcg.mujoco.snapshots import DECOR, GEOM, HAZE, SKY, SPOT, Snapshot
 from softcg.raster.tiles import OPAQUE_ONLY, ShadePass
 from softcg.raster.transform import GeometryPass
-from softcg.raster.worlds import WorldRows, dispatch
+from softcg.raster.worlds import WorldRows, dispatch, joined
 from softcg.renderscene.tables import BACK, FRONT, DrawList
 from softcg.shading.film import Film
 from softcg.shading.lights import NO_LIGHTING

@@ -14,7 +14,7 @@ from softcg.geometry.portable import compose, sin_cos, transform_points
 from softcg.images.colors import srgb_from_linear
 from softcg.images.mipmaps import DATA
 from softcg.immediate.frames import cross, unit
-from softcg.immediate.tables import Tables, Uploaded, draw_list_of, joined, part_record, uploaded
+from softcg.immediate.tables import Tables, Uploaded, draw_list_of, part_record, uploaded
 from softcg.pyrender.camera import Matrix
 from softcg.pyrender.constants import GLTF, MAX_N_LIGHTS, RenderFlags
 from softcg.pyrender.light import DirectionalLight, PointLight, SpotLight
@@ -22,6 +22,7 @@ from softcg.pyrender.material import Material, MetallicRoughnessMaterial, Textur
 from softcg.pyrender.mesh import Primitive
 from softcg.pyrender.scene import Node
 from softcg.pyrender.utils import format_color_vector
+from softcg.raster.worlds import joined
 from softcg.renderscene.meshes import packed_mesh
 from softcg.renderscene.tables import BACK, BLENDED, DRAW, EVERYTHING, FRONT, MATERIAL, OPAQUE, PART, TEXTURE, DrawList
 from softcg.scene.texture import Texture as EngineTexture

@@ -218,10 +218,13 @@ def _rows(
     )
 
 
+def joined(tables: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Tables of records, end to end. NumPy's own joining goes field by field."""
+    return np.frombuffer(bytearray().join(each.tobytes() for each in tables), tables[0].dtype)
+
+
 def _stacked(tables: list[NDArray[Any]]) -> NDArray[Any]:
-    """NumPy's own stacking goes field by field."""
-    whole = bytearray().join(each.tobytes() for each in tables)
-    return np.frombuffer(whole, tables[0].dtype).reshape(len(tables), len(tables[0]))
+    return joined(tables).reshape(len(tables), len(tables[0]))
 
 
 def _linked(rasterizer: Rasterizer, passes: _Passes) -> _Thread:

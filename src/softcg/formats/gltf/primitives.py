@@ -140,8 +140,7 @@ class Source:
         order = np.arange(len(self._positions)) if self._order is None else self._order
         elements = self._in_range(self._assemble(mode, order), mode)
         if len(order) < len(self._positions):  # many primitives may each draw a little of one large array
-            self._rows, places = compacted(elements)
-            elements = places.reshape(elements.shape)
+            self._rows, elements = compacted(elements)
         positions = as_floats(self._positions[self._rows], self._is_normalized)
         if not np.isfinite(positions).all():
             note_fault(self._attributes["POSITION"].error("holds NaN or infinity"), "those vertices are left out")

@@ -85,7 +85,7 @@ def _painted(part: ModelPart, vertices: NDArray[np.float64], faces: NDArray[np.i
     row_count = 1
     for palette, chosen, entries in uses:
         taken, rows = compacted(entries)  # many objects may each take a few from a large palette
-        labels[chosen] = rows.reshape(entries.shape) + row_count
+        labels[chosen] = rows + row_count
         row_count += len(taken)
         colors.append(np.ones((len(taken), 4)) if palette.colors is None else palette.colors[taken])
         uvs.append(np.zeros((len(taken), 2), np.float32) if palette.uvs is None else palette.uvs[taken])
