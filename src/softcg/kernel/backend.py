@@ -87,11 +87,7 @@ def simplify(module: Any) -> None:
 
 def emit(module: Any, level: str, software_fma: Callable[[], Any]) -> bytes:
     """Optimise a copy of the module, and return its object code."""
-    llvm, module, fma = _llvm(), module.clone(), f"llvm.fma.v{LANES}f32"
-    if level in _WITHOUT_FMA and any(function.name == fma for function in module.functions):
-        module.get_function(fma).name = "software_fma"
-        module.link_in(software_fma())
-        module.get_function("software_fma").linkage = "internal"
+    llvm, module = _llvm(), _for_level(module.clone(), level, software_fma)
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization, options.slp_vectorization = True, False
     passes = llvm.create_pass_builder(_machine(level), options)
@@ -99,15 +95,36 @@ def emit(module: Any, level: str, software_fma: Callable[[], Any]) -> bytes:
     return bytes(_machine(level).emit_object(module))
 
 
+def emit_as_written(text: str, level: str, software_fma: Callable[[], Any]) -> bytes:
+    """The object code of IR that needs no optimising."""
+    module = _llvm().parse_assembly(text)
+    module.triple, module.data_layout = _llvm().get_process_triple(), str(_machine(level).target_data)
+    module.verify()
+    return bytes(_machine(level).emit_object(_for_level(module, level, software_fma)))
+
+
+def _for_level(module: Any, level: str, software_fma: Callable[[], Any]) -> Any:
+    fma = f"llvm.fma.v{LANES}f32"
+    if level in _WITHOUT_FMA and any(function.name == fma for function in module.functions):
+        module.get_function(fma).name = "software_fma"
+        module.link_in(software_fma())
+        module.get_function("software_fma").linkage = "internal"
+    return module
+
+
 @cache
 def _loader() -> Any:
     return _llvm().create_mcjit_compiler(_llvm().parse_assembly(""), _new_machine(host_level()))
 
 
+def addresses(symbols: list[str], object_code: bytes) -> list[int]:
+    with lock:
+        if not _loader().get_function_address(symbols[0]):  # or another thread has loaded it
+            _loader().add_object_file(_llvm().ObjectFileRef.from_data(object_code))
+        return list(map(_loader().get_function_address, symbols))
+
+
 def load(name: str, object_code: bytes) -> tuple[int, Callable[..., Any]]:
     """A kernel's address, and its entry."""
-    llvm, entry = _llvm(), ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
-    with lock:
-        if not _loader().get_function_address(name):  # or another thread has loaded it
-            _loader().add_object_file(llvm.ObjectFileRef.from_data(object_code))
-        return _loader().get_function_address(name), entry(_loader().get_function_address(name + ENTRY))
+    kernel, entry = addresses([name, name + ENTRY], object_code)
+    return kernel, ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)(entry)

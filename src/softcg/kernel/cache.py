@@ -32,6 +32,7 @@ INSTALLED = _PACKAGE / "kernel" / "compiled"
 
 _CHECKSUM_BYTES, _DIGEST_BYTES, _NAME_DIGITS = 32, 8, 16
 _TABLES = "tables"
+MOST_GENERATED = 2000  # entries, of some 10 KB each
 _IMPORT = re.compile(rb"\nfrom softcg([\w.]*) import (\([^)]*|.*)")
 
 
@@ -168,6 +169,30 @@ def load(level: str, name: str) -> Code | None:
 
 def save(level: str, name: str, code: Code) -> None:
     _write(_folder_name(level), name, code.digest.to_bytes(_DIGEST_BYTES) + code.machine_code)
+
+
+def load_generated(name: str) -> bytes | None:
+    """Code that was made at run time, as a shader's is. It has a folder of its own, since there is no end to it."""
+    return _read(_generated_folder(), name)
+
+
+def save_generated(name: str, machine_code: bytes) -> None:
+    _prune_generated()
+    _write(_generated_folder(), name, machine_code)
+
+
+def _generated_folder() -> str:
+    return f"{_folder_name(backend.host_level())}-generated"
+
+
+@cache
+def _prune_generated() -> None:
+    """Once in a process, remove the oldest entries. Only those go whose checksums show that they are ours."""
+    with suppress(OSError):
+        entries = sorted(os.scandir(root() / _generated_folder()), key=lambda entry: entry.stat().st_mtime)
+        for entry in entries[:-MOST_GENERATED]:
+            if load_generated(entry.name) is not None:
+                Path(entry).unlink()
 
 
 def kept_tables(compute: Callable[[], tuple[NDArray[Any], ...]]) -> list[NDArray[Any]]:

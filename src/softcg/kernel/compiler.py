@@ -26,6 +26,7 @@ __all__ = [
     "Link",
     "ask_linked",
     "call_linked",
+    "compile_ir",
     "formula",
     "inline",
     "is_linked",
@@ -50,6 +51,21 @@ def link(kernel: Any, *arguments: object) -> Link:
 
 def is_linked(kernel: Any) -> bool:
     return bool(kernel.link != UNLINKED)
+
+
+def compile_ir(name: str, text: str, symbols: list[str]) -> list[int]:
+    """The addresses of functions that were written at run time, without Numba. `name` must have a digest of the text."""
+    if (machine_code := disk.load_generated(name)) is None:
+        with backend.lock:
+            machine_code = backend.emit_as_written(text, backend.host_level(), _software_fma)
+        disk.save_generated(name, machine_code)
+    return backend.addresses(symbols, machine_code)
+
+
+def _software_fma() -> Any:
+    from softcg.kernel import frontend
+
+    return frontend.software_fma()
 
 
 class _Loaded(NamedTuple):

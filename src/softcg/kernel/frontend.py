@@ -1,7 +1,6 @@
 """Numba as a frontend: it types a kernel and its helpers, and writes their LLVM IR. See `compiler`."""
 
 import copy
-import hashlib
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,7 +31,7 @@ from softcg.kernel import backend
 from softcg.kernel.arithmetic import write_software_fma
 from softcg.kernel.backend import ENTRY
 from softcg.kernel.entry import write_entry
-from softcg.kernel.helpers import ask_linked, call_linked, new_formulas, new_inlines
+from softcg.kernel.helpers import ask_linked, call_linked, digest_of, new_formulas, new_inlines
 from softcg.kernel.lanes import LANES, Doubles, Floats, Ints, Lanes, Mask, Scalar, Vec3, Writing, i64
 from softcg.kernel.signatures import expected_of
 from softcg.processes import fork_safe
@@ -314,7 +313,7 @@ for _unary in (operator.neg, operator.invert, abs):
 
 
 def _digest(result_type: Any, argument_types: tuple[Any, ...]) -> int:
-    return int.from_bytes(hashlib.sha256(" ".join(map(str, (result_type, *argument_types))).encode()).digest()[:7])
+    return digest_of(*map(str, (result_type, *argument_types)))
 
 
 def _lower_linked_call(first_argument: int, context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 """What a kernel can call: `inline` functions, formulas, and other kernels by address. The frontend compiles them."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,6 +12,12 @@ Result = TypeVar("Result")
 Link = tuple[int, int]  # an address, and a digest of the types that the code there expects
 
 UNLINKED: Link = (0, 0)
+
+
+def digest_of(*type_names: str) -> int:
+    """For a link: of Numba's names for the types of the result and the arguments."""
+    return int.from_bytes(hashlib.sha256(" ".join(type_names).encode()).digest()[:7])
+
 
 # Helpers that the frontend has yet to show to Numba.
 new_inlines: list[Callable[..., Any]] = []

@@ -1,0 +1,80 @@
+"""The names that a shader has declared, scope by scope (section 4.2)."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from softcg.glsl import functions, prelude, tree
+from softcg.glsl.source import CompileError, Dialect, Location
+from softcg.glsl.types import Type
+
+# A Pick is a member of an interface block that has no instance name.
+Symbol = tree.Variable | tree.Pick | Type | list[tree.Function]
+
+
+class Symbols:
+    def __init__(self, dialect: Dialect, compile_built_in: Callable[[str], None]) -> None:
+        self._dialect, self._compile_built_in = dialect, compile_built_in
+        self._scopes: list[dict[str, Symbol]] = [{}, {}]  # the built-ins that have been named, and the globals
+        self._withdrawn: set[str] = set()
+
+    @property
+    def is_global(self) -> bool:
+        return len(self._scopes) <= 2
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether a line of the prelude is being compiled."""
+        return len(self._scopes) == 1
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        self._scopes.append({})
+        try:
+            yield
+        finally:
+            self._scopes.pop()
+
+    def function_key(self, name: str) -> str:
+        """In GLSL 1.10, a variable does not hide a function."""
+        return f"{name}()" if self._dialect.version == 110 else name
+
+    def here(self, name: str) -> Symbol | None:
+        return self._scopes[-1].get(name)
+
+    def find(self, name: str) -> Symbol | None:
+        for scope in reversed(self._scopes):
+            if name in scope:
+                return scope[name]
+        if name in self._withdrawn or not (text := prelude.declaration_of(name.removesuffix("()"), self._dialect)):
+            return None
+        inner, self._scopes = self._scopes, self._scopes[:1]
+        try:
+            if name.removesuffix("()") not in self._scopes[0]:
+                self._compile_built_in(text)
+        finally:
+            self._scopes = inner
+        return self._scopes[0].get(name)
+
+    def declare(self, at: Location, name: str, symbol: Symbol) -> None:
+        if name.startswith("gl_") and not self.is_built_in:
+            raise CompileError(at, f"'{name.removesuffix('()')}' is reserved, as every name is that starts with gl_")
+        if name in self._scopes[-1]:
+            raise CompileError(at, f"'{name}' is declared already")
+        self._scopes[-1][name] = symbol
+
+    def replace(self, name: str, symbol: Symbol) -> None:
+        self._scopes[-1][name] = symbol
+
+    def withdraw(self, names: Iterable[str]) -> None:
+        """Built-ins that a redeclaration of gl_PerVertex has left out."""
+        for name in names:
+            self._withdrawn.add(name)
+            del self._scopes[0][name]
+
+    def undeclared(self, at: Location, name: str) -> CompileError:
+        if prelude.is_of_the_compatibility_profile(name, self._dialect.stage):
+            return CompileError(at, f"'{name}' is only in the compatibility profile, and before GLSL 1.40")
+        known = [key.removesuffix("()") for scope in self._scopes for key in scope]
+        near = difflib.get_close_matches(name, [*known, *functions.NAMES, "texture", "gl_Position", "gl_FragCoord"], 1)
+        return CompileError(at, f"'{name}' is not declared" + "".join(f"; is '{each}' meant?" for each in near if each != name))
