@@ -67,6 +67,15 @@ def open_display() -> Any:
     raise NoDisplay(f"the display cannot be opened; {advice}")
 
 
+def open_windowing(whose: str) -> Any:
+    """pygame, ready for any number of windows."""
+    pygame = open_display()
+    if not hasattr(pygame, "Window"):
+        raise NoDisplay(f"a {whose} window needs pygame-ce; run: pip uninstall pygame; pip install pygame-ce")
+    pygame.key.set_repeat(400, 35)
+    return pygame
+
+
 def blit(pygame: Any, picture: Picture, surface: Any) -> None:
     surface.blit(pygame.image.frombuffer(picture, picture.shape[1::-1], "RGBX"), (0, 0))
 
@@ -126,11 +135,7 @@ class Desktop:
     @cached_property
     def _pygame(self) -> Any:
         """Opened when it is first needed: a program may use GLUT only for its teapot, or its clock."""
-        pygame = open_display()
-        if not hasattr(pygame, "Window"):
-            raise NoDisplay("a GLUT window needs pygame-ce; run: pip uninstall pygame; pip install pygame-ce")
-        pygame.key.set_repeat(400, 35)
-        return pygame
+        return open_windowing("GLUT")
 
     @cached_property
     def _keys(self) -> dict[int, int | bytes]:
