@@ -7,7 +7,7 @@ __all__ = ["Context", "GLError", "current_context", "install"]
 
 
 def install() -> None:
-    """From now on, `import OpenGL` in this process gives softcg's, whether or not PyOpenGL is installed."""
+    """From now on, `import OpenGL` and `import glfw` in this process give softcg's, whatever is installed."""
     from softcg.gl.running.import_hook import install_import_hook
 
     install_import_hook()

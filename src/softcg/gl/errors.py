@@ -49,8 +49,11 @@ class GLUTError(Error):
 class NoContext(Error):
     """A call needs a context, and none is current in this thread."""
 
+    suspicion = staticmethod(lambda: "")  # the import hook's names any toolkit that softcg cannot draw into
+
     def __init__(self, call: str = "OpenGL") -> None:
-        super().__init__(f"{call} needs a current context: open a window first, or use `with softcg.gl.Context(size):`")
+        advice = "open a window first, or use `with softcg.gl.Context(size):`"
+        super().__init__(f"{call} needs a current context: {advice}{self.suspicion()}")
 
 
 class NullFunctionError(Error):

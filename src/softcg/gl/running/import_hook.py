@@ -1,4 +1,4 @@
-"""Answering `import OpenGL`, and the sub-modules that programs import, with softcg's own."""
+"""Answering `import OpenGL` and `import glfw`, and the sub-modules that programs import, with softcg's own."""
 
 import ctypes
 import os
@@ -18,8 +18,11 @@ from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, c_string
 from softcg.gl.commands.queries import EXTENSIONS
 from softcg.gl.context import Context
 from softcg.gl.errors import Unsupported
+from softcg.gl.glfw.desktop import Desktop
+from softcg.gl.glfw.names import c_names, python_names
+from softcg.gl.glfw.state import library
 from softcg.gl.names import Constant
-from softcg.gl.running import vbo
+from softcg.gl.running import other_toolkits, vbo
 from softcg.gl.toolkit.windows import note_flush
 
 Names = dict[str, Any]
@@ -39,6 +42,11 @@ def install_import_hook() -> None:
         raise errors.Error("PyOpenGL is imported already: call softcg.gl.install() before any `import OpenGL`")
     if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _Finder())
+        # MuJoCo and others import the real one whether or not they will use it. They keep it.
+        for name in [name for name in sys.modules if name.partition(".")[0] == "glfw"]:
+            del sys.modules[name]
+        library.screen = Desktop()
+        errors.NoContext.suspicion = staticmethod(other_toolkits.suspicion)
 
 
 class _Root(ModuleType):
@@ -51,11 +59,14 @@ class _Root(ModuleType):
 class _Finder(MetaPathFinder, Loader):
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
         package, _, rest = fullname.partition(".")
+        if fullname in _GLFW_MODULES:
+            return ModuleSpec(fullname, self, loader_state=(_GLFW_MODULES[fullname], ()), is_package=True)
         if package != "OpenGL":
             return None
         for pattern, make in _MODULES.items():
             if found := re.fullmatch(pattern, rest):
                 return ModuleSpec(fullname, self, loader_state=(make, found.groups()), is_package=True)
+        other_toolkits.check_importer(fullname)
         raise ModuleNotFoundError(f"softcg has no {fullname}: it has OpenGL.GL, GLU, GLUT and GLE", name=fullname)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
@@ -156,6 +167,7 @@ def _glut() -> Names:
     return _names(GLUT) | leaks | {"sys": sys, "os": os, "ctypes": ctypes, "as_8_bit": _as_8_bit}
 
 
+_GLFW_MODULES = {"glfw": python_names, "glfw.GLFW": c_names}
 _MODULES: dict[str, Callable[..., Names]] = {
     "": lambda: {**FLAGS, "__version__": PYOPENGL_VERSION},
     "version": lambda: {"__version__": PYOPENGL_VERSION},

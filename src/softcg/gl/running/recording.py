@@ -91,6 +91,7 @@ class Recording:
         self._latest: Picture | None = None
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (a long movie would not fit in memory)
         self._is_still = False
+        self.has_stopped = False  # the script, by raising Finished
         self._inputs: set[Path] = set()
         self._version = _version_of(self._path)
 
@@ -118,17 +119,26 @@ class Recording:
         if not self.is_done:
             self._keep(picture)
         if self.is_done:
-            raise Finished
+            self._stop()
+        self.clock.tick()
+
+    def add_and_go_on(self, picture: Picture) -> None:
+        """The program outlives the last frame, until its loop has gone round for too long."""
+        self.pass_idly() if self.is_done else self._keep(picture)
         self.clock.tick()
 
     def pass_idly(self) -> None:
         self._empty_passes += 1
-        if self._empty_passes > PATIENCE or self.is_done:
+        if self._empty_passes > PATIENCE or self.has_stopped:
             self.come_to_rest()
 
     def come_to_rest(self) -> None:
         """Only input could change the picture now, so it stands for all the frames that are left."""
         self._is_still = True
+        self._stop()
+
+    def _stop(self) -> None:
+        self.has_stopped = True
         raise Finished
 
     def save(self, unshown: Picture | None) -> None:

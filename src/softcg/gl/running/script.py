@@ -19,7 +19,10 @@ from typing import Any, NamedTuple
 
 from softcg.errors import MissingExtraError, warn
 from softcg.gl.errors import Ended
+from softcg.gl.glfw.state import library
+from softcg.gl.running.glfw_recording import RecordedScreen
 from softcg.gl.running.import_hook import install_import_hook
+from softcg.gl.running.other_toolkits import UnsupportedToolkit, refusals
 from softcg.gl.running.pygame_display import PygameDisplay
 from softcg.gl.running.recording import Recording, recorded_window
 from softcg.gl.toolkit.desktop import Desktop, NoDisplay
@@ -38,9 +41,11 @@ def run_script(script: str, arguments: Sequence[str], recording: Recording | Non
     source = Path(script).read_bytes()
     install_import_hook()
     display = PygameDisplay(recording)
-    sys.meta_path.insert(0, _AfterImport("pygame", display.install))
+    for module, change in {"pygame": display.install, **refusals()}.items():
+        sys.meta_path.insert(0, _AfterImport(module, change))
     toolkit.screen = recording or Desktop()
     if recording:
+        library.screen = RecordedScreen(recording)
         recording.clock.install()
         recording.note_input(script)
         _watch_reading(recording.note_input)
@@ -50,10 +55,10 @@ def run_script(script: str, arguments: Sequence[str], recording: Recording | Non
 
     outcome = _run_as_main(script, source, arguments, recording)
     if recording and outcome.status == 0:
-        while not (outcome.is_cut_short or recording.is_done) and (threads := _working_threads()):
+        while not (outcome.is_cut_short or recording.has_stopped) and (threads := _working_threads()):
             threads[0].join(0.05)  # one of them may be drawing
         recording.save(_unshown_picture(display) if recording.is_empty else None)
-        return ScriptExit(0, outcome.is_cut_short or recording.is_done)
+        return ScriptExit(0, outcome.is_cut_short or recording.has_stopped)
     return outcome
 
 
@@ -104,7 +109,8 @@ def _unshown_picture(display: PygameDisplay) -> Picture | None:
     """Of a script that showed no frame. If it is black for one of a beginner's usual reasons, a warning says which."""
     window = recorded_window()
     if window is None:
-        return display.picture()
+        picture = display.picture()
+        return library.screen.picture() if picture is None and isinstance(library.screen, RecordedScreen) else picture
     picture = window.composed()
     if not picture[..., :3].any():
         if window.context.image("back")[..., :3].any():
@@ -127,13 +133,13 @@ def _run_as_main(script: str, source: bytes, arguments: Sequence[str], recording
         exec(compile(source, file, "exec", dont_inherit=True), vars(main))
     except SystemExit as leaving:
         # A bare `except:` may have taken our stop for a failure.
-        if isinstance(leaving, Ended) or (recording and recording.is_done):
+        if isinstance(leaving, Ended) or (recording and recording.has_stopped):
             return ScriptExit(0, is_cut_short=True)
         if leaving.code is None or isinstance(leaving.code, int):
             return ScriptExit(leaving.code or 0)
         print(leaving.code, file=sys.stderr)
         return ScriptExit(1)
-    except (NoDisplay, MissingExtraError):
+    except (NoDisplay, MissingExtraError, UnsupportedToolkit):
         raise
     except Exception as error:
         from_the_script = error.__traceback__ and error.__traceback__.tb_next
@@ -169,8 +175,8 @@ class _AfterImport(MetaPathFinder):
 # `queue`. Here softcg has imported the standard one already, and its compiler will ask for it again. So the script's
 # side is in `sys.modules`, and a library's import swaps the other in.
 
-# Python has the first two before any script runs, and the third is softcg's whatever lies beside the script.
-_NEVER_OWN = ("__main__", "encodings", "OpenGL")
+# Python has the first two before any script runs, and the others are softcg's whatever lies beside the script.
+_NEVER_OWN = ("__main__", "encodings", "OpenGL", "glfw")
 # `import_module` and pickle look in `sys.modules`, so for these it is the script's import that swaps.
 _FOUND_BY_KERNELS = {"copyreg", "llvmlite", "numba", "numpy", "softcg"}
 _LIBRARY_FOLDERS = {Path(entry) for entry in sys.path[1:]}
