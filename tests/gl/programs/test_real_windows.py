@@ -1,7 +1,9 @@
 """Real windows on our own X server, with xdotool as the user."""
 
 import ctypes
+import importlib.util
 import queue
+import re
 import shutil
 import signal
 import subprocess
@@ -61,6 +63,58 @@ while True:
     pygame.display.flip()
     print("drawn", flush=True)
 """
+GLFW_PROGRAM = """
+import glfw
+from OpenGL.GL import *
+def say(name):
+    return lambda window, *values: print(name, *values, flush=True)
+def key(window, key, scancode, action, mods):
+    say("key")(window, key, action, mods, glfw.get_key(window, key))
+    if action == glfw.RELEASE and key in ORDERS:
+        print("did", ORDERS[key](), flush=True)
+ORDERS = {
+    glfw.KEY_F1: lambda: glfw.set_input_mode(window, glfw.STICKY_KEYS, True),
+    glfw.KEY_F2: lambda: glfw.set_input_mode(window, glfw.CURSOR, glfw.CURSOR_DISABLED),
+    glfw.KEY_F3: lambda: glfw.set_window_size(window, 150, 100),
+    glfw.KEY_F4: lambda: glfw.get_cursor_pos(window),
+    glfw.KEY_F5: lambda: glfw.set_cursor_pos(window, 50, 60),
+}
+glfw.init()
+glfw.window_hint_string(glfw.X11_CLASS_NAME, "test")
+window = glfw.create_window(200, 160, "under test", None, None)
+glfw.make_context_current(window)
+glfw.set_key_callback(window, key)
+for name in "char mouse_button cursor_pos cursor_enter scroll window_size framebuffer_size window_close".split():
+    getattr(glfw, f"set_{name}_callback")(window, say(name))
+while not glfw.window_should_close(window):
+    glViewport(0, 0, *glfw.get_framebuffer_size(window))
+    glClearColor(0, 0, 1, 1)
+    glClear(GL_COLOR_BUFFER_BIT)
+    glColor3f(1, 0, 0)
+    glRectf(-1, 0, 1, 1)
+    glfw.swap_buffers(window)
+    print("drawn", flush=True)
+    glfw.wait_events()
+glfw.terminate()
+"""
+# What the user does, and every line that the program then says.
+GLFW_SESSION = [
+    ("key a", "key 65 1 0 1, char 97, key 65 0 0 0"),
+    ("keydown shift key b", "key 340 1 0 1, key 66 1 1 1, char 66, key 66 0 1 0"),
+    ("click 3 keyup shift", "mouse_button 1 1 1, mouse_button 1 0 1, key 340 0 1 0"),
+    ("key Escape Left", "key 256 1 0 1, key 256 0 0 0, key 263 1 0 1, key 263 0 0 0"),
+    ("key KP_Enter", "key 335 1 0 1, key 335 0 0 0"),
+    ("mousedown 1 mousemove 150 160 mouseup 1", "mouse_button 0 1 0, cursor_pos 50.0 60.0, mouse_button 0 0 0"),
+    ("click 4 click 6 click 8", "scroll 0.0 1.0, scroll 1.0 0.0, mouse_button 3 1 0, mouse_button 3 0 0"),
+    ("windowsize {} 320 240", "framebuffer_size 320 240, window_size 320 240"),
+    ("mousemove 140 130", "cursor_pos 40.0 30.0"),
+    ("key F5", "key 294 1 0 1, key 294 0 0 0, did None"),
+    ("key F4", "key 293 1 0 1, key 293 0 0 0, did (50.0, 60.0)"),
+    ("key F3", "key 292 1 0 1, key 292 0 0 0, did None, framebuffer_size 150 100, window_size 150 100"),
+    ("key F2", "key 291 1 0 1, key 291 0 0 0, did None"),
+    *(("sleep 0.1 mousemove_relative 60 5", f"cursor_pos {50.0 + 60 * n} {60.0 + 5 * n}") for n in (1, 2, 3)),
+    ("key F1 Tab", "key 290 1 0 1, key 290 0 0 0, did None, key 258 1 0 1, key 258 0 0 1"),
+]
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 PATIENCE = 120  # seconds; the first picture may wait for the compiler
 
@@ -190,3 +244,21 @@ def test_a_pygame_window_shows_its_picture_resizes_and_closes(with_display, tmp_
         player.do(f"windowsize {player.window} 320 240")
         player.sees(310, 110, RED)
         assert player.closes() == 5
+
+
+@pytest.mark.parametrize("whose", ["softcg", "real"])
+def test_a_glfw_window_gets_the_same_events_in_the_same_order_as_a_real_one(with_display, tmp_path, whose):
+    if whose == "real" and not all(map(importlib.util.find_spec, ["glfw", "OpenGL"])):
+        pytest.skip("glfw or PyOpenGL is not installed")
+    with running(GLFW_PROGRAM, tmp_path, with_display, ["-m", "softcg", "gl"] * (whose == "softcg")) as user:
+        user.sees(5, 5, RED)
+        user.sees(5, 95, BLUE)
+        user.do("mousemove 131 121")
+        user.hears("cursor_pos 31.0 21.0")
+        said = (line for line in iter(lambda: user.lines.get(timeout=20), None) if line != "drawn")
+        for deed, lines in GLFW_SESSION:
+            user.do(deed.format(user.window))
+            for line in re.split(", (?=[a-z])", lines):
+                assert next(said) == line, deed
+        assert user.closes() == 0
+        assert next(said) == "window_close"
