@@ -12,8 +12,8 @@ from OpenGL import EGL, GL, dispatch, platform
 
 
 @contextmanager
-def mesa_context(size: tuple[int, int]) -> Iterator[None]:
-    """A new context, with 8-bit RGBA, 24-bit depth and 8-bit stencil."""
+def mesa_context(size: tuple[int, int], core: bool = False) -> Iterator[None]:
+    """A new context, with 8-bit RGBA, 24-bit depth and 8-bit stencil. `core` asks for the core profile."""
     display = EGL.eglGetDisplay(EGL.EGL_DEFAULT_DISPLAY)
     EGL.eglInitialize(display, None, None)
     EGL.eglBindAPI(EGL.EGL_OPENGL_API)
@@ -28,7 +28,12 @@ def mesa_context(size: tuple[int, int]) -> Iterator[None]:
     config = EGL.EGLConfig()
     EGL.eglChooseConfig(display, wanted, ctypes.pointer(config), 1, ctypes.pointer(EGL.EGLint()))
     surface = EGL.eglCreatePbufferSurface(display, config, _attributes(WIDTH=size[0], HEIGHT=size[1]))
-    context = EGL.eglCreateContext(display, config, EGL.EGL_NO_CONTEXT, None)
+    profile = _attributes(
+        CONTEXT_MAJOR_VERSION=3,
+        CONTEXT_MINOR_VERSION=3,
+        CONTEXT_OPENGL_PROFILE_MASK=EGL.EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
+    )
+    context = EGL.eglCreateContext(display, config, EGL.EGL_NO_CONTEXT, profile if core else None)
     EGL.eglMakeCurrent(display, surface, surface, context)
     handle = platform.GetCurrentContext()
     dispatch.make_current(handle)  # or PyOpenGL may miss the errors of all but the first context
