@@ -108,6 +108,7 @@ class Script:
     @command("hint", "glHint")
     @command("polygon mode", "glPolygonMode")
     def call_with_enums(self, call: str, *names: str) -> None:
+        names = [name.replace("CLIP_PLANE", "CLIP_DISTANCE") for name in names]  # the same numbers, but eight of them
         getattr(self.GL, call)(*(getattr(self.GL, name) for name in names))
 
     @command("shade model")
