@@ -65,7 +65,7 @@ class _GlCommand(click.Command):
 )
 @click.option("--fps", type=Checked("N", arguments.positive), help=f"The fixed clock's rate.  [default: {DEFAULT_FPS}]")
 def gl(script: str, script_arguments: tuple[str, ...], out: Path | None, frames: int | None, fps: float | None) -> None:
-    """Run SCRIPT, a GLUT, GLFW or pygame program for fixed-function OpenGL, in a window or into a file.
+    """Run SCRIPT, a GLUT, GLFW or pygame program for OpenGL up to 3.3, in a window or into a file.
 
     Other ARGUMENTS, and all after --, go to the script.
     """

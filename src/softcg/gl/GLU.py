@@ -8,7 +8,7 @@ from softcg.gl.utility import constants, mipmaps, nurbs, quadrics, reporting, te
 _public = public_names(
     "GLU",
     [constants, mipmaps, nurbs, nurbs, quadrics, reporting, tessellator, viewing],
-    unsupported={"OpenGL 1.x in softcg has no 3D textures": "gluBuild3DMipmaps gluBuild3DMipmapLevels"},
+    unsupported={"call glTexImage3D and then glGenerateMipmap": "gluBuild3DMipmaps gluBuild3DMipmapLevels"},
 )
 for _kind, _names in {
     quadrics.GLUquadric: "GLUquadric GLUQuadric GLUquadricObj",

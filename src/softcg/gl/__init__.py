@@ -1,4 +1,4 @@
-"""OpenGL 1.x in software. `GL`, `GLU` and `GLUT` have PyOpenGL's interface, and draw into the current `Context`."""
+"""OpenGL 3.3 in software. `GL`, `GLU` and `GLUT` have PyOpenGL's interface, and draw into the current `Context`."""
 
 from softcg.gl.context import Context, current_context
 from softcg.gl.errors import GLError

@@ -22,6 +22,8 @@ TYPES: dict[int, np.dtype[Any]] = {
 SUFFIXES = dict(zip(("b", "ub", "s", "us", "i", "ui", "f", "d"), TYPES, strict=True))
 IMAGE_SUFFIXES = {suffix: type for suffix, type in SUFFIXES.items() if suffix != "d"}
 
+LOWEST_ADDRESS = 1 << 16
+
 _CTYPES = (ctypes.Array, ctypes.Structure, ctypes._SimpleCData)
 _POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p, ctypes.py_object, ctypes._Pointer)
 
@@ -31,9 +33,13 @@ def as_array(data: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
 
     As in PyOpenGL, sequences and NumPy arrays are converted to `dtype`, and raw memory is taken to hold it.
     """
+    if type(data) is np.ndarray and dtype is not None and data.dtype == dtype and data.ndim and data.flags.c_contiguous:
+        return data
     data = _referent(data)
     if isinstance(data, str):
         data = data.encode()
+    elif type(data).__module__.endswith("glm"):  # NumPy would give its matrices by rows, and they are stored by columns
+        data = np.frombuffer(data.to_bytes(), np.asarray(data).dtype)
     if data is None or _holds_addresses(type(data)):
         raise ArgumentError("a bare pointer has no length to check: pass the array itself")
     if isinstance(data, (bytes, bytearray, memoryview, *_CTYPES)):
@@ -74,7 +80,18 @@ def as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(values, values.dtype.newbyteorder("=")).reshape(-1).view(np.uint8)
 
 
+def is_address(data: Any) -> bool:
+    return isinstance(data, ctypes.c_void_p | ctypes._Pointer)
+
+
+def is_number_pointer(data: Any) -> bool:
+    return isinstance(data, ctypes._Pointer) and data._type_ in (ctypes.c_float, ctypes.c_double) and bool(data)
+
+
 def first(count: int, data: Any, dtype: DTypeLike) -> NDArray[Any]:
+    """An address, as PyGLM gives, is trusted to have that many; but not one so low that it must be an offset."""
+    if is_address(data) and (address := ctypes.cast(data, ctypes.c_void_p).value or 0) >= LOWEST_ADDRESS:
+        data = bytearray(ctypes.string_at(address, count * np.dtype(dtype).itemsize))
     values = as_array(data, dtype).reshape(-1)
     if len(values) < count:
         raise ArgumentError(f"expected {count} values, and got {len(values)}")
@@ -114,6 +131,11 @@ def as_fractions(values: NDArray[Any]) -> NDArray[Any]:
         return values
     span = 2.0 ** (8 * values.dtype.itemsize) - 1
     return values / span if values.dtype.kind == "u" else (2.0 * values + 1) / span  # type: ignore[no-any-return]
+
+
+def normalized(values: NDArray[Any]) -> NDArray[Any]:
+    """As later OpenGL does it, so that zero stays zero."""
+    return values if values.dtype.kind == "f" else np.maximum(values / np.iinfo(values.dtype).max, -1)
 
 
 def _referent(data: Any) -> Any:

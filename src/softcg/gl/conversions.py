@@ -16,9 +16,11 @@ from softcg.gl.state.variables import INTEGER, LEVEL, REAL, Kind, Values
 
 Unsigned = NewType("Unsigned", int)
 Numbers = NewType("Numbers", tuple[float, ...])
+Matrix = NewType("Matrix", tuple[float, ...])
 Arguments = tuple[Any, ...]
 
 UNFIT = (TypeError, ValueError, OverflowError)  # what Python raises for a value that is no such number
+_WIDE = {"i64v": np.int64, "ui64v": np.uint64}
 
 
 class Given(NamedTuple):
@@ -47,7 +49,7 @@ def converter(
 ) -> Callable[[Arguments, dict[str, Any]], Arguments]:
     """For one call: from its arguments and keywords to trusted arguments, in order."""
     by_annotation: dict[Any, Callable[[Any], Any]] = {int: signed, Unsigned: _unsigned, float: real, bool: _truth}
-    by_annotation |= {Numbers: numbers, Given: lambda value: Given(numbers(value), suffix)}
+    by_annotation |= {Numbers: numbers, Matrix: _matrix, Given: lambda value: Given(numbers(value), suffix)}
     converters = [by_annotation.get(each.annotation, lambda value: value) for each in parameters]
     signature, count = inspect.Signature(parameters), len(parameters)
 
@@ -99,6 +101,10 @@ def numbers(value: Any) -> Values:
     return tuple(client_memory.as_array(value, np.float32 if is_bytes else np.float64).reshape(-1).tolist())
 
 
+def _matrix(value: Any) -> Values:
+    return tuple(value[:16]) if client_memory.is_number_pointer(value) else numbers(value)
+
+
 def real(value: Any) -> float:
     return value if type(value) is float else float(value if type(value) is int else _scalar(value))
 
@@ -128,7 +134,7 @@ def answer(values: ArrayLike, suffix: str, out: Any = None, form: int = REAL) ->
     numbers = np.array(values, np.float64)
     if suffix == "bool":
         return deliver((numbers != 0).astype(np.uint8), out)
-    dtype = TYPES[SUFFIXES[suffix.rstrip("v")]]
+    dtype = np.dtype(_WIDE.get(suffix) or TYPES[SUFFIXES[suffix.rstrip("v")]])
     with np.errstate(over="ignore"):
         if dtype.kind != "f":
             limits = np.iinfo(dtype)

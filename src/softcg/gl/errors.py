@@ -18,6 +18,7 @@ DESCRIPTIONS = {
     c.GL_STACK_OVERFLOW: b"stack overflow",
     c.GL_STACK_UNDERFLOW: b"stack underflow",
     c.GL_OUT_OF_MEMORY: b"out of memory",
+    c.GL_INVALID_FRAMEBUFFER_OPERATION: b"invalid framebuffer operation",
 }
 
 
@@ -63,7 +64,7 @@ class NullFunctionError(Error):
 class Unsupported:
     """Tests false, which is how PyOpenGL programs ask whether a call exists, and raises if it is called anyway."""
 
-    def __init__(self, name: str, reason: str = "softcg has the fixed-function pipeline of OpenGL 1.x only") -> None:
+    def __init__(self, name: str, reason: str = "softcg has OpenGL 3.3, and the manual lists what that lacks") -> None:
         self.__name__, self.reason = name, reason
 
     def __bool__(self) -> bool:

@@ -2,9 +2,11 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import Self
+from typing import Self, TypeVar
 
 from softcg.gl import constants
+
+T = TypeVar("T")
 
 
 class Constant(int):
@@ -33,6 +35,12 @@ def all_constants() -> dict[str, int]:
     later = (word.split("=") for word in _words("later_constants.txt"))
     early = {name: value for name, value in vars(constants).items() if name.startswith("GL_")}
     return early | {f"GL_{name}": int(value, 16) for name, value in later}
+
+
+def by_enumerant(prefix: str, values: dict[str, T]) -> dict[int, T]:
+    """Each key is one or more names, without GL_ and the prefix. Those that name nothing are left out."""
+    named = {f"GL_{prefix}{name}": value for names, value in values.items() for name in names.split()}
+    return {all_constants()[name]: value for name, value in named.items() if name in all_constants()}
 
 
 def unsupported_calls() -> list[str]:

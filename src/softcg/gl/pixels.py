@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.gl import constants as c
-from softcg.gl.client_memory import TYPES, as_array, as_bytes, as_fractions, writable
+from softcg.gl.client_memory import TYPES, as_array, as_bytes, as_fractions, normalized, offset_in_buffer, writable
 from softcg.gl.context import Context
 from softcg.gl.errors import ArgumentError, GLError, check_size, invalid_enum, invalid_operation, look_up
-from softcg.gl.names import name_of
+from softcg.gl.names import all_constants, name_of
 from softcg.gl.state.variables import State
 
 LUMINANCE = 4  # in place of a channel of RGBA
@@ -23,6 +23,7 @@ FORMATS = {
     c.GL_BGRA: (2, 1, 0, 3),
     c.GL_RGB: (0, 1, 2),
     c.GL_BGR: (2, 1, 0),
+    c.GL_RG: (0, 1),
     c.GL_RED: (0,),
     c.GL_GREEN: (1,),
     c.GL_BLUE: (2,),
@@ -30,10 +31,26 @@ FORMATS = {
     c.GL_LUMINANCE: (LUMINANCE,),
     c.GL_LUMINANCE_ALPHA: (LUMINANCE, 3),
     **dict.fromkeys((c.GL_COLOR_INDEX, c.GL_STENCIL_INDEX, c.GL_DEPTH_COMPONENT), (0,)),
+    c.GL_DEPTH_STENCIL: (0, 1),
 }
+INTEGER_FORMATS = {
+    all_constants()[f"{name_of(name)}_INTEGER"]: channels
+    for name, channels in FORMATS.items()
+    if f"{name_of(name)}_INTEGER" in all_constants()
+}
+FORMATS |= INTEGER_FORMATS
 INDEX_FORMATS = (c.GL_COLOR_INDEX, c.GL_STENCIL_INDEX)
 
-_MODES = ("ROW_LENGTH", "SKIP_ROWS", "SKIP_PIXELS", "ALIGNMENT", "SWAP_BYTES", "LSB_FIRST")
+_MODES = (
+    "ROW_LENGTH",
+    "SKIP_ROWS",
+    "SKIP_PIXELS",
+    "ALIGNMENT",
+    "SWAP_BYTES",
+    "LSB_FIRST",
+    "IMAGE_HEIGHT",
+    "SKIP_IMAGES",
+)
 
 
 class Packing(NamedTuple):
@@ -57,27 +74,37 @@ def _packed_types() -> tuple[dict[int, np.dtype[Any]], dict[int, Packing]]:
 
 _DTYPES, PACKINGS = _packed_types()
 _DTYPES |= {name: dtype for name, dtype in TYPES.items() if name != c.GL_DOUBLE} | {c.GL_BITMAP: np.dtype(np.uint8)}
+_DTYPES[c.GL_HALF_FLOAT] = np.dtype(np.float16)
 
 
 class Layout(NamedTuple):
-    """One image in memory."""
+    """One image in memory, or with a depth, a stack of them. As an array, a stack has its rows one after another."""
 
     format: int
     type: int
     width: int
     height: int
+    depth: int | None = None
 
     def check(self) -> None:
         look_up(_DTYPES, self.type, "type")
         channels = look_up(FORMATS, self.format, "format")
         if self.type == c.GL_BITMAP and self.format not in INDEX_FORMATS:
             raise invalid_enum("format of GL_BITMAP", self.format)
-        if self.type in PACKINGS and (len(PACKINGS[self.type].masks) != len(channels) or self.format == c.GL_BGR):
+        is_wrong = self.type in PACKINGS and (
+            len(PACKINGS[self.type].masks) != len(channels) or self.format == c.GL_BGR
+        )
+        is_wrong |= (self.format == c.GL_DEPTH_STENCIL) != (self.type == c.GL_UNSIGNED_INT_24_8)
+        if is_wrong or (self.format in INTEGER_FORMATS and self.dtype.kind == "f"):
             raise invalid_operation(f"{name_of(self.type)} does not go with {name_of(self.format)}")
 
     @property
     def dtype(self) -> np.dtype[Any]:
         return _DTYPES[self.type]
+
+    @property
+    def rows(self) -> int:
+        return self.height * (1 if self.depth is None else self.depth)
 
     @property
     def elements(self) -> int:
@@ -89,15 +116,29 @@ def unpack(state: State, layout: Layout, data: Any) -> NDArray[Any]:
     """A copy, as (height, width, components). Packed types come apart into fractions."""
     layout.check()
     modes = _modes(state, "UNPACK")
-    if not layout.width * layout.height:
-        return np.zeros((layout.height, layout.width, len(FORMATS[layout.format])), layout.dtype)
-    rows = _rows(as_bytes(as_array(data, layout.dtype)), layout, modes)
+    if not layout.width * layout.rows:
+        return np.zeros((layout.rows, layout.width, len(FORMATS[layout.format])), layout.dtype)
+    images = _rows(as_bytes(as_array(data, layout.dtype)), layout, modes)
+    rows = images.reshape(layout.rows, *images.shape[2:])
     if layout.type == c.GL_BITMAP:
         return _bits(rows, modes)[:, modes["SKIP_PIXELS"] % 8 :][:, : layout.width, None]
     if layout.type in PACKINGS:
         shifts, masks = PACKINGS[layout.type]
-        return ((rows >> shifts) & masks) / masks  # type: ignore[no-any-return]
+        return ((rows >> shifts) & masks) / _divisors(layout)  # type: ignore[no-any-return]
     return rows.astype(layout.dtype)
+
+
+def _divisors(layout: Layout) -> Any:
+    """What makes fractions of a packed type's fields, where they stand for fractions."""
+    masks = PACKINGS[layout.type].masks
+    return 1 if layout.format in INTEGER_FORMATS else (masks[0], 1) if layout.format == c.GL_DEPTH_STENCIL else masks
+
+
+def source_of(gl: Context, pointer: Any, is_written: bool = False) -> Any:
+    """While a pixel buffer is bound, a pointer is an offset into it."""
+    binding = c.GL_PIXEL_PACK_BUFFER_BINDING if is_written else c.GL_PIXEL_UNPACK_BUFFER_BINDING
+    buffer, offset = gl.buffers.get(gl.state.integer(binding)), offset_in_buffer(pointer)
+    return pointer if buffer is None or offset is None or offset < 0 else gl.bytes_of(buffer, is_written)[offset:].data
 
 
 def pack(state: State, layout: Layout, values: NDArray[Any], out: Any) -> None:
@@ -107,10 +148,10 @@ def pack(state: State, layout: Layout, values: NDArray[Any], out: Any) -> None:
         return
     rows = rows_to_fill(state, layout, out)
     if layout.type == c.GL_BITMAP:
-        bits, skipped = _bits(rows, modes), modes["SKIP_PIXELS"] % 8
+        bits, skipped = _bits(rows[0], modes), modes["SKIP_PIXELS"] % 8
         bits[:, skipped : skipped + layout.width] = values[..., 0] & 1
         values = np.packbits(bits, axis=1, bitorder="little" if modes["LSB_FIRST"] else "big")
-    rows[...] = values
+    rows[...] = values.reshape(rows.shape)
 
 
 def rows_to_fill(state: State, layout: Layout, out: Any) -> NDArray[Any]:
@@ -132,20 +173,24 @@ def _bits(rows: NDArray[np.uint8], modes: dict[str, int]) -> NDArray[np.uint8]:
 
 
 def _rows(memory: NDArray[np.uint8], layout: Layout, modes: dict[str, int]) -> NDArray[Any]:
-    """A view of the image. A bitmap's is of the bytes that its bits lie in."""
+    """A view of the images. A bitmap's is of the bytes that its bits lie in."""
     dtype = layout.dtype.newbyteorder() if modes["SWAP_BYTES"] else layout.dtype
     pixel_bits = 1 if layout.type == c.GL_BITMAP else 8 * dtype.itemsize * layout.elements
     alignment, skipped_bits = modes["ALIGNMENT"], modes["SKIP_PIXELS"] * pixel_bits
     pitch = -(-(modes["ROW_LENGTH"] or layout.width) * pixel_bits // (8 * alignment)) * alignment
-    start = modes["SKIP_ROWS"] * pitch + skipped_bits // 8
+    count, apart = (1, 0) if layout.depth is None else (layout.depth, (modes["IMAGE_HEIGHT"] or layout.height) * pitch)
+    start = modes["SKIP_IMAGES"] * apart + modes["SKIP_ROWS"] * pitch + skipped_bits // 8
     length = -(-(skipped_bits % 8 + layout.width * pixel_bits) // 8)
-    needed = start + (layout.height - 1) * pitch + length
+    needed = start + (count - 1) * apart + (layout.height - 1) * pitch + length
     if needed > len(memory):
         hint = f"; rows start every {alignment} bytes unless glPixelStore says otherwise" if pitch > length else ""
         raise ArgumentError(f"{layout.width}x{layout.height} pixels take {needed} bytes, not {len(memory)}{hint}")
     if layout.type == c.GL_BITMAP:
-        return np.ndarray((layout.height, length), dtype, memory, start, (pitch, 1))
-    shape, strides = (layout.height, layout.width, layout.elements), (pitch, pixel_bits // 8, dtype.itemsize)
+        return np.ndarray((count, layout.height, length), dtype, memory, start, (apart, pitch, 1))
+    shape, strides = (
+        (count, layout.height, layout.width, layout.elements),
+        (apart, pitch, pixel_bits // 8, dtype.itemsize),
+    )
     return np.ndarray(shape, dtype, memory, start, strides)
 
 
@@ -164,7 +209,7 @@ def shaped_image(pixels: Any, type: int) -> tuple[NDArray[Any], int, int]:
 
 
 # Pixel transfer: scale, bias and maps, and the conversions on either side of them. Colours are (height, width, 4):
-# bytes while nothing has touched them, and otherwise floats from 0 to 1.
+# bytes while nothing has touched them, and otherwise floats, which whatever takes them clamps if it must.
 
 Array = NDArray[Any]
 
@@ -172,14 +217,22 @@ _SCALES = (c.GL_RED_SCALE, c.GL_GREEN_SCALE, c.GL_BLUE_SCALE, c.GL_ALPHA_SCALE)
 _BIASES = (c.GL_RED_BIAS, c.GL_GREEN_BIAS, c.GL_BLUE_BIAS, c.GL_ALPHA_BIAS)
 
 
-def colors_from(gl: Context, components: Array, format: int) -> Array:
-    """From what `unpack` gives."""
+def transferred(gl: Context, components: Array, format: int) -> Array:
+    """Colours, depths or stencil values, from what `unpack` gives."""
+    if format == c.GL_DEPTH_STENCIL:
+        return np.concatenate(
+            [transfer_depths(gl, components[..., :1]), transfer_stencil(gl, components[..., 1:])], axis=-1
+        )
+    if format in (c.GL_DEPTH_COMPONENT, c.GL_STENCIL_INDEX):
+        return (transfer_depths if format == c.GL_DEPTH_COMPONENT else transfer_stencil)(gl, components)
     if format == c.GL_COLOR_INDEX:
         indices = _shifted(gl, components[..., 0])
         tables = (gl.pixel_maps[c.GL_PIXEL_MAP_I_TO_R + channel] for channel in range(4))
         return np.stack([table[indices & (len(table) - 1)] for table in tables], axis=-1)
-    if components.dtype != np.uint8:
-        components = as_fractions(components)
+    if format in INTEGER_FORMATS:
+        components = components.astype(np.int64)
+    elif components.dtype != np.uint8:
+        components = normalized(components)
     if format == c.GL_RGBA:
         return transfer_colors(gl, components)
     colors = np.zeros((*components.shape[:2], 4), components.dtype)
@@ -187,15 +240,17 @@ def colors_from(gl: Context, components: Array, format: int) -> Array:
     for index, channel in enumerate(FORMATS[format]):
         for each in range(3) if channel == LUMINANCE else (channel,):
             colors[..., each] = components[..., index]
-    return transfer_colors(gl, colors)
+    return colors if format in INTEGER_FORMATS else transfer_colors(gl, colors)
 
 
 def transfer_colors(gl: Context, colors: Array) -> Array:
     scales, biases = [gl.state[name] for name in _SCALES], [gl.state[name] for name in _BIASES]
-    if colors.dtype == np.uint8 and scales == [1] * 4 and not any(biases) and not gl.state[c.GL_MAP_COLOR]:
+    if scales == [1] * 4 and not any(biases) and not gl.state[c.GL_MAP_COLOR]:
         return colors
-    colors = _scaled(as_fractions(colors), scales, biases)
+    with np.errstate(all="ignore"):
+        colors = as_fractions(colors) * scales + biases
     if gl.state[c.GL_MAP_COLOR]:
+        colors = saturated(colors)
         for channel in range(4):
             table = gl.pixel_maps[c.GL_PIXEL_MAP_R_TO_R + channel]
             colors[..., channel] = table[np.rint(colors[..., channel] * (len(table) - 1)).astype(np.intp)]
@@ -203,7 +258,10 @@ def transfer_colors(gl: Context, colors: Array) -> Array:
 
 
 def transfer_depths(gl: Context, depths: Array) -> Array:
-    return _scaled(as_fractions(depths), [gl.state[c.GL_DEPTH_SCALE]], [gl.state[c.GL_DEPTH_BIAS]])
+    with np.errstate(all="ignore"):
+        return saturated(
+            as_fractions(depths).astype(np.float64) * gl.state[c.GL_DEPTH_SCALE] + gl.state[c.GL_DEPTH_BIAS]
+        )
 
 
 def transfer_stencil(gl: Context, values: Array) -> Array:
@@ -212,22 +270,23 @@ def transfer_stencil(gl: Context, values: Array) -> Array:
 
 
 def as_color_bytes(colors: Array) -> NDArray[np.uint8]:
-    return colors if colors.dtype == np.uint8 else (colors * 255 + 0.5).astype(np.uint8)
+    return colors if colors.dtype == np.uint8 else (saturated(colors) * 255 + 0.5).astype(np.uint8)
 
 
 def deliver_image(gl: Context, layout: Layout, values: Array, out: Any, output_type: Any) -> Any:
     """Colours, depths or indices, in `out`; or else as PyOpenGL returns them, with the width first in the shape."""
-    elements = _elements(layout, values)
+    with np.errstate(all="ignore"):
+        elements = _elements(layout, values)
     if out is not None:
-        pack(gl.state, layout, elements, out)
+        pack(gl.state, layout, elements, source_of(gl, out, is_written=True))
         return out
     pack_tightly(gl.state)
     if layout.type == c.GL_BITMAP:
         return np.packbits(elements[..., 0] & 1, axis=1)
     if layout.type == c.GL_UNSIGNED_BYTE and output_type is bytes:
         return elements.tobytes()
-    shape = (layout.width, layout.height, layout.elements)
-    return np.array(elements, order="C").reshape(shape if layout.elements > 1 else shape[:2])
+    shape = (layout.width, layout.height, *[layout.depth] * (layout.depth is not None), layout.elements)
+    return np.array(elements, order="C").reshape(shape if layout.elements > 1 else shape[:-1])  # type: ignore[arg-type]
 
 
 def _elements(layout: Layout, values: Array) -> Array:
@@ -240,18 +299,24 @@ def _elements(layout: Layout, values: Array) -> Array:
     values = values[..., : len(channels)] if channels == tuple(range(len(channels))) else values[..., channels]
     if layout.type in PACKINGS:
         shifts, masks = PACKINGS[layout.type]
-        fields = np.rint(as_fractions(values) * masks).astype(np.int64) << shifts
+        numbers = (
+            values if layout.format in INTEGER_FORMATS else np.nan_to_num(as_fractions(values)) * _divisors(layout)
+        )
+        fields = np.rint(numbers).clip(0, masks).astype(np.int64) << shifts
         return fields.sum(axis=-1, keepdims=True).astype(dtype)  # type: ignore[no-any-return]
     if values.dtype == dtype:
         return values
+    if layout.format in INTEGER_FORMATS:
+        return values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
     fractions = as_fractions(values).astype(np.float64)
-    return (fractions if dtype.kind == "f" else np.floor(fractions * np.iinfo(dtype).max + 0.5)).astype(dtype)
+    if dtype.kind == "f":
+        return fractions.astype(dtype)
+    return np.floor(np.nan_to_num(fractions).clip(-(dtype.kind == "i"), 1) * np.iinfo(dtype).max + 0.5).astype(dtype)
 
 
-def _scaled(values: Array, scales: list[float], biases: list[float]) -> Array:
-    """Clamped, which makes 0 of NaN too."""
-    with np.errstate(all="ignore"):
-        return np.minimum(np.fmax(values * scales + biases, 0), 1)
+def saturated(values: Array) -> Array:
+    """From 0 to 1, which makes 0 of NaN too."""
+    return values if values.dtype == np.uint8 else np.minimum(np.fmax(values, 0), 1)
 
 
 def _shifted(gl: Context, indices: Array) -> Array:

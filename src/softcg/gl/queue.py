@@ -1,5 +1,6 @@
 """Primitives wait here, each with a copy of the state that it was given in, until their pixels are needed."""
 
+from collections.abc import Iterator
 from struct import Struct
 from typing import Any
 
@@ -8,24 +9,46 @@ from numpy.typing import NDArray
 
 from softcg.gl import stream
 from softcg.gl.pipeline.clipping import GUARD_PLANES
-from softcg.gl.pipeline.engine import Engine
-from softcg.gl.pipeline.layout import CLEAR, CLIP, IMAGE, SAMPLER, DrawBatch
+from softcg.gl.pipeline.engine import Engine, Needs, Watcher
+from softcg.gl.pipeline.layout import ATTRIBUTE, CLEAR, CLIP, DRAW, IMAGE, DrawBatch, Surface
 from softcg.gl.pipeline.primitive_assembly import note_attributes
-from softcg.gl.state.framebuffer import Framebuffer
+from softcg.gl.state.programs import Executable
 from softcg.gl.state.selection import Captured
 from softcg.gl.state.textures import Sampler
 from softcg.gl.state.variables import DRAWING, FIELDS, MATERIALS, UNIT_COUNT, State
 
 # Past these, the queue is drawn before it takes more. They bound its memory, and keep it near the cache.
-MOST_BYTES, MOST_HELD_BYTES = 4 << 20, 64 << 20
+MOST_BYTES, MOST_HELD_BYTES, MOST_DRAWN_VERTICES = 4 << 20, 64 << 20, 1 << 17
 
-_SAMPLERS, _PLACES = FIELDS["sampler"].offset, Struct(f"{UNIT_COUNT}d")
+_SAMPLERS, _ADDRESSES = FIELDS["sampler"].offset, Struct(f"{UNIT_COUNT}d")
+_SHADERS, _DRAW = Struct("2q"), Struct(f"{DRAW.itemsize // 8}q")
+
+
+class _Tables:
+    """Those of a DrawBatch, as they are filled."""
+
+    def __init__(self) -> None:
+        self.states, self.materials, self.images, self.draws = (bytearray() for _ in range(4))
+        self.attributes, self.shaders, self.constants = (bytearray() for _ in range(3))
+        self.held: dict[int, object] = {}  # what they point to
+        self.needs = Needs()
+
+    def batch(self, tokens: bytes | bytearray, current: NDArray[np.float32]) -> DrawBatch:
+        tables = self.states, self.materials, self.images, self.draws, self.attributes
+        records = map(np.frombuffer, tables, (DRAWING, MATERIALS, IMAGE, DRAW, ATTRIBUTE))
+        shaders = np.frombuffer(self.shaders, np.int64).reshape(-1, 2)
+        constants = np.frombuffer(self.constants, np.uint8).ctypes.data if self.constants else 0
+        return DrawBatch(
+            np.frombuffer(bytearray(tokens), np.float32).reshape(-1, 5), current, *records, shaders, constants
+        )  # type: ignore
 
 
 class Queue:
     def __init__(self, state: State, threads: int | None) -> None:
         self.tokens = bytearray()
-        self._state, self._engine = state, Engine(threads)
+        self.engine = Engine(threads)
+        self.batch = 0  # how many have been drawn. What is marked with this number is still to be read
+        self._state = state
         memory = memoryview(state.memory)
         self._drawing, self._material = memory[: DRAWING.itemsize], memory[: MATERIALS.itemsize]
         self._at_start: NDArray[np.float32] = stream.initial_values()
@@ -35,46 +58,93 @@ class Queue:
 
     def _start_anew(self) -> None:
         self.tokens.clear()
-        self._states, self._materials, self._samplers, self._images = (bytearray() for _ in range(4))
-        self._places = -1, -1
-        self._sampler_places: dict[bytes, int] = {}
-        self._held: list[NDArray[Any]] = []  # what the tables point to
-        self._held_bytes = 0
+        self.batch += 1
+        self._tables = _Tables()
+        self._places, self._shaders = (-1, -1, -1), -1
+        self._held_bytes = self._drawn_vertices = 0
         self._current, self._scanned = self._at_start.copy(), 0
 
     @property
     def has_primitives(self) -> bool:
-        return bool(self._states)
+        return bool(self._tables.states)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._tables.states or self._clears)
 
     def add_clear(self, record: bytes) -> None:
         """It comes before every primitive in the queue."""
         self._clears += record
 
-    def is_full(self) -> bool:
+    def can_take(self, executable: Executable | None = None) -> bool:
+        tables = self._tables
         return (
-            len(self.tokens) + len(self._states) + len(self._clears) > MOST_BYTES or self._held_bytes > MOST_HELD_BYTES
+            len(self.tokens) + len(tables.states) + len(tables.constants) + len(self._clears) <= MOST_BYTES
+            and self._held_bytes <= MOST_HELD_BYTES
+            and self._drawn_vertices < MOST_DRAWN_VERTICES
+            and (
+                tables.needs.has_geometry_shader == bool(executable and executable.input_vertices) or not tables.states
+            )
         )
 
-    def copy_state(self, samplers: list[Sampler | None]) -> None:
+    def copy_state(self, samplers: list[Sampler | None], executable: Executable | None) -> None:
+        """`samplers` are those of fixed function."""
+        tables = self._tables
         if samplers or self._is_textured:
-            _PLACES.pack_into(self._state.memory, _SAMPLERS, *map(self._place_of, samplers or [None] * UNIT_COUNT))
+            addresses = [self.hold_sampler(each) if each else 0 for each in samplers or [None] * UNIT_COUNT]
+            _ADDRESSES.pack_into(self._state.memory, _SAMPLERS, *addresses)
             self._is_textured = bool(samplers)
-        if not self._states.endswith(self._drawing):
-            self._states += self._drawing
+        if not tables.states.endswith(self._drawing):
+            tables.states += self._drawing
+        if executable is None:
+            self._shaders = -1
+        else:
+            if id(executable) not in tables.held:
+                tables.held[id(executable)], tables.needs = executable, Needs(*map(max, tables.needs, executable.needs))  # type: ignore
+            self._shaders = len(tables.shaders) // _SHADERS.size
+            tables.shaders += _SHADERS.pack(executable.address, len(tables.constants))
+            tables.constants += executable.constants
         self.copy_material()
 
     def copy_material(self) -> None:
-        if not self._materials.endswith(self._material):
-            self._materials += self._material
-        places = len(self._states) // DRAWING.itemsize - 1, len(self._materials) // MATERIALS.itemsize - 1
+        tables = self._tables
+        if not tables.materials.endswith(self._material):
+            tables.materials += self._material
+        places = (
+            len(tables.states) // DRAWING.itemsize - 1,
+            len(tables.materials) // MATERIALS.itemsize - 1,
+            self._shaders,
+        )
         if places != self._places:
             self._places = places
-            self.tokens += stream.token(stream.STATE, *places, 0, 0)
+            self.tokens += stream.token(stream.STATE, *places, 0)
 
     def add_image(self, record: bytes, pixels: NDArray[Any]) -> None:
-        self.tokens += stream.token(stream.IMAGE, len(self._images) // IMAGE.itemsize, 0, 0, 0)
-        self._images += record
-        self._hold(pixels)
+        self.tokens += stream.token(stream.IMAGE, len(self._tables.images) // IMAGE.itemsize, 0, 0, 0)
+        self._tables.images += record
+        self.hold(pixels)
+
+    def add_draw(
+        self, spans: tuple[int, ...], mode: int, first: int, vertices: int, instances: range, attributes: bytes
+    ) -> None:
+        """See DRAW. The caller holds what it points to."""
+        tables, size = self._tables, ATTRIBUTE.itemsize
+        self.tokens += stream.token(stream.DRAW, len(tables.draws) // DRAW.itemsize, 0, 0, 0)
+        ends = len(tables.attributes) // size, (len(tables.attributes) + len(attributes)) // size
+        tables.draws += _DRAW.pack(*spans, mode, first, vertices, instances.start, len(instances), *ends)
+        tables.attributes += attributes
+        self._drawn_vertices += max(vertices, spans[1] >> 2) * len(instances)
+
+    def hold(self, array: NDArray[Any]) -> None:
+        if id(array) not in self._tables.held:
+            self._tables.held[id(array)] = array
+            self._held_bytes += array.nbytes
+
+    def hold_sampler(self, sampler: Sampler) -> int:
+        if sampler.address not in self._tables.held:
+            self._tables.held[sampler.address] = sampler
+            self.hold(sampler.held[1].words)
+        return sampler.address
 
     def current(self) -> NDArray[np.float32]:
         """The current value of each attribute, by its tag."""
@@ -85,51 +155,33 @@ class Queue:
         return self._current
 
     def shade_point(self, *position: float) -> list[list[float]] | None:
-        """The groups of a vertex, at once and with the present state; None if it is clipped."""
-        tokens = stream.token(stream.BEGIN, 0, 0, 0, 0) + stream.token(stream.POSITION, *position)
-        batch = _batch(
-            tokens, self.current(), (bytearray(self._drawing), bytearray(self._material), bytearray(), bytearray())
-        )
-        geometry, _ = self._engine.shade(batch, is_captured=True)
+        """The groups of a vertex, at once and by fixed function with the present state; None if it is clipped."""
+        tables, tokens = _Tables(), stream.token(stream.BEGIN, 0, 0, 0, 0) + stream.token(stream.POSITION, *position)
+        tables.states, tables.materials = bytearray(self._drawing), bytearray(self._material)
+        geometry, _ = self.engine.shade(tables.batch(tokens, self.current()), tables.needs, is_captured=True)
         if geometry.outcodes[0] & ~GUARD_PLANES or not geometry.shaded[CLIP, 0, 3]:
             return None
         return geometry.shaded[:, 0].tolist()  # type: ignore[no-any-return]
 
-    def draw(self, framebuffer: Framebuffer) -> None:
+    def draw(self, surface: Surface, watch: Watcher | None) -> None:
         clears, self._clears = np.frombuffer(self._clears, CLEAR), bytearray()
-        if self.has_primitives or len(clears):
-            self._engine.draw(self._take(), clears, framebuffer)
-            self._spent.clear()
-        elif self.tokens:
+        batch, tables = self._take()
+        self.engine.draw(batch, tables.needs, clears, surface, watch)
+
+    def drop_tokens(self) -> None:
+        """With no work, they can only be attributes."""
+        if self.tokens:
             self._take()
 
-    def capture(self) -> Captured:
+    def capture(self) -> Iterator[Captured]:
         """For selection and feedback."""
-        return self._engine.capture(self._take())
+        batch, tables = self._take()
+        yield from self.engine.capture(batch, tables.needs)
 
-    def _take(self) -> DrawBatch:
+    def _take(self) -> tuple[DrawBatch, _Tables]:
         """The queue is emptied before it is drawn, so that an interruption leaves it sound."""
-        tables = self._states, self._materials, self._samplers, self._images
-        batch = _batch(self.tokens if self.has_primitives else b"", self._at_start, tables)
-        self._at_start, self._spent = self.current(), self._held
+        tables = self._tables
+        batch = tables.batch(self.tokens if self.has_primitives else b"", self._at_start)
+        self._at_start = self.current()
         self._start_anew()
-        return batch
-
-    def _place_of(self, sampler: Sampler | None) -> int:
-        if sampler is None:
-            return -1
-        if sampler.record not in self._sampler_places:
-            self._sampler_places[sampler.record] = len(self._sampler_places)
-            self._samplers += sampler.record
-            for array in sampler.arrays:
-                self._hold(array)
-        return self._sampler_places[sampler.record]
-
-    def _hold(self, array: NDArray[Any]) -> None:
-        self._held.append(array)
-        self._held_bytes += array.nbytes
-
-
-def _batch(tokens: bytes | bytearray, current: NDArray[np.float32], tables: tuple[bytearray, ...]) -> DrawBatch:
-    records = map(np.frombuffer, tables, (DRAWING, MATERIALS, SAMPLER, IMAGE))
-    return DrawBatch(np.frombuffer(bytearray(tokens), np.float32).reshape(-1, 5), current, *records)
+        return batch, tables

@@ -1,7 +1,7 @@
 """Vertices as a stream of tokens: a tag and four numbers, all float32.
 
-glVertex and its kin only append a token. Display lists keep theirs, arrays are turned into them, and one kernel
-reads them all when the picture is needed.
+glVertex and its kin only append a token. Display lists keep theirs, arrays are turned into them unless a
+vertex shader is to read them in place, and one kernel reads them all when the picture is needed.
 """
 
 from collections.abc import Mapping
@@ -11,21 +11,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.lanes import LANES
+from softcg.glsl.abi import LIMITS
 
 TOKEN = Struct("5f")
 token = TOKEN.pack
 
 # Attributes. A position makes a vertex; the others become current. There is a texture coordinate for each unit.
+# Generic attribute 0 is the position, and those that are integers keep their bits.
 POSITION, NORMAL, EDGE_FLAG, COLOR, SECONDARY_COLOR, FOG_COORD, INDEX, TEXCOORD = range(8)
+GENERIC = 16
 # Added to an attribute that holds only until RESTORE, and to a position that ELEMENTS will refer to.
-PASSING = LANES
-# BEGIN has a mode. STATE has places in the queue's states and materials, and IMAGE one in its images.
+PASSING = GENERIC + LIMITS["VertexAttribs"]
+# BEGIN has a mode. STATE has places in the queue's states, materials and shaders; IMAGE and DRAW each have one too.
 # ELEMENTS has up to four indices, which count from the last BEGIN.
-BEGIN, END, STATE, ELEMENTS, RESTORE, IMAGE = range(2 * PASSING, 2 * PASSING + 6)
-TAGS = IMAGE + 1
+BEGIN, END, STATE, ELEMENTS, RESTORE, IMAGE, DRAW = range(2 * PASSING, 2 * PASSING + 7)
+TAGS = DRAW + 1
 
-MODES = range(10)  # GL_POINTS to GL_POLYGON
+MODES = range(14)  # GL_POINTS to GL_TRIANGLE_STRIP_ADJACENCY
 MOST_VERTICES = 1 << 24  # in one draw: float32 counts no further
 
 END_TOKEN, RESTORE_TOKEN = token(END, 0, 0, 0, 0), token(RESTORE, 0, 0, 0, 0)

@@ -61,9 +61,9 @@ _SYSTEM = LOOKUP.itemsize // (4 * LANES)
 # Given: which lanes to run, as all bits or none, and the system values.
 LIVE, VERTEX_ID, INSTANCE_ID, PRIMITIVE_ID, FRONT_FACING = range(_SYSTEM, _SYSTEM + 5)
 FRAG_COORD = FRONT_FACING + 1
-POINT_COORD = FRAG_COORD + 4
 # The weights of a triangle's second and third vertex, for each way to interpolate: a sum of these bits.
-BARYCENTRICS, NO_PERSPECTIVE, CENTROID = POINT_COORD + 2, 1, 2
+# Across a point, they are gl_PointCoord.
+BARYCENTRICS, NO_PERSPECTIVE, CENTROID = FRAG_COORD + 4, 1, 2
 # Returned by a fragment shader, and by a geometry shader.
 FRAG_DEPTH, DISCARDED, EMITTED_COUNT = range(BARYCENTRICS + 8, BARYCENTRICS + 11)
 # Four rows of plain numbers, each as long as a vertex: the first vertex, the steps to the other two, and the flat one.

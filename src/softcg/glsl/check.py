@@ -157,7 +157,9 @@ class Checker:
             if condition.declarators[0].initializer is None:
                 raise CompileError(condition.at, "a variable that is a condition needs a value")
             declared, condition = self._statement(condition), syntax.Name(condition.at, condition.declarators[0].name)
-        return [*declared, tree.If(self._expressions.condition(condition), [], [tree.Jump("break")])] if condition else []
+        return (
+            [*declared, tree.If(self._expressions.condition(condition), [], [tree.Jump("break")])] if condition else []
+        )
 
     def _switch(self, node: syntax.Switch) -> list[tree.Statement]:
         self._dialect.require(SINCE_130, node.at, "switch")
@@ -242,7 +244,10 @@ class Checker:
         function = tree.Function(node.name, tree.Variable("", result), [])
         for each in node.parameters:
             given, (declarator,) = declarations.qualifiers(each.qualifiers, qualifiers.PARAMETER), each.declarators
-            type, given.storage = declarations.declared_type(declarations.type(each.type), given, declarator), given.storage or "in"
+            type, given.storage = (
+                declarations.declared_type(declarations.type(each.type), given, declarator),
+                given.storage or "in",
+            )
             if type.is_unsized or (type.holds(SAMPLER) and given.storage != "in"):
                 raise CompileError(each.at, f"a parameter cannot be '{given.storage} {type}'")
             if type.kind == ARRAY and given.storage != "in":

@@ -85,7 +85,9 @@ class Declarations:
                 if type.is_unsized and each.name in LONGEST:
                     type = array_of(type.element, LONGEST[each.name])
                 if each.name in members or type.is_unsized:
-                    raise CompileError(each.at, f"'{each.name}' {'needs a size' if type.is_unsized else 'is there twice'}")
+                    raise CompileError(
+                        each.at, f"'{each.name}' {'needs a size' if type.is_unsized else 'is there twice'}"
+                    )
                 if place == BLOCK_MEMBER:
                     qualifiers.check_global(self._dialect, each.at, given, type)
                     if type.holds(SAMPLER):
@@ -236,12 +238,16 @@ class Declarations:
         at, dialect, given = node.at, self._dialect, self.qualifiers(node.qualifiers, GLOBAL)
         if given.storage == "uniform":
             dialect.require(Since(140, 300, "GL_ARB_uniform_buffer_object"), at, "uniform blocks")
-        elif not qualifiers.is_varying(dialect.stage, given.storage) or {"attribute", "varying"} & {*node.qualifiers.words}:
+        elif not qualifiers.is_varying(dialect.stage, given.storage) or {"attribute", "varying"} & {
+            *node.qualifiers.words
+        }:
             raise CompileError(at, "a block is 'uniform', or else passes from one stage to the next")
         if node.instance or given.storage != "uniform":
             dialect.require(Since(150, 300 if given.storage == "uniform" else NEVER), at, "this kind of block")
         check_layout(dialect, at, given, "a block", qualifiers.block_layouts(given.storage))
-        type = self._expressions.within_limit(at, struct_of(node.name, self._members(node.members, BLOCK_MEMBER, given)))
+        type = self._expressions.within_limit(
+            at, struct_of(node.name, self._members(node.members, BLOCK_MEMBER, given))
+        )
         whole = self._expressions.with_sizes(at, type, node.instance.sizes) if node.instance else type
         name = node.instance.name if node.instance else ""
         if node.name == "gl_PerVertex" and not self._symbols.is_built_in:

@@ -40,7 +40,9 @@ def exp2(x: Value) -> Value:
     """0 below -126, and infinity from 128 on."""
     x = clamp(x, -127.0, 128.0)
     whole = floor(x)
-    return _polynomial(x - whole, 1.0, 0.693151312, 0.24016445, 0.0557999142, 0.00901702918, 0.00186713048) * reinterpret((convert(whole, INT) + 127) << 23, FLOAT)
+    return _polynomial(
+        x - whole, 1.0, 0.693151312, 0.24016445, 0.0557999142, 0.00901702918, 0.00186713048
+    ) * reinterpret((convert(whole, INT) + 127) << 23, FLOAT)
 
 
 def log2(x: Value) -> Value:
@@ -52,7 +54,9 @@ def _finite_log2(x: Value) -> Value:
     bits = reinterpret(x, INT)
     exponent = (bits - 0x3F3504F3) >> 23
     rest = reinterpret(bits - (exponent << 23), FLOAT) - 1.0
-    slope = _polynomial(rest, 1.44269492, -0.721352488, 0.480931158, -0.360263448, 0.286868984, -0.248323107, 0.235708859, -0.14973131)
+    slope = _polynomial(
+        rest, 1.44269492, -0.721352488, 0.480931158, -0.360263448, 0.286868984, -0.248323107, 0.235708859, -0.14973131
+    )
     return fma(slope, rest, convert(exponent, FLOAT))
 
 
@@ -95,7 +99,15 @@ def atan2(y: Value, x: Value) -> Value:
     longer = maximum(abs(x), abs(y))
     ratio = select(equal(abs(x), abs(y)), convert(longer > 0.0, FLOAT), minimum(abs(x), abs(y)) / longer)
     angle = ratio * _polynomial(
-        ratio * ratio, 1.0, -0.33332463, 0.199756072, -0.140503682, 0.0999543265, -0.0606094345, 0.0250351917, -0.0049097775
+        ratio * ratio,
+        1.0,
+        -0.33332463,
+        0.199756072,
+        -0.140503682,
+        0.0999543265,
+        -0.0606094345,
+        0.0250351917,
+        -0.0049097775,
     )
     angle = select(abs(y) > abs(x), math.pi / 2 - angle, angle)
     return _flipped(select(x < 0.0, math.pi - angle, angle), y)

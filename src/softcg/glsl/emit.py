@@ -100,7 +100,9 @@ class Emitter:
         text = "\n".join([*self.declarations.values(), self._preamble.finished(), *self._functions, "!0 = !{}"])
         name = f"shaders-{hashlib.sha256(text.encode()).hexdigest()[:32]}"
         symbols = {each: f"{name}-{each}" for each in ("preamble", *stages)}
-        return dict(zip(symbols, compile_ir(name, text.replace("@PROGRAM", f"@{name}"), list(symbols.values())), strict=True))
+        return dict(
+            zip(symbols, compile_ir(name, text.replace("@PROGRAM", f"@{name}"), list(symbols.values())), strict=True)
+        )
 
 
 def _spread_rates(graph: Graph) -> None:
@@ -129,7 +131,11 @@ def _type(kind: str, is_wide: bool) -> str:
 
 def _literal(value: Value, is_wide: bool) -> str:
     with np.errstate(invalid="ignore"):
-        text = f"0x{np.float64(value.detail).view(np.uint64):016X}" if value.kind == FLOAT else str(value.detail.view(np.int32))
+        text = (
+            f"0x{np.float64(value.detail).view(np.uint64):016X}"
+            if value.kind == FLOAT
+            else str(value.detail.view(np.int32))
+        )
     return f"<{', '.join([f'{_type(value.kind, False)} {text}'] * LANES)}>" if is_wide else text
 
 
@@ -165,7 +171,9 @@ class _Function:
 
     def store_constant(self, value: Value, address: int) -> None:
         type = _type(value.kind, False)
-        self._lines.append(f"store {type} {self._get(value, False)}, {type}* {self._pointer('%constants', address, type)}")
+        self._lines.append(
+            f"store {type} {self._get(value, False)}, {type}* {self._pointer('%constants', address, type)}"
+        )
 
     def _find_live(self, graph: Graph) -> None:
         """What the stores need; what that costs in each region; and which values are used outside their guard."""
@@ -230,7 +238,10 @@ class _Function:
 
     def _write_loop(self, loop: Region) -> None:
         carried = [each for each in loop.items if isinstance(each, Value) and each in self.live and _is_carried(each)]
-        firsts = [self._get(each.operands[0], each.rate == VARYING) if each.op == "phi" else "zeroinitializer" for each in carried]
+        firsts = [
+            self._get(each.operands[0], each.rate == VARYING) if each.op == "phi" else "zeroinitializer"
+            for each in carried
+        ]
         before, head, again, endless, after = self._block, *(self._label() for _ in range(4))
         self._lines.append(f"br label %{head}")
         self._enter(head)
@@ -246,7 +257,9 @@ class _Function:
         self._enter(again)
         rounds = self._let(f"add i32 {self._let('load i32, i32* %rounds')}, 1")
         self._lines.append(f"store i32 {rounds}, i32* %rounds")
-        self._lines.append(f"br i1 {self._let(f'icmp ule i32 {rounds}, {abi.MOST_ITERATIONS}')}, label %{head}, label %{endless}")
+        self._lines.append(
+            f"br i1 {self._let(f'icmp ule i32 {rounds}, {abi.MOST_ITERATIONS}')}, label %{head}, label %{endless}"
+        )
         self._lines += [f"{endless}:", f"store i64 {max((loop.line or 0) % 2**31, 1)}, i64* %result", "ret i32 0"]
         self._enter(after)
 
@@ -316,14 +329,20 @@ class _Function:
         if special := getattr(self, f"_{value.op}_op", None):
             return str(special(value, *value.operands))
         op, is_wide, kind = value.op, value.rate == VARYING, value.operands[0].kind
-        type, result, operands = _type(kind, is_wide), _type(value.kind, is_wide), [self._get(each, is_wide) for each in value.operands]
+        type, result, operands = (
+            _type(kind, is_wide),
+            _type(value.kind, is_wide),
+            [self._get(each, is_wide) for each in value.operands],
+        )
         both, sign = f"{type} {', '.join(operands)}", "u" if UINT in (kind, value.kind) else "s"
         if op in ("lt", "le", "eq"):
             relation = f"fcmp o{op}" if kind == FLOAT else f"icmp {sign * (op != 'eq')}{op}"
             return self._let(f"sext {_BITS if is_wide else 'i1'} {self._let(f'{relation} {both}')} to {result}")
         if op in ("min", "max") and kind == FLOAT:
             picks_first = self._let(f"fcmp {'olt' if op == 'min' else 'ogt'} {both}")
-            return self._let(f"select {_BITS if is_wide else 'i1'} {picks_first}, {type} {operands[0]}, {type} {operands[1]}")
+            return self._let(
+                f"select {_BITS if is_wide else 'i1'} {picks_first}, {type} {operands[0]}, {type} {operands[1]}"
+            )
         if op in ("min", "max", "fma", "fabs", "sqrt", "floor", "ceil", "trunc", "rint"):
             return self._call(sign * (kind != FLOAT) + op, type, *operands)
         if op == "bitcast":
@@ -339,7 +358,9 @@ class _Function:
             a, b = (self._let(f"{sign}itofp {type} {each} to {doubles}") for each in operands)
             quotient = self._let(f"fpto{sign}i {doubles} {self._let(f'fdiv {doubles} {a}, {b}')} to {type}")
             return self._let(f"freeze {type} {quotient}")
-        return self._let(f"{('lshr' if kind == UINT else 'ashr') if op == 'shr' else 'f' * (kind == FLOAT) + op} {both}")
+        return self._let(
+            f"{('lshr' if kind == UINT else 'ashr') if op == 'shr' else 'f' * (kind == FLOAT) + op} {both}"
+        )
 
     def _blend(self, mask: Value, kind: str, is_wide: bool, a: str, b: str) -> str:
         type = _type(kind, is_wide)
@@ -362,7 +383,11 @@ class _Function:
         return self._let(f"shufflevector {_FLOATS} {self._get(x, True)}, {_FLOATS} undef, {_INTS} {picks}")
 
     def _first_lane_op(self, value: Value, x: Value) -> str:
-        return self._let(f"extractelement {_INTS} {self._get(x, True)}, i32 0") if x.rate == VARYING else self._get(x, False)
+        return (
+            self._let(f"extractelement {_INTS} {self._get(x, True)}, i32 0")
+            if x.rate == VARYING
+            else self._get(x, False)
+        )
 
     # Memory
 
@@ -376,7 +401,9 @@ class _Function:
             return self._load("%lanes", start + 3 * _ROW, _type(value.kind, False))
         total, *steps = (self._splat(self._load("%lanes", start + row * _ROW, "float"), FLOAT) for row in range(3))
         for slot, step in enumerate(steps, abi.BARYCENTRICS + 2 * way):
-            total = self._call("fma", _FLOATS, step, self._load("%lanes", slot * LANES, _FLOATS, ", !invariant.load !0"), total)
+            total = self._call(
+                "fma", _FLOATS, step, self._load("%lanes", slot * LANES, _FLOATS, ", !invariant.load !0"), total
+            )
         return total
 
     def _fetch_op(self, value: Value, offset: Value) -> str:
@@ -409,7 +436,10 @@ class _Function:
         type, name = _type(stored.kind, True), self._get(stored, True)
         if offset.rate == VARYING:
             self._module.declarations["scatter"] = _SCATTER
-            base, bits = self._pointer("%lanes", value.detail * LANES, "i32"), self._let(f"bitcast {type} {name} to {_INTS}")
+            base, bits = (
+                self._pointer("%lanes", value.detail * LANES, "i32"),
+                self._let(f"bitcast {type} {name} to {_INTS}"),
+            )
             vectors = ", ".join(f"{_INTS} {each}" for each in (self._words_at(offset), bits, self._get(mask, True)))
             self._lines.append(f"call void @scatter(i32* {base}, {vectors})")
             return ""
@@ -422,7 +452,9 @@ class _Function:
     def _clear_op(self, value: Value) -> str:
         self._module.declarations["clear"] = "declare void @llvm.memset.p0i8.i32(i8*, i8, i32, i1)"
         start = self._pointer("%lanes", value.detail.start * LANES, "i8")
-        self._lines.append(f"call void @llvm.memset.p0i8.i32(i8* {start}, i8 0, i32 {4 * LANES * len(value.detail)}, i1 false)")
+        self._lines.append(
+            f"call void @llvm.memset.p0i8.i32(i8* {start}, i8 0, i32 {4 * LANES * len(value.detail)}, i1 false)"
+        )
         return ""
 
     # Textures

@@ -271,7 +271,8 @@ class Expressions:
         choices = [str(each.signature) for each in (*own, *built_in)]
         choices.sort(key=lambda text: not text.startswith(f"{name}({given[0] if given else ''}"))
         raise CompileError(
-            at, f"there is no {tree.Signature(name, tuple(given))}; there is {', '.join(choices[:4])}{' ...' * (len(choices) > 4)}"
+            at,
+            f"there is no {tree.Signature(name, tuple(given))}; there is {', '.join(choices[:4])}{' ...' * (len(choices) > 4)}",
         )
 
     def _matches(self, candidates: list[tree.Function], given: list[Type]) -> Iterable[tuple[int, tree.Function]]:

@@ -74,8 +74,13 @@ def _compile(program: Program) -> None:
     wanted = {abi.COLOR, abi.SECONDARY, abi.SPECIAL, *range(abi.TEXTURE, abi.GENERIC)}  # by fixed function
     for name, stage in reversed(program.stages.items()):  # type: ignore[call-overload]
         own = {place // 4 for each in stage.declared("out") for place in stage.places.get(each.key, ())}
+        if {abi.BACK_COLOR, abi.BACK_SECONDARY} & own:  # either side may be shown
+            own |= {abi.COLOR, abi.SECONDARY, abi.BACK_COLOR, abi.BACK_SECONDARY}
         groups = [] if name == FRAGMENT else sorted(own | wanted | {abi.POSITION})
-        if name == GEOMETRY and stage.layout["max_vertices"] * len(own) * 4 > 4 * abi.LIMITS["GeometryTotalOutputComponents"]:
+        if (
+            name == GEOMETRY
+            and stage.layout["max_vertices"] * len(own) * 4 > 4 * abi.LIMITS["GeometryTotalOutputComponents"]
+        ):
             raise LinkError("the geometry shader's outputs are too many for its max_vertices")
         lowering = Lowering(stage, groups)
         live = emitter.add_stage(name, lowering.run())
@@ -87,6 +92,8 @@ def _compile(program: Program) -> None:
             program.interpolated_groups = wanted = {place // 4 for place, _ in inputs}
             program.discards = lowering.discards
         elif name != VERTEX:
-            wanted = {place // 4 % abi.GROUPS for each in stage.declared("in") for place in stage.places.get(each.key, ())}
+            wanted = {
+                place // 4 % abi.GROUPS for each in stage.declared("in") for place in stage.places.get(each.key, ())
+            }
     program.addresses = emitter.compile(list(program.stages))
     program.constants = np.array(words + [0] * (emitter.constant_count - len(words)), np.int32)

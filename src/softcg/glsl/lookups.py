@@ -65,7 +65,9 @@ def _forms(name: str, sampler: Sampler) -> Iterator[Parameters]:
             yield {"place": basic(INT, size), **lod, **offset}
     elif is_filtered and not ("Proj" in name and (is_cube or sampler.is_array)):
         is_full = sampler.is_shadow and size == 3  # hardware had no room left for a level of detail
-        sizes = {max(size, 2) + 1 + ("Proj" in name)} if sampler.is_shadow else {size + 1, 4} if "Proj" in name else {size}
+        sizes = (
+            {max(size, 2) + 1 + ("Proj" in name)} if sampler.is_shadow else {size + 1, 4} if "Proj" in name else {size}
+        )
         for place in ({"place": basic(FLOAT, each)} for each in sizes):
             if "Grad" in name:
                 yield {**place, **dict.fromkeys(["dx", "dy"], basic(FLOAT, sampler.axes)), **offset}

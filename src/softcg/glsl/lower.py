@@ -43,7 +43,7 @@ _SYSTEM_VALUES = {
     "gl_PrimitiveID": abi.PRIMITIVE_ID,
     "gl_FrontFacing": abi.FRONT_FACING,
     "gl_FragCoord": abi.FRAG_COORD,
-    "gl_PointCoord": abi.POINT_COORD,
+    "gl_PointCoord": abi.BARYCENTRICS,
 }
 FLAT = -1  # beside the ways to interpolate in `abi`
 
@@ -168,7 +168,9 @@ class Lowering:
         """By their places. What the next stage may read, and this one does not write, is 0, 0, 0, 1."""
         groups = self._groups
         if self._stage.name == FRAGMENT:
-            groups = [place // 4 for each in self._stage.declared("out") for place in self._stage.places.get(each.key, ())]
+            groups = [
+                place // 4 for each in self._stage.declared("out") for place in self._stage.places.get(each.key, ())
+            ]
         found = {4 * group + k: constant(FLOAT, k == 3 and group != abi.SPECIAL) for group in groups for k in range(4)}
         for variable in self._stage.declared("out"):
             if places := self._stage.places.get(variable.key):
@@ -215,7 +217,9 @@ class Lowering:
             case tree.Read(_, variable) if variable.key in self._memory:
                 memory = self._memory[variable.key]
                 return Place(memory, [(TRUE, memory.addresses)], _ZERO)
-            case tree.Read(_, variable) if variable.is_indexed and not self._stage.globals.get(variable.key, variable).is_assigned:
+            case tree.Read(_, variable) if (
+                variable.is_indexed and not self._stage.globals.get(variable.key, variable).is_assigned
+            ):
                 return self._place(tree.Constant(node.type, self._variables[variable.key]))
             case tree.Read(_, variable):
                 return Place(variable.key, [(TRUE, range(len(self._variables[variable.key])))], _ZERO)
@@ -402,7 +406,9 @@ class Lowering:
         for labels, statements in switch.cases:
             enters = reduce(Value.__or__, (is_other if label is None else matches[label] for label in labels))
             if enters is not FALSE:
-                outcome = _rejoin(outcome, "wait") if enters is TRUE else _choose(enters, _rejoin(outcome, "wait"), outcome)
+                outcome = (
+                    _rejoin(outcome, "wait") if enters is TRUE else _choose(enters, _rejoin(outcome, "wait"), outcome)
+                )
             outcome = self._then(outcome, statements)
         return _rejoin(_rejoin(outcome, "wait"), "break")
 
@@ -440,5 +446,7 @@ def _interpolations(type: Type, interpolation: str, is_centroid: bool) -> list[i
     if not type.members:
         way = abi.NO_PERSPECTIVE * (interpolation == "noperspective") + abi.CENTROID * is_centroid
         return [FLAT if interpolation == "flat" or type.kind != FLOAT else way] * type.size
-    ways = (_interpolations(m.type, m.interpolation or interpolation, m.is_centroid or is_centroid) for m in type.members)
+    ways = (
+        _interpolations(m.type, m.interpolation or interpolation, m.is_centroid or is_centroid) for m in type.members
+    )
     return [way for each in ways for way in each] * (type.length or 1)

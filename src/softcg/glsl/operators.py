@@ -97,7 +97,9 @@ def binary_rule(dialect: Dialect, at: Location, symbol: str, left: Type, right: 
 def _rule_for(symbol: str, a: Type, b: Type) -> tuple[Type, Formula] | None:
     if symbol in ("==", "!="):
         is_allowed = a == b and a.size > 0 and not a.holds(SAMPLER)
-        return (basic(BOOL), _are_equal if symbol == "==" else lambda x, y: [~_are_equal(x, y)[0]]) if is_allowed else None
+        return (
+            (basic(BOOL), _are_equal if symbol == "==" else lambda x, y: [~_are_equal(x, y)[0]]) if is_allowed else None
+        )
     if symbol == "^^":
         return (a, each(operator.xor)) if a == b == basic(BOOL) else None
     if symbol in _ORDERINGS:
@@ -134,7 +136,9 @@ def construct(dialect: Dialect, at: Location, type: Type, arguments: list[Expres
         raise CompileError(at, f"{type} has no constructor{'' if arguments else ' without arguments'}")
     if type.kind in (ARRAY, STRUCT):
         wanted = [member.type for member in type.members] * (type.length or 1)
-        if len(wanted) != len(given) or not all(can_convert(dialect, *pair) for pair in zip(given, wanted, strict=True)):
+        if len(wanted) != len(given) or not all(
+            can_convert(dialect, *pair) for pair in zip(given, wanted, strict=True)
+        ):
             expected = f"{type.length} of {type.element}" if type.kind == ARRAY else ", ".join(map(str, wanted))
             raise CompileError(at, f"{type} is made of {expected}, not of {', '.join(map(str, given))}")
         return operation(type, _joined, *map(converted, arguments, wanted))

@@ -87,7 +87,9 @@ def resolve(
         if layout[name] < 0:
             raise CompileError(at, f"{name} cannot be negative")
     interpolation, precision = found.get("interpolation", ""), found.get("precision", "")
-    return Qualifiers(storage, "const" in found, interpolation, "centroid" in found, "invariant" in found, precision, layout)
+    return Qualifiers(
+        storage, "const" in found, interpolation, "centroid" in found, "invariant" in found, precision, layout
+    )
 
 
 def _modern_storage(dialect: Dialect, at: Location, word: str, has_interpolation: bool) -> str:
@@ -123,7 +125,9 @@ def check_global(dialect: Dialect, at: Location, qualifiers: Qualifiers, type: T
         raise CompileError(at, f"there cannot be {what}")
     if (stage, storage) == (FRAGMENT, "out") and element.is_matrix:
         raise CompileError(at, f"there cannot be {what}")
-    dialect.require(Since(150, 300) if element.kind == STRUCT else SINCE_130 if type.holds(INT, UINT) else ALWAYS, at, what)
+    dialect.require(
+        Since(150, 300) if element.kind == STRUCT else SINCE_130 if type.holds(INT, UINT) else ALWAYS, at, what
+    )
     if (stage, storage) == (VERTEX, "in") and type.kind == ARRAY:
         dialect.require(Since(150), at, what)
     is_interpolated = (stage, storage) == (FRAGMENT, "in") or (dialect.is_es and is_varying(stage, storage))

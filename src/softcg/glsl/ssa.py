@@ -179,7 +179,7 @@ def apply(op: str, kind: str, *operands: Value, detail: Any = None) -> Value:
 _FOLDS: dict[str, Callable[..., Any]] = {
     **{op: getattr(operator, op) for op in ("add", "sub", "mul", "neg", "xor", "lt", "le", "eq")},
     **{op: getattr(np, op) for op in ("fabs", "sqrt", "floor", "ceil", "trunc", "rint")},
-    **{"and": operator.and_, "or": operator.or_, "shl": operator.lshift, "shr": operator.rshift},
+    "and": operator.and_, "or": operator.or_, "shl": operator.lshift, "shr": operator.rshift,
     "div": operator.truediv,  # of integers, in float64, which is exact enough
     "min": lambda a, b: a if a < b else b,
     "max": lambda a, b: a if a > b else b,

@@ -96,7 +96,9 @@ def merged(a: Variable, b: Variable) -> Variable:
         raise LinkError(f"'{name}' has different initializers in two shaders")
     first, second = (a.qualifiers.layout, b.qualifiers.layout)
     if name == "gl_FragCoord":
-        declarations = [(each.is_redeclared, each.qualifiers.layout) for each in (a, b) if each.is_used or each.is_redeclared]
+        declarations = [
+            (each.is_redeclared, each.qualifiers.layout) for each in (a, b) if each.is_used or each.is_redeclared
+        ]
         is_alike = all(each == declarations[0] for each in declarations)
     else:
         is_alike = all(first[key] == second[key] for key in first.keys() & second.keys())

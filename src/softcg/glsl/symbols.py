@@ -77,4 +77,6 @@ class Symbols:
             return CompileError(at, f"'{name}' is only in the compatibility profile, and before GLSL 1.40")
         known = [key.removesuffix("()") for scope in self._scopes for key in scope]
         near = difflib.get_close_matches(name, [*known, *functions.NAMES, "texture", "gl_Position", "gl_FragCoord"], 1)
-        return CompileError(at, f"'{name}' is not declared" + "".join(f"; is '{each}' meant?" for each in near if each != name))
+        return CompileError(
+            at, f"'{name}' is not declared" + "".join(f"; is '{each}' meant?" for each in near if each != name)
+        )

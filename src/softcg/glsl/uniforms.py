@@ -88,7 +88,9 @@ class Uniforms:
         for index in range(variable.type.size // type.size):
             name = variable.block + f"[{index}]" * (variable.type.kind == ARRAY)
             binding = _binding(variable, index, 3 * abi.BLOCKS_PER_STAGE)
-            self.blocks.append(Block(name, len(self.words), size, binding, stages, list(range(first, len(self.active)))))
+            self.blocks.append(
+                Block(name, len(self.words), size, binding, stages, list(range(first, len(self.active))))
+            )
             places += [len(self.words) + offset for offset in offsets]
             self.words += [0] * size
         return places
@@ -136,9 +138,15 @@ def _sampler_count(variable: Variable) -> int:
 def _check_limits(stage: Stage) -> None:
     used = [each for each in stage.declared("uniform") if each.is_used]
     counts = {
-        "numbers in uniforms": (sum(each.type.size for each in used if not each.block), LIMITS["VertexUniformComponents"]),
+        "numbers in uniforms": (
+            sum(each.type.size for each in used if not each.block),
+            LIMITS["VertexUniformComponents"],
+        ),
         "samplers": (sum(map(_sampler_count, used)), LIMITS["TextureImageUnits"]),
-        "uniform blocks": (sum(each.type.length or 1 for each in stage.declared("uniform") if each.block), abi.BLOCKS_PER_STAGE),
+        "uniform blocks": (
+            sum(each.type.length or 1 for each in stage.declared("uniform") if each.block),
+            abi.BLOCKS_PER_STAGE,
+        ),
     }
     for what, (count, most) in counts.items():
         if count > most:
@@ -171,4 +179,6 @@ def _block_members(block: Type, prefix: str, offsets: list[int], index: int) -> 
         for name, type, start in member.type.leaves(f"{prefix}.{member.name}".lstrip("."), first):
             stride = _std140(type, member.is_row_major)[1] // type.length if type.kind == ARRAY else 0
             is_matrix = type.innermost.is_matrix
-            yield Uniform(name, type, offsets[start], -1, index, stride, 4 * is_matrix, is_matrix and member.is_row_major)
+            yield Uniform(
+                name, type, offsets[start], -1, index, stride, 4 * is_matrix, is_matrix and member.is_row_major
+            )

@@ -155,16 +155,22 @@ def _match(producer: Stage, consumer: Stage, given: Variable, type: Type) -> Var
     matches += [each for each in outputs if (each.block or each.name, bool(each.block)) == (name, bool(given.block))]
     if not matches or (producer.version <= 120 and given.is_used and not matches[0].is_assigned):
         if given.is_used:
-            raise LinkError(f"the {consumer.name} shader reads '{name}', which the {producer.name} shader does not write")
+            raise LinkError(
+                f"the {consumer.name} shader reads '{name}', which the {producer.name} shader does not write"
+            )
         return None
     output, version = matches[0], max(producer.version, consumer.version)
     if output.type.kind == type.kind == ARRAY and output.is_implicitly_sized and output.type.element == type.element:
         output.type = max(output.type, type, key=lambda each: each.length)
         type = output.type if given.is_implicitly_sized and consumer.name != GEOMETRY else type
     if _shape(output.type, version) != _shape(type, version):
-        raise LinkError(f"'{name}' is {output.type} in the {producer.name} shader and {type} in the next, or not alike in them")
-    ours, theirs = ((each.qualifiers.interpolation or "smooth", each.qualifiers.is_invariant) for each in (output, given))
-    if (ours[0] != theirs[0] and not 400 <= version) or (ours[1] != theirs[1] and version < 420 and version != 300):
+        raise LinkError(
+            f"'{name}' is {output.type} in the {producer.name} shader and {type} in the next, or not alike in them"
+        )
+    ours, theirs = (
+        (each.qualifiers.interpolation or "smooth", each.qualifiers.is_invariant) for each in (output, given)
+    )
+    if (ours[0] != theirs[0] and not version >= 400) or (ours[1] != theirs[1] and version < 420 and version != 300):
         raise LinkError(f"'{name}' has other qualifiers in the {producer.name} shader than in the next")
     return output
 
@@ -178,7 +184,9 @@ def _shape(type: Type, version: int) -> object:
 def _find(outputs: list[Variable], name: str) -> tuple[Variable, Type, int]:
     stem, index = split_index(name)
     for output in outputs:
-        prefix = output.block * bool(output.name) if output.type.innermost.kind == STRUCT and output.block else output.name
+        prefix = (
+            output.block * bool(output.name) if output.type.innermost.kind == STRUCT and output.block else output.name
+        )
         for leaf, type, start in output.type.leaves(prefix):
             if leaf == name:
                 return output, type, start

@@ -17,6 +17,7 @@ from softcg.kernel.lanes import (
     call,
     ir,
     scalar_as,
+    shuffle,
     types,
 )
 
@@ -155,6 +156,15 @@ def floats_from_bits(bits: Ints) -> Floats:
 def sign_of(values: Floats) -> Floats:
     """1 or -1, by the sign bit."""
     return floats_from_bits((bits_of(values) & -(1 << 31)) | 0x3F800000)
+
+
+@formula
+def quad_steps(values: Floats) -> tuple[Floats, Floats]:
+    """For lanes that are a 4x4 block: the change across and along, in each quad of 2x2."""
+    first, across, along = (
+        Floats(shuffle(values.value, values.value, [k & ~0b101 | step for k in range(LANES)])) for step in (0, 1, 4)
+    )
+    return across - first, along - first
 
 
 @formula

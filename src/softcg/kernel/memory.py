@@ -122,6 +122,12 @@ def gather_fours(array: Array, indices: Ints) -> tuple[Any, Any, Any, Any]:
 
 
 @formula
+def gather_twos(array: Array, indices: Ints) -> tuple[Any, Any]:
+    """The given 32-bit elements, and the one after each."""
+    return _gather_pairs(array, _row_starts(array, indices, 1))
+
+
+@formula
 def gather_row_pairs(array: Array, rows: Ints) -> tuple[Any, Any, Any, Any]:
     """The given rows and the ones after them, in an array of two 32-bit columns."""
     return _gather_fours(array, _row_starts(array, rows, 2))
@@ -139,16 +145,45 @@ def store_rows(array: Array, first_row: int, columns: tuple[Any, Any, Any, Any])
 @formula
 def load_block(array: Array, start: int, pitch: int) -> Any:
     """A 4x4 block as lanes, from an image whose rows are `pitch` apart."""
-    starts = (Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), i64(row))) for row in range(4))
-    return _kind(array)(_join([_read(array, at, 4) for at in starts]))
+    return _kind(array)(_join([_read(array, at, 4) for at in _block_rows(start, pitch, 1)]))
 
 
 @formula
 def store_block(array: Array, start: int, pitch: int, values: Lanes) -> None:
     """The lanes as a 4x4 block, in an image whose rows are `pitch` apart."""
-    for row in range(4):
-        at = Writing.builder.add(_index(start), Writing.builder.mul(_index(pitch), i64(row)))
+    for row, at in enumerate(_block_rows(start, pitch, 1)):
         _write(array, at, _four_of(values.value, row))
+
+
+@formula
+def load_block_pairs(array: Array, start: int, pitch: int) -> tuple[Any, ...]:
+    """`load_block` for an image whose pixels have two numbers. `start` and `pitch` count pixels."""
+    return _load_block_of(array, start, pitch, 2)
+
+
+@formula
+def load_block_fours(array: Array, start: int, pitch: int) -> tuple[Any, ...]:
+    return _load_block_of(array, start, pitch, 4)
+
+
+def _load_block_of(array: Any, start: int, pitch: int, width: int) -> tuple[Any, ...]:
+    whole = _join([_read(array, at, 4 * width) for at in _block_rows(start, pitch, width)])
+    return tuple(_kind(array)(shuffle(whole, whole, list(range(k, width * LANES, width)))) for k in range(width))
+
+
+@formula
+def store_block_of(array: Array, start: int, pitch: int, numbers: tuple[Lanes, ...]) -> None:
+    """The reverse of those two."""
+    whole, width = _join([each.value for each in numbers]), len(numbers)
+    for row, at in enumerate(_block_rows(start, pitch, width)):
+        _write(array, at, shuffle(whole, whole, [k % width * LANES + 4 * row + k // width for k in range(4 * width)]))
+
+
+def _block_rows(start: int, pitch: int, width: int) -> list[Any]:
+    builder = Writing.builder
+    return [
+        builder.mul(builder.add(_index(start), builder.mul(_index(pitch), i64(row))), i64(width)) for row in range(4)
+    ]
 
 
 @formula

@@ -37,6 +37,19 @@ def ints_in(span: Record) -> NDArray[np.int32]:
 
 
 @formula
+def ints_at(address: int, length: int) -> NDArray[np.int32]:
+    return _array_at(address, length, types.int32)
+
+
+def record_at(address: int, dtype: np.dtype[Any]) -> Record:
+    """For formulas."""
+    from numba import from_dtype
+
+    type = from_dtype(dtype)
+    return Scalar(Writing.builder.inttoptr(scalar_as(address, types.int64), Writing.context.get_value_type(type)), type)
+
+
+@formula
 def floats_in(span: Record) -> NDArray[np.float32]:
     return _array_at(span.address, span.length, types.float32)
 

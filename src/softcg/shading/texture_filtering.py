@@ -63,7 +63,6 @@ class _Place(NamedTuple):
 Texel = tuple[Vec3, Floats]  # colour and alpha
 Packed = tuple[Ints, Ints]  # as in Mipmaps
 Level = tuple[Ints, Ints, Ints, Ints]  # likewise
-Pair = tuple[Ints, Ints, Ints, Ints]  # two packed texels, side by side
 
 
 @inline
@@ -76,7 +75,7 @@ def sample(textures: NDArray[Any], count: int, at: Footprint, anisotropy: int, o
     du, dv, squared_length, squared_area = long_axis(texture, at)
     taps = per_taps = to_floats(1.0)
     if anisotropy > 1 and texture.last_level > 0:
-        taps = _tap_count(squared_length, squared_area, anisotropy)
+        taps = tap_count(squared_length, squared_area, anisotropy)
         per_taps = 1.0 / taps
     # The level at which one tap spans one texel (Williams, 1983).
     finer, toward_coarser = levels_around(texture, log2(squared_length * (per_taps * per_taps)) * 0.5)
@@ -102,7 +101,7 @@ def sample(textures: NDArray[Any], count: int, at: Footprint, anisotropy: int, o
         for each in range(count):
             packed = _bilinear_at(textures[each], fine)
             if is_trilinear:
-                packed = _mix_packed(packed, _bilinear_at(textures[each], coarse), between)
+                packed = mix_packed(packed, _bilinear_at(textures[each], coarse), between)
             color, alpha = unpack(packed)
             if tap:
                 so_far = load_vector(out[each], 0, 0), load(out[each], 3 * LANES)
@@ -119,7 +118,7 @@ def sample(textures: NDArray[Any], count: int, at: Footprint, anisotropy: int, o
 @inline
 def sample_cube(faces: NDArray[Any], along: Vec3, along_dx: Vec3, along_dy: Vec3, out: NDArray[np.float32]) -> Texel:
     """Look up a direction in six textures: +X, -X, +Y, -Y, +Z and -Z, as OpenGL lays them. `out` is scratch."""
-    face, at = _on_cube(along, along_dx, along_dy)
+    face, at = on_cube(along, along_dx, along_dy)
     texel, waiting = (along, along.x), face >= 0
     while any_lane(waiting):
         index = first_of(face, waiting)
@@ -130,7 +129,7 @@ def sample_cube(faces: NDArray[Any], along: Vec3, along_dx: Vec3, along_dy: Vec3
 
 
 @formula
-def _on_cube(along: Vec3, along_dx: Vec3, along_dy: Vec3) -> tuple[Ints, Footprint]:
+def on_cube(along: Vec3, along_dx: Vec3, along_dy: Vec3) -> tuple[Ints, Footprint]:
     x, y, z = map(abs, along)
     is_x, is_y = (x >= y) & (x >= z), y >= z
     major = where(is_x, along.x, where(is_y, along.y, along.z))
@@ -210,7 +209,7 @@ def long_axis(texture: Record, at: Footprint) -> tuple[Floats, Floats, Floats, F
 
 
 @formula
-def _tap_count(squared_length: Floats, squared_area: Floats, most: int) -> Floats:
+def tap_count(squared_length: Floats, squared_area: Floats, most: int) -> Floats:
     """The footprint's length over its width; but there is nothing to gain from taps closer than a texel."""
     ratio = minimum(squared_length / sqrt(squared_area), sqrt(squared_length) + 0.5)
     return clamp(floor(ratio + 0.25), 1.0, most)
@@ -230,24 +229,11 @@ def levels_around(texture: Record, detail: Floats) -> tuple[Ints, Floats]:
 
 
 @formula
-def bilinear(texture: Record, level: Level, u: Floats, v: Floats, nearest: Mask) -> Packed:
-    return _bilinear_at(texture, _place_in(level, u, v, nearest))
-
-
-@formula
 def _bilinear_at(texture: Record, place: _Place) -> Packed:
     upper, lower = (gather_row_pairs(ints_in(texture.texels), each) for each in place[:2])
-    both = _mix_packed(upper[:2] + lower[:2], upper[2:] + lower[2:], place.across)
-    packed: Packed = _mix_packed(both[:2], both[2:], place.down)
+    both = mix_packed(upper[:2] + lower[:2], upper[2:] + lower[2:], place.across)
+    packed: Packed = mix_packed(both[:2], both[2:], place.down)
     return packed
-
-
-@formula
-def four_texels(texture: Record, level: Level, u: Floats, v: Floats, nearest: Mask) -> tuple[Pair, Pair, Ints, Ints]:
-    """The two rows around a place, and the weights of the second column and row, out of WHOLE."""
-    place = _place_in(level, u, v, nearest)
-    upper, lower = (gather_row_pairs(ints_in(texture.texels), each) for each in place[:2])
-    return upper, lower, place.across, place.down
 
 
 @formula
@@ -277,7 +263,7 @@ def _weight(fraction: Floats) -> Ints:
 
 
 @formula
-def _mix_packed(start: tuple[Ints, ...], end: tuple[Ints, ...], weight: Ints) -> Any:
+def mix_packed(start: tuple[Ints, ...], end: tuple[Ints, ...], weight: Ints) -> Any:
     doubled = pinned(weight | (weight << 16))  # or LLVM widens it before a loop, and then finds no 16-bit multiply
     return tuple(mix_halves(a, b, doubled) for a, b in zip(start, end, strict=True))
 

@@ -1,4 +1,4 @@
-"""Vertex arrays (section 2.8). A draw reads them at once, into tokens."""
+"""Vertex arrays and vertex array objects (OpenGL 3.3, sections 2.8 and 2.10). `draws` draws from them."""
 
 from functools import partial
 from typing import Any
@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl import stream
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, as_bytes, as_fractions, first, offset_in_buffer
-from softcg.gl.commands.vertices import ATTRIBUTES, FRACTIONAL
-from softcg.gl.context import Action, Context
-from softcg.gl.conversions import Unsigned, blaming
-from softcg.gl.entries import AT_ONCE, UNPACKS, add_entry, command
-from softcg.gl.errors import ArgumentError, GLError, invalid_enum, invalid_operation, invalid_value, look_up
-from softcg.gl.state.objects import Buffer, Pointer
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, as_bytes, as_fractions, normalized, offset_in_buffer
+from softcg.gl.commands.vertices import ATTRIBUTES, FRACTIONAL, PACKED_TYPES, unpacked
+from softcg.gl.context import Context
+from softcg.gl.conversions import Unsigned, answer
+from softcg.gl.entries import AT_ONCE, add_entry, command
+from softcg.gl.errors import ArgumentError, invalid_enum, invalid_operation, invalid_value, look_up
+from softcg.gl.names import by_enumerant
+from softcg.gl.state.objects import Buffer, Pointer, VertexArray, generate, listed_names
 
 ARRAYS = {
     c.GL_VERTEX_ARRAY: "Vertex",
@@ -26,7 +27,7 @@ ARRAYS = {
     c.GL_TEXTURE_COORD_ARRAY: "TexCoord",
     c.GL_EDGE_FLAG_ARRAY: "EdgeFlag",
 }
-_INDEX_TYPES = {name: TYPES[name] for name in (c.GL_UNSIGNED_BYTE, c.GL_UNSIGNED_SHORT, c.GL_UNSIGNED_INT)}
+_DTYPES = TYPES | dict.fromkeys(PACKED_TYPES, np.dtype(np.uint32)) | {c.GL_HALF_FLOAT: np.dtype(np.float16)}
 _INTERLEAVED = {value: name[3:] for name, value in vars(c).items() if name.endswith(("_V2F", "_V3F", "_V4F"))}
 
 
@@ -36,8 +37,7 @@ def tag_of(gl: Context, stem: str) -> int:
 
 
 def enable_array(gl: Context, array: int, on: bool) -> None:
-    tag = tag_of(gl, look_up(ARRAYS, array, "array"))
-    gl.pointers[tag] = gl.pointers[tag]._replace(enabled=on)
+    _change(gl, tag_of(gl, look_up(ARRAYS, array, "array")), enabled=on)
 
 
 @command(when=AT_ONCE)
@@ -52,19 +52,26 @@ def glDisableClientState(gl: Context, array: int) -> None:
 
 def _point(gl: Context, stem: str, size: int, type: int, stride: int, pointer: Any, offset: int = 0) -> Any:
     _, sizes, suffixes = ATTRIBUTES[stem]
-    if type not in [SUFFIXES.get(suffix, c.GL_UNSIGNED_BYTE) for suffix in suffixes.split()]:
+    later = [c.GL_HALF_FLOAT, *PACKED_TYPES * (sizes[-1] > 1)] if stem not in ("Index", "EdgeFlag") else []
+    if type not in [*later, *(SUFFIXES.get(suffix, c.GL_UNSIGNED_BYTE) for suffix in suffixes.split())]:
         raise invalid_enum("type", type)
-    if size not in sizes or stride < 0:
-        raise invalid_value(f"the size cannot be {size} with a stride of {stride}")
-    source, start = _locate(gl, c.GL_ARRAY_BUFFER_BINDING, pointer, TYPES[type])
-    tag = tag_of(gl, stem)
-    gl.pointers[tag] = Pointer(size, type, stride, source, start + offset, gl.pointers[tag].enabled, pointer)
-    return pointer
+    sizes += (c.GL_BGRA,) * stem.endswith("Color")
+    return _set_pointer(gl, tag_of(gl, stem), Pointer(size, type, stride, offset), sizes, pointer)
 
 
-def _locate(gl: Context, binding: int, pointer: Any, dtype: Any) -> tuple[NDArray[np.uint8] | Buffer | None, int]:
-    buffer, offset = gl.buffers.get(gl.state.integer(binding)), offset_in_buffer(pointer)
-    if offset is None:
+def _set_pointer(gl: Context, tag: int, new: Pointer, sizes: tuple[int, ...], given: Any) -> Any:
+    if new.size not in sizes or new.stride < 0:
+        raise invalid_value(f"the size cannot be {new.size} with a stride of {new.stride}")
+    source, start = locate(gl.buffers.get(gl.state.integer(c.GL_ARRAY_BUFFER_BINDING)), given, _DTYPES[new.type])
+    old = gl.vertex_array.pointers[tag]
+    gl.vertex_array.pointers[tag] = Pointer(
+        *new[:3], start + new.offset, *new[4:6], source, old.enabled, old.divisor, given
+    )
+    return given
+
+
+def locate(buffer: Buffer | None, pointer: Any, dtype: Any) -> tuple[NDArray[np.uint8] | Buffer | None, int]:
+    if (offset := offset_in_buffer(pointer)) is None:
         return as_bytes(as_array(pointer, dtype)), 0
     if buffer is None and offset:
         raise ArgumentError("an address has no length to check: pass the array itself, or bind a buffer object")
@@ -120,119 +127,138 @@ def glInterleavedArrays(gl: Context, format: int, stride: int, pointer: Any) -> 
     return pointer
 
 
-def _rows(pointer: Pointer, start: int, end: int) -> NDArray[Any]:
-    memory, dtype = pointer.source, TYPES[pointer.type]
-    if isinstance(memory, Buffer):
-        if memory.is_mapped:
-            raise invalid_operation(f"buffer {memory.name} is still mapped")
-        memory = memory.data
-    if memory is None:
-        raise invalid_operation("an array is enabled, and was given no data")
-    width = pointer.size * dtype.itemsize
-    stride = pointer.stride or width
-    if end <= start:
-        return np.empty((0, pointer.size), dtype)
-    held = max((len(memory) - pointer.offset - width) // stride + 1, 0) if pointer.offset >= 0 else 0
-    if end > held:
-        raise invalid_operation(f"element {end - 1} is beyond an array of {held}")
-    return np.ndarray(
-        (end - start, pointer.size), dtype, memory, pointer.offset + start * stride, (stride, dtype.itemsize)
+# Generic attributes, and vertex array objects
+
+
+def _generic(index: int) -> int:
+    if not 0 <= index < stream.PASSING - stream.GENERIC:
+        hint = ": the shader does not use the attribute that was asked for" * (index == -1)
+        raise invalid_value(f"there is no attribute {index}{hint}")
+    return stream.GENERIC + index
+
+
+def _change(gl: Context, tag: int, **fields: Any) -> None:
+    gl.vertex_array.pointers[tag] = gl.vertex_array.pointers[tag]._replace(**fields)
+
+
+@command(when=AT_ONCE)
+def glEnableVertexAttribArray(gl: Context, index: int) -> None:
+    _change(gl, _generic(index), enabled=True)
+
+
+@command(when=AT_ONCE)
+def glDisableVertexAttribArray(gl: Context, index: int) -> None:
+    _change(gl, _generic(index), enabled=False)
+
+
+@command(when=AT_ONCE)
+def glVertexAttribDivisor(gl: Context, index: int, divisor: Unsigned) -> None:
+    _change(gl, _generic(index), divisor=divisor)
+
+
+@command(when=AT_ONCE)
+def glVertexAttribPointer(
+    gl: Context, index: int, size: int, type: int, normalized: bool, stride: int, pointer: Any
+) -> Any:
+    look_up(_DTYPES, type, "type")
+    return _set_pointer(
+        gl, _generic(index), Pointer(size, type, stride, 0, normalized), (1, 2, 3, 4, c.GL_BGRA), pointer
     )
 
 
-def _read(gl: Context, start: int, end: int, picks: Any = slice(None)) -> dict[int, NDArray[Any]]:
-    rows = {tag: _rows(pointer, start, end)[picks] for tag, pointer in gl.pointers.items() if pointer.enabled}
-    return {tag: as_fractions(values) if tag in FRACTIONAL else values for tag, values in rows.items()}
+@command(when=AT_ONCE)
+def glVertexAttribIPointer(gl: Context, index: int, size: int, type: int, stride: int, pointer: Any) -> Any:
+    if look_up(TYPES, type, "type").kind == "f":
+        raise invalid_enum("type of integers", type)
+    return _set_pointer(gl, _generic(index), Pointer(size, type, stride, is_integer=True), (1, 2, 3, 4), pointer)
 
 
-def _check(mode: int, *counts: int) -> None:
-    if min(counts) < 0:
-        raise invalid_value("a count or an index cannot be negative")
-    if mode not in stream.MODES:
-        raise invalid_enum("primitive", mode)
+@command("fv dv iv Iiv Iuiv", AT_ONCE)
+def glGetVertexAttrib(gl: Context, index: int, pname: int, params: Any = None, *, suffix: str) -> Any:
+    pointer = gl.vertex_array.pointers[_generic(index)]
+    if pname == c.GL_CURRENT_VERTEX_ATTRIB:
+        current = gl.queue.current()[_generic(index) if index else stream.POSITION]
+        return answer(
+            current.view({"Iiv": np.int32, "Iuiv": np.uint32}.get(suffix, np.float32)), suffix.lstrip("I"), params
+        )
+    values = {name.upper().removeprefix("IS_"): value for name, value in pointer._asdict().items()}
+    values["BUFFER_BINDING"] = getattr(pointer.source, "name", 0)
+    return answer([look_up(by_enumerant("VERTEX_ATTRIB_ARRAY_", values), pname)], suffix.lstrip("I"), params)
 
 
-def _encode(mode: int, attributes: stream.Attributes, indices: NDArray[Any] | None = None) -> bytes:
-    _check_total(len(attributes[stream.POSITION]))
-    return stream.encode(mode, attributes, indices)
+@command(when=AT_ONCE)
+def glGetVertexAttribPointerv(gl: Context, index: int, pname: int) -> Any:
+    """The object that the program gave."""
+    return look_up({c.GL_VERTEX_ATTRIB_ARRAY_POINTER: gl.vertex_array.pointers[_generic(index)].given}, pname)
 
 
-def _check_total(vertices: int) -> None:
-    if vertices > stream.MOST_VERTICES:
-        raise GLError(c.GL_OUT_OF_MEMORY, f"one draw takes at most {stream.MOST_VERTICES} vertices")
+@command(when=AT_ONCE)
+def glGenVertexArrays(gl: Context, n: int, arrays: Any = None) -> Any:
+    return generate(gl.vertex_arrays, n, arrays)
 
 
-def _array_tokens(gl: Context, mode: int, start: int, count: int) -> bytes:
-    _check(mode, start, count)
-    if not count or not gl.pointers[stream.POSITION].enabled:
-        return b""
-    return _encode(mode, _read(gl, start, start + count))
+@command(when=AT_ONCE)
+def glBindVertexArray(gl: Context, array: Unsigned) -> None:
+    if array and array not in gl.vertex_arrays:
+        raise invalid_operation(f"{array} is not a name from glGenVertexArrays")
+    if array and gl.vertex_arrays[array] is None:
+        gl.vertex_arrays[array] = VertexArray(array)
+    gl.vertex_array = gl.vertex_arrays.get(array) or gl.default_vertex_array
 
 
-def _element_tokens(gl: Context, mode: int, count: int, type: int, indices: Any) -> bytes:
-    _check(mode, count)
-    source, offset = _locate(gl, c.GL_ELEMENT_ARRAY_BUFFER_BINDING, indices, look_up(_INDEX_TYPES, type, "type"))
-    if not count or not gl.pointers[stream.POSITION].enabled:
-        return b""
-    elements = _rows(Pointer(1, type, 0, source, offset), 0, count)[:, 0]
-    low, high = int(elements.min()), int(elements.max()) + 1
-    if high - low >= count:  # few vertices are shared
-        return _encode(mode, _read(gl, 0, high, elements))
-    return _encode(mode, _read(gl, low, high), elements - low)
+@command(when=AT_ONCE)
+def glDeleteVertexArrays(gl: Context, n: Any, arrays: Any = None) -> None:
+    for name in listed_names(n, arrays):
+        if gl.vertex_arrays.pop(name, None) is gl.vertex_array:
+            gl.vertex_array = gl.default_vertex_array
 
 
-@command(when=UNPACKS)
-def glDrawArrays(gl: Context, mode: int, first: int, count: int) -> Action:
-    return partial(gl.draw, _array_tokens(gl, mode, first, count))
+@command(when=AT_ONCE)
+def glIsVertexArray(gl: Context, array: Unsigned) -> int:
+    return int(gl.vertex_arrays.get(array) is not None)
 
 
-@command(when=UNPACKS)
-def glDrawElements(gl: Context, mode: int, count: int, type: int, indices: Any) -> Action:
-    return partial(gl.draw, _element_tokens(gl, mode, count, type, indices))
+# Reading an array
 
 
-def _draw_typed_elements(gl: Context, mode: int, indices: Any, *, type: int) -> Action:
-    values = as_array(indices, TYPES[type])
-    return glDrawElements(gl, mode, values.size, type, values)
+def _memory_of(pointer: Pointer) -> NDArray[np.uint8]:
+    if pointer.source is None:
+        raise invalid_operation("an array is enabled, and was given no data")
+    if isinstance(pointer.source, Buffer) and pointer.source.mapped is not None:
+        raise invalid_operation(f"buffer {pointer.source.name} is still mapped")
+    return pointer.source.data if isinstance(pointer.source, Buffer) else pointer.source
 
 
-for _suffix in ("ub", "us", "ui"):
-    add_entry(f"glDrawElements{_suffix}", partial(_draw_typed_elements, type=SUFFIXES[_suffix]), UNPACKS)
+def _columns(pointer: Pointer) -> int:
+    return 1 if pointer.type in PACKED_TYPES else min(pointer.size, 4)
 
 
-@command(when=UNPACKS)
-def glDrawRangeElements(
-    gl: Context, mode: int, start: Unsigned, end: Unsigned, count: int, type: int, indices: Any
-) -> Action:
-    _check(mode, end - start)
-    return glDrawElements(gl, mode, count, type, indices)
+def held_rows(pointer: Pointer) -> int:
+    width = _columns(pointer) * _DTYPES[pointer.type].itemsize
+    room = len(_memory_of(pointer)) - pointer.offset - width
+    return max(room // (pointer.stride or width) + 1, 0) if pointer.offset >= 0 else 0
 
 
-def _counts(mode: int, counts: Any, drawcount: int) -> list[int]:
-    each: list[int] = first(drawcount, counts, np.int32).tolist()
-    _check(mode, 0, *each)
-    _check_total(sum(each))
-    return each
+def rows_of(pointer: Pointer, start: int, end: int) -> NDArray[Any]:
+    memory, dtype, columns = _memory_of(pointer), _DTYPES[pointer.type], _columns(pointer)
+    if end <= start:
+        return np.empty((0, columns), dtype)
+    if start < 0 or end > held_rows(pointer):
+        raise invalid_operation(
+            f"element {end - 1 if start >= 0 else start} is beyond an array of {held_rows(pointer)}"
+        )
+    stride = pointer.stride or columns * dtype.itemsize
+    return np.ndarray((end - start, columns), dtype, memory, pointer.offset + start * stride, (stride, dtype.itemsize))
 
 
-@command(when=UNPACKS)
-def glMultiDrawArrays(gl: Context, mode: int, starts: Any, counts: Any, drawcount: int) -> Action:
-    _check(mode, drawcount)
-    pairs = zip(first(drawcount, starts, np.int32).tolist(), _counts(mode, counts, drawcount), strict=True)
-    return partial(gl.draw, b"".join(_array_tokens(gl, mode, *pair) for pair in pairs))
-
-
-@command(when=UNPACKS)
-def glMultiDrawElements(gl: Context, mode: int, counts: Any, type: int, indices: Any, drawcount: int) -> Action:
-    _check(mode, drawcount)
-    with blaming("indices"):
-        if len(indices) < drawcount:
-            raise ValueError(f"expected {drawcount} arrays, and got {len(indices)}")
-        pairs = list(zip(_counts(mode, counts, drawcount), indices, strict=False))
-    return partial(gl.draw, b"".join(_element_tokens(gl, mode, count, type, each) for count, each in pairs))
-
-
-@command(when=UNPACKS, inside=True)
-def glArrayElement(gl: Context, i: int) -> Action:
-    _check(c.GL_POINTS, i)
-    return partial(gl.queue.tokens.extend, stream.encode_vertex(_read(gl, i, i + 1), becomes_current=True))
+def values_of(pointer: Pointer, rows: NDArray[Any], tag: int) -> NDArray[Any]:
+    """As numbers that can be made float32. For integer attributes, those are their bits."""
+    if pointer.is_integer:
+        return rows.astype(np.int32).view(np.float32)
+    if pointer.type in PACKED_TYPES:
+        rows = unpacked(rows, pointer.type, pointer.is_normalized or tag in FRACTIONAL)[:, : pointer.size]
+    elif tag in FRACTIONAL:
+        rows = as_fractions(rows)
+    elif pointer.is_normalized:
+        rows = normalized(rows)
+    return rows[:, [2, 1, 0, 3]] if pointer.size == c.GL_BGRA else rows

@@ -2,34 +2,33 @@
 
 from softcg.gl import constants as c
 from softcg.gl import stream
-from softcg.gl.commands.lighting import track_color
 from softcg.gl.context import Action, Context
 from softcg.gl.conversions import Unsigned
 from softcg.gl.entries import AT_ONCE, command
 from softcg.gl.errors import GLError
-from softcg.gl.state.textures import BINDINGS
-from softcg.gl.state.variables import CLIENT, GENERAL, UNIT_COUNT
+from softcg.gl.state.variables import CLIENT, UNIT_COUNT
 
 STACK_DEPTH = 16
 
 
 @command()
 def glPushAttrib(gl: Context, mask: Unsigned) -> None:
-    track_color(gl)
-    saved = bytes(gl.state.memory)
+    gl.track_color()
+    saved, textures = bytes(gl.state.memory), gl.textures
     tags = range(stream.NORMAL, stream.TEXCOORD + UNIT_COUNT) if mask & c.GL_CURRENT_BIT else ()
     tokens = b"".join(stream.token(tag, *gl.queue.current()[tag].tolist()) for tag in tags)
-    places = [(target, unit) for target in BINDINGS for unit in range(UNIT_COUNT) if mask & c.GL_TEXTURE_BIT]
-    textures = [(texture := gl.textures.bound(*place), dict(texture.parameters)) for place in places]
+    bound = {target: list(units) for target, units in textures.bound.items() if mask & c.GL_TEXTURE_BIT}
+    parameters = {texture: dict(texture.parameters) for units in bound.values() for texture in set(units)}
 
     def restore() -> None:
-        track_color(gl)
+        gl.track_color()
         gl.queue.tokens += tokens
         gl.state.restore(saved, mask)
-        for (target, unit), (texture, parameters) in zip(places, textures, strict=True):
-            texture.parameters = parameters
-            if gl.textures.bound(target, unit) is not texture:  # it was deleted since
-                gl.state.write(GENERAL[BINDINGS[target]], [0], unit)
+        for texture, own in parameters.items():
+            texture.parameters = own
+        for target, units in bound.items():  # any may have been deleted since
+            default = textures.defaults[target]
+            textures.bound[target] = [each if textures.named.get(each.name) is each else default for each in units]
 
     _push(gl.attribute_stack, restore)
 
@@ -41,12 +40,13 @@ def glPopAttrib(gl: Context) -> None:
 
 @command(when=AT_ONCE)
 def glPushClientAttrib(gl: Context, mask: Unsigned) -> None:
-    saved, pointers = bytes(gl.state.memory), dict(gl.pointers)
+    saved, array = bytes(gl.state.memory), gl.vertex_array
+    pointers, elements = dict(array.pointers), array.elements
 
     def restore() -> None:
         gl.state.restore(saved, mask << CLIENT)
-        if mask & c.GL_CLIENT_VERTEX_ARRAY_BIT:
-            gl.pointers = pointers
+        if mask & c.GL_CLIENT_VERTEX_ARRAY_BIT and (not array.name or gl.vertex_arrays.get(array.name) is array):
+            gl.vertex_array, array.pointers, array.elements = array, pointers, elements
 
     _push(gl.client_attribute_stack, restore)
 

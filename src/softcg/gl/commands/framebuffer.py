@@ -1,5 +1,7 @@
-"""Operations on whole buffers (section 4.2)."""
+"""Operations on whole buffers (OpenGL 3.3, sections 4.2 and 4.3.3): choosing, clearing, accumulating and blitting."""
 
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from struct import Struct
 from typing import Any
 
@@ -7,50 +9,93 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.gl import constants as c
-from softcg.gl.context import Context
+from softcg.gl.client_memory import SUFFIXES, TYPES, first
+from softcg.gl.context import Action, Context
 from softcg.gl.conversions import Unsigned
-from softcg.gl.entries import AT_ONCE, command
+from softcg.gl.entries import AT_ONCE, UNPACKS, command
 from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value
-from softcg.gl.state.framebuffer import BACK_BUFFER, DEPTH_BITS, FARTHEST, FRONT_BUFFER
-from softcg.gl.state.variables import FIELDS
+from softcg.gl.names import name_of
+from softcg.gl.pipeline.layout import BYTES, DEPTH
+from softcg.gl.pipeline.texels import DEPTH_BITS, FARTHEST
+from softcg.gl.state.framebuffer import DEPTH_BUFFER, STENCIL_BUFFER, Framebuffer, View
+from softcg.gl.state.images import CHANNELS, Format, decode, encode
+from softcg.gl.state.objects import listed_names
+from softcg.gl.state.variables import DRAW_BUFFER_COUNT, FIELDS
+from softcg.images.colors import linear_from_srgb, srgb_from_linear
 
 Region = tuple[slice, slice]
 
-_CLEAR = Struct("10q")  # see `pipeline.layout`
-_FRONT, _BACK = 1 << FRONT_BUFFER, 1 << BACK_BUFFER
-_BUFFERS = {c.GL_FRONT: _FRONT, c.GL_FRONT_LEFT: _FRONT, c.GL_BACK: _BACK, c.GL_BACK_LEFT: _BACK}
-_BUFFERS |= dict.fromkeys((c.GL_LEFT, c.GL_FRONT_AND_BACK), _FRONT | _BACK)
-_ALL_BITS = c.GL_COLOR_BUFFER_BIT | c.GL_DEPTH_BUFFER_BIT | c.GL_STENCIL_BUFFER_BIT | c.GL_ACCUM_BUFFER_BIT
+_CLEAR_HEAD, _WORDS = Struct("5q"), Struct("4I")  # see `pipeline.layout`
+_BLITTED = c.GL_COLOR_BUFFER_BIT | c.GL_DEPTH_BUFFER_BIT | c.GL_STENCIL_BUFFER_BIT
 
 
-def _buffers_named(gl: Context, name: int) -> int:
-    if name not in range(c.GL_FRONT_LEFT, c.GL_AUX3 + 1):
+def _places(framebuffer: Framebuffer, name: int) -> int:
+    if name not in range(c.GL_FRONT_LEFT, c.GL_AUX3 + 1) and not 0 <= name - c.GL_COLOR_ATTACHMENT0 < 32:
         raise invalid_enum("buffer", name)
-    bits = _BUFFERS.get(name, 0) & (_FRONT | _BACK * gl.framebuffer.double_buffered)
-    if not bits:
-        raise invalid_operation("the context has no such buffer")
-    return bits
+    if not (places := framebuffer.places_of(name)):
+        raise invalid_operation(
+            f"{f'framebuffer {framebuffer.name}' if framebuffer.name else 'the window'} has no {name_of(name)}"
+        )
+    return places
 
 
 @command()
 def glDrawBuffer(gl: Context, buf: int) -> None:
-    gl.state.write(FIELDS["drawn_buffers"], [0 if buf == c.GL_NONE else _buffers_named(gl, buf)])
-    gl.state.set(c.GL_DRAW_BUFFER, buf)
+    if buf != c.GL_NONE:
+        _places(gl.draw_framebuffer, buf)
+    gl.set_draw_buffers([buf] + [c.GL_NONE] * (DRAW_BUFFER_COUNT - 1))
+
+
+@command(when=UNPACKS)
+def glDrawBuffers(gl: Context, n: Any, bufs: Any = None) -> Action:
+    names = listed_names(n, bufs)
+
+    def choose() -> None:
+        if len(names) > DRAW_BUFFER_COUNT:
+            raise invalid_value(f"there are at most {DRAW_BUFFER_COUNT} draw buffers")
+        places = [_places(gl.draw_framebuffer, name) for name in names if name != c.GL_NONE]
+        if sum(places).bit_count() != len(places):
+            raise invalid_operation("each draw buffer must be one buffer, and another one")
+        gl.set_draw_buffers(names + [c.GL_NONE] * (DRAW_BUFFER_COUNT - len(names)))
+
+    return choose
 
 
 @command()
 def glReadBuffer(gl: Context, src: int) -> None:
     if src != c.GL_NONE:
-        _buffers_named(gl, src)
+        _places(gl.read_framebuffer, src)
     gl.state.set(c.GL_READ_BUFFER, src)
 
 
-def read_buffer(gl: Context) -> NDArray[np.uint8]:
-    """The RGBA bytes that reading starts from."""
-    name = gl.state.integer(c.GL_READ_BUFFER)
-    if name == c.GL_NONE:
-        raise invalid_operation("the read buffer is GL_NONE")
-    return gl.framebuffer.channels[BACK_BUFFER if _BUFFERS[name] == _BACK else FRONT_BUFFER]  # type: ignore
+def read_view(gl: Context, format: int) -> View:
+    """What reading pixels of this format starts from."""
+    framebuffer = gl.read_framebuffer
+    framebuffer.check()
+    places = framebuffer.places_of(gl.state.integer(c.GL_READ_BUFFER))
+    wanted = _PLACES.get(format, [(places & -places).bit_length() - 1])
+    if not all(views := [framebuffer.view(place) for place in wanted]):
+        raise invalid_operation("the framebuffer has no such buffer, or the read buffer is GL_NONE")
+    return views[0]  # type: ignore[return-value]
+
+
+_PLACES = {
+    c.GL_DEPTH_COMPONENT: [DEPTH_BUFFER],
+    c.GL_STENCIL_INDEX: [STENCIL_BUFFER],
+    c.GL_DEPTH_STENCIL: [DEPTH_BUFFER, STENCIL_BUFFER],
+}
+
+
+def check_drawn(gl: Context, format: int) -> None:
+    if not all(map(gl.draw_framebuffer.view, _PLACES.get(format, ()))):
+        raise invalid_operation("the framebuffer has no such buffer")
+
+
+def drawn_places(gl: Context, buffer: int | None = None) -> list[tuple[int, int]]:
+    """The colour attachments that are drawn to, or those of one draw buffer, each with its draw buffer."""
+    drawn, buffers = int(gl.state.read(FIELDS["drawn_targets"])[0]), gl.state.read(FIELDS["buffer_of_target"])
+    places = (place for place in gl.draw_framebuffer.attachments if drawn >> place & 1)
+    return [(place, int(buffers[place])) for place in places if buffer in (None, buffers[place])]
 
 
 @command(when=AT_ONCE)
@@ -64,16 +109,14 @@ def glFinish(gl: Context) -> None:
 
 
 def scissored(gl: Context) -> Region:
-    """The rows and the columns of the window that may be written."""
-    columns, rows = gl.size
-    x, y, width, height = (
-        map(int, gl.state.values(c.GL_SCISSOR_BOX)) if gl.state[c.GL_SCISSOR_TEST] else (0, 0, *gl.size)
-    )
+    """The rows and the columns that may be written."""
+    columns, rows = size = gl.surface()[1:3]
+    x, y, width, height = map(int, gl.state.values(c.GL_SCISSOR_BOX)) if gl.state[c.GL_SCISSOR_TEST] else (0, 0, *size)
     return slice(max(y, 0), max(min(y + height, rows), 0)), slice(max(x, 0), max(min(x + width, columns), 0))
 
 
-def write_bits(words: NDArray[np.uint32], values: NDArray[Any], bits: int) -> None:
-    words ^= (words ^ values) & bits
+def write_bits(words: NDArray[np.int32], values: NDArray[Any], bits: Any) -> None:
+    words ^= (words ^ values.astype(np.int32)) & np.array(bits).astype(np.int32)
 
 
 def stencil_bits(gl: Context) -> int:
@@ -81,63 +124,218 @@ def stencil_bits(gl: Context) -> int:
     return (gl.state.integer(c.GL_STENCIL_WRITEMASK) & 0xFF) << DEPTH_BITS
 
 
-def _color_bits(gl: Context) -> list[int]:
-    """Those of a word of the front and of the back buffer that may be written."""
-    masks = bytes([255 if on else 0 for on in gl.state.values(c.GL_COLOR_WRITEMASK)])
-    drawn = int(gl.state.read(FIELDS["drawn_buffers"])[0])
-    return [int.from_bytes(masks, "little") if drawn & buffer else 0 for buffer in (_FRONT, _BACK)]
+@lru_cache(256)
+def _color_bits(format: Format, is_written: Sequence[float]) -> bytes:
+    """Those of a texel's words that may be written."""
+    channels = (bool(on) and CHANNELS[format.base] >> channel & 1 for channel, on in enumerate(is_written))
+    return b"".join(bytes([255 * on]) * format.storage for on in channels)
 
 
-def _missing_alpha(gl: Context) -> int:
-    return 0 if gl.framebuffer.has_alpha else 0xFF000000
+# Clearing
+
+
+@lru_cache(256)
+def _color_words(format: Format, color: Sequence[float], is_encoded: bool) -> bytes:
+    values = np.nan_to_num(np.array(color))
+    if is_encoded and format.is_srgb:
+        values[:3] = srgb_from_linear(values[:3].clip(0, 1))
+    return encode(format, values).tobytes()
+
+
+def _is_ready_to_clear(gl: Context) -> bool:
+    gl.surface()
+    if (
+        gl.state[c.GL_RENDER_MODE] != c.GL_RENDER
+        or gl.state[c.GL_RASTERIZER_DISCARD]
+        or gl.state.read(FIELDS["is_skipped"])[0]
+    ):
+        return False
+    if gl.queue.has_primitives or not gl.queue.can_take():
+        gl.finish()
+    return True
+
+
+def _queue_clear(gl: Context, place: int, words: bytes, bits: bytes) -> None:
+    rows, columns = scissored(gl)
+    head = _CLEAR_HEAD.pack(columns.start, rows.start, columns.stop, rows.stop, place)
+    gl.queue.add_clear(head + words.ljust(16, b"\0") + bits.ljust(16, b"\0"))
+
+
+def _clear_colors(gl: Context, color: Sequence[float], buffer: int | None = None) -> None:
+    for place, own in drawn_places(gl, buffer):
+        format = gl.draw_framebuffer.attachments[place].image.format  # type: ignore[union-attr]
+        words = _color_words(format, color, bool(gl.state[c.GL_FRAMEBUFFER_SRGB]))
+        bits = _color_bits(format, gl.state.read(FIELDS["color_writemask"], own))
+        is_whole = bits == _color_bits(format, (1, 1, 1, 1))  # then nothing need be read
+        _queue_clear(gl, place, words, b"\xff" * len(bits) if is_whole else bits)
+
+
+def _clear_depth_and_stencil(gl: Context, depth: float | None, stencil: int | None) -> None:
+    surface = gl.surface()
+    bits = FARTHEST if depth is not None and surface.has_depth and gl.state[c.GL_DEPTH_WRITEMASK] else 0
+    bits |= stencil_bits(gl) if stencil is not None and surface.has_stencil else 0
+    if bits == FARTHEST and not any(image.format.has_stencil for image in gl.draw_framebuffer.images):
+        bits = 0xFFFFFFFF
+    within = min(depth, 1.0) if depth and depth > 0 else 0.0
+    word = int(float(np.float32(within * FARTHEST)) + 0.5) | ((stencil or 0) & 0xFF) << DEPTH_BITS  # as fragments round
+    if bits:
+        _queue_clear(gl, DEPTH_BUFFER, _WORDS.pack(word, 0, 0, 0), _WORDS.pack(bits, 0, 0, 0))
 
 
 @command()
 def glClear(gl: Context, mask: Unsigned) -> None:
-    state, (rows, columns) = gl.state, scissored(gl)
-    if mask & ~_ALL_BITS:
-        raise invalid_value(f"{mask & ~_ALL_BITS:#x} names no buffer")
-    if state[c.GL_RENDER_MODE] != c.GL_RENDER:
+    state = gl.state
+    if unknown := mask & ~(_BLITTED | c.GL_ACCUM_BUFFER_BIT):
+        raise invalid_value(f"{unknown:#x} names no buffer")
+    if not _is_ready_to_clear(gl):
         return
-    if gl.queue.has_primitives or gl.queue.is_full():
-        gl.finish()
-    if mask & c.GL_ACCUM_BUFFER_BIT:
-        gl.framebuffer.accumulation[rows, columns] = state.values(c.GL_ACCUM_CLEAR_VALUE)
+    if mask & c.GL_ACCUM_BUFFER_BIT and gl.draw_framebuffer is gl.window:
+        gl.window.accumulation[scissored(gl)] = state.values(c.GL_ACCUM_CLEAR_VALUE)
+    if mask & c.GL_COLOR_BUFFER_BIT:
+        _clear_colors(gl, state.read(FIELDS["unclamped_clear_value"]))
+    depth = state[c.GL_DEPTH_CLEAR_VALUE] if mask & c.GL_DEPTH_BUFFER_BIT else None
+    _clear_depth_and_stencil(
+        gl, depth, state.integer(c.GL_STENCIL_CLEAR_VALUE) if mask & c.GL_STENCIL_BUFFER_BIT else None
+    )
 
-    channels = bytes([int(channel * 255 + 0.5) for channel in state.values(c.GL_COLOR_CLEAR_VALUE)])
-    color = int.from_bytes(channels, "little") | _missing_alpha(gl)
-    depth = int(float(np.float32(state[c.GL_DEPTH_CLEAR_VALUE] * FARTHEST)) + 0.5)  # as fragments round theirs
-    stencil = (state.integer(c.GL_STENCIL_CLEAR_VALUE) & 0xFF) << DEPTH_BITS
-    color_bits = _color_bits(gl) if mask & c.GL_COLOR_BUFFER_BIT else [0, 0]
-    depth_bits = FARTHEST if mask & c.GL_DEPTH_BUFFER_BIT and state[c.GL_DEPTH_WRITEMASK] else 0
-    depth_bits |= stencil_bits(gl) if mask & c.GL_STENCIL_BUFFER_BIT else 0
-    box = columns.start, rows.start, columns.stop, rows.stop
-    gl.queue.add_clear(_CLEAR.pack(*box, color, color, stencil | depth, *color_bits, depth_bits))
+
+@command("fv iv uiv", UNPACKS)
+def glClearBuffer(gl: Context, buffer: int, drawbuffer: int, value: Any, *, suffix: str) -> Action:
+    if buffer not in (c.GL_COLOR, {"fv": c.GL_DEPTH, "iv": c.GL_STENCIL}.get(suffix)):
+        raise invalid_enum("buffer", buffer)
+    values = first(4 if buffer == c.GL_COLOR else 1, value, TYPES[SUFFIXES[suffix[:-1]]]).tolist()
+    if buffer == c.GL_COLOR:
+        return partial(_clear_buffer, gl, drawbuffer, tuple(values), None, None)
+    return partial(
+        _clear_buffer, gl, drawbuffer, None, *((values[0], None) if buffer == c.GL_DEPTH else (None, values[0]))
+    )
+
+
+@command()
+def glClearBufferfi(gl: Context, buffer: int, drawbuffer: int, depth: float, stencil: int) -> None:
+    if buffer != c.GL_DEPTH_STENCIL:
+        raise invalid_enum("buffer", buffer)
+    _clear_buffer(gl, drawbuffer, None, depth, stencil)
+
+
+def _clear_buffer(
+    gl: Context, index: int, color: Sequence[float] | None, depth: float | None, stencil: int | None
+) -> None:
+    if not 0 <= index < (DRAW_BUFFER_COUNT if color else 1):
+        raise invalid_value(f"there is no draw buffer {index}")
+    if _is_ready_to_clear(gl):
+        _clear_colors(gl, color, index) if color else _clear_depth_and_stencil(gl, depth, stencil)
 
 
 @command()
 def glAccum(gl: Context, op: int, value: float) -> None:
     if op not in range(c.GL_ACCUM, c.GL_ADD + 1):
         raise invalid_enum("operation", op)
+    if not gl.draw_framebuffer is gl.read_framebuffer is gl.window:
+        raise invalid_operation("only the window has an accumulation buffer")
     if gl.state[c.GL_RENDER_MODE] != c.GL_RENDER:
         return
     gl.finish()
     region = scissored(gl)
-    total, value = gl.framebuffer.accumulation[region], min(value, 1e30) if value > -1e30 else -1e30
+    total, value = gl.window.accumulation[region], min(value, 1e30) if value > -1e30 else -1e30
     if op == c.GL_RETURN:
-        colors = (np.clip(total * value, 0, 1) * 255 + 0.5).astype(np.uint8)
-        for words, bits in zip(gl.framebuffer.colors, _color_bits(gl), strict=False):
-            write_bits(words[region], colors.view(np.uint32)[..., 0] | _missing_alpha(gl), bits)
+        for place, buffer in drawn_places(gl):
+            image = gl.window.images[place]
+            bits = np.frombuffer(_color_bits(image.format, gl.state.read(FIELDS["color_writemask"], buffer)), np.int32)
+            write_bits(image.texels[:, *region], encode(image.format, total * value), bits)
     elif op == c.GL_MULT:
         total *= value
     elif op == c.GL_ADD:
         total += value
     else:
-        total[...] = read_buffer(gl)[region] * np.float32(value / 255) + (total if op == c.GL_ACCUM else 0)
+        colors = gl.resolved(read_view(gl, c.GL_RGBA)).view(np.uint8)[region]
+        total[...] = colors * np.float32(value / 255) + (total if op == c.GL_ACCUM else 0)
     np.clip(total, -1, 1, out=total)
 
 
-def check_buffer(gl: Context, format: int) -> None:
-    has = {c.GL_DEPTH_COMPONENT: gl.framebuffer.has_depth, c.GL_STENCIL_INDEX: gl.framebuffer.has_stencil}
-    if not has.get(format, True):
-        raise invalid_operation("the context has no such buffer")
+# Blitting
+
+
+@command()
+def glBlitFramebuffer(
+    gl: Context,
+    srcX0: int,
+    srcY0: int,
+    srcX1: int,
+    srcY1: int,
+    dstX0: int,
+    dstY0: int,
+    dstX1: int,
+    dstY1: int,
+    mask: Unsigned,
+    filter: int,
+) -> None:
+    if mask & ~_BLITTED:
+        raise invalid_value(f"{mask & ~_BLITTED:#x} names no buffer that can be copied")
+    if filter not in (c.GL_NEAREST, c.GL_LINEAR):
+        raise invalid_enum("filter", filter)
+    source, target, (rows, columns) = gl.read_framebuffer, gl.draw_framebuffer, scissored(gl)
+    source.check()
+    copies = []  # a source, a target, and the bits to write if not all
+    if mask & c.GL_COLOR_BUFFER_BIT and gl.state[c.GL_READ_BUFFER]:
+        copies += [(read_view(gl, c.GL_RGBA), target.view(place), None) for place, _ in drawn_places(gl)]
+    for bit, place, bits in (
+        (c.GL_DEPTH_BUFFER_BIT, DEPTH_BUFFER, FARTHEST),
+        (c.GL_STENCIL_BUFFER_BIT, STENCIL_BUFFER, ~FARTHEST),
+    ):
+        if mask & bit and (view := source.view(place)) and target.view(place):
+            copies.append((view, target.view(place), bits))  # type: ignore[arg-type]
+    for old, new, _ in copies:
+        format, other = old.image.format, new.image.format  # type: ignore[union-attr]
+        if format.is_integer != other.is_integer or (
+            filter == c.GL_LINEAR and (format.is_integer or format.storage == DEPTH)
+        ):
+            raise invalid_operation(
+                "integers, depths and stencils are copied only to their own kind, and with GL_NEAREST"
+            )
+    gl.finish()
+    rows, y = _blitted(srcY0, srcY1, dstY0, dstY1, rows, source.size[1])
+    columns, x = _blitted(srcX0, srcX1, dstX0, dstX1, columns, source.size[0])
+    for old, new, bits in copies if len(x) and len(y) else ():
+        assert new
+        words = _resampled(gl, old, new.image.format, x, y, filter == c.GL_LINEAR)
+        if bits is None:
+            new.samples[:, rows, columns] = words
+        else:
+            write_bits(new.samples[:, rows, columns], words, bits)
+
+
+def _blitted(
+    source: int, source_end: int, start: int, end: int, allowed: slice, size: int
+) -> tuple[slice, NDArray[Any]]:
+    """Along one axis: the pixels that are written, and where in the source their centres are."""
+    pixels = np.arange(max(min(start, end), allowed.start), min(max(start, end), allowed.stop))
+    places = source + (pixels + 0.5 - start) * (source_end - source) / ((end - start) or 1)
+    is_inside = (places >= 0) & (places < size) & (source != source_end)
+    pixels = pixels[is_inside]
+    return slice(pixels[0], pixels[-1] + 1) if len(pixels) else slice(0), places[is_inside]
+
+
+def _resampled(
+    gl: Context, view: View, wanted: Format, x: NDArray[Any], y: NDArray[Any], is_linear: bool
+) -> NDArray[np.int32]:
+    words, format = gl.resolved(view), view.image.format
+    if all(np.array_equal(places, np.arange(len(places)) + int(places[0]) + 0.5) for places in (x, y)):
+        words, is_linear = words[int(y[0]) :, int(x[0]) :][: len(y), : len(x)], False
+    elif not is_linear:
+        words = words.take(y.astype(np.intp), axis=0).take(x.astype(np.intp), axis=1)
+    in_light = gl.state[c.GL_FRAMEBUFFER_SRGB] and (is_linear or format.is_srgb != wanted.is_srgb)
+    if format.storage == DEPTH or (format[1:4] == wanted[1:4] and not (is_linear or in_light)):
+        return words
+    values = decode(format, words)
+    if format.storage == BYTES and (is_linear or in_light):
+        values = values / np.float32(255)
+    if in_light and format.is_srgb:
+        values[..., :3] = linear_from_srgb(values[..., :3])
+    for axis, places in enumerate((y, x) if is_linear else ()):
+        below = np.floor(places - 0.5).astype(np.intp)
+        share = np.expand_dims((places - 0.5 - below).astype(np.float32), (1 - axis, 2))
+        values = values.take(below, axis, mode="clip") * (1 - share) + values.take(below + 1, axis, mode="clip") * share
+    if in_light and wanted.is_srgb:
+        values = np.concatenate([srgb_from_linear(values[..., :3].clip(0, 1)), values[..., 3:]], axis=-1)
+    return encode(wanted, values)

@@ -4,18 +4,14 @@ from typing import Any
 
 from softcg.geometry.portable import sin_cos
 from softcg.gl import constants as c
-from softcg.gl import stream
 from softcg.gl.commands.transformations import apply
 from softcg.gl.context import Context
 from softcg.gl.conversions import Given, answer
 from softcg.gl.entries import AT_ONCE, command
 from softcg.gl.errors import invalid_enum, invalid_value, look_up
-from softcg.gl.state.variables import FIELDS, GENERAL, LIGHT, LIGHT_COUNT, MATERIAL, Variable
+from softcg.gl.state.variables import FIELDS, GENERAL, LIGHT, LIGHT_COUNT, MATERIAL, PROPERTIES, SIDES
 
 _LIGHTS = {c.GL_LIGHT0 + index: index for index in range(LIGHT_COUNT)}
-_SIDES = {c.GL_FRONT: (0,), c.GL_BACK: (1,), c.GL_FRONT_AND_BACK: (0, 1)}
-_PROPERTIES: dict[int, tuple[Variable, ...]] = {name: (each,) for name, each in MATERIAL.items()}
-_PROPERTIES |= {c.GL_AMBIENT_AND_DIFFUSE: (MATERIAL[c.GL_AMBIENT], MATERIAL[c.GL_DIFFUSE])}
 
 
 @command("f i fv iv -")
@@ -35,7 +31,7 @@ def glLight(gl: Context, light: int, pname: int, params: Given) -> None:
 
 @command("f i fv iv -", inside=True)
 def glMaterial(gl: Context, face: int, pname: int, params: Given) -> None:
-    sides, variables = look_up(_SIDES, face, "face"), look_up(_PROPERTIES, pname)
+    sides, variables = look_up(SIDES, face, "face"), look_up(PROPERTIES, pname)
     name, kind = variables[0][:2]
     values = kind.accept(name, params.fit(name, kind))
     for side in sides:
@@ -49,19 +45,9 @@ def glMaterial(gl: Context, face: int, pname: int, params: Given) -> None:
 def glColorMaterial(gl: Context, face: int, mode: int) -> None:
     for name, value in ((c.GL_COLOR_MATERIAL_FACE, face), (c.GL_COLOR_MATERIAL_PARAMETER, mode)):
         GENERAL[name].kind.accept(GENERAL[name].name, [value])
-    track_color(gl)
+    gl.track_color()
     gl.state.set(c.GL_COLOR_MATERIAL_FACE, face)
     gl.state.set(c.GL_COLOR_MATERIAL_PARAMETER, mode)
-
-
-def track_color(gl: Context) -> None:
-    """Kernels take tracked properties from each vertex. The state catches up here, before it is read or left."""
-    state = gl.state
-    if state[c.GL_COLOR_MATERIAL]:
-        color = gl.queue.current()[stream.COLOR].tolist()
-        for side in _SIDES[state.integer(c.GL_COLOR_MATERIAL_FACE)]:
-            for variable in _PROPERTIES[state.integer(c.GL_COLOR_MATERIAL_PARAMETER)]:
-                state.write(variable, color, side)
 
 
 @command("fv iv", AT_ONCE)
@@ -75,5 +61,5 @@ def glGetMaterial(gl: Context, face: int, pname: int, params: Any = None, *, suf
     if face not in (c.GL_FRONT, c.GL_BACK):
         raise invalid_enum("face", face)
     variable = look_up(MATERIAL, pname)
-    track_color(gl)
+    gl.track_color()
     return answer(gl.state.read(variable, face == c.GL_BACK), suffix, params, variable.kind.form)

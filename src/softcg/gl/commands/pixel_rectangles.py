@@ -12,28 +12,33 @@ from numpy.typing import NDArray
 from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.client_memory import IMAGE_SUFFIXES, SUFFIXES, TYPES, as_fractions, first
-from softcg.gl.commands.framebuffer import check_buffer, read_buffer, scissored, stencil_bits, write_bits
+from softcg.gl.commands.framebuffer import check_drawn, read_view, scissored, stencil_bits, write_bits
 from softcg.gl.context import ENTRIES, Action, Context
 from softcg.gl.conversions import answer
 from softcg.gl.entries import AT_ONCE, UNPACKS, add_bare_entry, add_entry, add_sizeless_form, command, vector_form
 from softcg.gl.errors import GLError, check_size, invalid_operation, invalid_value, look_up
+from softcg.gl.names import name_of
 from softcg.gl.pipeline import layout
 from softcg.gl.pipeline import layout as pipeline
+from softcg.gl.pipeline.texels import DEPTH_BITS, FARTHEST
 from softcg.gl.pixels import (
+    FORMATS,
+    INTEGER_FORMATS,
     Layout,
     as_color_bytes,
     check_image_size,
-    colors_from,
     deliver_image,
     pack,
     pack_tightly,
+    saturated,
     shaped_image,
+    source_of,
     transfer_colors,
-    transfer_depths,
-    transfer_stencil,
+    transferred,
     unpack,
 )
-from softcg.gl.state.framebuffer import DEPTH_BITS, FARTHEST
+from softcg.gl.state.framebuffer import STENCIL_BUFFER
+from softcg.gl.state.images import decode
 from softcg.gl.state.variables import FIELDS, GENERAL, LEVEL, REAL, UNIT_COUNT
 
 
@@ -42,11 +47,11 @@ def _raster_position(gl: Context, x: float, y: float, z: float = 0.0, w: float =
     gl.state.set(c.GL_CURRENT_RASTER_POSITION_VALID, groups is not None)
     if groups is None:
         return
-    *secondary, fog = groups[layout.SECONDARY]
+    secondary, fog = groups[layout.SECONDARY][:3], groups[layout.SPECIAL][3]
     if gl.state[c.GL_FOG_COORD_SRC] == c.GL_FRAGMENT_DEPTH:
         fog = math.hypot(*groups[layout.EYE][:3])
     position = (*groups[layout.WINDOW][:3], groups[layout.CLIP][3])
-    _set(gl, position, groups[layout.COLOR], secondary, fog, groups[layout.TEXTURE : layout.GIVEN_GROUPS])
+    _set(gl, position, groups[layout.COLOR], secondary, fog, groups[layout.TEXTURE : layout.FIXED_GROUPS])
 
 
 def _window_position(gl: Context, x: float, y: float, z: float = 0.0) -> None:
@@ -127,24 +132,27 @@ MOST_PIXELS_BEYOND = 1 << 24  # of one read, more than the window has
 def read_pixels(gl: Context, x: int, y: int, width: int, height: int, format: int) -> NDArray[Any]:
     """After pixel transfer. What lies outside the window reads as zero."""
     check_image_size(width, height)
-    if width * height > math.prod(gl.size) + MOST_PIXELS_BEYOND:
-        raise GLError(c.GL_OUT_OF_MEMORY, f"{width}x{height} pixels are far more than the window has")
-    check_buffer(gl, format)
-    if format == c.GL_COLOR_INDEX:
-        raise invalid_operation("the context holds colours, not indices")
+    if width * height > math.prod(gl.read_framebuffer.size) + MOST_PIXELS_BEYOND:
+        raise GLError(c.GL_OUT_OF_MEMORY, f"{width}x{height} pixels are far more than the framebuffer has")
+    view = read_view(gl, format)
+    own = view.image.format
+    if format == c.GL_COLOR_INDEX or (format in INTEGER_FORMATS) != own.is_integer:
+        raise invalid_operation(f"a buffer of {name_of(own.internal)} cannot be read as {name_of(format)}")
+    if view.image.samples and gl.read_framebuffer is not gl.window:
+        raise invalid_operation("a multisampled framebuffer is read by a blit into one that is not")
     gl.finish()
-    is_color = format not in (c.GL_DEPTH_COMPONENT, c.GL_STENCIL_INDEX)
-    source: NDArray[Any] = read_buffer(gl) if is_color else gl.framebuffer.depth_and_stencil[..., None]
-    values = source[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
-    if values.shape[:2] != (height, width):
-        inside, values = values, np.zeros((height, width, source.shape[2]), source.dtype)
+    words = gl.resolved(view)[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
+    if words.shape[:2] != (height, width):
+        inside, words = words, np.zeros((height, width, words.shape[2]), np.int32)
         if inside.size:
-            values[max(-y, 0) :, max(-x, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-    if is_color:
-        return transfer_colors(gl, values)
-    if format == c.GL_STENCIL_INDEX:
-        return transfer_stencil(gl, values >> DEPTH_BITS)
-    return transfer_depths(gl, (values & FARTHEST) / FARTHEST)
+            words[max(-y, 0) :, max(-x, 0) :][: inside.shape[0], : inside.shape[1]] = inside
+    values = decode(own, words)
+    if own.storage == layout.DEPTH:
+        return transferred(gl, values[..., int(format == c.GL_STENCIL_INDEX) :][..., : len(FORMATS[format])], format)
+    if own.is_integer:
+        return values
+    values, clamping = transfer_colors(gl, values), gl.state[c.GL_CLAMP_READ_COLOR]
+    return saturated(values) if clamping == c.GL_TRUE or (clamping and own.kind == c.GL_UNSIGNED_NORMALIZED) else values
 
 
 @command(when=AT_ONCE)
@@ -198,13 +206,12 @@ _STIPPLE = Layout(c.GL_COLOR_INDEX, c.GL_BITMAP, 32, 32)
 def glDrawPixels(gl: Context, width: int, height: int, format: int, type: int, pixels: Any) -> Action:
     check_image_size(width, height)
     pack_tightly(gl.state)
-    components = unpack(gl.state, Layout(format, type, width, height), pixels)
+    components = unpack(gl.state, Layout(format, type, width, height), source_of(gl, pixels))
 
     def draw() -> None:
-        check_buffer(gl, format)
-        convert = {c.GL_DEPTH_COMPONENT: transfer_depths, c.GL_STENCIL_INDEX: transfer_stencil}
-        values = convert[format](gl, components) if format in convert else colors_from(gl, components, format)
-        _draw_pixels(gl, values, format, c.GL_DRAW_PIXEL_TOKEN)
+        if format in INTEGER_FORMATS or format == c.GL_DEPTH_STENCIL:
+            raise invalid_operation(f"{name_of(format)} cannot be drawn")
+        _draw_pixels(gl, transferred(gl, components, format), format, c.GL_DRAW_PIXEL_TOKEN)
 
     return draw
 
@@ -223,12 +230,13 @@ def glCopyPixels(gl: Context, x: int, y: int, width: int, height: int, type: int
     """What lies outside the window is undefined, and is not copied."""
     check_size(width, height)
     format, left, bottom = look_up(_COPIED, type, "type"), max(x, 0), max(y, 0)
-    right, top = min(x + width, gl.size[0]), min(y + height, gl.size[1])
+    right, top = map(min, (x + width, y + height), gl.read_framebuffer.size)
     values = read_pixels(gl, left, bottom, max(right - left, 0), max(top - bottom, 0), format)
     _draw_pixels(gl, values.copy(), format, c.GL_COPY_PIXEL_TOKEN, skipped=(left - x, bottom - y))
 
 
 def _draw_pixels(gl: Context, values: NDArray[Any], format: int, token: int, skipped: tuple[int, int] = (0, 0)) -> None:
+    check_drawn(gl, format)
     if not _is_drawn(gl, token) or not values.size:
         return
     x, y, z, _ = gl.state.values(c.GL_CURRENT_RASTER_POSITION)
@@ -248,17 +256,18 @@ def _draw_pixels(gl: Context, values: NDArray[Any], format: int, token: int, ski
 def _write_stencil(gl: Context, values: NDArray[Any], corner: tuple[float, ...], zoom: tuple[float, float]) -> None:
     """These pixels pass no test but the scissor's."""
     gl.finish()
-    words, places, picks = gl.framebuffer.depth_and_stencil, [], []
+    view, places, picks = gl.draw_framebuffer.view(STENCIL_BUFFER), [], []
+    assert view
     for axis, allowed in enumerate(scissored(gl)):
-        window = np.arange(words.shape[axis])[allowed]
+        window = np.arange(allowed.start, allowed.stop)
         with np.errstate(over="ignore"):
             source = np.floor((window + 0.5 - corner[1 - axis]) / zoom[1 - axis])
         inside = (source >= 0) & (source < values.shape[axis])
         places.append(window[inside])
         picks.append(source[inside].astype(np.intp))
-    block = words[np.ix_(*places)]
-    write_bits(block, (values[np.ix_(*picks)] & 0xFF).astype(np.uint32) << DEPTH_BITS, stencil_bits(gl))
-    words[np.ix_(*places)] = block
+    block = view.samples[:, *np.ix_(*places), 0]
+    write_bits(block, (values[np.ix_(*picks)] & 0xFF) << DEPTH_BITS, stencil_bits(gl))
+    view.samples[:, *np.ix_(*places), 0] = block
 
 
 @command(when=UNPACKS)
@@ -296,7 +305,7 @@ def _is_drawn(gl: Context, token: int) -> bool:
 def _queue(
     gl: Context, kind: int, words: NDArray[np.int32], corner: tuple[float, ...], zoom: tuple[float, float]
 ) -> None:
-    gl.prepare()
+    gl.prepare(uses_program=False)
     gl.queue.add_image(pipeline.image_record(kind, words, corner, zoom, gl.state.memory[_RASTER_VERTEX]), words)
 
 

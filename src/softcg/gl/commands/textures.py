@@ -1,4 +1,4 @@
-"""Texture objects, their parameters, environments and coordinate generation (sections 2.11.4 and 3.8)."""
+"""Texture and sampler objects, their parameters, environments and coordinate generation (sections 2.11.4 and 3.8)."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from softcg.gl import constants as c
 from softcg.gl.client_memory import deliver, first
+from softcg.gl.commands.framebuffer_objects import detach
 from softcg.gl.commands.transformations import plane_to_eye
 from softcg.gl.context import Action, Context
 from softcg.gl.conversions import Given, Unsigned, answer
@@ -13,8 +14,8 @@ from softcg.gl.entries import AT_ONCE, UNPACKS, command
 from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value, look_up
 from softcg.gl.names import name_of
 from softcg.gl.state.objects import generate, listed_names
-from softcg.gl.state.textures import BINDINGS, PARAMETERS, TextureObject
-from softcg.gl.state.variables import ENVIRONMENT, GENERAL, GENERATION, UNIT_COUNT, Variable
+from softcg.gl.state.textures import PARAMETERS, SWIZZLES, SamplerObject, TextureObject
+from softcg.gl.state.variables import ENVIRONMENT, GENERATION, REAL, Variable, integer
 
 _AXES = {c.GL_S: 0, c.GL_T: 1, c.GL_R: 2, c.GL_Q: 3}
 _AXES_GENERATED = {c.GL_SPHERE_MAP: 2, c.GL_NORMAL_MAP: 3, c.GL_REFLECTION_MAP: 3}
@@ -22,8 +23,7 @@ _PARAMETER_NAMES = {name: name_of(name) for name in PARAMETERS}
 
 
 def bound_texture(gl: Context, target: int) -> TextureObject:
-    look_up(BINDINGS, target, "target")
-    return gl.textures.bound(target, gl.state.unit)
+    return look_up(gl.textures.bound, target, "target")[gl.state.image_unit]
 
 
 @command(when=AT_ONCE)
@@ -33,22 +33,20 @@ def glGenTextures(gl: Context, n: int, textures: Any = None) -> Any:
 
 @command()
 def glBindTexture(gl: Context, target: int, texture: Unsigned) -> None:
-    binding, named = look_up(BINDINGS, target, "target"), gl.textures.named
+    chosen, named = look_up(gl.textures.defaults, target, "target"), gl.textures.named
     if texture:
-        named[texture] = existing = named.get(texture) or TextureObject(target)
-        if existing.target != target:
-            raise invalid_operation(f"texture {texture} is a {name_of(existing.target)}")
-    gl.state.set(binding, texture)
+        named[texture] = chosen = named.get(texture) or TextureObject(texture, target, gl.is_core)
+        if chosen.target != target:
+            raise invalid_operation(f"texture {texture} is a {name_of(chosen.target)}")
+    gl.textures.bound[target][gl.state.image_unit] = chosen
 
 
 @command(when=AT_ONCE)
 def glDeleteTextures(gl: Context, n: Any, textures: Any = None) -> None:
-    for name in listed_names(n, textures):
-        if (texture := gl.textures.named.pop(name, None)) is not None:
-            binding = GENERAL[BINDINGS[texture.target]]
-            for unit in range(UNIT_COUNT):
-                if gl.state.read(binding, unit) == (name,):
-                    gl.state.write(binding, [0], unit)
+    for deleted in filter(None, [gl.textures.named.pop(name, None) for name in listed_names(n, textures)]):
+        units, default = gl.textures.bound[deleted.target], gl.textures.defaults[deleted.target]
+        units[:] = [default if each is deleted else each for each in units]
+        detach(gl, deleted)
 
 
 @command(when=AT_ONCE)
@@ -78,29 +76,86 @@ def glPrioritizeTextures(gl: Context, n: int, textures: Any, priorities: Any) ->
     return prioritize
 
 
-@command("f i fv iv -")
+@command("f i fv iv Iiv Iuiv -")
 def glTexParameter(gl: Context, target: int, pname: int, params: Given) -> None:
-    _set_parameter(bound_texture(gl, target), pname, params)
+    texture = bound_texture(gl, target)
+    if pname != c.GL_TEXTURE_SWIZZLE_RGBA:
+        _set_parameter(texture, pname, params)
+        return
+    for name, value in zip(SWIZZLES, params.fit("GL_TEXTURE_SWIZZLE_RGBA", integer(0, 0, 0, 0)), strict=True):
+        _set_parameter(texture, name, Given((value,), "i"))
 
 
-def _set_parameter(texture: TextureObject, pname: int, params: Given) -> None:
-    kind, name = look_up(PARAMETERS, pname), _PARAMETER_NAMES[pname]
-    texture.parameters[pname] = tuple(kind.accept(name, params.fit(name, kind)))
+def _set_parameter(owner: TextureObject | SamplerObject, pname: int, params: Given) -> None:
+    look_up(owner.parameters, pname)
+    kind, name = PARAMETERS[pname], _PARAMETER_NAMES[pname]
+    owner.parameters[pname] = tuple(kind.accept(name, params.fit(name, kind)))
 
 
-@command("fv iv", AT_ONCE)
+def _get_parameter(owner: TextureObject | SamplerObject, pname: int, out: Any, suffix: str) -> Any:
+    values = look_up(owner.parameters, pname)
+    return answer(values, suffix.lstrip("I"), out, REAL if suffix.startswith("I") else PARAMETERS[pname].form)
+
+
+@command("fv iv Iiv Iuiv", AT_ONCE)
 def glGetTexParameter(gl: Context, target: int, pname: int, params: Any = None, *, suffix: str) -> Any:
     texture = bound_texture(gl, target)
-    if pname == c.GL_TEXTURE_RESIDENT:
-        return answer([1], suffix, params)
-    return answer(look_up(texture.parameters, pname), suffix, params, PARAMETERS[pname].form)
+    others = {c.GL_TEXTURE_RESIDENT: [1], c.GL_TEXTURE_SWIZZLE_RGBA: [texture[name] for name in SWIZZLES]}
+    others[c.GL_TEXTURE_IMMUTABLE_FORMAT] = [texture.is_immutable]
+    return (
+        answer(others[pname], suffix.lstrip("I"), params)
+        if pname in others
+        else _get_parameter(texture, pname, params, suffix)
+    )
+
+
+def _sampler(gl: Context, name: int) -> SamplerObject:
+    if name not in gl.textures.sampler_objects:
+        raise invalid_operation(f"{name} is not a name from glGenSamplers")
+    gl.textures.sampler_objects[name] = found = gl.textures.sampler_objects[name] or SamplerObject()
+    return found
+
+
+@command(when=AT_ONCE)
+def glGenSamplers(gl: Context, count: int, samplers: Any = None) -> Any:
+    return generate(gl.textures.sampler_objects, count, samplers)
+
+
+@command()
+def glBindSampler(gl: Context, unit: Unsigned, sampler: Unsigned) -> None:
+    if unit >= len(gl.textures.bound_samplers):
+        raise invalid_value(f"there is no texture unit {unit}; this call takes its number, not GL_TEXTURE0 and on")
+    if sampler:
+        _sampler(gl, sampler)
+    gl.textures.bound_samplers[unit] = sampler
+
+
+@command(when=AT_ONCE)
+def glDeleteSamplers(gl: Context, count: Any, samplers: Any = None) -> None:
+    for name in listed_names(count, samplers):
+        gl.textures.sampler_objects.pop(name, None)
+    gl.textures.bound_samplers = [name * (name in gl.textures.sampler_objects) for name in gl.textures.bound_samplers]
+
+
+@command(when=AT_ONCE)
+def glIsSampler(gl: Context, sampler: Unsigned) -> int:
+    return int(sampler in gl.textures.sampler_objects)
+
+
+@command("f i fv iv Iiv Iuiv")
+def glSamplerParameter(gl: Context, sampler: Unsigned, pname: int, param: Given) -> None:
+    _set_parameter(_sampler(gl, sampler), pname, param)
+
+
+@command("fv iv Iiv Iuiv", AT_ONCE)
+def glGetSamplerParameter(gl: Context, sampler: Unsigned, pname: int, params: Any = None, *, suffix: str) -> Any:
+    return _get_parameter(_sampler(gl, sampler), pname, params, suffix)
 
 
 def _environment(target: int, pname: int) -> Variable:
-    if target not in (c.GL_TEXTURE_ENV, c.GL_TEXTURE_FILTER_CONTROL):
-        raise invalid_enum("target", target)
-    if (target == c.GL_TEXTURE_FILTER_CONTROL) != (pname == c.GL_TEXTURE_LOD_BIAS):
-        raise invalid_enum("parameter", pname)
+    own = {c.GL_TEXTURE_LOD_BIAS: c.GL_TEXTURE_FILTER_CONTROL, c.GL_COORD_REPLACE: c.GL_POINT_SPRITE}
+    if target != own.get(pname, c.GL_TEXTURE_ENV):
+        raise invalid_enum(f"parameter of {name_of(target)}", pname)
     return look_up(ENVIRONMENT, pname)
 
 

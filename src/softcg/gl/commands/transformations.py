@@ -10,7 +10,7 @@ from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.geometry.portable import sin_cos
 from softcg.gl import constants as c
 from softcg.gl.context import Context
-from softcg.gl.conversions import Numbers
+from softcg.gl.conversions import Matrix, Numbers
 from softcg.gl.entries import command
 from softcg.gl.errors import ArgumentError, GLError, check_size, invalid_enum, invalid_value
 from softcg.gl.state.variables import CLIP_PLANE_COUNT, FIELDS, GENERAL, IDENTITY, Values
@@ -69,8 +69,8 @@ def _sixteen(m: Sequence[float]) -> Sequence[float]:
     return m
 
 
-def transposed(m: Sequence[float]) -> Numbers:
-    return Numbers(tuple(value for row in range(4) for value in _sixteen(m)[row::4]))
+def transposed(m: Sequence[float]) -> Matrix:
+    return Matrix(tuple(value for row in range(4) for value in _sixteen(m)[row::4]))
 
 
 @command()
@@ -97,24 +97,24 @@ def glLoadIdentity(gl: Context) -> None:
 
 
 @command("f d")
-def glLoadMatrix(gl: Context, m: Numbers) -> None:
+def glLoadMatrix(gl: Context, m: Matrix) -> None:
     _MATRIX.pack_into(gl.state.memory, _FIRST + _MATRIX.size * _stack(gl), *_sixteen(m))
 
 
 @command("f d")
-def glMultMatrix(gl: Context, m: Numbers) -> None:
+def glMultMatrix(gl: Context, m: Matrix) -> None:
     at, top = _top(gl)
     columns = apply(top, *_sixteen(m)[:4]) + apply(top, *m[4:8]) + apply(top, *m[8:12]) + apply(top, *m[12:])
     _MATRIX.pack_into(gl.state.memory, at, *columns)
 
 
 @command("f d")
-def glLoadTransposeMatrix(gl: Context, m: Numbers) -> None:
+def glLoadTransposeMatrix(gl: Context, m: Matrix) -> None:
     glLoadMatrix(gl, transposed(m))
 
 
 @command("f d")
-def glMultTransposeMatrix(gl: Context, m: Numbers) -> None:
+def glMultTransposeMatrix(gl: Context, m: Matrix) -> None:
     glMultMatrix(gl, transposed(m))
 
 

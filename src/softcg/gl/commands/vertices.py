@@ -1,17 +1,19 @@
 """Immediate mode (sections 2.6, 2.7 and 2.10). These are the calls that programs make most, so each is one step."""
 
+import re
 import struct
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl import stream
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array
-from softcg.gl.context import Context, needed_context, thread
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, first, normalized
+from softcg.gl.context import ENTRIES, Context, needed_context, thread
 from softcg.gl.conversions import UNFIT, Numbers, as_integer, blaming, signed
 from softcg.gl.entries import Entry, add_bare_entry, add_sizeless_form, command, vector_form
-from softcg.gl.errors import ArgumentError, GLError, invalid_enum
+from softcg.gl.errors import ArgumentError, GLError, invalid_enum, invalid_value
 from softcg.gl.state.variables import UNIT_COUNT
 from softcg.gl.stream import token
 
@@ -27,6 +29,7 @@ ATTRIBUTES = {
     "EdgeFlag": (stream.EDGE_FLAG, (1,), "-"),
 }
 FRACTIONAL = (stream.NORMAL, stream.COLOR, stream.SECONDARY_COLOR)  # their integers stand for fractions
+PACKED_TYPES = (c.GL_INT_2_10_10_10_REV, c.GL_UNSIGNED_INT_2_10_10_10_REV)
 
 _DEFAULTS = (0.0, 0.0, 0.0, 1.0)
 _NOT_PACKED = (struct.error, *UNFIT)
@@ -123,15 +126,19 @@ def _from_integers(name: str, scalar: Entry, suffix: str) -> Entry:
     return entry
 
 
-def _for_a_unit(forms: list[Entry]) -> Entry:
-    by_target = dict(enumerate(forms, c.GL_TEXTURE0))
+def _for_one_of(forms: list[Entry], start: int) -> Entry:
+    """The first argument is a texture unit, or from 0, the index of a generic attribute."""
+    by_target = dict(enumerate(forms, start))
 
     def entry(target: int, *values: Any) -> None:
         target = target if isinstance(target, int) else as_integer(entry.__name__, target)
         if target in by_target:
             by_target[target](*values)
         else:
-            needed_context(entry.__name__).report(invalid_enum("texture unit", target), entry)
+            needed_context(entry.__name__).report(
+                invalid_enum("texture unit", target) if start else invalid_value(f"there is no attribute {target}"),
+                entry,
+            )
 
     return entry
 
@@ -152,9 +159,86 @@ def _add_attributes() -> None:
             if tag == stream.TEXCOORD:
                 units = [_forms(f"glMulti{name}", tag + unit, size, suffix) for unit in range(UNIT_COUNT)]
                 for forms, ending in zip(zip(*units, strict=True), ("", "v"), strict=True):
-                    add_bare_entry(f"glMulti{name}{ending}", _for_a_unit(list(forms)))
+                    add_bare_entry(f"glMulti{name}{ending}", _for_one_of(list(forms), c.GL_TEXTURE0))
     for stem in ("Vertex", "TexCoord", "Normal", "Color"):
         add_sizeless_form(f"gl{stem}", ATTRIBUTES[stem][1])
 
 
+def unpacked(words: NDArray[Any], type: int, is_normalized: bool) -> NDArray[Any]:
+    """Ten bits for each of three, and two for the fourth."""
+    counts = np.array([1024, 1024, 1024, 4])
+    fields = (words.astype(np.int64) >> np.arange(0, 40, 10)) % counts
+    if type == c.GL_INT_2_10_10_10_REV:
+        fields, counts = fields - counts * (fields >= counts // 2), counts // 2
+    return np.maximum(fields / (counts - 1), -1) if is_normalized else fields  # type: ignore[no-any-return]
+
+
+def _converting(name: str, tag: int, size: int, suffix: str, how: str) -> Entry:
+    """For "N", integers stand for fractions; for "I", they keep their bits."""
+    dtype = TYPES[SUFFIXES[suffix]]
+
+    def entry(*values: Any) -> None:
+        with blaming(name), np.errstate(all="ignore"):
+            given = first(size, as_array(values[0] if len(values) == 1 else values).astype(dtype), dtype)
+        bits = np.append(given, _DEFAULTS[size:]).astype(np.int64).astype(np.int32).tobytes()
+        thread.write(token(tag, *normalized(given)) if how == "N" else token(tag, 0, 0, 0, 0)[:4] + bits)
+
+    return entry
+
+
+def _packed(name: str, tag: int, size: int) -> Entry:
+    """They take a type, for generic attributes whether it is normalized, and a word."""
+
+    def entry(*values: Any) -> None:
+        with blaming(name):
+            type, *flags, word = values
+            if len(flags) != name.startswith("glVertexAttrib"):
+                raise TypeError(f"takes {2 + (not flags)} arguments after any index")
+            type, is_normalized, words = signed(type), any(map(signed, flags)), first(1, word, np.int64)
+        if type in PACKED_TYPES:
+            thread.write(
+                token(tag, *unpacked(words, type, is_normalized or tag in FRACTIONAL)[:size], *_DEFAULTS[size:])
+            )
+        else:
+            needed_context(name).report(invalid_enum("type", type), ENTRIES[name])
+
+    return entry
+
+
+def _add_later_attributes() -> None:
+    generic = [stream.POSITION, *range(stream.GENERIC + 1, stream.PASSING)]
+    units = range(stream.TEXCOORD, stream.TEXCOORD + UNIT_COUNT)
+    forms = [f"{size}{suffix}{v}" for size in "1234" for suffix in "sfd" for v in ("", "v")]
+    forms += [
+        f"{how}{size}{suffix}{v}"
+        for how in "IP"
+        for size in "1234"
+        for suffix in ("i", "ui")[how == "P" :]
+        for v in ("", "v")
+    ]
+    forms += [f"{head}{suffix}v" for head in ("4", "4N", "I4") for suffix in ("b", "s", "i", "ub", "us", "ui")] + [
+        "4Nub"
+    ]
+    for form in dict.fromkeys(forms):
+        name, (how, size, fraction, suffix, v) = (
+            f"glVertexAttrib{form}",
+            re.findall(r"([IP]?)(\d)(N?)(u?[bsi]|[fd])(v?)", form)[0],
+        )
+        if how == "P":
+            each = [_packed(name, tag, int(size)) for tag in generic]
+        elif how or fraction:
+            each = [_converting(name, tag, int(size), suffix, how or fraction) for tag in generic]
+        else:
+            each = [_forms(name.removesuffix("v"), tag, int(size), suffix)[bool(v)] for tag in generic]
+        add_bare_entry(name, _for_one_of(each, 0))
+    for stem in ("Vertex", "TexCoord", "Normal", "Color", "SecondaryColor"):
+        tag, sizes, _ = ATTRIBUTES[stem]
+        for size, name in ((size, f"{stem}P{size}ui{v}") for size in sizes for v in ("", "v")):
+            add_bare_entry(f"gl{name}", _packed(f"gl{name}", tag, size))
+            if tag == stream.TEXCOORD:
+                each = [_packed(f"glMulti{name}", unit, size) for unit in units]
+                add_bare_entry(f"glMulti{name}", _for_one_of(each, c.GL_TEXTURE0))
+
+
 _add_attributes()
+_add_later_attributes()

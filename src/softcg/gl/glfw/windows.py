@@ -84,6 +84,8 @@ def _new_context(size: Pair, hints: dict[int, int]) -> Context:
         alpha=bool(hints[c.ALPHA_BITS]),
         depth=bool(hints[c.DEPTH_BITS]),
         stencil=bool(hints[c.STENCIL_BITS]),
+        samples=max(hints[c.SAMPLES], 0),
+        core=hints[c.OPENGL_PROFILE] == c.OPENGL_CORE_PROFILE,
     )
 
 

@@ -11,31 +11,39 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl.pipeline import layout
-from softcg.gl.pipeline.layout import POINT, RECTANGLE, SHAPE, TRIANGLE, WIDEST, Geometry
-from softcg.gl.state.framebuffer import FARTHEST
-from softcg.kernel.arithmetic import lowest_bit
+from softcg.gl.pipeline.layout import POINT, RECTANGLE, SHAPE, TRIANGLE, WIDEST, Geometry, Vec4
+from softcg.gl.pipeline.texels import FARTHEST
+from softcg.glsl import abi
+from softcg.kernel.arithmetic import lowest_bit, to_ints, where
 from softcg.kernel.compiler import inline
+from softcg.kernel.lanes import Ints
 from softcg.kernel.spans import Record
 from softcg.raster.clip import INSIDE_BY, cut
 from softcg.raster.transform import GUARD_HIGH, GUARD_LOW
 
 # First the view volume's six. Then the rasteriser's guard band, which a viewport far off the window can leave.
-FIRST_GUARD, FIRST_USER, PLANES = 6, 10, 16
+NEAR, FIRST_GUARD, FIRST_USER, PLANES = 4, 6, 10, 18
 GUARD_PLANES = (1 << FIRST_USER) - (1 << FIRST_GUARD)
 NOT_FINITE = 1 << PLANES
 
 
 @inline
-def inside_by(state: Record, plane: int, clip: Any, eye: Any) -> Any:
-    """Positive on the side that is kept. It serves both numbers and lanes."""
-    if plane >= FIRST_USER:
-        p = state.clip_plane[plane - FIRST_USER]
-        return eye[0] * p[0] + eye[1] * p[1] + eye[2] * p[2] + eye[3] * p[3]
+def inside_by(state: Record, plane: int, clip: Any) -> Any:
+    """Positive on the side that is kept. It serves both numbers and lanes. The user's planes are clip distances."""
     if plane < FIRST_GUARD:
         return clip[3] - clip[plane >> 1] if plane & 1 else clip[3] + clip[plane >> 1]
     axis = (plane - FIRST_GUARD) >> 1
     window = (clip[axis] + clip[3]) * (state.viewport[2 + axis] / 2) + clip[3] * state.viewport[axis]
     return clip[3] * (GUARD_HIGH - WIDEST) - window if plane & 1 else window - clip[3] * (GUARD_LOW + WIDEST)
+
+
+@inline
+def outcode(state: Record, clip: Vec4) -> Ints:
+    """But for the user's planes."""
+    bits = where(abs(clip[0]) + abs(clip[1]) + abs(clip[2]) + abs(clip[3]) < np.inf, to_ints(0), NOT_FINITE)
+    for plane in range(FIRST_USER):
+        bits = where(inside_by(state, plane, clip) < 0.0, bits | (1 << plane), bits)
+    return bits & ~(0b11 << NEAR) if state.depth_clamp else bits
 
 
 @inline
@@ -52,7 +60,7 @@ def to_window(state: Record, clip: Any) -> tuple[Any, Any, Any, Any]:
     )
 
 
-MOST_CORNERS = 20  # three, and one more for each plane
+MOST_CORNERS = 3 + PLANES  # three, and one more for each plane
 
 # The columns of a polygon, which has a row for each corner. In the window, the three weights are over w.
 # EDGE says whether polygon modes draw the edge to the next corner. From WEIGHTS on, these are the rows of `cut`.
@@ -80,14 +88,17 @@ def clip_primitive(
     if not planes:
         return int(count)
 
-    clips, eyes = _positions(geometry, layout.CLIP, primitive), _positions(geometry, layout.EYE, primitive)
+    clips = _positions(geometry, layout.CLIP, primitive)
     before, after = out.T[WEIGHTS:], spare.T[WEIGHTS:]
     while planes and count:
         plane = lowest_bit(planes)
         planes &= planes - 1
         for corner in range(count):
-            clip, eye = _weighted(clips, out[corner]), _weighted(eyes, out[corner])
-            before[INSIDE_BY, corner] = inside_by(state, plane, clip, eye)
+            if plane < FIRST_USER:
+                before[INSIDE_BY, corner] = inside_by(state, plane, _weighted(clips, out[corner]))
+            else:
+                distances = _positions(geometry, abi.CLIP_DISTANCES + (plane - FIRST_USER) // 4, primitive)
+                before[INSIDE_BY, corner] = _weighted(distances, out[corner])[(plane - FIRST_USER) & 3]
         # As in Mesa, the view volume's own cuts are not outlined.
         count = cut(before, count, primitive[layout.SHAPE] == TRIANGLE, plane >= FIRST_USER, after)
         for corner in range(count):
@@ -126,8 +137,8 @@ def clip_and_cull(
 ) -> tuple[int, int, bool]:
     """Returns the count of corners, how they are drawn, and whether they show the back. Their depths are offset."""
     shape = primitive[SHAPE]
-    if shape == RECTANGLE:
-        return 1, c.GL_FILL, False
+    if shape >= RECTANGLE:
+        return int(shape == RECTANGLE), c.GL_FILL, False
     count = clip_primitive(geometry, state, primitive, polygon, spare)
     if shape != TRIANGLE or not count:
         return count, c.GL_POINT if shape == POINT else c.GL_LINE, False
@@ -147,9 +158,16 @@ def clip_and_cull(
 
 
 @inline
-def color_source(state: Record, primitive: NDArray[np.int32], is_back: bool) -> tuple[int, tuple[int, int, int]]:
+def color_source(
+    batch: layout.DrawBatch, state: Record, primitive: NDArray[np.int32], is_back: bool
+) -> tuple[int, tuple[int, int, int]]:
     """The group that has a primitive's colours, and the vertices that give them."""
-    group = layout.BACK_COLOR if is_back and state.lighting and state.light_model_two_side else layout.COLOR
+    has_two_sides = bool(state.lighting and state.light_model_two_side)
+    if is_back and primitive[layout.SHADERS] >= 0:
+        program = layout.program_at(batch.shaders[primitive[layout.SHADERS], layout.PROGRAM_ADDRESS])
+        if program.vertex[0]:
+            has_two_sides = bool(state.vertex_program_two_side and program.writes_back_colors)
+    group = layout.BACK_COLOR if is_back and has_two_sides else layout.COLOR
     flat = primitive[layout.PROVOKING]
     if state.shade_model == c.GL_FLAT or primitive[SHAPE] == RECTANGLE:
         return group, (flat, flat, flat)

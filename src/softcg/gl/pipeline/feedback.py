@@ -34,7 +34,7 @@ def capture_primitives(batch: DrawBatch, geometry: Geometry, total: int, out: Ca
                 token, corners = c.GL_POINT_TOKEN, (first, first, first)
             if made < len(out.tokens):
                 out.tokens[made] = token
-                group, sources = color_source(state, primitive, is_back)
+                group, sources = color_source(batch, state, primitive, is_back)
                 for place, corner in enumerate(corners):
                     _write(polygon[corner], geometry.shaded, group, sources, primitive, out.corners[made, place])
             made += 1

@@ -1,5 +1,7 @@
 """Stage 1: read the tokens, and make vertices and primitives of them (section 2.6.1)."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,15 +9,17 @@ from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.pipeline import layout
 from softcg.gl.pipeline.layout import ALL_EDGES, LINE, POINT, RECTANGLE, RESTARTS, TRIANGLE, DrawBatch, Geometry
+from softcg.glsl import abi
 from softcg.kernel.compiler import inline, kernel
 from softcg.kernel.lanes import LANES
 from softcg.kernel.memory import load, store
+from softcg.kernel.spans import Record, ints_in
 
 EDGE_FLAG = 4 * layout.NORMAL + 3
 # For each attribute, by its tag: its first place in a vertex, and how many numbers go there.
 PLACES = (0, 4 * layout.NORMAL, EDGE_FLAG, 4 * layout.COLOR, 4 * layout.SECONDARY, 4 * layout.SECONDARY + 3, 0)
-PLACES += tuple(range(4 * layout.TEXTURE, 4 * layout.GIVEN_GROUPS, 4))  # type: ignore[assignment]
-WIDTHS = (4, 3, 1, 4, 3, 1, 0, 4, 4, 4, 4)
+PLACES += (*range(4 * layout.TEXTURE, 4 * abi.GENERIC, 4), 0, *range(4 * abi.GENERIC, 4 * abi.GIVEN_GROUPS, 4))  # type: ignore
+WIDTHS = (4, 3, 1, 4, 3, 1, 0, *[4] * (abi.GENERIC - layout.TEXTURE), 0, *[4] * (abi.GIVEN_GROUPS - abi.GENERIC))
 
 NEXT_VERTEX, CURRENT = range(2)
 
@@ -29,15 +33,21 @@ def note_attributes(tokens: NDArray[np.float32], current: NDArray[np.float32]) -
 
 
 @kernel
-def count_tokens(tokens: NDArray[np.float32]) -> tuple[int, int, int]:
-    """The most vertices, elements and runs that they can make. Each element ends one primitive at most."""
-    vertices = indices = runs = 0
+def count_tokens(batch: DrawBatch) -> tuple[int, int, int, int]:
+    """The most that they can make of given vertices, of all vertices, of elements and primitives, and of runs."""
+    tokens, given, vertices, elements, runs = batch.tokens, 0, 0, 0, 0
     for row in range(len(tokens)):
         tag = tokens[row, 0]
-        vertices += (tag == stream.POSITION) | (tag == stream.POSITION + stream.PASSING) | (tag == stream.IMAGE)
-        indices += tag == stream.ELEMENTS
-        runs += tag == stream.STATE
-    return vertices, vertices + 4 * indices, runs + 2
+        if tag == stream.POSITION or tag == stream.POSITION + stream.PASSING or tag == stream.IMAGE:
+            vertices, elements = vertices + 1, elements + 1
+            given = vertices
+        elif tag == stream.DRAW:
+            draw = batch.draws[int(tokens[row, 1])]
+            vertices += draw.vertices * draw.instances
+            elements += max(draw.elements.length, draw.vertices) * draw.instances
+        elements += 4 * (tag == stream.ELEMENTS)
+        runs += tag >= stream.STATE
+    return given, vertices, 2 * elements, 2 * runs + 2  # a primitive with adjacency takes two rows
 
 
 @kernel
@@ -48,9 +58,9 @@ def assemble(batch: DrawBatch, geometry: Geometry, attributes: NDArray[np.float3
     for tag in range(1, len(WIDTHS)):
         _set(current, tag, batch.current[tag])
     _copy(current, upcoming)
-    runs[layout.FIRST_VERTEX, 0] = runs[layout.RUN_STATE, 0] = runs[layout.RUN_MATERIAL, 0] = 0
-    vertices = base = elements = run = primitives = 0
-    mode = -1
+    run = _start_run(runs, -1, 0, (0, 0, -1), -1)
+    vertices = base = elements = primitives = 0
+    mode, settings = -1, (0, 0, -1)  # the places of the state, the material and the shaders
 
     for row in range(len(tokens)):
         tag, values = int(tokens[row, 0]), tokens[row, 1:]
@@ -68,11 +78,8 @@ def assemble(batch: DrawBatch, geometry: Geometry, attributes: NDArray[np.float3
         elif tag == stream.BEGIN:
             mode, base, elements = int(values[0]), vertices, 0
         elif tag == stream.END:
-            state = runs[layout.RUN_STATE, run]
-            sides = batch.states[state].polygon_mode
-            is_filled = sides[0] == c.GL_FILL and sides[1] == c.GL_FILL
-            primitives = _add_primitives(geometry, primitives, mode, elements, state, is_filled)
-            mode = -1
+            strip = Strip(mode, geometry.elements[:elements], 0, True)
+            primitives, mode = _add_primitives(batch, geometry, primitives, strip, settings), -1
         elif tag == stream.ELEMENTS:
             for index in values:
                 if 0 <= index < vertices - base:
@@ -81,16 +88,30 @@ def assemble(batch: DrawBatch, geometry: Geometry, attributes: NDArray[np.float3
         elif tag == stream.RESTORE:
             _copy(current, upcoming)
         elif tag == stream.STATE:
-            run += runs[layout.FIRST_VERTEX, run] < vertices
-            runs[layout.FIRST_VERTEX, run] = vertices
-            runs[layout.RUN_STATE, run], runs[layout.RUN_MATERIAL, run] = int(values[0]), int(values[1])
-        else:  # an image, with a vertex for the raster position's attributes
+            settings = int(values[0]), int(values[1]), int(values[2])
+            run = _start_run(runs, run, vertices, settings, -1)
+        elif tag == stream.DRAW:
+            draw = batch.draws[int(values[0])]
+            run = _start_run(runs, run, vertices, settings, int(values[0]))
+            primitives = _add_instances(batch, geometry, primitives, draw, vertices, settings)
+            vertices += draw.vertices * draw.instances
+            run = _start_run(runs, run, vertices, settings, -1)
+        else:  # an image, with a vertex for the raster position's attributes. It passes through no shader
             _copy(upcoming, geometry.given[vertices])
             corners = (vertices, int(values[0]), vertices, vertices)
-            _add(geometry.primitives[primitives], corners, RECTANGLE, 0, runs[layout.RUN_STATE, run])
+            _add(geometry.primitives[primitives], corners, RECTANGLE, 0, (settings[0], 0, -1))
             vertices, primitives = vertices + 1, primitives + 1
     runs[layout.FIRST_VERTEX, run + 1] = vertices
     return vertices, run + 1, primitives
+
+
+@inline
+def _start_run(runs: NDArray[np.int32], run: int, vertex: int, settings: tuple[int, int, int], draw: int) -> int:
+    """It takes the place of one that is empty."""
+    run += run < 0 or runs[layout.FIRST_VERTEX, run] < vertex
+    runs[layout.FIRST_VERTEX, run], runs[layout.RUN_DRAW, run] = vertex, draw
+    runs[layout.RUN_STATE, run], runs[layout.RUN_MATERIAL, run], runs[layout.RUN_SHADERS, run] = settings
+    return run
 
 
 @inline
@@ -103,31 +124,98 @@ def _set(vertex: NDArray[np.float32], tag: int, values: NDArray[np.float32]) -> 
 
 @inline
 def _copy(source: NDArray[np.float32], target: NDArray[np.float32]) -> None:
-    for start in range(0, 4 * layout.GIVEN_GROUPS, LANES):
+    for start in range(0, len(target), LANES):
         store(target, start, load(source, start))
 
 
 @inline
-def _add(row: NDArray[np.int32], corners: tuple[int, int, int, int], shape: int, flags: int, state: int) -> None:
+def _add(row: NDArray[np.int32], corners: tuple[int, int, int, int], shape: int, flags: int, settings: Any) -> None:
     """The fourth of `corners` gives the colour under flat shading."""
     row[0], row[1], row[2], row[layout.PROVOKING] = corners
-    row[layout.SHAPE], row[layout.FLAGS], row[layout.STATE] = shape, flags, state
+    row[layout.SHAPE], row[layout.FLAGS], row[layout.STATE], row[layout.SHADERS] = (
+        shape,
+        flags,
+        settings[0],
+        settings[2],
+    )
+
+
+class Strip(NamedTuple):
+    """What lies between glBegin and glEnd, or between two restarts."""
+
+    mode: int
+    elements: NDArray[np.int32]
+    first_id: int
+    has_edge_flags: bool
 
 
 @inline
-def _add_primitives(geometry: Geometry, made: int, mode: int, count: int, state: int, is_filled: bool) -> int:
+def _add_instances(batch: DrawBatch, geometry: Geometry, made: int, draw: Record, base: int, settings: Any) -> int:
+    """The first is assembled, and the others are copies of it."""
+    primitives, indices, first, count = geometry.primitives, ints_in(draw.elements), made, 0
+    total = len(indices) or draw.vertices
+    for place in range(total + 1):
+        index = -1 if place == total else indices[place] if len(indices) else place
+        if index >= 0:
+            geometry.elements[count] = base + index
+            count += 1
+        else:
+            first_id = (made - first) >> (draw.mode >= c.GL_LINES_ADJACENCY)
+            strip = Strip(draw.mode, geometry.elements[:count], first_id, False)
+            made, count = _add_primitives(batch, geometry, made, strip, settings), 0
+    each = made - first
+    for row in range(made, first + each * draw.instances):
+        for column in range(layout.SHADERS + 1):
+            primitives[row, column] = primitives[row - each, column] + draw.vertices * (column <= layout.PROVOKING)
+    return int(first + each * draw.instances)
+
+
+@inline
+def _add_primitives(batch: DrawBatch, geometry: Geometry, made: int, strip: Strip, settings: Any) -> int:
+    state, mode, elements = batch.states[settings[0]], strip.mode, strip.elements
+    is_first = state.provoking_vertex == c.GL_FIRST_VERTEX_CONVENTION
+    if mode >= c.GL_LINES_ADJACENCY:
+        return _add_with_adjacency(geometry.primitives, made, strip, is_first, settings)
     shape = POINT if mode == c.GL_POINTS else LINE if mode <= c.GL_LINE_STRIP else TRIANGLE
-    has_edge_flags = mode == c.GL_TRIANGLES or mode == c.GL_QUADS or mode == c.GL_POLYGON
-    elements = geometry.elements
-    for index in range(_primitive_count(mode, count)):
-        i, j, k, provoking, flags = _primitive(mode, index, count, is_filled)
+    has_edge_flags = strip.has_edge_flags and (mode == c.GL_TRIANGLES or mode == c.GL_QUADS or mode == c.GL_POLYGON)
+    is_filled = state.polygon_mode[0] == c.GL_FILL and state.polygon_mode[1] == c.GL_FILL
+    for index in range(_primitive_count(mode, len(elements))):
+        i, j, k, provoking, flags = _primitive(mode, index, len(elements), is_filled)
+        if is_first and mode < c.GL_QUADS:
+            provoking = j if mode == c.GL_TRIANGLE_FAN else min(i, j) if mode == c.GL_TRIANGLE_STRIP else i
         corners = (elements[i], elements[j], elements[k], elements[provoking])
         if has_edge_flags:
             for corner in range(3):
                 if geometry.given[corners[corner], EDGE_FLAG] == 0:
                     flags &= ~(1 << corner)
-        _add(geometry.primitives[made], corners, shape, flags, state)
+        id = strip.first_id + (0 if mode == c.GL_POLYGON else index >> (mode >= c.GL_QUADS))
+        _add(geometry.primitives[made], corners, shape, flags | id << layout.ID_SHIFT, settings)
         made += 1
+    return made
+
+
+@inline
+def _add_with_adjacency(primitives: NDArray[np.int32], made: int, strip: Strip, is_first: bool, settings: Any) -> int:
+    """Table 2.4. The adjacent vertices are those before and after a line, or across each edge of a triangle."""
+    mode, elements = strip.mode, strip.elements
+    length, step = (4, 4 if mode == c.GL_LINES_ADJACENCY else 1)
+    if mode >= c.GL_TRIANGLES_ADJACENCY:
+        length, step = 6, 6 if mode == c.GL_TRIANGLES_ADJACENCY else 2
+    count = (len(elements) - length) // step + 1
+    for index in range(count):
+        n = index * step
+        own, adjacent = (
+            ((n + 1, n + 2, n + 2), (n, n + 3, n + 3)) if length == 4 else ((n, n + 2, n + 4), (n + 1, n + 3, n + 5))
+        )
+        provoking = own[0] if is_first else own[2]
+        if mode == c.GL_TRIANGLE_STRIP_ADJACENCY:
+            before, after = n - 2 if index else 1, n + 6 if index + 1 < count else n + 5
+            own, adjacent = ((n + 2, n, n + 4), (before, n + 3, after)) if index & 1 else (own, (before, after, n + 3))
+        flags = ALL_EDGES | RESTARTS | (strip.first_id + index) << layout.ID_SHIFT
+        for places, shape in ((own, LINE if length == 4 else TRIANGLE), (adjacent, layout.ADJACENT)):
+            corners = elements[places[0]], elements[places[1]], elements[places[2]], elements[provoking]
+            _add(primitives[made], corners, shape, flags, settings)
+            made += 1
     return made
 
 

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl.pipeline import layout
-from softcg.gl.pipeline.clipping import FIRST_USER, NOT_FINITE, PLANES, inside_by, to_window
-from softcg.gl.pipeline.layout import GIVEN_GROUPS, TEXTURE, DrawBatch, Geometry, Vec4
+from softcg.gl.pipeline.clipping import FIRST_USER, outcode, to_window
+from softcg.gl.pipeline.layout import TEXTURE, Geometry, Vec4
+from softcg.glsl import abi
 from softcg.kernel.arithmetic import (
     clamp,
     lane_index,
@@ -21,48 +22,37 @@ from softcg.kernel.arithmetic import (
     to_ints,
     where,
 )
-from softcg.kernel.compiler import formula, inline, kernel
+from softcg.kernel.compiler import formula, inline
 from softcg.kernel.lanes import LANES, Floats, Ints, Vec3
-from softcg.kernel.memory import claim, gather_rows, store_rows, store_where
+from softcg.kernel.memory import gather_rows, store_rows, store_where
 from softcg.kernel.spans import Record
 from softcg.kernel.vectors import cross, dot, narrow, normalize, saturate, spread, vec3
-from softcg.shading.view import draw_holding
-
-VERTICES_PER_TASK = 1024
-
-
-@kernel
-def shade_vertices(batch: DrawBatch, geometry: Geometry, run_count: int, next_vertex: NDArray[np.int64]) -> None:
-    runs = geometry.runs
-    starts = runs[layout.FIRST_VERTEX][: run_count + 1]
-    while True:
-        start = claim(next_vertex, 0, VERTICES_PER_TASK)
-        end = min(start + VERTICES_PER_TASK, starts[run_count])
-        if start >= end:
-            return
-        run = draw_holding(starts, start)
-        while start < end:
-            state, material = batch.states[runs[layout.RUN_STATE, run]], batch.materials[runs[layout.RUN_MATERIAL, run]]
-            normal_matrix = _normal_matrix(state.modelview_matrix, state.rescale_normal)
-            stop = min(starts[run + 1], end)
-            for first in range(start, stop, LANES):
-                _shade(geometry, state, material, normal_matrix, first, stop)
-            start, run = stop, run + 1
 
 
 @inline
-def _shade(geometry: Geometry, state: Record, material: Record, normal_matrix: Any, first: int, end: int) -> None:
+def transform_and_light(geometry: Geometry, state: Record, material: Record, start: int, end: int, wanted: int) -> None:
+    """`wanted` has a bit for each group that a fragment shader or feedback reads."""
+    normal_matrix = _normal_matrix(state.modelview_matrix, state.rescale_normal)
+    for first in range(start, end, LANES):
+        _shade(geometry, state, material, normal_matrix, first, end, wanted)
+
+
+@inline
+def _shade(
+    geometry: Geometry, state: Record, material: Record, normal_matrix: Any, first: int, end: int, wanted: int
+) -> None:
     given, shaded = geometry.given, geometry.shaded
-    rows = minimum(lane_index() + first, end - 1) * GIVEN_GROUPS
+    rows = minimum(lane_index() + first, end - 1) * (given.shape[1] >> 2)
 
     position = gather_rows(given, rows + layout.OBJECT)
     wide_eye = _transform(state.modelview_matrix, _widen(position))
     wide_clip = _transform(state.projection_matrix, wide_eye)
     eye, clip = _narrow(wide_eye), _narrow(wide_clip)
-    _store(shaded[layout.EYE], first, end, eye)
-    _store(shaded[layout.CLIP], first, end, clip)
-    _store(shaded[layout.WINDOW], first, end, _narrow(to_window(state, wide_clip)))
-    store_where(geometry.outcodes, first, lane_index() + first < end, (_outcode(state, clip, eye),))
+    store_group(shaded[layout.EYE], first, end, eye)
+    store_group(shaded[layout.CLIP], first, end, clip)
+    store_group(shaded[layout.WINDOW], first, end, _narrow(to_window(state, wide_clip)))
+    bits = outcode(state, clip) | user_outcode(geometry, state, eye, 0, first, end)
+    store_where(geometry.outcodes, first, lane_index() + first < end, (bits,))
 
     x, y, z, _ = gather_rows(given, rows + layout.NORMAL)
     normal = normal_matrix[0] * x + normal_matrix[1] * y + normal_matrix[2] * z
@@ -72,28 +62,31 @@ def _shade(geometry: Geometry, state: Record, material: Record, normal_matrix: A
 
     color = gather_rows(given, rows + layout.COLOR)
     red, green, blue, fog = gather_rows(given, rows + layout.SECONDARY)
-    fog = eye[2] if state.fog_coord_src == c.GL_FRAGMENT_DEPTH else fog
+    if state.fog or wanted >> layout.SPECIAL & 1:
+        fog, zero = eye[2] if state.fog_coord_src == c.GL_FRAGMENT_DEPTH else fog, to_floats(0.0)
+        store_group(shaded[layout.SPECIAL], first, end, (zero, zero, zero, fog))
     for side in range(2 if state.lighting and state.light_model_two_side else 1):
         primary, secondary = color, Vec3(red, green, blue)
         if state.lighting:
             primary, secondary = lit_colors(state, material, side, point, -normal if side else normal, color)
         group = layout.BACK_COLOR if side else layout.COLOR
-        _store(shaded[group], first, end, saturated(primary))
-        secondary = saturate(secondary)
-        _store(shaded[group + 1], first, end, (secondary.x, secondary.y, secondary.z, fog))
+        if state.clamp_vertex_color:
+            primary, secondary = saturated(primary), saturate(secondary)
+        store_group(shaded[group], first, end, primary)
+        store_group(shaded[group + 1], first, end, (secondary.x, secondary.y, secondary.z, to_floats(1.0)))
 
-    for unit in range(GIVEN_GROUPS - TEXTURE):
-        if state.sampler[unit] >= 0 or geometry.is_captured:
+    for unit in range(len(state.sampler)):
+        if state.sampler[unit] or wanted >> (TEXTURE + unit) & 1:
             s, t, r, q = gather_rows(given, rows + (TEXTURE + unit))
             for axis in range(4):
                 if state.generation_enabled[unit, axis]:
                     made = _generate(state, 4 * unit + axis, position, eye, point, normal)
                     s, t, r, q = _replace((s, t, r, q), axis, made)
-            _store(shaded[TEXTURE + unit], first, end, _transform(state.texture_matrix[unit], (s, t, r, q)))
+            store_group(shaded[TEXTURE + unit], first, end, _transform(state.texture_matrix[unit], (s, t, r, q)))
 
 
 @inline
-def _store(rows: NDArray[np.float32], first: int, end: int, columns: Vec4) -> None:
+def store_group(rows: NDArray[np.float32], first: int, end: int, columns: Vec4) -> None:
     if first + LANES <= end:  # masked stores are slow on some CPUs
         store_rows(rows, first, columns)
     else:
@@ -101,11 +94,21 @@ def _store(rows: NDArray[np.float32], first: int, end: int, columns: Vec4) -> No
 
 
 @inline
-def _outcode(state: Record, clip: Vec4, eye: Vec4) -> Ints:
-    bits = where(abs(clip[0]) + abs(clip[1]) + abs(clip[2]) + abs(clip[3]) < np.inf, to_ints(0), NOT_FINITE)
-    for plane in range(PLANES):
-        if plane < FIRST_USER or state.clip_plane_enabled[plane - FIRST_USER]:
-            bits = where(inside_by(state, plane, clip, eye) < 0.0, bits | (1 << plane), bits)
+def user_outcode(geometry: Geometry, state: Record, eye: Vec4, written: int, first: int, end: int) -> Ints:
+    """By the `written` clip distances of a shader; or if there are none, by the clip planes, whose distances it stores."""
+    bits, zero = to_ints(0), to_floats(0.0)
+    for half in range(2):
+        is_enabled, rows = state.clip_plane_enabled[4 * half :], geometry.shaded[abi.CLIP_DISTANCES + half]
+        if is_enabled[0] or is_enabled[1] or is_enabled[2] or is_enabled[3]:
+            distances = (
+                gather_rows(rows, minimum(lane_index() + first, end - 1)) if written else (zero, zero, zero, zero)
+            )
+            for axis in range(4):
+                if not written:
+                    distances = _replace(distances, axis, _along(state.clip_plane[4 * half + axis], eye))
+                if is_enabled[axis] and (not written or 4 * half + axis < written):
+                    bits = where(distances[axis] < 0.0, bits | (1 << (FIRST_USER + 4 * half + axis)), bits)
+            store_group(rows, first, end, distances)
     return bits
 
 

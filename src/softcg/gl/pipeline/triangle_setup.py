@@ -28,7 +28,8 @@ from softcg.gl.pipeline.clipping import (
 )
 from softcg.gl.pipeline.fragment_operations import features_of
 from softcg.gl.pipeline.layout import FACE, FLAGS, RECTANGLE, RESTARTS, SHAPE, TRIANGLE, WIDEST, DrawBatch, Geometry
-from softcg.gl.state.framebuffer import FARTHEST
+from softcg.gl.pipeline.texels import FARTHEST
+from softcg.glsl import abi
 from softcg.kernel.arithmetic import lane_bits, lane_index, to_ints, where
 from softcg.kernel.compiler import formula, inline, kernel
 from softcg.kernel.lanes import LANES, Ints, Vec3
@@ -59,25 +60,23 @@ def half_width(width: float, is_smooth: bool) -> float:
 
 
 @inline
-def outline_point(point: Corner, half: float, is_smooth: bool, out: Polygon) -> None:
-    """A smooth point fades over a pixel, half of it beyond its radius."""
-    reach = half + 0.5 if is_smooth else half
+def outline_point(point: Corner, reach: float, is_in_pixels: bool, out: Polygon) -> None:
     for corner in range(4):
         _between(point, point, 0.0, out[corner])
         out[corner, ALONG], out[corner, ACROSS] = RIGHTWARD[corner] * reach, UPWARD[corner] * reach
         out[corner, X] = snapped(point[X]) + out[corner, ALONG]
         out[corner, Y] = snapped(point[Y]) + out[corner, ACROSS]
-        if not is_smooth:  # a centre on a pixel's border belongs to the pixel above and to the right
+        if is_in_pixels:  # a centre on a pixel's border belongs to the pixel above and to the right
             out[corner, X], out[corner, Y] = np.floor(out[corner, X] + 0.5), np.floor(out[corner, Y] + 0.5)
 
 
 @inline
-def outline_smooth_line(start: Corner, end: Corner, half: float, out: Polygon) -> float:
-    """Returns its length, or 0 if it has none."""
+def outline_smooth_line(start: Corner, end: Corner, half: float, margin: float, out: Polygon) -> float:
+    """A rectangle, with a margin to fade in. Returns its length, or 0 if it has none."""
     dx, dy = end[X] - start[X], end[Y] - start[Y]
     length = np.sqrt(dx * dx + dy * dy)
     for corner in range(4):
-        along, across = length / 2 + RIGHTWARD[corner] * (length + 1) / 2, UPWARD[corner] * (half + 0.5)
+        along, across = length / 2 + RIGHTWARD[corner] * (length / 2 + margin), UPWARD[corner] * (half + margin)
         _between(start, end, along / length, out[corner])
         out[corner, X] -= dy / length * across
         out[corner, Y] += dx / length * across
@@ -151,7 +150,7 @@ def bin_primitives(
     batch: DrawBatch,
     geometry: Geometry,
     total: int,
-    surface: layout.RenderTarget,
+    surface: layout.Surface,
     bins: Bins,
     pieces: NDArray[Any],
     next_slice: NDArray[np.int64],
@@ -167,15 +166,18 @@ def bin_primitives(
         cursors[PIECES] = cursors[WAITING] = 0
         start = _at_a_restart(batch, primitives, total * slice_index // slices, total)
         end = _at_a_restart(batch, primitives, total * (slice_index + 1) // slices, total)
-        known_state, features, stipple = -1, 0, 0.0
+        known, features, stipple = (-1, -1), 0, 0.0
+        is_sampled = surface.sample_pattern[0, 0] != 0  # and not at the centres
         for index in range(start, end):
             primitive = primitives[index]
             state = batch.states[primitive[layout.STATE]]
-            if primitive[layout.STATE] != known_state:
-                known_state, features = primitive[layout.STATE], features_of(state, surface)
+            if (primitive[layout.STATE], primitive[layout.SHADERS]) != known:
+                known = int(primitive[layout.STATE]), int(primitive[layout.SHADERS])
+                features = features_of(batch, state, known[1], surface)
             if primitive[FLAGS] & RESTARTS:
                 stipple = 0.0
             count, mode, is_back = clip_and_cull(geometry, state, primitive, polygon, outline)
+            count = 0 if state.rasterizer_discard or state.is_skipped else count
 
             # Outlines start with the edge that ends at the first corner, so that a stipple runs on around a polygon.
             for part in range(count if primitive[SHAPE] == TRIANGLE and mode != c.GL_FILL else min(count, 1)):
@@ -186,7 +188,8 @@ def bin_primitives(
                         continue
                 place = allocate(bins.used, cursors, PIECES, len(pieces))
                 piece = pieces[place]
-                _describe(piece, geometry.shaded, state, primitive, is_back, features)
+                piece.primitive, piece.layer = index, _layer(batch, geometry, primitive, surface)
+                _describe(piece, batch, geometry.shaded, state, primitive, is_back, features)
                 shape, corners = outline, 4
                 if primitive[SHAPE] == RECTANGLE:
                     _image(piece, batch.images[primitive[1]], primitive, geometry, surface, outline)
@@ -194,10 +197,11 @@ def bin_primitives(
                     shape, corners = polygon, count
                     piece.features |= layout.SHAPED if state.polygon_stipple else 0
                 elif mode == c.GL_POINT:
-                    _point(piece, state, geometry.shaded[layout.EYE, primitive[0]], polygon[first], outline)
+                    size = _point_size(batch, geometry, state, primitive, polygon[first])
+                    _point(piece, state, size, primitive[SHAPE] == layout.POINT, is_sampled, polygon[first], outline)
                 else:
                     piece.stipple = stipple
-                    length = _line(piece, state, polygon[first], polygon[second], outline)
+                    length = _line(piece, state, is_sampled, polygon[first], polygon[second], outline)
                     stipple, corners = (stipple + length) % (16 * state.line_stipple_repeat), 4 if length else 0
                 _add_triangles(piece, place, shape, corners, own)
 
@@ -224,44 +228,82 @@ def _at_a_restart(batch: DrawBatch, primitives: NDArray[np.int32], index: int, t
 @inline
 def _describe(
     piece: Record,
+    batch: DrawBatch,
     shaded: NDArray[np.float32],
     state: Record,
     primitive: NDArray[np.int32],
     is_back: bool,
     features: int,
 ) -> None:
-    piece.color_group, sources = color_source(state, primitive, is_back)
+    piece.color_group, sources = color_source(batch, state, primitive, is_back)
     for corner in range(3):
         piece.color_vertices[corner] = sources[corner]
         piece.vertices[corner] = primitive[0 if primitive[SHAPE] == RECTANGLE else corner]
     colors, (first, second, third) = shaded[piece.color_group], sources
-    for channel in range(4):
+    for channel in range(0 if features & layout.PROGRAMMED else 4):
         is_varied = (colors[first, channel] != colors[second, channel]) | (
             colors[first, channel] != colors[third, channel]
         )
         features |= layout.VARIED if is_varied else 0
-    piece.state, piece.features, piece.kind = primitive[layout.STATE], features, FACE
+    piece.state, piece.shaders = primitive[layout.STATE], primitive[layout.SHADERS]
+    piece.features, piece.kind, piece.is_back = features, FACE, is_back
 
 
 @inline
-def _point(piece: Record, state: Record, eye: NDArray[np.float32], point: Corner, out: Polygon) -> None:
-    squared, terms = eye[0] * eye[0] + eye[1] * eye[1] + eye[2] * eye[2], state.point_distance_attenuation
-    size = state.point_size / np.sqrt(terms[0] + terms[1] * np.sqrt(squared) + terms[2] * squared)
-    half = half_width(min(max(size, state.point_size_min), state.point_size_max), state.point_smooth != 0)
-    outline_point(point, half, state.point_smooth != 0, out)
-    if state.point_smooth:
+def _layer(batch: DrawBatch, geometry: Geometry, primitive: NDArray[np.int32], surface: layout.Surface) -> int:
+    if surface.layers == 1 or primitive[layout.SHADERS] < 0:
+        return 0
+    if not layout.program_at(batch.shaders[primitive[layout.SHADERS], layout.PROGRAM_ADDRESS]).writes_layer:
+        return 0
+    layer = np.float32(geometry.shaded[layout.SPECIAL, primitive[layout.PROVOKING], abi.LAYER]).view(np.int32)
+    return int(layer) if 0 <= layer < surface.layers else 0
+
+
+@inline
+def _point_size(batch: DrawBatch, geometry: Geometry, state: Record, primitive: Any, point: Corner) -> float:
+    if primitive[layout.SHADERS] >= 0:
+        program = layout.program_at(batch.shaders[primitive[layout.SHADERS], layout.PROGRAM_ADDRESS])
+        if state.program_point_size and program.writes_point_size:
+            corner = 0 if point[WEIGHTS] else 1 if point[WEIGHTS + 1] else 2
+            return float(geometry.shaded[layout.SPECIAL, primitive[corner], abi.POINT_SIZE])
+        if program.vertex[0]:
+            return float(state.point_size)
+    eye, terms = geometry.shaded[layout.EYE, primitive[0]], state.point_distance_attenuation
+    squared = eye[0] * eye[0] + eye[1] * eye[1] + eye[2] * eye[2]
+    return float(state.point_size / np.sqrt(terms[0] + terms[1] * np.sqrt(squared) + terms[2] * squared))
+
+
+@inline
+def _point(
+    piece: Record, state: Record, size: float, is_own: bool, is_sampled: bool, point: Corner, out: Polygon
+) -> None:
+    """`is_own` unless it is a polygon's corner."""
+    is_smooth = state.point_smooth != 0 and not state.point_sprite
+    size = min(max(size, state.point_size_min), state.point_size_max)
+    half = half_width(size, is_smooth or is_sampled or state.point_sprite != 0)
+    outline_point(point, half + 0.5 * is_smooth, not (is_smooth or is_sampled), out)  # it fades over a pixel
+    if is_smooth:
         piece.kind, piece.reach[1] = layout.SMOOTH_POINT, half
         piece.features |= layout.SHAPED
+    elif is_own and state.point_sprite:
+        piece.kind = layout.SPRITE
+    # Its three vertices are one, so their weights are free to be the coordinates of a sprite.
+    upward = 0.5 if state.point_sprite_coord_origin == c.GL_LOWER_LEFT else -0.5
+    for corner in range(4 if is_own else 0):
+        s, t = 0.5 + (out[corner, X] - point[X]) * 0.5 / half, 0.5 + (out[corner, Y] - point[Y]) * upward / half
+        for vertex, weight in enumerate((1 - s - t, s, t)):
+            out[corner, WEIGHTS + vertex] = weight * point[WEIGHTS]
 
 
 @inline
-def _line(piece: Record, state: Record, start: Corner, end: Corner, out: Polygon) -> float:
-    half = half_width(state.line_width, state.line_smooth != 0)
-    piece.kind = layout.SMOOTH_LINE if state.line_smooth else layout.STROKE
-    piece.features |= layout.SHAPED if state.line_smooth or state.line_stipple else 0
-    if not state.line_smooth:
+def _line(piece: Record, state: Record, is_sampled: bool, start: Corner, end: Corner, out: Polygon) -> float:
+    is_smooth = state.line_smooth != 0 and not is_sampled
+    half = half_width(state.line_width, is_smooth or is_sampled)
+    piece.kind = layout.SMOOTH_LINE if is_smooth else layout.STROKE
+    piece.features |= layout.SHAPED if is_smooth or state.line_stipple else 0
+    if not (is_smooth or is_sampled):
         return outline_line(start, end, half, out)
-    length = outline_smooth_line(start, end, half, out)
+    length = outline_smooth_line(start, end, half, 0.5 * is_smooth, out)
     piece.reach[0], piece.reach[1] = length / 2, half
     return length
 
@@ -273,8 +315,9 @@ def _image(
     for group in range(len(image.vertex)):
         for column in range(4):
             geometry.shaded[layout.COLOR + group, primitive[0], column] = image.vertex[group, column]
-    piece.kind, piece.image = image.kind, primitive[1]
-    piece.features |= layout.SHAPED
+    geometry.shaded[layout.SPECIAL, primitive[0], abi.FOG] = image.vertex[layout.SECONDARY - layout.COLOR, 3]
+    piece.kind = image.kind
+    piece.features |= layout.SHAPED | (layout.GIVES_DEPTH if image.kind == layout.DEPTHS else 0)
     outline_image(image, surface.width, surface.height, out)
 
 

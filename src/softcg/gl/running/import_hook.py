@@ -15,14 +15,15 @@ import numpy as np
 
 from softcg.gl import GL, GLE, GLU, GLUT, errors
 from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, c_string
-from softcg.gl.commands.queries import EXTENSIONS
+from softcg.gl.commands.queries import EXTENSIONS, VERSION
 from softcg.gl.context import Context
 from softcg.gl.errors import Unsupported
 from softcg.gl.glfw.desktop import Desktop
 from softcg.gl.glfw.names import c_names, python_names
 from softcg.gl.glfw.state import library
 from softcg.gl.names import Constant
-from softcg.gl.running import other_toolkits, vbo
+from softcg.gl.running import other_toolkits, shaders, vbo
+from softcg.gl.state.images import S3TC
 from softcg.gl.toolkit.windows import note_flush
 
 Names = dict[str, Any]
@@ -104,6 +105,11 @@ def _extension(maker: str, name: str) -> Names:
         if each.startswith("gl"):
             suffixed[each + maker] = call or Unsupported(each + maker)
 
+    suffixed |= {
+        f"GL_COMPRESSED_{each}_EXT": Constant(f"GL_COMPRESSED_{each}_EXT", value) for value, each in S3TC.items()
+    }
+    suffixed |= shaders.before_version_2() if maker == "ARB" else {}
+
     def missing(attribute: str) -> Unsupported:
         if not re.match("gl[A-Z]", attribute):
             raise AttributeError(f"softcg's {full_name} has no {attribute}")
@@ -116,7 +122,7 @@ def _extension(maker: str, name: str) -> Names:
 def _has_extension(specifier: str | bytes) -> bool:
     _, maker, name = [*c_string(specifier).split("_", 2), "", ""][:3]
     if maker == "VERSION":
-        return tuple(map(int, re.findall(r"\d+", name))) <= (1, 5)
+        return tuple(map(int, re.findall(r"\d+", name))) <= VERSION
     return name in EXTENSIONS.get(maker, "").split()
 
 
@@ -174,7 +180,9 @@ _MODULES: dict[str, Callable[..., Names]] = {
     "error": _errors,
     "constant": lambda: {"Constant": Constant},
     r"constants|(?:raw\.)?GL(?:\._types|\.VERSION\.GL_\d_\d)?": _gl,
-    r"GL\.shaders": lambda: _gl() | {name: Unsupported(name) for name in ("compileShader", "compileProgram")},
+    r"GL\.shaders": lambda: (
+        _gl() | {name: value for name, value in vars(shaders).items() if re.match("compile|Shader", name)}
+    ),
     r"raw|(?:raw\.)?GL\.[A-Z][A-Z\d]+|arrays\.numpymodule": dict,
     r"(?:raw\.)?GL\.([A-Z][A-Z\d]+)\.([a-z]\w+)": _extension,
     r"(?:raw\.)?GLU(?:\.(?:quadrics|projection|tess|glunurbs))?": lambda: _names(GLU),

@@ -8,7 +8,6 @@ import numpy as np
 
 from softcg.gl import GL
 from softcg.gl.context import Context
-from softcg.gl.errors import GLUTError
 from softcg.gl.running.recording import Recording
 from softcg.gl.toolkit.desktop import Pace, blit, open_display
 from softcg.gl.toolkit.state import Picture
@@ -43,8 +42,6 @@ class PygameDisplay:
         if not flags & pygame.OPENGL:
             self._context = None
             return self._real_set_mode(size, flags, depth, display)
-        if self._attribute(pygame.GL_CONTEXT_PROFILE_MASK) == pygame.GL_CONTEXT_PROFILE_CORE:
-            raise GLUTError("softcg has no core profile: it runs fixed-function OpenGL 1.x")
         surface = self._real_set_mode(size, flags & ~(pygame.OPENGL | pygame.DOUBLEBUF), 0, display)
         if self._context is None:  # a second call, as after a resize, keeps lists and textures
             self._is_double = bool(flags & pygame.DOUBLEBUF)
@@ -53,6 +50,8 @@ class PygameDisplay:
                 double_buffered=self._is_double,
                 alpha=self._attribute(pygame.GL_ALPHA_SIZE) > 0,
                 stencil=self._attribute(pygame.GL_STENCIL_SIZE) > 0,
+                samples=max(self._attribute(pygame.GL_MULTISAMPLESAMPLES), 0),
+                core=self._attribute(pygame.GL_CONTEXT_PROFILE_MASK) == pygame.GL_CONTEXT_PROFILE_CORE,
             )
         self._context.make_current()
         if self._context.size != surface.get_size():
@@ -64,7 +63,7 @@ class PygameDisplay:
         pygame = self._pygame
         fixed = {
             **dict.fromkeys([pygame.GL_RED_SIZE, pygame.GL_GREEN_SIZE, pygame.GL_BLUE_SIZE], 8),
-            **dict.fromkeys([pygame.GL_MULTISAMPLEBUFFERS, pygame.GL_MULTISAMPLESAMPLES, pygame.GL_STEREO], 0),
+            pygame.GL_STEREO: 0,
             pygame.GL_DEPTH_SIZE: 24,
             pygame.GL_DOUBLEBUFFER: int(self._is_double),
         }

@@ -16,6 +16,7 @@ from softcg.gl.state.variables import UNIT_COUNT
 T = TypeVar("T")
 
 MOST_NAMES = 1 << 20  # in one request
+PADDING = 16
 
 
 class Names(dict[int, T | None]):
@@ -38,35 +39,62 @@ class Names(dict[int, T | None]):
         return names
 
 
-@dataclass
+def padded(size: int) -> NDArray[np.uint8]:
+    """Zeros, with room after them: a kernel reads four words where an attribute may have only one."""
+    return np.zeros(size + PADDING, np.uint8)[:size]
+
+
+@dataclass(eq=False)
 class Buffer:
     name: int
-    data: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
+    data: NDArray[np.uint8] = field(default_factory=lambda: padded(0))
     usage: int = c.GL_STATIC_DRAW
-    access: int = c.GL_READ_WRITE
-    is_mapped: bool = False
+    mapped: range | None = None
+    access_flags: int = 0
+    derived: dict[object, Any] = field(default_factory=dict)  # what draws have made of the data, until it changes
+    batch: int = -1  # the last that reads it in place
+
+
+class BufferRange(NamedTuple):
+    buffer: Buffer
+    start: int = 0
+    size: int = 0  # 0 for all of it
+
+    @property
+    def bytes(self) -> NDArray[np.uint8]:
+        return self.buffer.data[self.start :][: self.size or None]
 
 
 class Pointer(NamedTuple):
     """One vertex array. `source` is the program's own memory, which is read anew at each draw, or a buffer."""
 
-    size: int
+    size: int  # or GL_BGRA
     type: int = c.GL_FLOAT
     stride: int = 0
-    source: NDArray[np.uint8] | Buffer | None = None
     offset: int = 0
+    is_normalized: bool = False
+    is_integer: bool = False
+    source: NDArray[np.uint8] | Buffer | None = None
     enabled: bool = False
+    divisor: int = 0
     given: Any = None  # for glGetPointerv
 
 
-def initial_pointers() -> dict[int, Pointer]:
-    """By the tag of their attribute."""
+def _initial_pointers() -> dict[int, Pointer]:
     sizes = {stream.POSITION: 4, stream.NORMAL: 3, stream.COLOR: 4, stream.SECONDARY_COLOR: 3}
     sizes |= {stream.FOG_COORD: 1, stream.INDEX: 1} | {stream.TEXCOORD + unit: 4 for unit in range(UNIT_COUNT)}
+    sizes |= dict.fromkeys(range(stream.GENERIC, stream.PASSING), 4)
     return {tag: Pointer(size) for tag, size in sizes.items()} | {stream.EDGE_FLAG: Pointer(1, c.GL_UNSIGNED_BYTE)}
 
 
-# The arrays of names that the glGen and glDelete calls of textures and buffers give and take.
+@dataclass(eq=False)
+class VertexArray:
+    name: int
+    pointers: dict[int, Pointer] = field(default_factory=_initial_pointers)  # by the tag of their attribute
+    elements: Buffer | None = None
+
+
+# The arrays of names that the glGen and glDelete calls give and take.
 
 
 def generate(names: Names[Any], count: int, out: Any) -> Any:

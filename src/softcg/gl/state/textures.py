@@ -1,19 +1,23 @@
-"""Texture objects (section 3.8): their levels and mipmaps, their parameters and bindings, and their packed samplers."""
+"""Texture and sampler objects (OpenGL 3.3, section 3.8): their levels, parameters and bindings, and their records."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softcg.gl import constants as c
-from softcg.gl.pipeline.layout import SAMPLER
-from softcg.gl.state.objects import Names
+from softcg.gl.pipeline.layout import BYTES, DEPTH, MOST_LEVELS, SAMPLER
+from softcg.gl.pipeline.samplers import look_up
+from softcg.gl.state.images import FORMATS, SOURCES, Format, Image, Size, decode, encode
+from softcg.gl.state.objects import Buffer, Names
 from softcg.gl.state.variables import (
     CLEAR,
     COMPARISONS,
     GENERAL,
+    IMAGE_UNIT_COUNT,
+    LEVEL,
     REAL,
     UNIT_COUNT,
     State,
@@ -24,233 +28,300 @@ from softcg.gl.state.variables import (
     integer,
     real,
 )
-from softcg.kernel.spans import span_of
+from softcg.glsl.abi import LOOKUP
+from softcg.images.colors import linear_from_srgb, srgb_from_linear
+from softcg.kernel.compiler import link
 
-FULL = 0xFFFF  # a channel's 1.0
+LARGEST, LARGEST_VOLUME, MOST_LAYERS, MOST_BUFFER_TEXELS = 1 << MOST_LEVELS - 1, 2048, 2048, 1 << 22
+MOST_ANISOTROPY = 16
+ALL_FACES = 0b111111
 
-# For each base format, where its red, green, blue and alpha come from: a channel of the image, 4 for 0 or 5 for 1.
-_CHANNELS = {
-    c.GL_ALPHA: (4, 4, 4, 3),
-    c.GL_LUMINANCE: (0, 0, 0, 5),
-    c.GL_LUMINANCE_ALPHA: (0, 0, 0, 3),
-    c.GL_INTENSITY: (0, 0, 0, 0),
-    c.GL_RGB: (0, 1, 2, 5),
-    c.GL_RGBA: (0, 1, 2, 3),
+
+class Target(NamedTuple):
+    shape: str  # as in GLSL's samplers
+    binding: int
+    rank: int  # of the call that gives it an image
+    axes: int  # those that mipmaps shrink; 0 if it has none
+
+
+TARGETS = {
+    c.GL_TEXTURE_1D: Target("1D", c.GL_TEXTURE_BINDING_1D, 1, 1),
+    c.GL_TEXTURE_2D: Target("2D", c.GL_TEXTURE_BINDING_2D, 2, 2),
+    c.GL_TEXTURE_3D: Target("3D", c.GL_TEXTURE_BINDING_3D, 3, 3),
+    c.GL_TEXTURE_CUBE_MAP: Target("Cube", c.GL_TEXTURE_BINDING_CUBE_MAP, 2, 2),
+    c.GL_TEXTURE_RECTANGLE: Target("2DRect", c.GL_TEXTURE_BINDING_RECTANGLE, 2, 0),
+    c.GL_TEXTURE_1D_ARRAY: Target("1DArray", c.GL_TEXTURE_BINDING_1D_ARRAY, 2, 1),
+    c.GL_TEXTURE_2D_ARRAY: Target("2DArray", c.GL_TEXTURE_BINDING_2D_ARRAY, 3, 2),
+    c.GL_TEXTURE_BUFFER: Target("Buffer", c.GL_TEXTURE_BINDING_BUFFER, 0, 0),
+    c.GL_TEXTURE_2D_MULTISAMPLE: Target("2DMS", c.GL_TEXTURE_BINDING_2D_MULTISAMPLE, 0, 0),
+    c.GL_TEXTURE_2D_MULTISAMPLE_ARRAY: Target("2DMSArray", c.GL_TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY, 0, 0),
 }
+FACES = range(c.GL_TEXTURE_CUBE_MAP_POSITIVE_X, c.GL_TEXTURE_CUBE_MAP_NEGATIVE_Z + 1)
+PROXIES = {
+    c.GL_PROXY_TEXTURE_1D: c.GL_TEXTURE_1D,
+    c.GL_PROXY_TEXTURE_2D: c.GL_TEXTURE_2D,
+    c.GL_PROXY_TEXTURE_3D: c.GL_TEXTURE_3D,
+    c.GL_PROXY_TEXTURE_CUBE_MAP: c.GL_TEXTURE_CUBE_MAP,
+    c.GL_PROXY_TEXTURE_RECTANGLE: c.GL_TEXTURE_RECTANGLE,
+    c.GL_PROXY_TEXTURE_1D_ARRAY: c.GL_TEXTURE_1D_ARRAY,
+    c.GL_PROXY_TEXTURE_2D_ARRAY: c.GL_TEXTURE_2D_ARRAY,
+}
+# Fixed function takes the first that is enabled and complete.
+_ENABLED = (c.GL_TEXTURE_CUBE_MAP, c.GL_TEXTURE_3D, c.GL_TEXTURE_RECTANGLE, c.GL_TEXTURE_2D, c.GL_TEXTURE_1D)
 
-
-_SIZED = re.compile(
-    r"GL_(?:COMPRESSED_)?(ALPHA|LUMINANCE|INTENSITY|RGBA?|DEPTH_COMPONENT)\d*(?:_(ALPHA|A)\d*)?",
-)
-
-
-def _base_formats() -> dict[int, int]:
-    """By internal format. Every size is kept at sixteen bits a channel."""
-    bases = {1: c.GL_LUMINANCE, 2: c.GL_LUMINANCE_ALPHA, 3: c.GL_RGB, 4: c.GL_RGBA, c.GL_R3_G3_B2: c.GL_RGB}
-    for name, value in vars(c).items():
-        if match := _SIZED.fullmatch(name):
-            bases[value] = getattr(c, f"GL_{match[1]}" + {None: "", "A": "A", "ALPHA": "_ALPHA"}[match[2]])
-    return bases
-
-
-BASE_FORMATS = _base_formats()
-
-
-class Level(NamedTuple):
-    """Texels are four uint16, or for depth two float32 that are the same. They include the border."""
-
-    texels: NDArray[Any]
-    internal_format: int
-    base_format: int
-    border: int
-    size: tuple[int, int]  # without the border
-
-
-def as_texels(values: NDArray[Any], base_format: int) -> NDArray[Any]:
-    """From RGBA as bytes or as floats from 0 to 1; or from depths, in the first channel."""
-    if base_format == c.GL_DEPTH_COMPONENT:
-        return np.repeat(values[..., :1].astype(np.float32), 2, axis=-1)
-    texels = values * np.uint16(257) if values.dtype == np.uint8 else (values * FULL + 0.5).astype(np.uint16)
-    for channel, source in enumerate(_CHANNELS[base_format]):
-        if source != channel:
-            texels[..., channel] = texels[..., source] if source < 4 else FULL * (source - 4)
-    return texels  # type: ignore[no-any-return]
-
-
-def smaller_levels(level: Level, sizes: Iterable[tuple[int, int]]) -> Iterator[Level]:
-    """Each is filtered from the one before, and its border repeats its edge."""
-    (width, height), dtype = level.size, level.texels.dtype
-    side, top = level.border, (len(level.texels) - height) // 2
-    texels = level.texels[top:, side:][:height, :width].astype(np.float32)
-    for size in sizes:
-        texels = _shrunk(_shrunk(texels, size[1]).swapaxes(0, 1), size[0]).swapaxes(0, 1)
-        rounded = (texels + 0.5 * (dtype == np.uint16)).astype(dtype, order="C")
-        yield level._replace(texels=np.pad(rounded, ((top, top), (side, side), (0, 0)), "edge"), size=size)
-
-
-def _shrunk(rows: NDArray[np.float32], count: int) -> NDArray[np.float32]:
-    """A linear filter at the centres of the new rows, which for half as many is the mean of each two."""
-    places = (np.arange(count) + 0.5) * len(rows) / count - 0.5
-    below = places.astype(np.intp)
-    share = (places - below).astype(np.float32)[:, None, None]
-    return rows[below] * (1 - share) + rows[np.minimum(below + 1, len(rows) - 1)] * share
-
-
-_NEAREST = (c.GL_NEAREST, c.GL_NEAREST_MIPMAP_NEAREST, c.GL_NEAREST_MIPMAP_LINEAR)
-
-
-class Sampler(NamedTuple):
-    record: bytes
-    arrays: tuple[NDArray[Any], ...]  # which the record points to
-
-
-def pack(target: int, parameters: Mapping[int, Values], levels: list[Level]) -> Sampler:
-    """As `shading.texture_filtering` reads them: each level has a rim of the texels that wrapping would find there."""
-    setting = {name: values[0] for name, values in parameters.items()}
-    shapes = [(level.size[1] + 2, level.size[0] + 2) for level in levels]
-    starts = np.cumsum([0, *(rows * columns for rows, columns in shapes)])
-    texels = np.empty(starts[-1] + shapes[-1][1] + 1, np.int64)  # clamping to the border reads a row too far
-    texels[starts[-1] :] = 0
-    base = levels[0]
-    color = as_texels(np.array([parameters[c.GL_TEXTURE_BORDER_COLOR]]), base.base_format).view(np.int64)
-    wrap_t = c.GL_CLAMP_TO_EDGE if target == c.GL_TEXTURE_1D else setting[c.GL_TEXTURE_WRAP_T]
-    for level, start, shape in zip(levels, starts, shapes, strict=False):
-        padded = texels[start : start + shape[0] * shape[1]].reshape(shape)
-        padded[:, [0, -1]] = padded[[0, -1]] = color.item()
-        top, left = ((outer - inner) // 2 for outer, inner in zip(shape, level.texels.shape, strict=False))
-        padded[top : shape[0] - top, left : shape[1] - left] = level.texels.view(np.int64)[..., 0]
-        _wrap_rim(padded.T, setting[c.GL_TEXTURE_WRAP_S])
-        _wrap_rim(padded, wrap_t)
-    rows = [(start, *level.size, level.size[0] + 2) for level, start in zip(levels, starts, strict=False)]
-    arrays = texels.view(np.int32), np.array(rows, np.int32)
-
-    is_depth = base.base_format == c.GL_DEPTH_COMPONENT
-    compares = is_depth and setting[c.GL_TEXTURE_COMPARE_MODE] != c.GL_NONE
-    fields = {
-        "texels": span_of(arrays[0]),
-        "levels": span_of(arrays[1]),
-        "last_level": len(levels) - 1,
-        "width": base.size[0],
-        "height": 0 if target == c.GL_TEXTURE_1D else base.size[1],
-        "wrap_s": setting[c.GL_TEXTURE_WRAP_S],
-        "wrap_t": wrap_t,
-        "nearest_when_small": setting[c.GL_TEXTURE_MIN_FILTER] in _NEAREST,
-        "nearest_when_large": setting[c.GL_TEXTURE_MAG_FILTER] in _NEAREST,
-        "mixes_levels": setting[c.GL_TEXTURE_MIN_FILTER] >= c.GL_NEAREST_MIPMAP_LINEAR,
-        "base_format": setting[c.GL_DEPTH_TEXTURE_MODE] if is_depth else base.base_format,
-        "is_depth": is_depth,
-        "comparison": setting[c.GL_TEXTURE_COMPARE_FUNC] if compares else 0,
-        "min_lod": setting[c.GL_TEXTURE_MIN_LOD],
-        "max_lod": setting[c.GL_TEXTURE_MAX_LOD],
-        "lod_bias": setting[c.GL_TEXTURE_LOD_BIAS],
-    }
-    return Sampler(np.array(tuple(fields[name] for name in SAMPLER.names or ()), SAMPLER).tobytes(), arrays)
-
-
-def _wrap_rim(rows: NDArray[np.int64], mode: float) -> None:
-    if mode == c.GL_REPEAT:
-        rows[0], rows[-1] = rows[-2], rows[1]
-    elif mode in (c.GL_CLAMP_TO_EDGE, c.GL_MIRRORED_REPEAT):
-        rows[0], rows[-1] = rows[1], rows[-2]
-
-
-LARGEST = 8192
-MOST_LEVELS = LARGEST.bit_length()
-
-BINDINGS = {c.GL_TEXTURE_2D: c.GL_TEXTURE_BINDING_2D, c.GL_TEXTURE_1D: c.GL_TEXTURE_BINDING_1D}  # by precedence
-
-_WRAP = choice(c.GL_REPEAT, c.GL_CLAMP, c.GL_CLAMP_TO_EDGE, c.GL_CLAMP_TO_BORDER, c.GL_MIRRORED_REPEAT)
+_WRAPS = (c.GL_TEXTURE_WRAP_S, c.GL_TEXTURE_WRAP_T, c.GL_TEXTURE_WRAP_R)
 _MIPMAP_FILTERS = range(c.GL_NEAREST_MIPMAP_NEAREST, c.GL_LINEAR_MIPMAP_LINEAR + 1)
-PARAMETERS = {
-    c.GL_TEXTURE_WRAP_S: _WRAP,
-    c.GL_TEXTURE_WRAP_T: _WRAP,
-    c.GL_TEXTURE_WRAP_R: _WRAP,
+_NEAREST = (c.GL_NEAREST, c.GL_NEAREST_MIPMAP_NEAREST, c.GL_NEAREST_MIPMAP_LINEAR)
+_SWIZZLED = (c.GL_RED, c.GL_GREEN, c.GL_BLUE, c.GL_ALPHA, c.GL_ZERO, c.GL_ONE)
+SWIZZLES = range(c.GL_TEXTURE_SWIZZLE_R, c.GL_TEXTURE_SWIZZLE_A + 1)
+
+SAMPLING = {  # those that a sampler object has too
+    **dict.fromkeys(
+        _WRAPS, choice(c.GL_REPEAT, c.GL_CLAMP, c.GL_CLAMP_TO_EDGE, c.GL_CLAMP_TO_BORDER, c.GL_MIRRORED_REPEAT)
+    ),
     c.GL_TEXTURE_MIN_FILTER: choice(c.GL_NEAREST_MIPMAP_LINEAR, c.GL_NEAREST, c.GL_LINEAR, *_MIPMAP_FILTERS),
     c.GL_TEXTURE_MAG_FILTER: choice(c.GL_LINEAR, c.GL_NEAREST),
-    c.GL_TEXTURE_BORDER_COLOR: clamped(*CLEAR),
-    c.GL_TEXTURE_PRIORITY: clamped(1)._replace(form=REAL),
+    c.GL_TEXTURE_BORDER_COLOR: real(*CLEAR)._replace(form=LEVEL),
     c.GL_TEXTURE_MIN_LOD: real(-1000),
     c.GL_TEXTURE_MAX_LOD: real(1000),
     c.GL_TEXTURE_LOD_BIAS: real(),
+    c.GL_TEXTURE_COMPARE_MODE: choice(c.GL_NONE, c.GL_COMPARE_R_TO_TEXTURE),
+    c.GL_TEXTURE_COMPARE_FUNC: choice(c.GL_LEQUAL, *COMPARISONS),
+    c.GL_TEXTURE_MAX_ANISOTROPY: real(1, low=1),
+}
+PARAMETERS = {
+    **SAMPLING,
+    c.GL_TEXTURE_PRIORITY: clamped(1)._replace(form=REAL),
     c.GL_TEXTURE_BASE_LEVEL: integer(0, low=0),
     c.GL_TEXTURE_MAX_LEVEL: integer(1000, low=0),
     c.GL_GENERATE_MIPMAP: flag(),
-    c.GL_DEPTH_TEXTURE_MODE: choice(c.GL_LUMINANCE, c.GL_INTENSITY, c.GL_ALPHA),
-    c.GL_TEXTURE_COMPARE_MODE: choice(c.GL_NONE, c.GL_COMPARE_R_TO_TEXTURE),
-    c.GL_TEXTURE_COMPARE_FUNC: choice(c.GL_LEQUAL, *COMPARISONS),
+    c.GL_DEPTH_TEXTURE_MODE: choice(c.GL_LUMINANCE, c.GL_INTENSITY, c.GL_ALPHA, c.GL_RED),
+    **{name: choice(first, *_SWIZZLED) for name, first in zip(SWIZZLES, _SWIZZLED, strict=False)},
 }
 
 
+class Sampler(NamedTuple):
+    """What the kernels are given for a texture with its parameters."""
+
+    address: int
+    held: tuple[Any, ...]  # the record that is there, and the images that it points to
+
+
+class SamplerObject:
+    def __init__(self) -> None:
+        self.parameters: dict[int, Values] = {name: kind.initial for name, kind in SAMPLING.items()}
+
+
 class TextureObject:
-    def __init__(self, target: int) -> None:
-        self.target = target
+    def __init__(self, name: int, target: int, is_core: bool = False) -> None:
+        self.name, self.target = name, target
         self.parameters: dict[int, Values] = {name: kind.initial for name, kind in PARAMETERS.items()}
-        self.levels: dict[int, Level] = {}
-        self._samplers: dict[tuple[Values, ...], Sampler | None] = {}
+        if not TARGETS[target].axes:
+            self.parameters |= dict.fromkeys(_WRAPS, (c.GL_CLAMP_TO_EDGE,)) | {c.GL_TEXTURE_MIN_FILTER: (c.GL_LINEAR,)}
+        if is_core:
+            self.parameters[c.GL_DEPTH_TEXTURE_MODE] = (c.GL_RED,)
+        self.levels: dict[int, Image] = {}
+        self.buffer: tuple[Buffer, Format] | None = None
+        self.is_immutable = False
+        self.batch = -1  # the last that has read it
+        self._samplers: dict[object, Sampler | None] = {}
 
     def __getitem__(self, name: int) -> int:
         return int(self.parameters[name][0])
 
-    def set_level(self, index: int, level: Level) -> None:
-        self.levels[index] = level
-        if self[c.GL_GENERATE_MIPMAP] and index == self[c.GL_TEXTURE_BASE_LEVEL] and all(level.size):
-            self.levels.update(enumerate(smaller_levels(level, list(self._mipmap_sizes().values())[1:]), index + 1))
+    def set_level(self, index: int, image: Image) -> None:
+        self.levels[index] = image
         self._samplers.clear()
 
-    def sampler(self) -> Sampler | None:
-        """None if the texture is incomplete. It is a copy, so what is queued outlives any change."""
-        key = tuple(self.parameters.values())
+    def mipmap_sizes(self) -> dict[int, Size]:
+        first, axes = self[c.GL_TEXTURE_BASE_LEVEL], TARGETS[self.target].axes
+        size = self.levels[first].size
+        count = min(max(size[:axes], default=1).bit_length(), self[c.GL_TEXTURE_MAX_LEVEL] - first + 1)
+        return {
+            first + step: tuple(max(side >> step, 1) if axis < axes else side for axis, side in enumerate(size))  # type: ignore
+            for step in range(min(count, MOST_LEVELS - first))
+        }
+
+    def generate_mipmaps(self) -> None:
+        """Each is filtered from the one before, in linear light, and its border repeats its edge."""
+        (_, *sizes), base = self.mipmap_sizes().items() or [None], self.levels[self[c.GL_TEXTURE_BASE_LEVEL]]
+        format, inside = base.format, tuple(slice(m, m + side) for m, side in zip(base.border, base.size, strict=True))
+        values = decode(format, base.texels[inside[::-1]]) / np.float32(255 if format.storage == BYTES else 1)
+        if format.is_srgb:
+            values[..., :3] = linear_from_srgb(values[..., :3])
+        for index, size in sizes:  # type: ignore[misc]
+            for axis, count in enumerate(size[::-1]):
+                values = _shrunk(values, axis, count)
+            image, shown = Image(format, size, base.border), values
+            if format.is_srgb:
+                shown = np.concatenate([srgb_from_linear(values[..., :3]), values[..., 3:]], axis=-1)
+            image.texels[:] = np.pad(encode(format, shown), [*((m, m) for m in base.border[::-1]), (0, 0)], "edge")
+            image.faces = base.faces
+            self.set_level(index, image)
+
+    def sampler(self, chosen: SamplerObject | None, is_seamless: bool) -> Sampler | None:
+        """None if the texture is incomplete."""
+        if self.buffer and (image := _buffer_image(*self.buffer)) is not self.levels.get(0):
+            self.set_level(0, image)
+        parameters = self.parameters | chosen.parameters if chosen else self.parameters
+        key = *parameters.values(), is_seamless
         if key not in self._samplers:
-            if len(self._samplers) > 3:  # some programs switch between a few filters in each frame
+            if len(self._samplers) > 7:  # some programs switch between a few filters in each frame
                 self._samplers.clear()
-            levels = self._complete_levels()
-            self._samplers[key] = pack(self.target, self.parameters, levels) if levels else None
+            levels = self._complete_levels(parameters)
+            self._samplers[key] = _record(self.target, parameters, levels, is_seamless) if levels else None
         return self._samplers[key]
 
-    def _mipmap_sizes(self) -> dict[int, tuple[int, int]]:
-        first = self[c.GL_TEXTURE_BASE_LEVEL]
-        width, height = self.levels[first].size
-        count = min(max(width, height).bit_length(), self[c.GL_TEXTURE_MAX_LEVEL] - first + 1)
-        return {first + step: (max(width >> step, 1), max(height >> step, 1)) for step in range(count)}
-
-    def _complete_levels(self) -> list[Level]:
+    def _complete_levels(self, parameters: Mapping[int, Values]) -> list[Image]:
         base = self.levels.get(self[c.GL_TEXTURE_BASE_LEVEL])
+        filters = parameters[c.GL_TEXTURE_MIN_FILTER][0], parameters[c.GL_TEXTURE_MAG_FILTER][0]
         if base is None or 0 in base.size:
             return []
-        if self[c.GL_TEXTURE_MIN_FILTER] not in _MIPMAP_FILTERS:
-            return [base]
-        sizes = self._mipmap_sizes()
-        if all(index in self.levels and self.levels[index][1:] == (*base[1:4], size) for index, size in sizes.items()):
-            return [self.levels[index] for index in sizes]
-        return []
+        if base.format.is_integer and TARGETS[self.target].rank and not set(filters) <= set(_NEAREST[:2]):
+            return []
+        sizes = self.mipmap_sizes() if filters[0] in _MIPMAP_FILTERS else {self[c.GL_TEXTURE_BASE_LEVEL]: base.size}
+        levels = [self.levels.get(index, base) for index in sizes]
+        faces = ALL_FACES * (self.target == c.GL_TEXTURE_CUBE_MAP)
+        found = [(each.size, each.format[1:], each.border, each.faces) for each in levels]
+        return levels if found == [(size, base.format[1:], base.border, faces) for size in sizes.values()] else []
+
+
+def _shrunk(values: NDArray[Any], axis: int, count: int) -> NDArray[Any]:
+    """A linear filter at the centres of the new texels, which for half as many is the mean of each two."""
+    rows = values.swapaxes(0, axis)
+    if count == len(rows):
+        return values
+    if 2 * count == len(rows):
+        return ((rows[::2] + rows[1::2]) * np.float32(0.5)).swapaxes(0, axis)
+    places = (np.arange(count) + 0.5) * len(rows) / count - 0.5
+    below = places.astype(np.intp)
+    share = (places - below).astype(np.float32)[:, None, None, None]
+    return (rows[below] * (1 - share) + rows[np.minimum(below + 1, len(rows) - 1)] * share).swapaxes(0, axis)  # type: ignore
+
+
+def _buffer_image(buffer: Buffer, format: Format) -> Image:
+    """A copy, made again when the buffer changes."""
+    if format not in buffer.derived:
+        letter = {c.GL_FLOAT: "f", c.GL_INT: "i"}.get(format.kind, "u")
+        dtype, width = np.dtype(f"{letter}{format.bits // 8}"), sum(source < 4 for source in SOURCES[format.base])
+        count = min(len(buffer.data) // (dtype.itemsize * width), MOST_BUFFER_TEXELS)
+        values = np.zeros((count, 4))
+        values[:, :width] = np.frombuffer(buffer.data, dtype, count * width).reshape(count, width)
+        image = buffer.derived[format] = Image(format, (count, 1, 1))
+        image.texels[:] = encode(
+            format, values / (2**format.bits - 1) if format.kind == c.GL_UNSIGNED_NORMALIZED else values
+        )
+    return buffer.derived[format]  # type: ignore[no-any-return]
+
+
+def _record(target: int, parameters: Mapping[int, Values], levels: list[Image], is_seamless: bool) -> Sampler:
+    setting, base, shape = {name: values[0] for name, values in parameters.items()}, levels[0], TARGETS[target].shape
+    format, record = base.format, np.zeros(1, SAMPLER)
+    small, large = (setting[name] in _NEAREST for name in (c.GL_TEXTURE_MIN_FILTER, c.GL_TEXTURE_MAG_FILTER))
+    is_seamless = is_seamless and shape == "Cube"
+    axes = 3 if shape == "3D" else 1 if shape.startswith("1D") else 2
+    wraps = [c.GL_CLAMP if is_seamless else setting[name] for name in _WRAPS[:axes]] + [c.GL_CLAMP_TO_EDGE] * (3 - axes)
+    wraps = [c.GL_CLAMP_TO_EDGE if mode == c.GL_CLAMP and small and large else mode for mode in wraps]
+    base_format, sources = format.base, (0, 1, 2, 3)
+    color: NDArray[Any] = np.array(parameters[c.GL_TEXTURE_BORDER_COLOR])
+    if format.storage == DEPTH:
+        base_format = int(setting[c.GL_DEPTH_TEXTURE_MODE])
+        sources, color = tuple(0 if each == 3 else each for each in SOURCES[base_format]), np.clip(color, 0, 1)  # type: ignore
+    else:
+        color = encode(format if format.is_integer else format._replace(bits=32), color).view(np.float32)
+    swizzle = [(*sources, 4, 5)[_SWIZZLED.index(int(setting[name]))] for name in SWIZZLES]
+    compares = format.storage == DEPTH and setting[c.GL_TEXTURE_COMPARE_MODE] != c.GL_NONE
+    fields = {
+        "size": base.size,
+        "wrap": wraps,
+        "swizzle": swizzle,
+        "border_color": color,
+        "min_lod": setting[c.GL_TEXTURE_MIN_LOD],
+        "max_lod": setting[c.GL_TEXTURE_MAX_LOD],
+        "lod_bias": setting[c.GL_TEXTURE_LOD_BIAS],
+        **dict(zip(("width", "height", "depth"), (1, 1, 0) if shape == "2DRect" else base.size, strict=True)),
+        "one": np.int32(1).view(np.float32) if format.is_integer else 1,
+        "last_level": len(levels) - 1,
+        "storage": format.storage,
+        "base_format": c.GL_RGB if base_format in (c.GL_RED, c.GL_RG) else base_format,
+        "comparison": setting[c.GL_TEXTURE_COMPARE_FUNC] if compares else 0,
+        "anisotropy": min(MOST_ANISOTROPY, setting[c.GL_TEXTURE_MAX_ANISOTROPY]) if not small else 1,
+        "border": base.border[0],
+        "samples": base.samples,
+        "nearest_when_small": small,
+        "nearest_when_large": large,
+        "mixes_levels": setting[c.GL_TEXTURE_MIN_FILTER] >= c.GL_NEAREST_MIPMAP_LINEAR,
+        "needs_lod": len(levels) > 1 or small != large,
+        "is_cube": shape == "Cube",
+        "is_seamless": is_seamless,
+        "is_volume": shape == "3D",
+        "is_layered": shape.endswith("Array"),
+        "is_rectangle": shape == "2DRect",
+        "is_srgb": format.is_srgb,
+        "is_swizzled": swizzle != [0, 1, 2, 3],
+        "meets_border": c.GL_CLAMP in wraps or c.GL_CLAMP_TO_BORDER in wraps,
+        "is_packed": format.storage == BYTES and not format.is_srgb,
+    }
+    with np.errstate(over="ignore"):
+        for name, value in fields.items():
+            record[name] = value
+    record["kernel"], record["digest"] = link(look_up, record[0], np.zeros(1, LOOKUP)[0])
+    for row, image in zip(record["levels"][0], levels, strict=False):
+        _, rows, pitch, _ = image.shape
+        origin = (image.border[2] * rows + image.border[1]) * pitch + image.border[0]
+        width, height, layers = image.size
+        row[:] = (
+            image.words.ctypes.data,
+            len(image.words),
+            width,
+            height,
+            layers * max(image.samples, 1),
+            pitch,
+            rows * pitch,
+            origin,
+        )
+    return Sampler(record.ctypes.data, (record, *levels))
+
+
+@cache
+def _black() -> Sampler:
+    """What a shader finds in place of a texture that is incomplete."""
+    texture = TextureObject(0, c.GL_TEXTURE_2D)
+    return _record(c.GL_TEXTURE_2D, texture.parameters, [Image(FORMATS[c.GL_RGB], (1, 1, 1))], False)
 
 
 class TextureState:
-    """A context's texture objects. The state has the names of those that are bound."""
+    """A context's texture and sampler objects, and those that each unit has bound."""
 
-    _SWITCHES = slice(GENERAL[c.GL_TEXTURE_1D].offset // 8, GENERAL[c.GL_TEXTURE_2D].offset // 8 + UNIT_COUNT)
+    _SWITCHES = slice(GENERAL[c.GL_TEXTURE_1D].offset // 8, GENERAL[c.GL_TEXTURE_CUBE_MAP].offset // 8 + UNIT_COUNT)
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, is_core: bool) -> None:
         self.named: Names[TextureObject] = Names()
-        self.defaults = {target: TextureObject(target) for target in BINDINGS}
-        self.proxies = {
-            c.GL_PROXY_TEXTURE_1D: TextureObject(c.GL_TEXTURE_1D),
-            c.GL_PROXY_TEXTURE_2D: TextureObject(c.GL_TEXTURE_2D),
-        }
+        self.defaults = {target: TextureObject(0, target, is_core) for target in TARGETS}
+        self.bound = {target: [default] * IMAGE_UNIT_COUNT for target, default in self.defaults.items()}
+        self.proxies = {proxy: TextureObject(0, target) for proxy, target in PROXIES.items()}
+        self.sampler_objects: Names[SamplerObject] = Names()
+        self.bound_samplers = [0] * IMAGE_UNIT_COUNT
         self._state = state
         self._switches = state.numbers[self._SWITCHES]
 
-    def bound(self, target: int, unit: int) -> TextureObject:
-        return self.named.get(int(self._state.read(GENERAL[BINDINGS[target]], unit)[0])) or self.defaults[target]
-
-    def samplers(self) -> list[Sampler | None]:
+    def for_fixed_function(self, batch: int) -> list[Sampler | None]:
         """For each unit; or none at all, if none is enabled."""
         if not any(self._switches):
             return []
-        return [self._sampler(unit) for unit in range(UNIT_COUNT)]
+        found: list[Sampler | None] = [None] * UNIT_COUNT
+        for target in _ENABLED:
+            first = GENERAL[target].offset // 8
+            for unit, is_enabled in enumerate(self._state.numbers[first : first + UNIT_COUNT]):
+                if is_enabled and not found[unit]:
+                    found[unit] = self._sampler(target, unit, batch)
+        return found
 
-    def _sampler(self, unit: int) -> Sampler | None:
-        for target in BINDINGS:
-            if self._state.read(GENERAL[target], unit)[0] and (sampler := self.bound(target, unit).sampler()):
-                return sampler
-        return None
+    def for_shader(self, target: int, unit: int, batch: int) -> Sampler:
+        return self._sampler(target, unit, batch) or _black()
+
+    def _sampler(self, target: int, unit: int, batch: int) -> Sampler | None:
+        texture = self.bound[target][unit]
+        texture.batch = batch
+        is_seamless = target == c.GL_TEXTURE_CUBE_MAP and bool(self._state[c.GL_TEXTURE_CUBE_MAP_SEAMLESS])
+        return texture.sampler(self.sampler_objects.get(self.bound_samplers[unit]), is_seamless)

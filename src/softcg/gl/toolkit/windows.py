@@ -210,14 +210,14 @@ def _create(size: Pair, position: Pair) -> Window:
     for bit, name in UNAVAILABLE_MODES.items():
         if mode & bit:
             raise GLUTError(f"softcg has no {name} windows: leave it out of glutInitDisplayMode")
-    if toolkit.options[c.GLUT_INIT_PROFILE] & c.GLUT_CORE_PROFILE:
-        raise GLUTError("softcg has no GLUT_CORE_PROFILE: it runs fixed-function OpenGL 1.x")
     context = Context(
         size,
         double_buffered=bool(mode & c.GLUT_DOUBLE),
         alpha=bool(mode & c.GLUT_ALPHA),
         depth=bool(mode & (c.GLUT_DEPTH | c.GLUT_STENCIL)),
         stencil=bool(mode & c.GLUT_STENCIL),
+        samples=mode & c.GLUT_MULTISAMPLE,
+        core=bool(toolkit.options[c.GLUT_INIT_PROFILE] & c.GLUT_CORE_PROFILE),
     )
     window = Window(next(toolkit.window_numbers), context, size, position, mode)
     toolkit.windows[window.number] = window
