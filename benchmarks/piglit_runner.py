@@ -24,7 +24,6 @@ OPERATORS = {
     ">": operator.gt,
 }
 STAGES = {".vert": "vertex", ".geom": "geometry", ".frag": "fragment"}
-ES_EXTENSION = "GL_ARB_ES3_compatibility"
 PASSTHROUGH = """#if __VERSION__ < 130
 attribute vec4 piglit_vertex;
 #else
@@ -182,7 +181,7 @@ def _level(GL, subject: str) -> float:
     if subject.startswith("GL_MAX_"):
         return int(GL.glGetIntegerv(getattr(GL, subject)))
     if subject.endswith(" ES"):
-        return 3.0 if ES_EXTENSION in _extensions(GL) else 0.0
+        return 3.0  # both sides take its shaders in a desktop context
     version = GL.glGetString(GL.GL_SHADING_LANGUAGE_VERSION if subject == "GLSL" else GL.GL_VERSION)
     return float(re.match(rb"\d+\.\d+", version)[0])
 

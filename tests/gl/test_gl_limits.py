@@ -32,8 +32,8 @@ def peak_megabytes(action):
     [
         ("at most 8192 texels", ("TexImage2D", "TEXTURE_2D", 0, 4, 8193, 8192, 0, "RGB", "FLOAT", None)),
         ("at most 8192 texels", ("CopyTexImage2D", "TEXTURE_2D", 0, "RGB", 0, 0, HUGE, HUGE, 0)),
-        ("far more than the window", ("CopyTexImage2D", "TEXTURE_2D", 0, "RGB", 0, 0, 8192, 8192, 0)),
-        ("far more than the window", ("ReadPixels", 0, 0, 16384, 16384, "RGBA", "FLOAT")),
+        ("far more than the framebuffer", ("CopyTexImage2D", "TEXTURE_2D", 0, "RGB", 0, 0, 8192, 8192, 0)),
+        ("far more than the framebuffer", ("ReadPixels", 0, 0, 16384, 16384, "RGBA", "FLOAT")),
         ("at most 16384 pixels", ("DrawPixels", HUGE, 1, "RGB", "FLOAT", PIXELS)),
         ("bytes, not 64", ("Bitmap", 16384, 16384, 0, 0, 0, 0, PIXELS)),
         ("bytes, not 64", ("uScaleImage", "RGB", 2, 2, "BYTE", PIXELS, 16384, 16384, "BYTE", bytearray(64))),

@@ -286,7 +286,7 @@ def deliver_image(gl: Context, layout: Layout, values: Array, out: Any, output_t
     if layout.type == c.GL_UNSIGNED_BYTE and output_type is bytes:
         return elements.tobytes()
     shape = (layout.width, layout.height, *[layout.depth] * (layout.depth is not None), layout.elements)
-    return np.array(elements, order="C").reshape(shape if layout.elements > 1 else shape[:-1])  # type: ignore[arg-type]
+    return np.array(elements, order="C").reshape(shape if layout.elements > 1 else shape[:-1])
 
 
 def _elements(layout: Layout, values: Array) -> Array:
@@ -311,7 +311,7 @@ def _elements(layout: Layout, values: Array) -> Array:
     fractions = as_fractions(values).astype(np.float64)
     if dtype.kind == "f":
         return fractions.astype(dtype)
-    return np.floor(np.nan_to_num(fractions).clip(-(dtype.kind == "i"), 1) * np.iinfo(dtype).max + 0.5).astype(dtype)
+    return np.floor(np.nan_to_num(fractions).clip(-(dtype.kind == "i"), 1) * np.iinfo(dtype).max + 0.5).astype(dtype)  # type: ignore[no-any-return]
 
 
 def saturated(values: Array) -> Array:

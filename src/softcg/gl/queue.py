@@ -34,13 +34,15 @@ class _Tables:
         self.needs = Needs()
 
     def batch(self, tokens: bytes | bytearray, current: NDArray[np.float32]) -> DrawBatch:
-        tables = self.states, self.materials, self.images, self.draws, self.attributes
-        records = map(np.frombuffer, tables, (DRAWING, MATERIALS, IMAGE, DRAW, ATTRIBUTE))
+        states, materials, images, draws, attributes = map(
+            np.frombuffer,
+            (self.states, self.materials, self.images, self.draws, self.attributes),
+            (DRAWING, MATERIALS, IMAGE, DRAW, ATTRIBUTE),
+        )
         shaders = np.frombuffer(self.shaders, np.int64).reshape(-1, 2)
         constants = np.frombuffer(self.constants, np.uint8).ctypes.data if self.constants else 0
-        return DrawBatch(
-            np.frombuffer(bytearray(tokens), np.float32).reshape(-1, 5), current, *records, shaders, constants
-        )  # type: ignore
+        rows = np.frombuffer(bytearray(tokens), np.float32).reshape(-1, 5)
+        return DrawBatch(rows, current, states, materials, images, draws, attributes, shaders, constants)
 
 
 class Queue:

@@ -76,4 +76,4 @@ EMITTED = INPUTS + 6 * 4 * GROUPS
 
 
 def lookup_slot(field: str) -> int:
-    return int((LOOKUP.fields or {})[field][1]) // (4 * LANES)
+    return int(LOOKUP.fields[field][1]) // (4 * LANES)  # type: ignore[index]

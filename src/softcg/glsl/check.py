@@ -39,7 +39,7 @@ class Compiled(NamedTuple):
 
 def compile_shader(text: str, stage: str, is_core: bool = False) -> Compiled:
     text = re.sub(r"\r\n|\n\r|\r", "\n", text.removeprefix("\ufeff"))
-    dialect, warnings, errors = Dialect(stage, has_fixed_function=not is_core), [], []
+    dialect, warnings, errors = Dialect(stage, has_fixed_function=not is_core), [], list[CompileError]()
     checker = Checker(dialect, errors)
     try:
         if len(text) > MOST_CHARACTERS:
@@ -149,7 +149,11 @@ class Checker:
                 return [tree.Loop(node.at, self._scoped(node.body), self._test(node.condition), effects)]
             test = self._test(node.condition)
             step: list[tree.Statement] = [self._expressions.check(node.step)] if node.step else []
-            return [*start, tree.Loop(node.at, test + self._scoped(node.body), step, effects)]
+            return [*start, tree.Loop(node.at, test + self._loop_body(node.body), step, effects)]
+
+    def _loop_body(self, node: syntax.Statement) -> list[tree.Statement]:
+        """By the letter, braces open no scope here. Drivers let them, and programs declare a counter's name again."""
+        return self._scoped(node) if isinstance(node, syntax.Block) else self._unscoped(node)
 
     def _test(self, condition: syntax.Expression | syntax.Declaration | None) -> list[tree.Statement]:
         declared: list[tree.Statement] = []

@@ -205,7 +205,9 @@ class Declarations:
     def requalify(self, node: syntax.Requalification) -> None:
         at, given = node.at, self.qualifiers(node.qualifiers, GLOBAL)
         for name in node.names:
-            if not isinstance(variable := self._symbols.find(name), Variable):
+            if isinstance(variable := self._symbols.find(name), tree.Pick):
+                continue  # every output is invariant here, and a block's members need not agree about it
+            if not isinstance(variable, Variable):
                 raise self._expressions.unknown(at, name)
             if variable.is_used or not qualifiers.may_be_invariant(self._dialect, variable.qualifiers.storage):
                 raise CompileError(at, f"only an output that is not yet used can be made invariant, and not '{name}'")
@@ -255,6 +257,8 @@ class Declarations:
             return
         if any(each.startswith("gl_") for each in (node.name, *(m.name for m in type.members))):
             self._symbols.declare(at, f"gl_ {node.name}", type)  # which only the prelude may
+        if self._symbols.here(node.name) or (whole.is_unsized and given.storage == "uniform"):
+            raise CompileError(at, f"the block {node.name} has a name that is taken, or is an array with no size")
         variable = Variable(name, whole, given, True, node.name, is_read_only=given.storage != "out")
         if any(each.key == variable.key for each in self._shader.globals):
             raise CompileError(at, f"the block {node.name} is declared already")
@@ -277,7 +281,7 @@ class Declarations:
         old = {each.name: each for each in found if isinstance(each, Variable) and each.qualifiers.storage == storage}
         known = {m.name: m.type for m in old["gl_in"].type.element.members} if "gl_in" in old else {}
         known = known or {name: variable.type for name, variable in old.items()}
-        if any(variable.is_used for variable in old.values()):
+        if any(variable.is_used or variable.is_redeclared for variable in old.values()):
             raise CompileError(at, "gl_PerVertex must be redeclared before it is used")
         for member in members:
             if member.name not in known or member.type.innermost != known[member.name].innermost:

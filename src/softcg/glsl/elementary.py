@@ -64,7 +64,7 @@ def power(base: Value, exponent: Value) -> Value:
     """A negative base is undefined. Here it gives 0, or with a small whole exponent what one would expect."""
     for count in (1, 2, 3, 4):
         if exponent.equals(count):
-            return math.prod([base] * (count - 1), start=base)  # type: ignore[arg-type, return-value]
+            return math.prod([base] * (count - 1), start=base)
     return select(base > 0.0, exp2(_finite_log2(base) * exponent), 0.0)
 
 

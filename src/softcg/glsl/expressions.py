@@ -242,7 +242,11 @@ class Expressions:
             arguments[place] = converted(argument, parameter.type)
             if function.formula and parameter.qualifiers.is_const and not isinstance(argument, tree.Constant):
                 raise CompileError(at, f"the {parameter.name} of {name} must be a constant")
-        if function.formula and all(each.qualifiers.storage == "in" for each in function.parameters):
+        if (
+            function.formula
+            and not name.startswith("noise")
+            and all(each.qualifiers.storage == "in" for each in function.parameters)
+        ):
             return operation(function.result.type, function.formula, *arguments)
         for effects in () if function.is_built_in else self._effects:
             effects.calls.add(function.signature)

@@ -9,14 +9,27 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import NamedTuple
 
 from softcg.glsl import elementary, tree, types
 from softcg.glsl.elementary import floor, sqrt
 from softcg.glsl.operators import dot, each
 from softcg.glsl.source import ALWAYS, FRAGMENT, GEOMETRY, NEVER, SINCE_120, SINCE_130, Since
-from softcg.glsl.ssa import Value, Values, apply, clamp, constant, equal, fma, maximum, minimum, reinterpret, select
+from softcg.glsl.ssa import (
+    Value,
+    Values,
+    apply,
+    clamp,
+    constant,
+    convert,
+    equal,
+    fma,
+    maximum,
+    minimum,
+    reinterpret,
+    select,
+)
 from softcg.glsl.tree import Formula
 from softcg.glsl.types import FLOAT, INT, UINT, Type, basic
 
@@ -39,6 +52,11 @@ def _sign(x: Value) -> Value:
     return select(x > 0, x.like(1), select(x < 0, x.like(-1), 0))
 
 
+def _extreme(pick: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
+    """Shaders count on max(0.0, x) to get rid of NaN, as max(x, 0.0) does."""
+    return pick(b, a) if a.rate < b.rate else pick(a, b)
+
+
 def _mix(a: Value, b: Value, t: Value) -> Value:
     """Exact at both ends."""
     return fma(b, t, a * (1.0 - t))
@@ -55,6 +73,36 @@ def _modf(x: Values) -> Values:
 
 
 _minus, _times = each(operator.sub), each(operator.mul)
+
+
+def _packing(low: float, top: float) -> tuple[Formula, Formula]:
+    """For two fractions of sixteen bits."""
+
+    def pack(x: Value) -> Value:
+        return convert(convert(elementary.round_even(clamp(x, low, 1.0) * top), INT), UINT) & 0xFFFF
+
+    def unpack(bits: Value) -> Value:
+        return maximum(convert(reinterpret(bits << 16, INT if low else UINT) >> 16, FLOAT) / top, low)
+
+    return _in_pairs(pack, unpack)
+
+
+def _to_half(x: Value) -> Value:
+    """Adding a power of two leaves just the half's bits at the bottom of the sum, rounded to the nearest."""
+    size = minimum(abs(x), 65536.0)
+    exponent = maximum(reinterpret(size, UINT) & 0x7F800000, 0x38800000)
+    rounder = exponent + (13 << 23)
+    bits = reinterpret(size + reinterpret(rounder, FLOAT), UINT) - rounder + ((exponent - 0x38800000) >> 13)
+    return select(equal(x, x), bits, 0x7E00) | ((reinterpret(x, UINT) >> 16) & 0x8000)
+
+
+def _from_half(bits: Value) -> Value:
+    size = reinterpret(reinterpret((bits & 0x7FFF) << 13, FLOAT) * 2.0**112, UINT)
+    return reinterpret(select((bits & 0x7FFF) >= 0x7C00, size | 0x7F800000, size) | ((bits & 0x8000) << 16), FLOAT)
+
+
+def _in_pairs(pack: Callable[[Value], Value], unpack: Callable[[Value], Value]) -> tuple[Formula, Formula]:
+    return lambda v: [pack(v[0]) | (pack(v[1]) << 16)], lambda word: [unpack(word[0]), unpack(word[0] >> 16)]
 
 
 def _length(v: Values) -> Values:
@@ -142,7 +190,7 @@ _add("atan", "F(F, F)", each(elementary.atan2))
 _add("pow", "F(F, F)", each(elementary.power))
 _add("inversesqrt", "F(F)", each(lambda x: 1.0 / sqrt(x)))
 
-for _name, _function in {"abs": abs, "sign": _sign}.items():
+for _name, _function in {"abs": Value.__abs__, "sign": _sign}.items():
     _add(_name, "F(F)", each(_function))
     _add(_name, "I(I)", each(_function), SINCE_130)
 _add("ceil", "F(F)", each(_unary("ceil")))
@@ -151,8 +199,8 @@ for _name, _op in {"trunc": "trunc", "round": "rint", "roundEven": "rint"}.items
 _add("fract", "F(F)", each(lambda x: minimum(x - floor(x), 0.99999994)))
 _add("mod", "F(F, F); F(F, float)", each(lambda x, y: x - y * floor(x / y)))
 _add("modf", "F(F, out F)", _modf, SINCE_130)
-_add("min", "G(G, G); G(G, g)", each(minimum))
-_add("max", "G(G, G); G(G, g)", each(maximum))
+_add("min", "G(G, G); G(G, g)", each(partial(_extreme, minimum)))
+_add("max", "G(G, G); G(G, g)", each(partial(_extreme, maximum)))
 _add("clamp", "G(G, G, G); G(G, g, g)", each(clamp))
 _add("mix", "F(F, F, F); F(F, F, float)", each(_mix))
 _add("mix", "F(F, F, B)", each(lambda a, b, which: select(which, b, a)), SINCE_130)
@@ -164,6 +212,10 @@ _add("floatBitsToInt", "I(F)", _recast(INT), _BIT_ENCODING)
 _add("floatBitsToUint", "U(F)", _recast(UINT), _BIT_ENCODING)
 _add("intBitsToFloat", "F(I)", _recast(FLOAT), _BIT_ENCODING)
 _add("uintBitsToFloat", "F(U)", _recast(FLOAT), _BIT_ENCODING)
+_PACKINGS = {"Unorm": _packing(0, 65535), "Snorm": _packing(-1, 32767), "Half": _in_pairs(_to_half, _from_half)}
+for _name, (_pack, _unpack) in _PACKINGS.items():
+    _add(f"pack{_name}2x16", "uint(vec2)", _pack, Since(400, 300))
+    _add(f"unpack{_name}2x16", "vec2(uint)", _unpack, Since(400, 300))
 _add("fma", "F(F, F, F)", each(fma), Since(400))
 
 _add("length", "float(F)", _length)

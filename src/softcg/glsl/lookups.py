@@ -24,7 +24,7 @@ Parameters = dict[str, Type]
 
 @cache
 def overloads(name: str, stage: str) -> list[Overload]:
-    found, old_shape = [], (NAME.fullmatch(name) or {})["shape"]
+    found, old_shape = [], NAME.fullmatch(name)["shape"]  # type: ignore[index]
     for sampler in SAMPLERS.values():
         sampler_type, since = types.BUILT_IN[sampler.name]
         if not old_shape:

@@ -7,6 +7,7 @@ branch; but whatever a condition governs is in a guard, which is skipped when no
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 from softcg.glsl import abi, tree
@@ -190,16 +191,16 @@ class Lowering:
 
     def _declare(self, variable: Variable, values: Values | None) -> None:
         """One that is indexed by variables lives in memory, unless it is only a table of constants."""
-        key = variable.key
+        key, type = variable.key, variable.sized_type
         self._memory.pop(key, None)
         is_table = not variable.is_assigned and all(value.rate == CONSTANT for value in values or ())
         if is_table or not variable.is_indexed:
-            self._variables[key] = values or _zeros(variable.type)
+            self._variables[key] = values or _zeros(type)
             return
         self._variables.pop(key, None)
         if key not in self._rooms:
-            self._rooms[key] = range(self.slots, self.slots + variable.type.size)
-            self.slots += variable.type.size
+            self._rooms[key] = range(self.slots, self.slots + type.size)
+            self.slots += type.size
             if self.slots > MOST_SLOTS:
                 raise LinkError(f"the {self._stage.name} shader's arrays have more than {MOST_SLOTS} numbers")
         room = self._rooms[key]
@@ -238,7 +239,7 @@ class Lowering:
         if isinstance(place.home, list) and count > 4 and all(each.rate == CONSTANT for each in place.home):
             place = self._in_table(place, place.home)
         starts = [list(each[::size]) for _, each in place.choices]
-        strides = {b - a for each in starts for a, b in zip(each, each[1:], strict=False)}
+        strides = {b - a for each in starts for a, b in pairwise(each)}
         if isinstance(place.home, Memory) and len(strides) == 1:
             choices = [(condition, each[:size]) for condition, each in place.choices]
             return Place(place.home, choices, place.offset + index * strides.pop())
@@ -258,7 +259,7 @@ class Lowering:
         return Place(Memory("tables", room), [(c, [room[k] for k in each]) for c, each in place.choices], _ZERO)
 
     def _read(self, place: Place, type: Type) -> Values:
-        home, kinds, found = place.home, type.scalar_kinds(), []
+        home, kinds, found = place.home, type.scalar_kinds(), Values()
         for condition, scalars in place.choices:
             if isinstance(home, Memory):
                 values = [self._load(home.space, *each, place.offset) for each in zip(scalars, kinds, strict=True)]
@@ -327,6 +328,7 @@ class Lowering:
             targets.append((parameter, self._place(argument), argument.type))
             given.append(self._read(*targets[-1][1:]) if parameter.qualifiers.storage == "inout" else None)
         outer = set(self._variables)
+        self.graph.spend()
         for variable, values in zip((*function.parameters, function.result), (*given, None), strict=True):
             self._declare(variable, values)
         if function.formula:
@@ -374,9 +376,10 @@ class Lowering:
         return {"next": Exit(TRUE, self._variables)}
 
     def _execute(self, statement: tree.Statement) -> Outcome | None:
+        self.graph.spend()
         match statement:
             case tree.Declare(variable, value):
-                self._declare(variable, value and self._evaluate(value))
+                self._declare(variable, None if value is None else self._evaluate(value))
             case tree.If(condition, if_true, if_false):
                 lanes = self._evaluate(condition)[0]
                 return self._branch(lanes, lambda: self._sequence(if_true), lambda: self._sequence(if_false))

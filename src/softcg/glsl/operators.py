@@ -65,7 +65,7 @@ def unary(dialect: Dialect, at: Location, symbol: str, operand: Expression) -> E
         dialect.require(SINCE_130, at, "the operator ~")
     if not (type == basic(BOOL) if symbol == "!" else type.kind in (INTEGERS if symbol == "~" else NUMERIC)):
         raise CompileError(at, f"{symbol} cannot take {type}")
-    return operation(type, each({"+": lambda x: x, "-": operator.neg}.get(symbol, operator.invert)), operand)
+    return operation(type, list if symbol == "+" else each(operator.neg if symbol == "-" else operator.invert), operand)
 
 
 class Rule(NamedTuple):

@@ -57,7 +57,13 @@ _RESERVED = {
     **_each("external interface long short double half fixed unsigned input output sizeof cast namespace", ALWAYS),
     **_each("using hvec2 hvec3 hvec4 dvec2 dvec3 dvec4 fvec2 fvec3 fvec4 sampler3DRect", ALWAYS),
     **_each("lowp mediump highp precision", Since(120)),
-    **_each("common partition active filter superp image1D image2D image3D imageCube imageBuffer", SINCE_130),
+    **_each("common partition active filter superp", SINCE_130),
+    **_each("samplerBuffer", SINCE_130),
+    **{
+        f"{prefix}image{shape}": SINCE_130
+        for prefix in ("", "i", "u")
+        for shape in ("1D", "2D", "3D", "Cube", "Buffer", "1DArray", "2DArray")
+    },
     **_each("patch sample subroutine dmat2 dmat3 dmat4", Since(400, 300)),
     **_each("noperspective sampler1D sampler1DShadow sampler2DRect sampler2DRectShadow", Since(NEVER, 300)),
 }
@@ -124,7 +130,7 @@ class Parser:
         token = self._next
         if token.kind != NAME or (token.text in self._keywords and not (may_be_type and token.text in types.BUILT_IN)):
             raise self._unexpected(wanted)
-        if token.text in _RESERVED and self._dialect.has(_RESERVED[token.text]):
+        if token.text in _RESERVED and token.text not in self._keywords and self._dialect.has(_RESERVED[token.text]):
             raise CompileError(token.at, f"'{token.text}' is a reserved word, or a feature that softcg lacks")
         return self._take().text
 

@@ -102,12 +102,13 @@ def _by_name(stage: str) -> dict[str, tuple[Since, str]]:
 
 
 def declaration_of(name: str, dialect: Dialect) -> str | None:
+    has_fixed_function = dialect.has_fixed_function or "GL_ARB_compatibility" in dialect.extensions
     if name == "gl_in" and dialect.stage == "geometry":
-        return f"in gl_PerVertex {{ {_PER_VERTEX} {_MORE_PER_VERTEX * dialect.has_fixed_function} }} gl_in[];"
+        return f"in gl_PerVertex {{ {_PER_VERTEX} {_MORE_PER_VERTEX * has_fixed_function} }} gl_in[];"
     since, text = _by_name(dialect.stage).get(name, (Since(NEVER), None))
     if name in ("gl_FragColor", "gl_FragData") and dialect.version == 300:
         return None
-    return text if (dialect.has_fixed_function if since is _FIXED_FUNCTION else dialect.has(since)) else None
+    return text if (has_fixed_function if since is _FIXED_FUNCTION else dialect.has(since)) else None
 
 
 def is_of_the_compatibility_profile(name: str, stage: str) -> bool:

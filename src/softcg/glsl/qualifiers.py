@@ -7,7 +7,6 @@ from softcg.glsl.parse import PRECISIONS
 from softcg.glsl.source import (
     ALWAYS,
     FRAGMENT,
-    GEOMETRY,
     NEVER,
     SINCE_130,
     SINCE_420,
@@ -60,7 +59,7 @@ def resolve(
     dialect: Dialect, node: syntax.Qualifiers, place: str, integer: Callable[[syntax.Expression, str], int]
 ) -> Qualifiers:
     """`attribute` and `varying` become `in` and `out`."""
-    at, found = node.at, {}
+    at, found = node.at, dict[str, str]()
     for word in node.words:
         if word not in _ALLOWED[place]:
             raise CompileError(at, f"{place} cannot be '{word}'")
@@ -95,9 +94,9 @@ def resolve(
 def _modern_storage(dialect: Dialect, at: Location, word: str, has_interpolation: bool) -> str:
     if dialect.version == 300 or has_interpolation:
         raise CompileError(at, f"write 'in' or 'out' in place of '{word}'")
-    if dialect.stage == GEOMETRY or (word, dialect.stage) == ("attribute", FRAGMENT):
+    if word == "attribute" and dialect.stage != VERTEX:
         raise CompileError(at, f"a {dialect.stage} shader cannot have '{word}' variables")
-    return "out" if (word, dialect.stage) == ("varying", VERTEX) else "in"
+    return "out" if word == "varying" and dialect.stage != FRAGMENT else "in"
 
 
 def is_varying(stage: str, storage: str) -> bool:

@@ -179,7 +179,10 @@ def apply(op: str, kind: str, *operands: Value, detail: Any = None) -> Value:
 _FOLDS: dict[str, Callable[..., Any]] = {
     **{op: getattr(operator, op) for op in ("add", "sub", "mul", "neg", "xor", "lt", "le", "eq")},
     **{op: getattr(np, op) for op in ("fabs", "sqrt", "floor", "ceil", "trunc", "rint")},
-    "and": operator.and_, "or": operator.or_, "shl": operator.lshift, "shr": operator.rshift,
+    "and": operator.and_,
+    "or": operator.or_,
+    "shl": operator.lshift,
+    "shr": operator.rshift,
     "div": operator.truediv,  # of integers, in float64, which is exact enough
     "min": lambda a, b: a if a < b else b,
     "max": lambda a, b: a if a > b else b,
@@ -190,26 +193,28 @@ _FOLDS: dict[str, Callable[..., Any]] = {
 
 def _simplified(op: str, kind: str, *operands: Value) -> Value | None:
     """The identities that masks, and matrices with ones in them, call for."""
-    match op, *operands:
-        case "select", condition, a, b:
-            if condition.rate == CONSTANT or a is b:
-                return b if condition is FALSE else a
-            if kind == BOOL and b.rate == CONSTANT:
-                return condition & a if b is FALSE else ~condition | a
-            if kind == BOOL and a.rate == CONSTANT:
-                return condition | b if a is TRUE else ~condition & b
-        case "and" | "or", a, b if kind == BOOL:
-            neutral = TRUE if op == "and" else FALSE
-            if a is b or a.rate == CONSTANT or b.rate == CONSTANT:
-                return b if a is neutral or (b.rate == CONSTANT and b is not neutral) else a
-        case "xor", a, b if a.op == "xor" and a.operands[1] is b:
-            return a.operands[0]
-        case "add" | "mul", a, b if a.equals(op == "mul") or b.equals(op == "mul"):
-            return b if a.equals(op == "mul") else a
-        case "fma", a, b, c if a.equals(1) or b.equals(1) or c.equals(0):
-            return a * b + c
-        case "neighbour" | "first_lane", a if a.rate <= PER_DRAW:
-            return a
+    a, b, c = (*operands, FALSE, FALSE)[:3]
+    if op == "select":
+        return _simplified_choice(kind, a, b, c)
+    if op in ("and", "or") and kind == BOOL and (a is b or CONSTANT in (a.rate, b.rate)):
+        neutral = TRUE if op == "and" else FALSE
+        return b if a is neutral or (b.rate == CONSTANT and b is not neutral) else a
+    if op == "xor" and a.op == "xor" and a.operands[1] is b:
+        return a.operands[0]
+    if op in ("add", "mul") and (a.equals(op == "mul") or b.equals(op == "mul")):
+        return b if a.equals(op == "mul") else a
+    if op == "fma" and (a.equals(1) or b.equals(1) or c.equals(0)):
+        return a * b + c
+    return a if op in ("neighbour", "first_lane") and a.rate <= PER_DRAW else None
+
+
+def _simplified_choice(kind: str, condition: Value, a: Value, b: Value) -> Value | None:
+    if condition.rate == CONSTANT or a is b:
+        return b if condition is FALSE else a
+    if kind == BOOL and b.rate == CONSTANT:
+        return condition & a if b is FALSE else ~condition | a
+    if kind == BOOL and a.rate == CONSTANT:
+        return condition | b if a is TRUE else ~condition & b
     return None
 
 
@@ -236,6 +241,7 @@ class Graph:
         self.mask = TRUE  # the lanes that have reached the present place
         self.values: Values = []
         self.tables: Values = []  # constant arrays that are indexed
+        self._spent = 0
         self._shared: dict[object, Value] = {}
         self._known: ChainMap[object, Value] = ChainMap()
 
@@ -246,8 +252,7 @@ class Graph:
         key, known = (op, kind, operands, detail), self._shared if is_anywhere else self._known
         if op not in _IN_ORDER and key in known:
             return known[key]
-        if len(self.values) == MOST_OPERATIONS:
-            raise LinkError(f"a shader has more than {MOST_OPERATIONS} operations, once its functions are inlined")
+        self.spend()
         value = known[key] = Value(op, kind, operands, detail, min(rate, UNIFORM) if op == "first_lane" else rate)
         value.graph, value.serial = self, len(self.values)
         self.values.append(value)
@@ -255,6 +260,11 @@ class Graph:
             value.region = self.region
             self.region.items.append(value)
         return value
+
+    def spend(self) -> None:
+        self._spent += 1
+        if self._spent > MOST_OPERATIONS:
+            raise LinkError(f"a shader has over {MOST_OPERATIONS} statements and operations, with its calls inlined")
 
     @contextmanager
     def inside(self, condition: Value = TRUE, line: int | None = None) -> Iterator[Region]:

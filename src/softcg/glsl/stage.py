@@ -71,7 +71,7 @@ class Stage:
             self.globals[variable.key] = merged(earlier, variable) if earlier else replace(variable)
 
     def _give_size(self, variable: Variable) -> None:
-        length = variable.type.length or max(variable.least_length, 1)
+        length = variable.sized_type.length
         if (self.name, variable.qualifiers.storage, variable.type.kind) == (GEOMETRY, "in", ARRAY):
             length = INPUT_PRIMITIVES[str(self.layout["in"])]
             if variable.type.length not in (0, length) or variable.least_length > length:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from softcg.glsl.source import Dialect, Location
 from softcg.glsl.ssa import Values
-from softcg.glsl.types import Type
+from softcg.glsl.types import Type, array_of
 
 Formula = Callable[..., Values]  # from the scalars of each operand to those of the result
 
@@ -39,6 +39,11 @@ class Variable:
     is_redeclared: bool = False
     is_implicitly_sized: bool = False
     least_length: int = 0  # as constant indices show
+
+    @property
+    def sized_type(self) -> Type:
+        """An array that was never given a size is as long as its indices need."""
+        return array_of(self.type.element, max(self.least_length, 1)) if self.type.is_unsized else self.type
 
     @property
     def key(self) -> object:

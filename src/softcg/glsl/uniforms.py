@@ -55,7 +55,7 @@ class Uniforms:
             for each in stage.declared("uniform"):
                 earlier = declared.get(each.key)
                 declared[each.key] = merged(*_with_one_size(earlier, each)) if earlier else each
-        variables = [each for each in declared.values() if each.is_used or each.block]
+        variables = [each for each in declared.values() if each.is_used or each.block or each.value]
         self.words = [0] * 2 * sum(_sampler_count(each) for each in variables)
         for variable in variables:
             users = [stage for stage in stages if variable.key in stage.globals]

@@ -124,6 +124,8 @@ def connect(producer: Stage | None, consumer: Stage | None, captured: Sequence[s
                 raise LinkError(f"the {producer.name} shader passes on more than {LIMITS['VaryingFloats']} numbers")
         return producer.places[output.key]
 
+    if producer and consumer:
+        _check_colors(producer, consumer)
     for output in outputs:
         if producer and output.name in SHADED and output.is_used:
             producer.places[output.key] = _from(SHADED[output.name], output.type)
@@ -135,10 +137,10 @@ def connect(producer: Stage | None, consumer: Stage | None, captured: Sequence[s
             places = [place for member in type.members for place in _from(SHADED[member.name], member.type)]
         elif each.name in SHADED:
             places = _from(SHADED[each.name], type)
-        elif each.name.startswith("gl_") or not (producer and (output := _match(producer, consumer, each, type))):
+        elif each.name.startswith("gl_") or not (producer and (source := _match(producer, consumer, each, type))):
             continue
         else:
-            places = place(output) if each.is_used else []
+            places = place(source) if each.is_used else []
         vertices = range(each.type.length if is_per_vertex else 1)
         consumer.places[each.key] = [4 * abi.GROUPS * vertex + place for vertex in vertices for place in places]
     found = [_find(outputs, name) for name in captured]
@@ -146,6 +148,19 @@ def connect(producer: Stage | None, consumer: Stage | None, captured: Sequence[s
         Captured(name, type, place(output)[start : start + type.size])
         for name, (output, type, start) in zip(captured, found, strict=True)
     ]
+
+
+def _check_colors(producer: Stage, consumer: Stage) -> None:
+    for side, name in itertools.product(("Front", "Back"), ("Color", "SecondaryColor")):
+        written, read = producer.globals.get(f"gl_{side}{name}"), consumer.globals.get(f"gl_{name}")
+        if (
+            written
+            and read
+            and written.is_assigned
+            and read.is_used
+            and written.qualifiers.interpolation != read.qualifiers.interpolation
+        ):
+            raise LinkError(f"{written.name} and {read.name} must be redeclared with the same interpolation")
 
 
 def _match(producer: Stage, consumer: Stage, given: Variable, type: Type) -> Variable | None:
@@ -167,11 +182,9 @@ def _match(producer: Stage, consumer: Stage, given: Variable, type: Type) -> Var
         raise LinkError(
             f"'{name}' is {output.type} in the {producer.name} shader and {type} in the next, or not alike in them"
         )
-    ours, theirs = (
-        (each.qualifiers.interpolation or "smooth", each.qualifiers.is_invariant) for each in (output, given)
-    )
-    if (ours[0] != theirs[0] and not version >= 400) or (ours[1] != theirs[1] and version < 420 and version != 300):
-        raise LinkError(f"'{name}' has other qualifiers in the {producer.name} shader than in the next")
+    # Every output is invariant here, so that qualifier need not match.
+    if version < 400 and len({each.qualifiers.interpolation or "smooth" for each in (output, given)}) > 1:
+        raise LinkError(f"'{name}' has another interpolation in the {producer.name} shader than in the next")
     return output
 
 

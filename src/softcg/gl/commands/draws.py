@@ -32,17 +32,17 @@ _ATTRIBUTE, _FLOAT_ONE = Struct(f"{ATTRIBUTE.itemsize // 8}q"), 0x3F800000
 
 
 class Vertices(NamedTuple):
-    """Those that a draw shades: `count` from `first` on, or else `first` plus each of `ids`. See `layout.DRAW`."""
+    """Those that a draw shades: `size` from `first` on, or else `first` plus each of `ids`. See `layout.DRAW`."""
 
     first: int
-    count: int
+    size: int
     elements: NDArray[np.int32] | None = None
     ids: NDArray[np.int32] | None = None
     spans: tuple[int, ...] = (0, 0, 0, 0)
 
     @property
     def end(self) -> int:
-        return self.first + (self.count if self.ids is None else int(self.ids[-1]) + 1)
+        return self.first + (self.size if self.ids is None else int(self.ids[-1]) + 1)
 
 
 def _check(mode: int, *counts: int) -> None:
@@ -99,13 +99,16 @@ def _has_vertex_shader(gl: Context) -> bool:
 
 
 def _draw(gl: Context, mode: int, vertices: Vertices, instances: int = 1) -> Action:
-    _check_total(vertices.count)
-    _check_total(max(vertices.count, vertices.spans[1]) * instances, MOST_INSTANCED_VERTICES)
-    if not vertices.count or not instances:
+    if not _has_vertex_shader(gl) and vertices.size:  # an array that is too short is the likelier fault
+        for pointer in _enabled(gl).values():
+            rows_of(pointer, vertices.first, vertices.end)
+    _check_total(vertices.size)
+    _check_total(max(vertices.size, vertices.spans[1]) * instances, MOST_INSTANCED_VERTICES)
+    if not vertices.size or not instances:
         return lambda: None
     if _has_vertex_shader(gl):
         return partial(_draw_in_place, gl, mode, vertices, instances)
-    _check_total(vertices.count * instances)
+    _check_total(vertices.size * instances)
     tokens = _tokens(gl, mode, vertices) * instances
 
     def draw() -> None:
@@ -139,7 +142,7 @@ def _draw_in_place(gl: Context, mode: int, vertices: Vertices, instances: int) -
     """Many instances are queued in parts, which keeps their vertices near the cache."""
     assert gl.executable
     gl.check_mode(mode)
-    queue, step = gl.queue, max(MOST_DRAWN_VERTICES // vertices.count, 1)
+    queue, step = gl.queue, max(MOST_DRAWN_VERTICES // vertices.size, 1)
     for start in range(0, instances, step):
         gl.prepare()
         attributes = b"".join([_attribute(gl, each, vertices, instances) for each in gl.executable.inputs])
@@ -147,7 +150,7 @@ def _draw_in_place(gl: Context, mode: int, vertices: Vertices, instances: int) -
             if array is not None:
                 queue.hold(array)
         part = range(start, min(start + step, instances))
-        queue.add_draw(vertices.spans, mode, vertices.first, vertices.count, part, attributes)
+        queue.add_draw(vertices.spans, mode, vertices.first, vertices.size, part, attributes)
 
 
 class _Words(NamedTuple):

@@ -276,7 +276,7 @@ def glBlitFramebuffer(
         raise invalid_enum("filter", filter)
     source, target, (rows, columns) = gl.read_framebuffer, gl.draw_framebuffer, scissored(gl)
     source.check()
-    copies = []  # a source, a target, and the bits to write if not all
+    copies: list[tuple[View, View | None, int | None]] = []  # a source, a target, and the bits to write if not all
     if mask & c.GL_COLOR_BUFFER_BIT and gl.state[c.GL_READ_BUFFER]:
         copies += [(read_view(gl, c.GL_RGBA), target.view(place), None) for place, _ in drawn_places(gl)]
     for bit, place, bits in (
@@ -284,7 +284,7 @@ def glBlitFramebuffer(
         (c.GL_STENCIL_BUFFER_BIT, STENCIL_BUFFER, ~FARTHEST),
     ):
         if mask & bit and (view := source.view(place)) and target.view(place):
-            copies.append((view, target.view(place), bits))  # type: ignore[arg-type]
+            copies.append((view, target.view(place), bits))
     for old, new, _ in copies:
         format, other = old.image.format, new.image.format  # type: ignore[union-attr]
         if format.is_integer != other.is_integer or (
@@ -296,13 +296,13 @@ def glBlitFramebuffer(
     gl.finish()
     rows, y = _blitted(srcY0, srcY1, dstY0, dstY1, rows, source.size[1])
     columns, x = _blitted(srcX0, srcX1, dstX0, dstX1, columns, source.size[0])
-    for old, new, bits in copies if len(x) and len(y) else ():
+    for old, new, written in copies if len(x) and len(y) else ():
         assert new
         words = _resampled(gl, old, new.image.format, x, y, filter == c.GL_LINEAR)
-        if bits is None:
+        if written is None:
             new.samples[:, rows, columns] = words
         else:
-            write_bits(new.samples[:, rows, columns], words, bits)
+            write_bits(new.samples[:, rows, columns], words, written)
 
 
 def _blitted(

@@ -9,6 +9,7 @@ from softcg.gl.conversions import Unsigned, answer
 from softcg.gl.entries import AT_ONCE, add_short_form, command
 from softcg.gl.errors import invalid_enum, invalid_operation, invalid_value, look_up
 from softcg.gl.names import name_of
+from softcg.gl.pipeline.layout import MOST_LEVELS
 from softcg.gl.state.framebuffer import (
     COLOR_ATTACHMENTS,
     DEPTH_BUFFER,
@@ -19,7 +20,7 @@ from softcg.gl.state.framebuffer import (
 )
 from softcg.gl.state.images import CHANNELS, FORMATS, SAMPLES, SOURCES, Format, Image
 from softcg.gl.state.objects import generate, listed_names
-from softcg.gl.state.textures import FACES, MOST_LAYERS, MOST_LEVELS, TARGETS, TextureObject
+from softcg.gl.state.textures import FACES, MOST_LAYERS, TARGETS, TextureObject
 from softcg.gl.state.variables import DRAW_BUFFER_COUNT, FIELDS
 
 _PLACES = {name: [place] for place, name in enumerate(COLOR_ATTACHMENTS)}
@@ -112,7 +113,7 @@ def glFramebufferTexture3D(
     if owner and owner.target != (c.GL_TEXTURE_CUBE_MAP if textarget in FACES else textarget):
         raise invalid_operation(f"texture {texture} is a {name_of(owner.target)}")
     layer = FACES.index(textarget) if textarget in FACES else zoffset
-    _attach(gl, target, attachment, owner and Attachment(owner, level, layer))
+    _attach(gl, target, attachment, Attachment(owner, level, layer) if owner else None)
 
 
 for _name in ("glFramebufferTexture1D", "glFramebufferTexture2D"):
@@ -126,13 +127,15 @@ def glFramebufferTextureLayer(
     owner = _texture(gl, texture, level, layer) if texture else None
     if owner and TARGETS[owner.target].shape not in _LAYERED:
         raise invalid_operation(f"a {name_of(owner.target)} has no layers")
-    _attach(gl, target, attachment, owner and Attachment(owner, level, layer))
+    _attach(gl, target, attachment, Attachment(owner, level, layer) if owner else None)
 
 
 @command(when=AT_ONCE)
 def glFramebufferTexture(gl: Context, target: int, attachment: int, texture: Unsigned, level: int) -> None:
     owner = _texture(gl, texture, level, 0) if texture else None
-    _attach(gl, target, attachment, owner and Attachment(owner, level, 0, TARGETS[owner.target].shape in _LAYERED))
+    _attach(
+        gl, target, attachment, Attachment(owner, level, 0, TARGETS[owner.target].shape in _LAYERED) if owner else None
+    )
 
 
 @command(when=AT_ONCE)
@@ -143,7 +146,7 @@ def glFramebufferRenderbuffer(
     if renderbuffer and not gl.renderbuffers.get(renderbuffer):
         raise invalid_operation(f"{renderbuffer} is no renderbuffer; a new name must be bound first")
     owner = gl.renderbuffers.get(renderbuffer)
-    _attach(gl, target, attachment, owner and Attachment(owner))
+    _attach(gl, target, attachment, Attachment(owner) if owner else None)
 
 
 def sizes_of(format: Format | None) -> list[int]:
@@ -166,7 +169,7 @@ def glGetFramebufferAttachmentParameter(
     if found is None and pname not in values:
         raise invalid_operation("nothing is attached there")
     if found:
-        owner, format = found.owner, found.image and found.image.format
+        owner, format = found.owner, found.image.format if found.image else None
         is_texture = isinstance(owner, TextureObject)
         is_face = isinstance(owner, TextureObject) and owner.target == c.GL_TEXTURE_CUBE_MAP and not found.is_layered
         values = {
@@ -263,6 +266,6 @@ def glGetRenderbufferParameter(gl: Context, target: int, pname: int, params: Any
     )
     own = (image.width, image.height, image.format.internal, image.samples) if image else (0, 0, c.GL_RGBA, 0)
     values = dict(zip(names, own, strict=True)) | dict(
-        enumerate(sizes_of(image and image.format), c.GL_RENDERBUFFER_RED_SIZE)
+        enumerate(sizes_of(image.format if image else None), c.GL_RENDERBUFFER_RED_SIZE)
     )
     return answer([look_up(values, pname)], "iv", params)

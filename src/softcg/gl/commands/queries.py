@@ -223,7 +223,7 @@ def _get_indexed(gl: Context, target: int, index: int, data: Any = None, *, suff
         variable = FIELDS["blend" if target == c.GL_BLEND else "color_writemask"]
         return answer(gl.state.read(variable, draw_buffer_index(index)), suffix, data)
     if target == c.GL_SAMPLE_MASK_VALUE:
-        return answer(programs.nth([gl.state.values(target)], index), suffix, data)
+        return answer(programs.nth([gl.state.read(FIELDS["sample_mask_value"])], index), suffix, data)
     for kind, count in buffers.INDEXED.items():
         bound = gl.buffer_ranges.get((kind, index))
         own = {"BINDING": bound and bound.buffer.name, "START": bound and bound.start, "SIZE": bound and bound.size}

@@ -220,7 +220,7 @@ def glPrimitiveRestartIndex(gl: Context, index: Unsigned) -> None:
 def glSampleMaski(gl: Context, maskNumber: int, mask: int) -> None:
     if maskNumber:
         raise invalid_value("there is one word of sample mask")
-    gl.state.set(c.GL_SAMPLE_MASK_VALUE, mask)
+    gl.state.write(FIELDS["sample_mask_value"], [mask])
 
 
 def is_switch(cap: int) -> bool:

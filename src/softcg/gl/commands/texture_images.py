@@ -19,7 +19,7 @@ from softcg.gl.conversions import Unsigned, answer
 from softcg.gl.entries import AT_ONCE, LISTED, UNPACKS, add_short_form, command
 from softcg.gl.errors import check_size, invalid_enum, invalid_operation, invalid_value, look_up
 from softcg.gl.names import by_enumerant, name_of
-from softcg.gl.pipeline.layout import BYTES, DEPTH
+from softcg.gl.pipeline.layout import BYTES, DEPTH, MOST_LEVELS
 from softcg.gl.pixels import (
     INDEX_FORMATS,
     INTEGER_FORMATS,
@@ -34,7 +34,7 @@ from softcg.gl.pixels import (
 )
 from softcg.gl.state import textures
 from softcg.gl.state.images import FORMATS, S3TC, SOURCES, Format, Image, Size, decode, encode
-from softcg.gl.state.textures import ALL_FACES, FACES, MOST_LEVELS, PROXIES, TARGETS, TextureObject
+from softcg.gl.state.textures import ALL_FACES, FACES, PROXIES, TARGETS, TextureObject
 
 
 def _kind_of(target: int) -> int:
@@ -77,7 +77,8 @@ def _largest(target: int, level: int) -> Size:
 
 def _check_fits(target: int, level: int, image: Image) -> None:
     if any(np.greater(image.size, _largest(target, level))):
-        raise invalid_value(f"level {level} has at most {'x'.join(map(str, _largest(target, level)))} texels")
+        side, _, layers = _largest(target, level)
+        raise invalid_value(f"level {level} is at most {side} texels a side, with at most {layers} layers")
     image.check_memory()
 
 
@@ -196,11 +197,11 @@ def _replace(gl: Context, target: int, level: int, corner: Size, size: Size, rea
     if (image := texture.levels.get(level)) is None:
         raise invalid_operation(f"level {level} has no image yet")
     starts, size = np.add(_in_layers(target, *corner, 0), image.border), _in_layers(target, *size, 1)
-    texels = _planes(image, target)
+    texels, values = _planes(image, target), read(image.format)
     if min(*starts, *size) < 0 or any(starts + size > texels.shape[2::-1]):
         raise invalid_value(f"{size[0]}x{size[1]} texels at {corner[:2]} do not fit in {image.size[0]}x{image.size[1]}")
     region = tuple(slice(start, start + count) for start, count in zip(starts[::-1], size[::-1], strict=True))
-    _write(texture, level, texels[region], read(image.format))
+    _write(texture, level, texels[region], values)
 
 
 def _copied(gl: Context, box: tuple[int, int, int, int], format: Format) -> Array:
@@ -306,12 +307,9 @@ def glTexImage3DMultisample(
     _define(gl, target, 0, drawable_image(internalformat, (width, height, depth), samples or -1), None)
 
 
-for _name, _function, _rank in [
-    ("glTexStorage1D", glTexStorage3D, 1),
-    ("glTexStorage2D", glTexStorage3D, 2),
-    ("glTexImage2DMultisample", glTexImage3DMultisample, 2),
-]:
-    add_short_form(_name, _function, AT_ONCE, set(_FLAT[_rank]), partial(lambda rank, _: _FLAT[rank], _rank))
+add_short_form("glTexStorage1D", glTexStorage3D, AT_ONCE, set(_FLAT[1]), lambda _: _FLAT[1])
+add_short_form("glTexStorage2D", glTexStorage3D, AT_ONCE, set(_FLAT[2]), lambda _: _FLAT[2])
+add_short_form("glTexImage2DMultisample", glTexImage3DMultisample, AT_ONCE, set(_FLAT[2]), lambda _: _FLAT[2])
 
 
 @command(when=AT_ONCE)
@@ -327,7 +325,7 @@ def glTexBuffer(gl: Context, target: int, internalformat: int, buffer: Unsigned)
     if buffer and not gl.buffers.get(buffer):
         raise invalid_operation(f"{buffer} is no buffer")
     texture, source = bound_texture(gl, target), gl.buffers.get(buffer)
-    texture.buffer = source and (source, format)
+    texture.buffer = (source, format) if source else None
     texture.set_level(0, Image(format, (0, 1, 1)))
 
 
@@ -384,7 +382,7 @@ def glGetTexImage(
     if not (rank := TARGETS[texture.target].rank):
         raise invalid_enum("target", target)
     image = texture.levels.get(level)
-    texels = _planes(image, target) if image else np.zeros((0, 0, 0, 1))
+    texels = _planes(image, target) if image else np.zeros((0, 0, 0, 1), np.int32)
     layers, height, width = texels.shape[:3]
     layout = Layout(format, type, width, *((height, layers) if rank == 3 else (height * layers, None)))
     layout.check()
@@ -422,7 +420,7 @@ def glGetTexLevelParameter(gl: Context, target: int, level: int, pname: int, par
     image = (gl.textures.proxies.get(target) or bound_texture(gl, _kind_of(target))).levels.get(level)
     if image and target in FACES and not image.faces >> FACES.index(target) & 1:
         image = None
-    format, size = image and image.format, (0, 0, 0)
+    format, size = image.format if image else None, (0, 0, 0)
     bits = dict(zip(_COMPONENTS, [*sizes_of(format), 0, 0], strict=True))
     if image and format:
         size = (

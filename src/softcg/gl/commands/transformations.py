@@ -93,7 +93,7 @@ def glPopMatrix(gl: Context) -> None:
 
 @command()
 def glLoadIdentity(gl: Context) -> None:
-    glLoadMatrix(gl, Numbers(IDENTITY))
+    glLoadMatrix(gl, Matrix(IDENTITY))
 
 
 @command("f d")
@@ -157,14 +157,14 @@ def glFrustum(gl: Context, left: float, right: float, bottom: float, top: float,
         raise invalid_value("the near and far distances must be positive")
     x, y = (2 * zNear / width, 0, 0, 0), (0, 2 * zNear / height, 0, 0)
     z = (right + left) / width, (top + bottom) / height, -(zFar + zNear) / depth, -1
-    glMultMatrix(gl, Numbers((*x, *y, *z, 0, 0, -2 * zFar * zNear / depth, 0)))
+    glMultMatrix(gl, Matrix((*x, *y, *z, 0, 0, -2 * zFar * zNear / depth, 0)))
 
 
 @command()
 def glOrtho(gl: Context, left: float, right: float, bottom: float, top: float, zNear: float, zFar: float) -> None:
     width, height, depth = _extents(right - left, top - bottom, zFar - zNear)
     shift = -(right + left) / width, -(top + bottom) / height, -(zFar + zNear) / depth, 1
-    glMultMatrix(gl, Numbers((2 / width, 0, 0, 0, 0, 2 / height, 0, 0, 0, 0, -2 / depth, 0, *shift)))
+    glMultMatrix(gl, Matrix((2 / width, 0, 0, 0, 0, 2 / height, 0, 0, 0, 0, -2 / depth, 0, *shift)))
 
 
 def _extents(*extents: float) -> Values:

@@ -1,6 +1,5 @@
 """Uniforms and uniform blocks (OpenGL 3.3, section 2.11.4)."""
 
-import ctypes
 import itertools
 from functools import partial
 from inspect import Parameter, Signature
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.gl import constants as c
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, c_string, deliver, first, is_address
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, c_string, deliver, first, is_address, is_number_pointer
 from softcg.gl.commands.buffers import INDEXED
 from softcg.gl.commands.programs import deliver_text, describe, full_name, linked, nth, strings, type_code
 from softcg.gl.context import ENTRIES, Action, Context
@@ -79,10 +78,8 @@ def _add_scalar_form(suffix: str, size: int) -> None:
 
     annotations = [Context, int, *[{"f": float, "i": int, "ui": Unsigned}[suffix]] * size]
     names = ["gl", "location", *(f"v{index}" for index in range(size))]
-    parameters = [
-        Parameter(*pair, annotation=each)
-        for *pair, each in zip(names, itertools.repeat(Parameter.POSITIONAL_OR_KEYWORD), annotations, strict=False)
-    ]  # type: ignore
+    kind = Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [Parameter(name, kind, annotation=each) for name, each in zip(names, annotations, strict=True)]
     setter.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     add_entry(f"glUniform{size}{suffix}", setter)
 
@@ -110,18 +107,14 @@ def _add_array_form(name: str, given: Type, suffix: str) -> None:
         return of_matrices(gl, location, count, False, value)
 
     add_entry(name, of_matrices if given.is_matrix else of_vectors, UNPACKS)
-    entry, size, pointer = ENTRIES[name], given.size, ctypes.POINTER(np.ctypeslib.as_ctypes_type(dtype))
+    entry, size = ENTRIES[name], given.size
 
     def at_once(*arguments: Any, **keywords: Any) -> Any:
         """glm.value_ptr(a * b) points to a matrix that is freed already, so it is read before anything is allocated."""
-        if (
-            len(arguments) > 2
-            and isinstance(value := arguments[-1], ctypes._Pointer)
-            and value._type_ is pointer._type_
-        ):
-            if type(arguments[1]) is int and arguments[1] == 1 and value:
-                values = value[:size]
-                return entry(*arguments[:-1], values)
+        is_one = len(arguments) > 2 and type(arguments[1]) is int and arguments[1] == 1
+        if is_one and is_number_pointer(arguments[-1]):
+            values = arguments[-1][:size]
+            return entry(*arguments[:-1], values)
         return entry(*arguments, **keywords)
 
     add_bare_entry(name, at_once)

@@ -50,7 +50,7 @@ class _Tables:
     """A Geometry that grows. Room that is never touched costs no memory."""
 
     def __init__(self) -> None:
-        self._room = (0,) * 6
+        self._room: tuple[int, ...] = (0,) * 6
 
     def with_room(self, *needed: int) -> tuple[NDArray[Any], ...]:
         """For so many given groups, shaded groups, given vertices, vertices, elements and runs."""

@@ -283,7 +283,7 @@ def _compared(sampler: Record, lookup: Record, depth: Floats) -> Floats:
 
 @formula
 def _is_outside(level: Level, x: Ints, y: Ints, z: Ints) -> Mask:
-    return ((x | y | z) < 0) | (x >= level[WIDTH]) | (y >= level[HEIGHT]) | (z >= level[LAYERS])
+    return ((x | y | z) < 0) | (x >= level[WIDTH]) | (y >= level[HEIGHT]) | (z >= level[LAYERS])  # type: ignore[no-any-return]
 
 
 @inline

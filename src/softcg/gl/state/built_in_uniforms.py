@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,13 @@ def record_of(state: State) -> Any:
 def reader_of(name: str) -> Callable[[Any], Numbers | Sequence[float]]:
     """It takes the record of the state."""
     name = name.removeprefix("gl_")
-    if found := re.fullmatch(r"(ModelView|Projection|ModelViewProjection|Texture)Matrix(Inverse)?(Transpose)?", name):
-        return lambda state: _matrix(state, found[1], bool(found[2]), bool(found[3]))
-    if found := re.fullmatch(r"(Eye|Object)Plane([STRQ])", name):
-        return lambda state: state[f"{found[1].lower()}_plane"]["STRQ".index(found[2]) :: 4]
-    if found := re.fullmatch(r"(Front|Back)(\w+)", name):
-        return lambda state: _OF_A_SIDE[found[2]](state, int(found[1] == "Back"))
+    if matrix := re.fullmatch(r"(ModelView|Projection|ModelViewProjection|Texture)Matrix(Inverse)?(Transpose)?", name):
+        return partial(_matrix, which=matrix[1], is_inverse=bool(matrix[2]), is_transposed=bool(matrix[3]))
+    if plane := re.fullmatch(r"(Eye|Object)Plane([STRQ])", name):
+        field, axis = f"{plane[1].lower()}_plane", "STRQ".index(plane[2])
+        return lambda state: state[field][axis::4]
+    if sided := re.fullmatch(r"(Front|Back)(\w+)", name):
+        return partial(_OF_A_SIDE[sided[2]], side=int(sided[1] == "Back"))
     return _OTHERS[name]
 
 
@@ -37,7 +38,7 @@ def _matrix(state: Any, which: str, is_inverse: bool, is_transposed: bool) -> Nu
     else:
         matrix = state[f"{which.lower()}_matrix"].reshape(-1, 4, 4)
     matrix = _inverse(matrix) if is_inverse else matrix
-    return matrix.swapaxes(1, 2) if is_transposed else matrix  # type: ignore[no-any-return]
+    return matrix.swapaxes(1, 2) if is_transposed else matrix
 
 
 def _inverse(matrices: Numbers) -> Numbers:
@@ -52,7 +53,7 @@ def _normal_matrix(state: Any) -> Numbers:
 
 def _unit(vectors: Numbers) -> Numbers:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1)  # type: ignore[no-any-return]
+    return vectors / np.where(lengths > 0, lengths, 1)
 
 
 def _lights(state: Any) -> Numbers:
@@ -90,7 +91,7 @@ _OF_A_SIDE = {"Material": _material, "LightModelProduct": _scene_color, "LightPr
 _OTHERS: dict[str, Callable[[Any], Numbers | Sequence[float]]] = {
     "DepthRange": lambda state: (*state["depth_range"], state["depth_range"][1] - state["depth_range"][0]),
     "NormalMatrix": _normal_matrix,
-    "NormalScale": lambda state: [1 / np.linalg.norm(_normal_matrix(state)[:, 2])],  # type: ignore[list-item]
+    "NormalScale": lambda state: [1 / np.linalg.norm(_normal_matrix(state)[:, 2])],
     "ClipPlane": lambda state: state["clip_plane"],
     "TextureEnvColor": lambda state: state["texture_env_color"],
     "Point": lambda state: np.hstack(

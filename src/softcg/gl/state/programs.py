@@ -120,7 +120,7 @@ class Executable:
         self.record = self._record(given, int(geometry.get("max_vertices", 0)))
         self.address = self.record.ctypes.data
 
-    def _record(self, given: set[int], max_vertices: int) -> np.ndarray:  # type: ignore[type-arg]
+    def _record(self, given: set[int], max_vertices: int) -> np.ndarray:
         program, record = self.program, np.zeros(1, layout.PROGRAM)
         fragment, last = program.stages.get(FRAGMENT), program.stages.get(GEOMETRY) or program.stages.get(VERTEX)
         fields: dict[str, object] = {name: (address, _ADDRESSES) for name, address in program.addresses.items()}

@@ -192,7 +192,7 @@ def _shrunk(values: NDArray[Any], axis: int, count: int) -> NDArray[Any]:
     if count == len(rows):
         return values
     if 2 * count == len(rows):
-        return ((rows[::2] + rows[1::2]) * np.float32(0.5)).swapaxes(0, axis)
+        return ((rows[::2] + rows[1::2]) * np.float32(0.5)).swapaxes(0, axis)  # type: ignore[no-any-return]
     places = (np.arange(count) + 0.5) * len(rows) / count - 0.5
     below = places.astype(np.intp)
     share = (places - below).astype(np.float32)[:, None, None, None]

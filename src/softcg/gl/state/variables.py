@@ -247,7 +247,7 @@ _add(GENERAL, c.GL_COLOR_BUFFER_BIT, drawn_targets=integer(), buffer_of_target=i
 _add(GENERAL, c.GL_MULTISAMPLE_BIT,
      MULTISAMPLE=switch(True), SAMPLE_COVERAGE_VALUE=clamped(1), SAMPLE_COVERAGE_INVERT=flag(),
      **_each("SAMPLE_ALPHA_TO_COVERAGE SAMPLE_ALPHA_TO_ONE SAMPLE_COVERAGE SAMPLE_MASK", switch()),
-     SAMPLE_MASK_VALUE=integer(-1))
+     sample_mask_value=integer(-1))
 _add(GENERAL, 0, "", UNIT_COUNT, sampler=integer())  # the address of its record, or 0 if the unit is off
 DRAWING = np.dtype(_dtype)  # kernels need nothing that follows
 
