@@ -51,6 +51,7 @@ LOOKUP = np.dtype(
         ("gradients", np.float32, (2, 3, LANES)),
         ("offset", np.int32, (3, LANES)),
         ("texel", np.float32, (4, LANES)),  # or the bits of integers
+        ("room", np.int32, (4, 4, LANES)),  # for the kernel's own use
     ]
 )
 # The bits of a mode. With none of the first three, the level of detail comes from the neighbours in each quad.

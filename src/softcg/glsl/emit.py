@@ -465,10 +465,10 @@ class _Function:
     def _size_op(self, value: Value, index: Value) -> str:
         return self._load(self._sampler(index), _SIZE_WORD + value.detail, "i32")
 
-    def _lookup_op(self, value: Value, index: Value, *arguments: Value) -> str:
+    def _lookup_op(self, value: Value, mask: Value, index: Value, *arguments: Value) -> str:
         mode, slots = value.detail
         self._store(abi.lookup_slot("mode") * LANES, "i32", str(mode))
-        for slot, each in zip(slots, arguments, strict=True):
+        for slot, each in zip((abi.lookup_slot("live"), *slots), (mask, *arguments), strict=True):
             self._store(slot * LANES, _type(each.kind, True), self._get(each, True))
         sampler = self._sampler(index)
         kernel = self._load(sampler, 0, "i32 (i64*, i8*, i32*, i32*)*")

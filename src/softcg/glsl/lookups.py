@@ -96,7 +96,6 @@ def _formula(
     axes, zero = sampler.axes, constant(place[0].kind, 0)
     width = 3 if sampler.is_array else max(axes, 2)  # a 1D texture is one row of a 2D one
     fields = {
-        "live": [graph.mask],
         "place": [*place[:axes], zero][: max(axes, 2)] + place[axes : axes + sampler.is_array],
         "reference": place[-1:] * sampler.is_shadow,
         "lod": given.get("lod") or given.get("bias") or [zero] * (mode & (abi.FETCH | abi.EXPLICIT_LOD) != 0),
@@ -104,7 +103,7 @@ def _formula(
         "offset": [*given["offset"], *[constant(INT, 0)] * 2][:width] if "offset" in given else [],
     }
     slots = {lookup_slot(key) + step: value for key, each in fields.items() for step, value in enumerate(each)}
-    call = graph.add("lookup", INT, index, *slots.values(), detail=(mode, tuple(slots)), rate=VARYING)
+    call = graph.add("lookup", INT, graph.mask, index, *slots.values(), detail=(mode, tuple(slots)), rate=VARYING)
     return [graph.add("texel", result.kind, call, detail=lookup_slot("texel") + each) for each in range(result.size)]
 
 

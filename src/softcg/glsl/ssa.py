@@ -249,7 +249,8 @@ class Graph:
         """`rate` is the least that it has."""
         rate = max([rate, *(operand.rate for operand in operands)])
         is_anywhere = rate == PER_DRAW or op in _ANYWHERE
-        key, known = (op, kind, operands, detail), self._shared if is_anywhere else self._known
+        # A lookup's first operand is its mask. One that is known was made for all the lanes that are here, and more.
+        key, known = (op, kind, operands[op == "lookup" :], detail), self._shared if is_anywhere else self._known
         if op not in _IN_ORDER and key in known:
             return known[key]
         self.spend()

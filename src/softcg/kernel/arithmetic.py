@@ -158,13 +158,9 @@ def sign_of(values: Floats) -> Floats:
     return floats_from_bits((bits_of(values) & -(1 << 31)) | 0x3F800000)
 
 
-@formula
-def quad_steps(values: Floats) -> tuple[Floats, Floats]:
-    """For lanes that are a 4x4 block: the change across and along, in each quad of 2x2."""
-    first, across, along = (
-        Floats(shuffle(values.value, values.value, [k & ~0b101 | step for k in range(LANES)])) for step in (0, 1, 4)
-    )
-    return across - first, along - first
+def picked(first: F, second: F, lanes: list[int]) -> F:
+    """For formulas. The lanes of the second count on from those of the first."""
+    return type(first)(shuffle(first.value, second.value, lanes))
 
 
 @formula
@@ -255,6 +251,12 @@ def first_of(values: Numbers, mask: Mask) -> Any:
 def common_bits(values: Ints) -> int:
     """The bits that are set in every lane."""
     return cast(int, _reduced("and", values))
+
+
+@formula
+def any_bits(values: Ints) -> int:
+    """The bits that are set in some lane."""
+    return cast(int, _reduced("or", values))
 
 
 def polynomial(x: F, *coefficients: float) -> F:

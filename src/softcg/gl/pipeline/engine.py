@@ -12,7 +12,7 @@ from softcg.gl.pipeline import layout
 from softcg.gl.pipeline.feedback import capture_primitives
 from softcg.gl.pipeline.layout import PIECE, DrawBatch, Geometry, Invocations, Surface
 from softcg.gl.pipeline.primitive_assembly import assemble, count_tokens
-from softcg.gl.pipeline.rasterize import draw_tiles, resolve_bytes
+from softcg.gl.pipeline.rasterize import draw_tiles, draw_tiles_with_programs, resolve_bytes
 from softcg.gl.pipeline.triangle_setup import Scratch, bin_primitives, scratch
 from softcg.gl.pipeline.vertex_shaders import run_preambles, shade_primitives, shade_vertices
 from softcg.gl.state.selection import Captured
@@ -131,13 +131,10 @@ class Engine:
         args = layout.TileArgs(batch, geometry.shaded, geometry.primitives, self._pieces, surface, bins, clears)
         next_tile, tiles = np.zeros(1, np.int64), bins.first_entry.shape[1]
         work = int(bins.used[1]) * (SHADED_WEIGHT if len(batch.shaders) else 1) + tiles * len(clears)
-        threads = self._share(
-            min(
-                work // ENTRIES_PER_THREAD,
-                int(np.count_nonzero(bins.first_entry >= 0)) - 1 if not len(clears) else tiles - 1,
-            )
-        )
-        self._run(lambda own: draw_tiles(args, next_tile, own.buffers, own.invocations), threads)
+        busy = tiles if len(clears) else int(np.count_nonzero(bins.first_entry >= 0))
+        threads = self._share(min(work // ENTRIES_PER_THREAD, busy - 1))
+        draw = draw_tiles_with_programs if len(batch.shaders) else draw_tiles
+        self._run(lambda own: draw(args, next_tile, own.buffers, own.invocations), threads)
 
     def _bin(self, batch: DrawBatch, geometry: Geometry, count: int, surface: Surface) -> Bins:
         threads = self._share(count // PRIMITIVES_PER_THREAD)

@@ -16,6 +16,7 @@ from softcg.kernel.arithmetic import (
     bits_of,
     clamp,
     floats_from_bits,
+    fma,
     mask_from_bits,
     maximum,
     minimum,
@@ -260,6 +261,11 @@ def _clamped(color: Vec4, target: Record) -> Vec4:
 
 @inline
 def blend(state: Record, source: Vec4, target: Vec4, memory: Invocations) -> Vec4:
+    if _is_over_or_added(state):
+        weight = source[3] if state.blend_src_rgb == c.GL_SRC_ALPHA else to_floats(1.0)
+        return _weighted_sum(
+            source, weight, target, to_floats(1.0) if state.blend_dst_rgb == c.GL_ONE else 1.0 - source[3]
+        )
     ours = _factor(int(state.blend_src_rgb), state, source, target, memory)
     theirs = _factor(int(state.blend_dst_rgb), state, source, target, memory)
     our_alpha, their_alpha = ours[3], theirs[3]
@@ -273,6 +279,23 @@ def blend(state: Record, source: Vec4, target: Vec4, memory: Invocations) -> Vec
         _combine(equation, source[2], ours[2], target[2], theirs[2]),
         _combine(int(state.blend_equation_alpha), source[3], our_alpha, target[3], their_alpha),
     )
+
+
+@inline
+def _is_over_or_added(state: Record) -> bool:
+    """Nearly all blending is, and that is quicker."""
+    ours, theirs = state.blend_src_rgb, state.blend_dst_rgb
+    is_known = ((ours == c.GL_SRC_ALPHA) | (ours == c.GL_ONE)) & (
+        (theirs == c.GL_ONE_MINUS_SRC_ALPHA) | (theirs == c.GL_ONE)
+    )
+    is_alike = (state.blend_src_alpha == ours) & (state.blend_dst_alpha == theirs)
+    return bool(is_known & is_alike & (state.blend_equation + state.blend_equation_alpha == 2 * c.GL_FUNC_ADD))
+
+
+@formula
+def _weighted_sum(source: Vec4, our_weight: Floats, target: Vec4, their_weight: Floats) -> Vec4:
+    red, green, blue, alpha = (fma(a, our_weight, b * their_weight) for a, b in zip(source, target, strict=True))
+    return red, green, blue, alpha
 
 
 @inline

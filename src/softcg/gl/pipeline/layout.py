@@ -34,21 +34,30 @@ ID_SHIFT = 4  # above those bits is gl_PrimitiveID
 
 # How an image keeps a texel: four bytes, four halves, four floats or integers, or 24 bits of depth under 8 of stencil.
 BYTES, HALVES, WORDS, DEPTH = 1, 2, 4, 5
+SRGB = 6  # bytes, to a sampler that decodes them
 MOST_LEVELS = 14
 
-# The columns of a sampler's level. Sizes leave out the border, and ORIGIN is the first texel inside it.
-ADDRESS, LENGTH, WIDTH, HEIGHT, LAYERS, PITCH, PLANE, ORIGIN = range(8)
+# A sampler has a row for each level. Its sizes are a width, a height and planes, without any border, and then these.
+PITCH, PLANE, ORIGIN = range(3, 6)
 SAMPLER = np.dtype(
-    [*abi.SAMPLER_HEAD, ("levels", np.int64, (MOST_LEVELS, 8)), ("wrap", np.int32, 3), ("swizzle", np.int32, 4)]
-    + [("border_color", np.float32, 4)]
-    + [(name, np.float32) for name in ("min_lod", "max_lod", "lod_bias", "width", "height", "depth", "one")]
-    + [
-        (name, np.int32)
-        for name in ("last_level", "storage", "base_format", "comparison", "anisotropy", "border", "samples")
-    ]
-    + [(name, np.bool_) for name in ("nearest_when_small", "nearest_when_large", "mixes_levels", "needs_lod")]
-    + [(name, np.bool_) for name in ("is_cube", "is_seamless", "is_volume", "is_layered", "is_rectangle", "is_srgb")]
-    + [(name, np.bool_) for name in ("is_swizzled", "meets_border", "is_packed")],
+    [
+        *abi.SAMPLER_HEAD,
+        *[(name, np.int32, 4) for name in ("wrap", "swizzle", "border_words")],
+        *[
+            (name, np.float32)
+            for name in ("min_lod", "max_lod", "lod_bias", "width", "height", "depth", "one", "start")
+        ],
+        *[(name, np.int32) for name in ("last_level", "base_format", "comparison", "anisotropy", "border", "samples")],
+        ("slices", np.int32),  # of a volume, that a lookup mixes
+        *[(name, np.bool_) for name in ("nearest_when_small", "nearest_when_large", "is_nearest", "mixes_levels")],
+        *[(name, np.bool_) for name in ("needs_lod", "is_cube", "is_seamless", "is_volume", "is_layered")],
+        ("is_swizzled", np.bool_),
+        ("is_usual", np.bool_),  # one filter, with no slices or taps, and no mipmaps if it is a cube
+        ("is_plain", np.bool_),  # and one level of one plane
+        ("spans", np.int64, (MOST_LEVELS, 2)),
+        ("sizes", np.int32, (MOST_LEVELS, ORIGIN + 1)),
+        ("scales", np.float32, (MOST_LEVELS, 3, 3)),  # for each axis, from a coordinate to a place; and its limits
+    ],
     align=True,
 )
 

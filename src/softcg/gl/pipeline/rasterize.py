@@ -3,7 +3,7 @@
 Coverage is an integer for each pixel, with a bit for each sample. A pixel is shaded once, however many it has.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ from softcg.gl.pipeline.texels import FARTHEST
 from softcg.gl.pipeline.vertex_shaders import slots_from
 from softcg.glsl import abi
 from softcg.kernel.arithmetic import (
+    any_bits,
     any_lane,
     clamp,
     count_bits,
@@ -55,6 +56,20 @@ class Tile(NamedTuple):
 
 @kernel
 def draw_tiles(args: TileArgs, next_tile: NDArray[np.int64], buffers: TileBuffers, memory: Invocations) -> None:
+    _draw_tiles(args, next_tile, buffers, memory, _draw_by_fixed_function)
+
+
+@kernel
+def draw_tiles_with_programs(
+    args: TileArgs, next_tile: NDArray[np.int64], buffers: TileBuffers, memory: Invocations
+) -> None:
+    _draw_tiles(args, next_tile, buffers, memory, _draw_by_program)
+
+
+@inline
+def _draw_tiles(
+    args: TileArgs, next_tile: NDArray[np.int64], buffers: TileBuffers, memory: Invocations, draw: Any
+) -> None:
     while True:
         tile = claim(next_tile, 0, 1)
         if tile >= args.bins.first_entry.shape[1]:
@@ -63,7 +78,7 @@ def draw_tiles(args: TileArgs, next_tile: NDArray[np.int64], buffers: TileBuffer
         for index in range(len(args.clears)):
             _clear_tile(args.surface, args.clears[index], left, bottom)
         pattern, state = args.surface.sample_pattern, Tile(args, memory, left, bottom)
-        rasterize_range(args.bins, tile, pattern, 0, len(args.pieces), buffers, _draw_triangle, state)
+        rasterize_range(args.bins, tile, pattern, 0, len(args.pieces), buffers, draw, state)
 
 
 @inline
@@ -81,21 +96,35 @@ def _clear_tile(surface: Surface, clear: Record, left: int, bottom: int) -> None
                 store(words, at, (load(words, at) & ~bits) | new if keeps_some else new)
 
 
+# The common cases have copies of their own, from which the compiler drops every other feature.
+_DEPTH = DEPTH_TESTED | DEPTH_WRITTEN
+_COMMON = _DEPTH | STENCILLED | layout.BLENDED | layout.DISCARDS | layout.ANY_TARGETS
+
+
 @inline
-def _draw_triangle(buffers: TileBuffers, which: int, samples: int, tile: Tile) -> None:
+def _draw_by_fixed_function(buffers: TileBuffers, which: int, samples: int, tile: Tile) -> None:
     piece = tile.args.pieces[buffers.extent[rasterize.ID, which]]
-    features, plain = piece.features if samples == 1 else -1, piece.features & (DEPTH_TESTED | DEPTH_WRITTEN)
-    # The common cases have copies of their own, from which the compiler drops every other feature.
+    features, plain = piece.features if samples == 1 else -1, piece.features & _DEPTH
     if features == plain:
         _draw_blocks(buffers, which, tile, piece, plain, 1)
     elif features == plain | layout.VARIED:
         _draw_blocks(buffers, which, tile, piece, plain | layout.VARIED, 1)
-    elif features == plain | PROGRAMMED:
-        _draw_blocks(buffers, which, tile, piece, plain | PROGRAMMED, 1)
-    elif features & ~(layout.VARIED | PROGRAMMED) == plain | COLORLESS:
-        _draw_blocks(buffers, which, tile, piece, plain | COLORLESS, 1)
     else:
-        _draw_blocks(buffers, which, tile, piece, int(piece.features), samples)
+        _draw_blocks(buffers, which, tile, piece, piece.features & ~PROGRAMMED, samples)
+
+
+@inline
+def _draw_by_program(buffers: TileBuffers, which: int, samples: int, tile: Tile) -> None:
+    piece = tile.args.pieces[buffers.extent[rasterize.ID, which]]
+    features, plain, common = piece.features, piece.features & _DEPTH, piece.features & _COMMON | PROGRAMMED
+    if samples == 1 and features == plain | PROGRAMMED:
+        _draw_blocks(buffers, which, tile, piece, plain | PROGRAMMED, 1)
+    elif samples == 1 and features & ~(layout.VARIED | PROGRAMMED) == plain | COLORLESS:
+        _draw_blocks(buffers, which, tile, piece, plain | COLORLESS, 1)
+    elif samples == 1 and features == common:
+        _draw_blocks(buffers, which, tile, piece, common, 1)
+    else:
+        _draw_blocks(buffers, which, tile, piece, int(features), samples)
 
 
 @inline
@@ -121,7 +150,7 @@ def _draw_blocks(buffers: TileBuffers, which: int, tile: Tile, piece: Record, fe
             x, y = block_pixels()[0] + spot.x, block_pixels()[1] + spot.y
             if features & layout.SCISSORED:
                 covered = where(_within(state.scissor_box, to_floats(x), to_floats(y)), covered, 0)
-            if is_costly and not any_lane(covered != 0):
+            if is_costly and not any_bits(covered):
                 continue
 
             # The tests come first unless shading can change their outcome. Even then, depth alone may spare it.
@@ -129,7 +158,7 @@ def _draw_blocks(buffers: TileBuffers, which: int, tile: Tile, piece: Record, fe
             if not features & TESTED_LATE or not features & (STENCILLED | GIVES_DEPTH):
                 early = features & ~DEPTH_WRITTEN if features & TESTED_LATE else features
                 covered = _test(targets[layout.DEPTH_TARGET], state, piece, early, spot, depth, offsets, covered)
-                if is_costly and not any_lane(covered != 0):
+                if is_costly and not any_bits(covered):
                     continue
 
             if features & PROGRAMMED and features & (TESTED_LATE | COLORLESS) != COLORLESS:

@@ -2,8 +2,10 @@
 
 The steps are those of `shading.texture_filtering`. But an image here may be drawn to, or be read by several samplers,
 so it has no rim for one wrap mode, and its levels lie apart. They are filtered in turn, each with a weight for every lane.
+As on a GPU, a place among texels has eight bits of fraction.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,239 +13,382 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl.pipeline import layout, texels
-from softcg.gl.pipeline.fragment_operations import compare
-from softcg.gl.pipeline.layout import HEIGHT, LAYERS, ORIGIN, PITCH, PLANE, WIDTH, Vec4
+from softcg.gl.pipeline.fragment_operations import PASSING_DIFFERENCES, depth_passes, fixed_depth
+from softcg.gl.pipeline.layout import BYTES, DEPTH, HALVES, SRGB, WORDS, Vec4
 from softcg.glsl import abi
 from softcg.kernel.arithmetic import (
+    any_bits,
     any_lane,
     bits_of,
     clamp,
     floor,
     fma,
     highest,
-    log2,
-    lowest,
+    lane,
+    lane_index,
+    lowest_bit,
     maximum,
-    minimum,
     mix,
-    quad_steps,
+    picked,
     to_floats,
     to_ints,
     where,
 )
 from softcg.kernel.compiler import formula, inline, kernel
 from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
-from softcg.kernel.memory import gather, gather_pairs, gather_rows, gather_twos, load, load_vector, store
+from softcg.kernel.memory import (
+    gather,
+    gather_pairs,
+    gather_row_pairs,
+    gather_rows,
+    gather_twos,
+    load,
+    load_block,
+    load_block_fours,
+    load_block_pairs,
+    load_vector,
+    store,
+)
 from softcg.kernel.spans import Record, ints_at
 from softcg.kernel.vectors import dot, vec3
-from softcg.renderscene import tables
+from softcg.raster.rasterize import block_pixels
 from softcg.shading import texture_filtering
-from softcg.shading.texture_filtering import WHOLE, Footprint, mix_packed
+from softcg.shading.texture_filtering import Footprint, mix_packed
 
-Level = NDArray[np.int64]  # a row of a sampler's
+TEXEL = 256  # in a place. The first texel's centre is at one TEXEL, so that no place is negative
 
-
-class Axis(NamedTuple):
-    """The texels on either side of a place, and the weight of the second."""
-
-    first: Ints
-    second: Ints
-    share: Floats
+Words = tuple[Ints, Ints, Ints, Ints]  # of a texel. Those that its storage lacks are not used
+Corners = tuple[Words, Words, Words, Words]
 
 
-@kernel
-def look_up(sampler: Record, lookup: Record) -> None:
-    mode, place = lookup.mode[0], load_vector(lookup.place, 0, 0)
+class Level(NamedTuple):
+    words: NDArray[np.int32]
+    sizes: NDArray[np.int32]
+    scales: NDArray[np.float32]
+
+
+def _kernel_for(storage: int) -> Callable[[Record, Record], None]:
+    @kernel
+    def look_up(sampler: Record, lookup: Record) -> None:
+        _look_up(sampler, lookup, storage)
+
+    return look_up
+
+
+KERNELS = {storage: _kernel_for(storage) for storage in (BYTES, SRGB, HALVES, WORDS, DEPTH)}
+
+
+@inline
+def _look_up(sampler: Record, lookup: Record, storage: int) -> None:
+    mode = lookup.mode[0]
     if mode & abi.FETCH:
-        texel = _fetch(sampler, lookup, place)
-    elif sampler.needs_lod or sampler.is_cube or sampler.is_volume:
-        texel = _filter_levels(sampler, lookup, place)
+        _deliver(lookup, _fetch(sampler, lookup, storage))
+    elif sampler.is_plain and not mode & abi.OFFSET:
+        level = _level(sampler, 0)
+        x, y = _place(sampler, level, 0, load(lookup.place, 0)), _place(sampler, level, 1, load(lookup.place, LANES))
+        _deliver(lookup, _filter(sampler, lookup, storage, level, x, y, to_ints(0), True))
+    elif sampler.is_usual and not mode & (abi.OFFSET | abi.GRADIENTS):
+        _filter_levels(sampler, lookup, storage, False)  # a copy without the rare things, which would slow it
     else:
-        nearest = texture_filtering.uses_nearest(sampler, place.x > 0.0)
-        layer = _layer(sampler, place.z)
-        texel = _filter(
-            sampler, lookup, sampler.levels[0], place.x, place.y, layer, nearest, sampler.nearest_when_large
-        )
-    for channel in range(4):
-        store(lookup.texel, channel * LANES, texel[channel])
+        _filter_levels(sampler, lookup, storage, True)
     if sampler.is_swizzled and not mode & abi.UNSWIZZLED:
-        choices = (*texel, to_floats(0.0), to_floats(sampler.one))
+        choices = (*_delivered(lookup), to_floats(0.0), to_floats(sampler.one))
         for channel in range(4):
             store(lookup.texel, channel * LANES, choices[sampler.swizzle[channel]])
 
 
-@inline
-def _layer(sampler: Record, z: Floats) -> Ints:
-    return to_ints(clamp(z + 0.5, 0.0, sampler.levels[0, LAYERS] - 1)) if sampler.is_layered else to_ints(0)
+@formula
+def _deliver(lookup: Record, texel: Vec4) -> None:
+    for channel, values in enumerate(texel):
+        store(lookup.texel, channel * LANES, values)
+
+
+@formula
+def _delivered(lookup: Record) -> Vec4:
+    red, green, blue, alpha = (load(lookup.texel, channel * LANES) for channel in range(4))
+    return red, green, blue, alpha
 
 
 @inline
-def _fetch(sampler: Record, lookup: Record, place: Vec3) -> Vec4:
+def _level(sampler: Record, index: int) -> Level:
+    return Level(ints_at(sampler.spans[index, 0], sampler.spans[index, 1]), sampler.sizes[index], sampler.scales[index])
+
+
+@inline
+def _fetch(sampler: Record, lookup: Record, storage: int) -> Vec4:
     """texelFetch. What lies outside is zero."""
-    x, y, z, lod = bits_of(place.x), bits_of(place.y), bits_of(place.z), bits_of(load(lookup.lod, 0))
+    place, lod = load_vector(lookup.place, 0, 0), bits_of(load(lookup.lod, 0))
+    x, y, z = bits_of(place.x), bits_of(place.y), bits_of(place.z)
     if lookup.mode[0] & abi.OFFSET:
         x, y, z = x + load(lookup.offset, 0), y + load(lookup.offset, LANES), z + load(lookup.offset, 2 * LANES)
     z = z if sampler.is_layered or sampler.is_volume else to_ints(0)
     if sampler.samples > 1:  # a layer's samples are planes
-        z, lod = (
-            where((z >= 0) & (z < 1 << 16), z * sampler.samples + clamp(lod, 0, sampler.samples - 1), -1),
-            to_ints(0),
-        )
-    texel, wanted = _nothing(), where(load(lookup.live, 0) < 0, clamp(lod, -1, layout.MOST_LEVELS), -1)
-    for index in range(
-        max(lowest(where(wanted >= 0, wanted, layout.MOST_LEVELS)), 0), min(highest(wanted), sampler.last_level) + 1
-    ):
-        level = sampler.levels[index]
-        is_inside = (lod == index) & ((x | y | z) >= 0) & (x < level[WIDTH]) & (y < level[HEIGHT]) & (z < level[LAYERS])
-        found = _texel(sampler, level, where(is_inside, z * level[PLANE] + y * level[PITCH] + x + level[ORIGIN], 0))
-        texel = where(is_inside, found, texel)
+        z, lod = clamp(z, -1, 1 << 16) * sampler.samples + clamp(lod, 0, sampler.samples - 1), to_ints(0)
+    is_wanted = (load(lookup.live, 0) < 0) & (lod >= 0) & (lod <= sampler.last_level)
+    texel, waiting = _all(to_floats(0.0)), any_bits(where(is_wanted, to_ints(1) << (lod & 15), 0))
+    while waiting:
+        index = lowest_bit(waiting)
+        waiting &= waiting - 1
+        level = _level(sampler, index)
+        is_inside = (lod == index) & ~_is_outside(level, x, y, z, 0)
+        words = _words_at(level, storage, where(is_inside, _index(level, x, y, z), 0))
+        texel = where(is_inside, _decoded(sampler, lookup, storage, words), texel)
     return texel
 
 
 @inline
-def _filter_levels(sampler: Record, lookup: Record, place: Vec3) -> Vec4:
-    mode, live = lookup.mode[0], load(lookup.live, 0) < 0
-    across, along = _gradients(lookup, place) if sampler.needs_lod else (vec3(0.0, 0.0, 0.0), vec3(0.0, 0.0, 0.0))
+def _filter_levels(sampler: Record, lookup: Record, storage: int, is_rare: bool) -> None:
+    mode, place, zero = lookup.mode[0], load_vector(lookup.place, 0, 0), to_floats(0.0)
+    is_volume, across, along = is_rare and sampler.is_volume, vec3(0.0, 0.0, 0.0), vec3(0.0, 0.0, 0.0)
+    if is_rare and sampler.needs_lod:
+        across, along = _gradients(lookup, place)
+    layer, at = to_ints(0), Footprint(place.x, place.y, across.x, across.y, along.x, along.y)
     if sampler.is_cube:
         layer, at = texture_filtering.on_cube(place, across, along)
-    else:
-        layer, at = _layer(sampler, place.z), Footprint(place.x, place.y, across.x, across.y, along.x, along.y)
+    elif sampler.is_layered:
+        layer = to_ints(clamp(place.z + 0.5, 0.0, sampler.size[2] - 1))
 
-    du, dv, squared_length, squared_area = texture_filtering.long_axis(sampler, at)
-    taps, tap_count = to_floats(1.0), 1
-    if sampler.is_volume:
-        size = Vec3(to_floats(sampler.width), to_floats(sampler.height), to_floats(sampler.depth))
-        squared_length = maximum(dot(across * size, across * size), dot(along * size, along * size))
-    elif sampler.anisotropy > 1 and not mode & abi.EXPLICIT_LOD:
-        taps = texture_filtering.tap_count(squared_length, squared_area, sampler.anisotropy)
-        squared_length, tap_count = squared_length / (taps * taps), highest(where(live, to_ints(taps), 1))
-    detail = load(lookup.lod, 0) if mode & abi.EXPLICIT_LOD else log2(squared_length) * 0.5
-    if mode & abi.BIASED:
-        detail += load(lookup.lod, 0)
-    detail = clamp(detail + sampler.lod_bias, sampler.min_lod, sampler.max_lod)
-    nearest = texture_filtering.uses_nearest(sampler, detail > 0.0)
-    is_nearest = sampler.nearest_when_small and sampler.nearest_when_large
-    detail = clamp(detail if sampler.mixes_levels else -floor(0.5 - detail), 0.0, sampler.last_level)
-    first, last = (
-        lowest(where(live, to_ints(detail), layout.MOST_LEVELS)),
-        highest(where(live, to_ints(-floor(-detail)), 0)),
+    # A pass is one level; and one of a volume's two slices, or one of the taps along a thin footprint.
+    detail, is_small, waiting, steps, du, dv, taps = (
+        zero,
+        zero > zero,
+        1,
+        sampler.slices if is_rare else 1,
+        zero,
+        zero,
+        zero,
     )
+    if sampler.needs_lod:
+        live = load(lookup.live, 0) < 0
+        if not is_rare:
+            squared_length = _squared_length_in_quads(sampler, at.u, at.v)
+        elif is_volume:
+            size = Vec3(to_floats(sampler.width), to_floats(sampler.height), to_floats(sampler.depth))
+            squared_length = maximum(dot(across * size, across * size), dot(along * size, along * size))
+        else:
+            du, dv, squared_length, squared_area = texture_filtering.long_axis(sampler, at)
+            if sampler.anisotropy > 1 and not mode & abi.EXPLICIT_LOD:
+                taps = texture_filtering.tap_count(squared_length, squared_area, sampler.anisotropy)
+                squared_length, steps = squared_length / (taps * taps), highest(where(live, to_ints(taps), 1))
+        detail = load(lookup.lod, 0) if mode & abi.EXPLICIT_LOD else _half_log2(squared_length)
+        if mode & abi.BIASED:
+            detail += load(lookup.lod, 0)
+        detail = clamp(detail + sampler.lod_bias, sampler.min_lod, sampler.max_lod)
+        is_small = detail > 0.0
+        detail = clamp(detail if sampler.mixes_levels else -floor(0.5 - detail), 0.0, sampler.last_level)
+        waiting = any_bits(where(live, (to_ints(1) << to_ints(detail)) | (to_ints(1) << to_ints(detail + 0.998)), 0))
 
-    texel = _nothing()
-    for index in range(first, last + 1):
-        level, share = sampler.levels[index], maximum(1.0 - abs(detail - index), 0.0)
-        slices = Axis(layer, layer, to_floats(0.0))
-        if sampler.is_volume:
-            slices = _axis(sampler, lookup, 2, place.z, level[LAYERS], nearest)
-        for step in range(2 if sampler.is_volume and not is_nearest else tap_count):
-            u, v, z, weight = at.u, at.v, slices.first, share
-            if sampler.is_volume:
-                z, weight = (slices.second, share * slices.share) if step else (z, share - share * slices.share)
-            elif tap_count > 1:
+    is_first = True
+    while waiting:
+        index = lowest_bit(waiting)
+        waiting &= waiting - 1
+        level, share = _level(sampler, index), maximum(1.0 - abs(detail - index), 0.0)
+        for step in range(steps):
+            u, v, z, weight = at.u, at.v, layer, share
+            if is_volume:
+                slices = _any_place(sampler, lookup, level, 2, place.z, is_small)
+                z = _wrapped(sampler, level, 2, (slices >> 8) + (step - 1))
+                weight = share if steps == 1 else share * (_fraction(slices) if step else 1.0 - _fraction(slices))
+            elif steps > 1:
                 aside = (step + 0.5) / taps - 0.5
                 u, v, weight = fma(du, aside, u), fma(dv, aside, v), where(taps > step, share / taps, 0.0)
-            if any_lane((weight > 0.0) & live):
-                texel = _added(texel, _filter(sampler, lookup, level, u, v, z, nearest, is_nearest), weight)
-    return texel
+            if is_rare:
+                x = _any_place(sampler, lookup, level, 0, u, is_small)
+                y = _any_place(sampler, lookup, level, 1, v, is_small)
+            else:
+                x, y = _place(sampler, level, 0, u), _place(sampler, level, 1, v)
+            found = _filter(sampler, lookup, storage, level, x, y, z, False)
+            if is_first and not waiting and steps == 1:
+                _deliver(lookup, found)
+                return
+            total = _all(zero) if is_first else _delivered(lookup)
+            # A whole weight is no arithmetic, which would spoil the bits of an integer.
+            _deliver(lookup, _chosen(total, found, weight) if storage == WORDS else _added(total, found, weight))
+            is_first = False
 
 
 @inline
 def _gradients(lookup: Record, place: Vec3) -> tuple[Vec3, Vec3]:
     if lookup.mode[0] & abi.GRADIENTS:
         return load_vector(lookup.gradients[0], 0, 0), load_vector(lookup.gradients[1], 0, 0)
-    x, y, z = quad_steps(place.x), quad_steps(place.y), quad_steps(place.z)
+    x, y, z = _quad_steps(place.x), _quad_steps(place.y), _quad_steps(place.z)
     return Vec3(x[0], y[0], z[0]), Vec3(x[1], y[1], z[1])
 
 
 @formula
+def _quad_steps(values: Floats) -> tuple[Floats, Floats]:
+    """The lanes are a 4x4 block. This is the change across and along, in each quad of 2x2."""
+    first, across, along = (picked(values, values, [k & ~0b101 | step for k in range(LANES)]) for step in (0, 1, 4))
+    return across - first, along - first
+
+
+@formula
+def _squared_length_in_quads(sampler: Record, u: Floats, v: Floats) -> Floats:
+    """Of the longer side of a footprint, in texels. Four lanes take a quad's du/dx, dv/dx, du/dy and dv/dy."""
+    starts = [(0, 2, 8, 10)[k >> 2] + LANES * (k & 1) for k in range(LANES)]
+    steps = picked(u, v, [start + (4 if k & 2 else 1) for k, start in enumerate(starts)]) - picked(u, v, starts)
+    steps *= where(lane_index() & 1 == 0, to_floats(sampler.width), sampler.height)
+    squares = steps * steps
+    squares += picked(squares, squares, [k ^ 1 for k in range(LANES)])
+    longest = maximum(squares, picked(squares, squares, [k ^ 2 for k in range(LANES)]))
+    return picked(longest, longest, [k & 8 | (k & 2) << 1 for k in range(LANES)])
+
+
+@formula
+def _half_log2(x: Floats) -> Floats:
+    """Within 0.004, and exact for powers of two. A float's bits are nearly its logarithm, and a parabola mends that."""
+    fraction = to_floats(bits_of(x) & 0x7FFFFF) * 2.0**-23
+    return fma(fraction * 0.173, 1.0 - fraction, to_floats(bits_of(x) - 0x3F800000) * 2.0**-24)
+
+
+@formula
+def _all(value: Floats) -> Vec4:
+    return value, value, value, value
+
+
+@formula
 def _added(total: Vec4, found: Vec4, weight: Floats) -> Vec4:
-    """A whole weight is no arithmetic, which would spoil the bits of an integer."""
-    red, green, blue, alpha = (
-        where(weight >= 1.0, new, where(weight > 0.0, fma(new, weight, old), old))
-        for old, new in zip(total, found, strict=True)
-    )
+    red, green, blue, alpha = (fma(new, weight, old) for old, new in zip(total, found, strict=True))
     return red, green, blue, alpha
 
 
 @formula
-def _nothing() -> Vec4:
-    return to_floats(0.0), to_floats(0.0), to_floats(0.0), to_floats(0.0)
+def _chosen(total: Vec4, found: Vec4, weight: Floats) -> Vec4:
+    return where(weight >= 1.0, found, where(weight > 0.0, _added(total, found, weight), total))
+
+
+# Places
 
 
 @inline
-def _axis(sampler: Record, lookup: Record, axis: int, t: Floats, size: int, nearest: Mask) -> Axis:
-    """Where the border is wanted, or the next face of a cube, the texels are -1 and `size`."""
-    mode = sampler.wrap[axis]
-    if sampler.is_rectangle:
-        t = t / size
+def _place(sampler: Record, level: Level, axis: int, t: Floats) -> Ints:
+    """The modes that clamp differ only in their limits."""
+    if sampler.wrap[axis] == c.GL_REPEAT:
+        t -= floor(t)
+    elif sampler.wrap[axis] == c.GL_MIRRORED_REPEAT:
+        t = abs(t - floor(t * 0.5 + 0.5) * 2.0)
+    scale, low, high = level.scales[axis, 0], level.scales[axis, 1], level.scales[axis, 2]
+    return to_ints(clamp(fma(t, scale, sampler.start), low, high))
+
+
+@inline
+def _any_place(sampler: Record, lookup: Record, level: Level, axis: int, t: Floats, is_small: Mask) -> Ints:
+    """With an offset; and where only one of the two filters is the nearest texel, at that texel's centre."""
     if lookup.mode[0] & abi.OFFSET:
-        t += to_floats(load(lookup.offset, axis * LANES)) * (1.0 / size)
-    if mode == c.GL_CLAMP_TO_BORDER:
-        position = clamp(t * size, -0.5, size + 0.499)
-    else:
-        wrap = tables.REPEAT if mode == c.GL_REPEAT else tables.MIRROR if mode == c.GL_MIRRORED_REPEAT else tables.CLAMP
-        position = texture_filtering.wrap(t, wrap) * size
-    position = where(nearest, floor(position), position - 0.5)
-    if mode == c.GL_CLAMP_TO_EDGE or mode == c.GL_MIRRORED_REPEAT:
-        position = clamp(position, 0.0, size - 1)
-    whole = floor(position)
-    first, second = to_ints(whole), to_ints(whole) + 1
+        t += to_floats(load(lookup.offset, axis * LANES)) * (TEXEL / level.scales[axis, 0])
+    place = _place(sampler, level, axis, t)
+    if sampler.nearest_when_small == sampler.nearest_when_large:
+        return place
+    return where(texture_filtering.uses_nearest(sampler, is_small), (place + (TEXEL // 2 - 1)) & -TEXEL, place)
+
+
+@formula
+def _fraction(place: Ints) -> Floats:
+    return to_floats(place & (TEXEL - 1)) * (1 / TEXEL)
+
+
+@inline
+def _wrapped(sampler: Record, level: Level, axis: int, texel: Ints) -> Ints:
+    """Where the border is wanted, or the next face of a cube, that is -1 or the size."""
+    size, mode = level.sizes[axis], sampler.wrap[axis]
     if mode == c.GL_REPEAT:
-        first, second = where(first < 0, size - 1, first), where(second >= size, 0, second)
-    elif mode == c.GL_CLAMP_TO_EDGE or mode == c.GL_MIRRORED_REPEAT:
-        second = minimum(second, size - 1)
-    return Axis(first, minimum(second, size), position - whole)
+        return where(texel < 0, size - 1, where(texel >= size, 0, texel))
+    return clamp(texel, -1, size) if mode == c.GL_CLAMP or mode == c.GL_CLAMP_TO_BORDER else clamp(texel, 0, size - 1)
+
+
+@formula
+def _is_outside(level: Level, x: Ints, y: Ints, z: Ints, reach: int) -> Mask:
+    """Or within `reach` of the far edges."""
+    width, height, layers = (Ints.of(level.sizes[axis]) - 1 for axis in range(3))
+    return (x | y | z | (width - reach - x) | (height - reach - y) | (layers - z)) < 0
+
+
+@formula
+def _index(level: Level, x: Ints, y: Ints, z: Ints) -> Ints:
+    return z * level.sizes[layout.PLANE] + y * level.sizes[layout.PITCH] + x + level.sizes[layout.ORIGIN]
+
+
+# One plane of one level
 
 
 @inline
 def _filter(
-    sampler: Record, lookup: Record, level: Level, u: Floats, v: Floats, z: Ints, nearest: Mask, is_nearest: bool
+    sampler: Record, lookup: Record, storage: int, level: Level, x: Ints, y: Ints, z: Ints, may_be_block: bool
 ) -> Vec4:
-    """Bilinear, in one plane."""
-    x, y = _axis(sampler, lookup, 0, u, level[WIDTH], nearest), _axis(sampler, lookup, 1, v, level[HEIGHT], nearest)
-    if sampler.meets_border and any_lane(
-        _is_outside(level, x.first, y.first, z) | _is_outside(level, x.second, y.second, z)
-    ):
-        return _filter_at_border(sampler, lookup, level, x, y, z, is_nearest)
-    start = z * level[PLANE] + level[ORIGIN]
-    below, above = start + y.first * level[PITCH], start + y.second * level[PITCH]
-    words = ints_at(level[layout.ADDRESS], level[layout.LENGTH])
-    if sampler.storage == layout.DEPTH:
+    """Passes over a whole picture ask for a texel for each pixel, and then the lanes are a block of the image too."""
+    column, row, pitch = (x >> 8) - 1, (y >> 8) - 1, level.sizes[layout.PITCH]
+    index, is_nearest = _index(level, column, row, z), sampler.is_nearest
+    if may_be_block and not is_nearest:
+        is_nearest = not any_lane((x | y) & (TEXEL - 1) != 0)
+    if any_lane(_is_outside(level, column, row, z, 1 - is_nearest)):
+        corners = _corners_at_edge(sampler, lookup, storage, level, column, row, z, 1 if is_nearest else 4)
         if is_nearest:
-            value = _depth(sampler, lookup, gather(words, below + x.first))
-        else:
-            (a, b), (d, e) = _neighbours(words, below, x), _neighbours(words, above, x)
-            lower = mix(_depth(sampler, lookup, a), _depth(sampler, lookup, b), x.share)
-            value = mix(lower, mix(_depth(sampler, lookup, d), _depth(sampler, lookup, e), x.share), y.share)
-        return value, value, value, to_floats(1.0)
-    if is_nearest:
-        return _texel(sampler, level, below + x.first)
-    if sampler.is_packed:
-        return _mix_bytes(_neighbours(words, below, x), _neighbours(words, above, x), x.share, y.share)
-    texel = _nothing()
-    for row in range(2):
-        first = above if row else below
-        found = _mix(_texel(sampler, level, first + x.first), _texel(sampler, level, first + x.second), x.share)
-        texel = _mix(texel, found, y.share) if row else found
-    return texel
+            return _decoded(sampler, lookup, storage, corners[0])
+    elif may_be_block and not any_lane(index != block_pixels()[1] * pitch + block_pixels()[0] + lane(index, 0)):
+        first = lane(index, 0)
+        if is_nearest:
+            return _decoded(sampler, lookup, storage, _words_in_block(level, storage, first))
+        below = _words_in_block(level, storage, first), _words_in_block(level, storage, first + 1)
+        above = _words_in_block(level, storage, first + pitch), _words_in_block(level, storage, first + pitch + 1)
+        corners = below + above
+    elif is_nearest:
+        return _decoded(sampler, lookup, storage, _words_at(level, storage, index))
+    else:
+        corners = _neighbours_at(level, storage, index) + _neighbours_at(level, storage, index + pitch)
+
+    if storage == BYTES:
+        return _mix_bytes(corners, x, y)
+    if storage == DEPTH and _compares(sampler, lookup):  # each texel is compared, and the results are filtered
+        reference, across = _reference(lookup), _fraction(x)
+        lower = mix(_compared(sampler, reference, corners[0][0]), _compared(sampler, reference, corners[1][0]), across)
+        upper = mix(_compared(sampler, reference, corners[2][0]), _compared(sampler, reference, corners[3][0]), across)
+        return _gray(mix(lower, upper, _fraction(y)))
+    a, b = _decoded(sampler, lookup, storage, corners[0]), _decoded(sampler, lookup, storage, corners[1])
+    d, e = _decoded(sampler, lookup, storage, corners[2]), _decoded(sampler, lookup, storage, corners[3])
+    return _mix(_mix(a, b, _fraction(x)), _mix(d, e, _fraction(x)), _fraction(y))
 
 
 @inline
-def _neighbours(words: NDArray[np.int32], row: Ints, x: Axis) -> tuple[Ints, Ints]:
-    """In one load, but at the edges."""
-    first, second = gather_twos(words, row + x.first)
-    return first, gather(words, row + x.second) if any_lane(x.second != x.first + 1) else second
+def _corners_at_edge(
+    sampler: Record, lookup: Record, storage: int, level: Level, left: Ints, bottom: Ints, layer: Ints, count: int
+) -> Corners:
+    """Beyond the image lie its other side, the next face of a cube, the image's own border, or the border colour."""
+    for corner in range(count):
+        x, y, z = (
+            _wrapped(sampler, level, 0, left + (corner & 1)),
+            _wrapped(sampler, level, 1, bottom + (corner >> 1)),
+            layer,
+        )
+        if sampler.is_seamless:
+            x, y, z = _across_seam(x, y, z, level.sizes[0])
+        is_colored = _is_outside(level, x, y, z, 0) & (to_ints(sampler.border) == 0)
+        words = _words_at(level, storage, where(is_colored, 0, _index(level, x, y, z)))
+        for word in range(_word_count(storage)):
+            store(lookup.room[corner], word * LANES, where(is_colored, sampler.border_words[word], words[word]))
+    room = lookup.room
+    return _words_in(room[0]), _words_in(room[1]), _words_in(room[2]), _words_in(room[3])
 
 
 @formula
-def _mix_bytes(below: tuple[Ints, Ints], above: tuple[Ints, Ints], across: Floats, up: Floats) -> Vec4:
+def _across_seam(column: Ints, row: Ints, face: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+    """The texel that lies in the direction of one which may be just off its face (table 3.19, in reverse)."""
+    s, t = ((to_floats(each) + 0.5) * 2.0 / to_floats(size) - 1.0 for each in (column, row))
+    sign = where((face & 1) == 0, to_floats(1.0), -1.0)
+    others = where(face < 4, Vec3(s, sign, t * sign), Vec3(s * sign, -t, sign))
+    direction = where(face < 2, Vec3(sign, -t, -s * sign), others)
+    face, at = texture_filtering.on_cube(direction, direction, direction)
+    column, row = (to_ints(clamp(each, 0.0, 0.9999999) * size) for each in at[:2])
+    return column, row, face
+
+
+@formula
+def _mix_bytes(corners: Corners, x: Ints, y: Ints) -> Vec4:
     """Two channels at a time, in sixteen bits each."""
-
-    def widened(column: int) -> tuple[Ints, ...]:
-        return tuple((row[column] << shift) & -0xFF0100 for row in (below, above) for shift in (8, 0))
-
-    both = mix_packed(widened(0), widened(1), to_ints(minimum(across * WHOLE, WHOLE - 1)))
-    color, alpha = texture_filtering.unpack(mix_packed(both[:2], both[2:], to_ints(minimum(up * WHOLE, WHOLE - 1))))
+    left, right = (
+        tuple((corner[0] << shift) & -0xFF0100 for corner in corners[side::2] for shift in (8, 0)) for side in (0, 1)
+    )
+    both = mix_packed(left, right, (x & (TEXEL - 1)) << 8)
+    color, alpha = texture_filtering.unpack(mix_packed(both[:2], both[2:], (y & (TEXEL - 1)) << 8))
     red, blue, green, alpha = (each * (1 / 0xFF00) for each in (*color, alpha))
     return red, green, blue, alpha
 
@@ -254,68 +399,84 @@ def _mix(start: Vec4, end: Vec4, share: Floats) -> Vec4:
     return red, green, blue, alpha
 
 
-@inline
-def _texel(sampler: Record, level: Level, index: Ints) -> Vec4:
-    words = ints_at(level[layout.ADDRESS], level[layout.LENGTH])
-    if sampler.storage == layout.HALVES:
-        first, second = gather_pairs(words, index)
-        return texels.from_halves(first, second)
-    if sampler.storage == layout.WORDS:
-        return texels.from_words(gather_rows(words, index))
-    found = gather(words, index)
-    if sampler.storage == layout.DEPTH:
-        return texels.from_depth(found), texels.from_depth(found), texels.from_depth(found), to_floats(1.0)
-    return texels.decoded(texels.from_bytes(found)) if sampler.is_srgb else texels.from_bytes(found)
+# Texels. Each kernel has one storage, so these choices cost nothing.
 
 
 @inline
-def _depth(sampler: Record, lookup: Record, words: Ints) -> Floats:
-    return _compared(sampler, lookup, texels.from_depth(words))
-
-
-@inline
-def _compared(sampler: Record, lookup: Record, depth: Floats) -> Floats:
-    """Each texel is compared, and the results are filtered."""
-    if not (sampler.comparison and lookup.mode[0] & abi.COMPARED):
-        return depth
-    return where(compare(sampler.comparison, clamp(load(lookup.reference, 0), 0.0, 1.0), depth), to_floats(1.0), 0.0)
+def _word_count(storage: int) -> int:
+    return storage if storage == HALVES or storage == WORDS else 1
 
 
 @formula
-def _is_outside(level: Level, x: Ints, y: Ints, z: Ints) -> Mask:
-    return ((x | y | z) < 0) | (x >= level[WIDTH]) | (y >= level[HEIGHT]) | (z >= level[LAYERS])  # type: ignore[no-any-return]
-
-
-@inline
-def _filter_at_border(
-    sampler: Record, lookup: Record, level: Level, x: Axis, y: Axis, z: Ints, is_nearest: bool
-) -> Vec4:
-    """Beyond the image lie the next face of a seamless cube, or the image's own border, or the border colour."""
-    texel, color = _nothing(), sampler.border_color
-    for corner in range(1 if is_nearest else 4):
-        column, row, plane = x.second if corner & 1 else x.first, y.second if corner & 2 else y.first, z
-        weight = (x.share if corner & 1 else 1.0 - x.share) * (y.share if corner & 2 else 1.0 - y.share)
-        if sampler.is_seamless:
-            column, row, plane = _across_seam(column, row, plane, level[WIDTH])
-        is_colored = _is_outside(level, column, row, plane) & (to_ints(sampler.border) == 0)
-        index = where(is_colored, 0, plane * level[PLANE] + row * level[PITCH] + column + level[ORIGIN])
-        border = to_floats(color[0]), to_floats(color[1]), to_floats(color[2]), to_floats(color[3])
-        found = where(is_colored, border, _texel(sampler, level, index))
-        if sampler.storage == layout.DEPTH:
-            value = _compared(sampler, lookup, found[0])
-            found = value, value, value, to_floats(1.0)
-        texel = _added(texel, found, weight)
-    return texel
+def _words_in(slots: NDArray[np.int32]) -> Words:
+    return _padded(tuple(load(slots, word * LANES) for word in range(4)))
 
 
 @formula
-def _across_seam(column: Ints, row: Ints, face: Ints, size: int) -> tuple[Ints, Ints, Ints]:
-    """The texel that lies in the direction of one which may be just off its face (table 3.19, in reverse)."""
-    s, t = ((to_floats(each) + 0.5) * 2.0 / to_floats(size) - 1.0 for each in (column, row))
-    sign = where((face & 1) == 0, to_floats(1.0), -1.0)
-    direction = where(
-        face < 2, Vec3(sign, -t, -s * sign), where(face < 4, Vec3(s, sign, t * sign), Vec3(s * sign, -t, sign))
+def _padded(words: tuple[Ints, ...]) -> Words:
+    a, b, d, e = (words * 4)[:4]
+    return a, b, d, e
+
+
+@inline
+def _words_at(level: Level, storage: int, index: Ints) -> Words:
+    if storage == WORDS:
+        return gather_rows(level.words, index)
+    return _padded(gather_pairs(level.words, index)) if storage == HALVES else _padded((gather(level.words, index),))
+
+
+@inline
+def _neighbours_at(level: Level, storage: int, index: Ints) -> tuple[Words, Words]:
+    """A texel and the one to its right, in one load where they fit."""
+    if storage == WORDS:
+        return gather_rows(level.words, index), gather_rows(level.words, index + 1)
+    if storage == HALVES:
+        a, b, d, e = gather_row_pairs(level.words, index)
+        return _padded((a, b)), _padded((d, e))
+    a, b = gather_twos(level.words, index)
+    return _padded((a,)), _padded((b,))
+
+
+@inline
+def _words_in_block(level: Level, storage: int, first: int) -> Words:
+    words, pitch = level.words, level.sizes[layout.PITCH]
+    if storage == WORDS:
+        return _padded(load_block_fours(words, first, pitch))
+    return (
+        _padded(load_block_pairs(words, first, pitch))
+        if storage == HALVES
+        else _padded((load_block(words, first, pitch),))
     )
-    face, at = texture_filtering.on_cube(direction, direction, direction)
-    column, row = (to_ints(clamp(each, 0.0, 0.9999999) * size) for each in at[:2])
-    return column, row, face
+
+
+@inline
+def _decoded(sampler: Record, lookup: Record, storage: int, words: Words) -> Vec4:
+    if storage == HALVES:
+        return texels.from_halves(words[0], words[1])
+    if storage == WORDS:
+        return texels.from_words(words)
+    if storage != DEPTH:
+        return texels.decoded(texels.from_bytes(words[0])) if storage == SRGB else texels.from_bytes(words[0])
+    return _gray(
+        _compared(sampler, _reference(lookup), words[0]) if _compares(sampler, lookup) else texels.from_depth(words[0])
+    )
+
+
+@formula
+def _gray(depth: Floats) -> Vec4:
+    return depth, depth, depth, to_floats(1.0)
+
+
+@inline
+def _compares(sampler: Record, lookup: Record) -> bool:
+    return bool(sampler.comparison and lookup.mode[0] & abi.COMPARED)
+
+
+@formula
+def _reference(lookup: Record) -> Ints:
+    return fixed_depth(load(lookup.reference, 0) * texels.FARTHEST)
+
+
+@inline
+def _compared(sampler: Record, reference: Ints, words: Ints) -> Floats:
+    return where(depth_passes(PASSING_DIFFERENCES[sampler.comparison & 7], reference, words), to_floats(1.0), 0.0)

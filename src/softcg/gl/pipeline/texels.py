@@ -1,7 +1,17 @@
 """Texels to and from the words that an image keeps them in. Targets and textures are the same images."""
 
 from softcg.gl.pipeline.layout import Vec4
-from softcg.kernel.arithmetic import bits_of, clamp, floats_from_bits, minimum, polynomial, to_floats, to_ints, where
+from softcg.kernel.arithmetic import (
+    bits_of,
+    clamp,
+    floats_from_bits,
+    fma,
+    minimum,
+    polynomial,
+    to_floats,
+    to_ints,
+    where,
+)
 from softcg.kernel.compiler import formula
 from softcg.kernel.lanes import Floats, Ints
 from softcg.shading.film import srgb_levels
@@ -16,7 +26,7 @@ _REBIAS = 127 - 15
 
 @formula
 def to_bytes(color: Vec4) -> Ints:
-    red, green, blue, alpha = (to_ints(clamp(each, 0.0, 1.0) * 255.0 + 0.5) for each in color)
+    red, green, blue, alpha = (to_ints(clamp(fma(each, 255.0, 0.5), 0.5, 255.5)) for each in color)
     return red | (green << 8) | (blue << 16) | (alpha << 24)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.gl import constants as c
-from softcg.gl.pipeline.layout import BYTES, DEPTH, MOST_LEVELS, SAMPLER
-from softcg.gl.pipeline.samplers import look_up
+from softcg.gl.pipeline.layout import BYTES, DEPTH, MOST_LEVELS, SAMPLER, SRGB
+from softcg.gl.pipeline.samplers import KERNELS, TEXEL
 from softcg.gl.state.images import FORMATS, SOURCES, Format, Image, Size, decode, encode
 from softcg.gl.state.objects import Buffer, Names
 from softcg.gl.state.variables import (
@@ -31,6 +31,7 @@ from softcg.gl.state.variables import (
 from softcg.glsl.abi import LOOKUP
 from softcg.images.colors import linear_from_srgb, srgb_from_linear
 from softcg.kernel.compiler import link
+from softcg.kernel.spans import span_of
 
 LARGEST, LARGEST_VOLUME, MOST_LAYERS, MOST_BUFFER_TEXELS = 1 << MOST_LEVELS - 1, 2048, 2048, 1 << 22
 MOST_ANISOTROPY = 16
@@ -223,64 +224,69 @@ def _record(target: int, parameters: Mapping[int, Values], levels: list[Image], 
     wraps = [c.GL_CLAMP if is_seamless else setting[name] for name in _WRAPS[:axes]] + [c.GL_CLAMP_TO_EDGE] * (3 - axes)
     wraps = [c.GL_CLAMP_TO_EDGE if mode == c.GL_CLAMP and small and large else mode for mode in wraps]
     base_format, sources = format.base, (0, 1, 2, 3)
-    color: NDArray[Any] = np.array(parameters[c.GL_TEXTURE_BORDER_COLOR])
+    color = np.array(parameters[c.GL_TEXTURE_BORDER_COLOR])
+    if format.is_srgb:
+        color[:3] = srgb_from_linear(np.nan_to_num(color[:3]).clip(0, 1))
     if format.storage == DEPTH:
         base_format = int(setting[c.GL_DEPTH_TEXTURE_MODE])
-        sources, color = tuple(0 if each == 3 else each for each in SOURCES[base_format]), np.clip(color, 0, 1)  # type: ignore
-    else:
-        color = encode(format if format.is_integer else format._replace(bits=32), color).view(np.float32)
+        sources = tuple(0 if each == 3 else each for each in SOURCES[base_format])  # type: ignore[assignment]
     swizzle = [(*sources, 4, 5)[_SWIZZLED.index(int(setting[name]))] for name in SWIZZLES]
     compares = format.storage == DEPTH and setting[c.GL_TEXTURE_COMPARE_MODE] != c.GL_NONE
+    anisotropy = 1 if small else int(min(MOST_ANISOTROPY, setting[c.GL_TEXTURE_MAX_ANISOTROPY]))
     fields = {
         "size": base.size,
-        "wrap": wraps,
+        "wrap": [*wraps, 0],
         "swizzle": swizzle,
-        "border_color": color,
+        "border_words": np.resize(encode(format, color[: 1 if format.storage == DEPTH else 4]), 4),
         "min_lod": setting[c.GL_TEXTURE_MIN_LOD],
         "max_lod": setting[c.GL_TEXTURE_MAX_LOD],
         "lod_bias": setting[c.GL_TEXTURE_LOD_BIAS],
         **dict(zip(("width", "height", "depth"), (1, 1, 0) if shape == "2DRect" else base.size, strict=True)),
         "one": np.int32(1).view(np.float32) if format.is_integer else 1,
         "last_level": len(levels) - 1,
-        "storage": format.storage,
         "base_format": c.GL_RGB if base_format in (c.GL_RED, c.GL_RG) else base_format,
         "comparison": setting[c.GL_TEXTURE_COMPARE_FUNC] if compares else 0,
-        "anisotropy": min(MOST_ANISOTROPY, setting[c.GL_TEXTURE_MAX_ANISOTROPY]) if not small else 1,
+        "anisotropy": anisotropy,
         "border": base.border[0],
         "samples": base.samples,
         "nearest_when_small": small,
         "nearest_when_large": large,
+        "is_nearest": small and large,
+        "start": TEXEL if small and large else TEXEL / 2 + 0.5,
+        "slices": 2 if shape == "3D" and not (small and large) else 1,
         "mixes_levels": setting[c.GL_TEXTURE_MIN_FILTER] >= c.GL_NEAREST_MIPMAP_LINEAR,
         "needs_lod": len(levels) > 1 or small != large,
         "is_cube": shape == "Cube",
         "is_seamless": is_seamless,
         "is_volume": shape == "3D",
         "is_layered": shape.endswith("Array"),
-        "is_rectangle": shape == "2DRect",
-        "is_srgb": format.is_srgb,
         "is_swizzled": swizzle != [0, 1, 2, 3],
-        "meets_border": c.GL_CLAMP in wraps or c.GL_CLAMP_TO_BORDER in wraps,
-        "is_packed": format.storage == BYTES and not format.is_srgb,
+        "is_usual": small == large and shape != "3D" and (len(levels) == 1 or (shape != "Cube" and anisotropy == 1)),
+        "is_plain": len(levels) == 1 and small == large and shape in ("1D", "2D", "2DRect"),
     }
     with np.errstate(over="ignore"):
         for name, value in fields.items():
             record[name] = value
+    look_up = KERNELS[SRGB if format.is_srgb else format.storage]
     record["kernel"], record["digest"] = link(look_up, record[0], np.zeros(1, LOOKUP)[0])
-    for row, image in zip(record["levels"][0], levels, strict=False):
-        _, rows, pitch, _ = image.shape
+    for index, image in enumerate(levels):
+        (_, rows, pitch, _), (width, height, layers) = image.shape, image.size
         origin = (image.border[2] * rows + image.border[1]) * pitch + image.border[0]
-        width, height, layers = image.size
-        row[:] = (
-            image.words.ctypes.data,
-            len(image.words),
-            width,
-            height,
-            layers * max(image.samples, 1),
-            pitch,
-            rows * pitch,
-            origin,
-        )
+        record["spans"][0, index] = span_of(image.words)
+        record["sizes"][0, index] = width, height, layers * max(image.samples, 1), pitch, rows * pitch, origin
+        record["scales"][0, index] = [
+            (TEXEL * (1 if shape == "2DRect" else size), *_limits(mode, size, small and large))
+            for mode, size in zip(wraps, image.size, strict=True)
+        ]
     return Sampler(record.ctypes.data, (record, *levels))
+
+
+def _limits(mode: float, size: int, is_nearest: bool) -> tuple[int, int]:
+    """Of a place: the centres of the outermost texels, the image's edges, or the centres of its border."""
+    beyond = {c.GL_CLAMP_TO_BORDER: TEXEL, c.GL_CLAMP: TEXEL // 2, c.GL_REPEAT: 0 if is_nearest else TEXEL // 2}.get(
+        int(mode), 0
+    )
+    return TEXEL - beyond, TEXEL * size + beyond
 
 
 @cache
