@@ -106,15 +106,15 @@ def test_each_thread_has_its_own_context(context):
 
 
 def test_a_later_call_tests_false_and_says_its_name():
-    assert not GL.glCreateShader
+    assert not GL.glDispatchCompute
     assert GL.glBegin
-    with pytest.raises(cg.Error, match="glCreateShader is not supported"):
-        GL.glCreateShader(GL.GL_VERTEX_SHADER)
+    with pytest.raises(cg.Error, match="glDispatchCompute is not supported"):
+        GL.glDispatchCompute(1, 1, 1)
 
 
 def test_an_error_names_the_call_and_the_cause(context):
-    with pytest.raises(GLError, match=r"glEnable: invalid enumerant.*GL_TEXTURE_3D"):
-        GL.glEnable(GL.GL_TEXTURE_3D)
+    with pytest.raises(GLError, match=r"glEnable: invalid enumerant.*GL_TEXTURE_2D_ARRAY"):
+        GL.glEnable(GL.GL_TEXTURE_2D_ARRAY)
     context.error_checking = False
     GL.glPopMatrix()
     GL.glLineWidth(-1)

@@ -89,9 +89,27 @@ def _draw_with_every_feature() -> None:
 
 def _draw_with_opengl() -> None:
     from softcg.gl import GL, Context
+    from softcg.gl.running.shaders import compileProgram, compileShader
 
-    with Context(16):
+    with Context(16, samples=4) as context:
+        GL.glEnable(GL.GL_TEXTURE_2D)
+        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+        for storage in (GL.GL_RGBA8, GL.GL_SRGB8, GL.GL_RGBA16F, GL.GL_RGBA32F, GL.GL_DEPTH_COMPONENT):
+            format = storage if storage == GL.GL_DEPTH_COMPONENT else GL.GL_RGBA
+            GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, storage, 1, 1, 0, format, GL.GL_FLOAT, None)
+            GL.glRectf(0, 0, 1, 1)
+        context.image()
+        sources = {
+            GL.GL_VERTEX_SHADER: "void main() {}",
+            GL.GL_GEOMETRY_SHADER: "layout(triangles) in; layout(points, max_vertices = 1) out; void main() {}",
+        }
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT)  # which is work for the tiles
+        GL.glUseProgram(
+            compileProgram(*(compileShader(f"#version 150\n{text}", stage) for stage, text in sources.items()))
+        )
         GL.glRectf(0, 0, 1, 1)
+        GL.glFinish()
+        GL.glUseProgram(0)
         GL.glSelectBuffer(4)
         GL.glRenderMode(GL.GL_SELECT)
         GL.glRenderMode(GL.GL_RENDER)

@@ -274,10 +274,8 @@ class Expressions:
             raise self.unknown(at, name)
         choices = [str(each.signature) for each in (*own, *built_in)]
         choices.sort(key=lambda text: not text.startswith(f"{name}({given[0] if given else ''}"))
-        raise CompileError(
-            at,
-            f"there is no {tree.Signature(name, tuple(given))}; there is {', '.join(choices[:4])}{' ...' * (len(choices) > 4)}",
-        )
+        listed = ", ".join(choices[:4]) + " ..." * (len(choices) > 4)
+        raise CompileError(at, f"there is no {tree.Signature(name, tuple(given))}; there is {listed}")
 
     def _matches(self, candidates: list[tree.Function], given: list[Type]) -> Iterable[tuple[int, tree.Function]]:
         """With how many conversions each needs."""

@@ -67,7 +67,7 @@ class Memory(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A part of a variable, or of a value that has no name. An index that is not constant adds choices, or an offset."""
+    """A part of a variable, or of a nameless value. An index that is not constant adds choices, or an offset."""
 
     home: object | Memory | Values
     choices: list[tuple[Value, Sequence[int]]]  # each with its condition; scalars of the value, or addresses

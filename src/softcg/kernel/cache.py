@@ -177,8 +177,9 @@ def load_generated(name: str) -> bytes | None:
 
 
 def save_generated(name: str, machine_code: bytes) -> None:
-    _prune_generated()
-    _write(_generated_folder(), name, machine_code)
+    if not Wanted.installed:
+        _prune_generated()
+        _write(_generated_folder(), name, machine_code)
 
 
 def _generated_folder() -> str:

@@ -54,7 +54,7 @@ def is_linked(kernel: Any) -> bool:
 
 
 def compile_ir(name: str, text: str, symbols: list[str]) -> list[int]:
-    """The addresses of functions that were written at run time, without Numba. `name` must have a digest of the text."""
+    """The addresses of functions written at run time, without Numba. `name` must have a digest of the text."""
     if (machine_code := disk.load_generated(name)) is None:
         with backend.lock:
             machine_code = backend.emit_as_written(text, backend.host_level(), _software_fma)

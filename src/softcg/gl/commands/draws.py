@@ -1,6 +1,6 @@
 """Drawing from vertex arrays (OpenGL 3.3, section 2.8.3).
 
-A vertex shader reads buffers in place. For fixed function and for display lists, a draw reads them at once, into tokens.
+A vertex shader reads buffers in place. For fixed function and display lists, a draw reads them at once, into tokens.
 """
 
 from functools import partial
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl import stream
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, as_bytes, first
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, first
 from softcg.gl.commands.arrays import held_rows, locate, rows_of, values_of
 from softcg.gl.context import Action, Context
 from softcg.gl.conversions import Unsigned, blaming
@@ -20,7 +20,7 @@ from softcg.gl.entries import UNPACKS, add_entry, add_short_form, command
 from softcg.gl.errors import GLError, invalid_enum, invalid_operation, invalid_value, look_up
 from softcg.gl.pipeline.layout import ATTRIBUTE
 from softcg.gl.queue import MOST_DRAWN_VERTICES
-from softcg.gl.state.objects import PADDING, Buffer, Pointer, padded
+from softcg.gl.state.objects import PADDING, Buffer, Pointer
 from softcg.gl.state.programs import Input
 from softcg.kernel.spans import span_of
 
@@ -156,7 +156,7 @@ def _draw_in_place(gl: Context, mode: int, vertices: Vertices, instances: int) -
 class _Words(NamedTuple):
     """An array as the kernel reads it: the start of an ATTRIBUTE, and the memory that it points to."""
 
-    fields: tuple[int, int, int, int, int]
+    fields: tuple[int, ...]
     memory: NDArray[Any]
 
 
@@ -167,8 +167,7 @@ def _attribute(gl: Context, wanted: Input, vertices: Vertices, instances: int) -
     ]
     source = pointer.source
     if not pointer.enabled:
-        words = _copy_of(gl.queue.current()[wanted.tag][None])
-        words = words._replace(fields=(*words.fields[:2], 0, 2**31 - 1, 4))
+        words = _copy_of(gl.queue.current()[wanted.tag][None], is_constant=True)
     elif isinstance(source, Buffer):
         words, source.batch = (
             _derived(source, (pointer[:6], wanted.tag), partial(_in_place, pointer, wanted.tag)),
@@ -195,12 +194,12 @@ def _in_place(pointer: Pointer, tag: int) -> _Words:
     )
 
 
-def _copy_of(values: NDArray[Any]) -> _Words:
-    memory = padded(4 * values.size)
-    with np.errstate(all="ignore"):
-        memory[:] = as_bytes(values.astype(np.float32))
-    address = memory.base.ctypes.data  # type: ignore[union-attr]
-    return _Words((address, values.size + PADDING // 4, values.shape[1], len(values), values.shape[1]), memory)
+def _copy_of(values: NDArray[Any], is_constant: bool = False) -> _Words:
+    if values.dtype != np.float32:
+        with np.errstate(all="ignore"):
+            values = values.astype(np.float32)
+    memory, (count, size) = np.frombuffer(values.tobytes() + bytes(PADDING), np.int32), values.shape
+    return _Words((*span_of(memory), *((0, 2**31 - 1) if is_constant else (size, count)), size), memory)
 
 
 @command(when=UNPACKS)

@@ -1,7 +1,7 @@
 """Texture lookups of every kind, for shaders and for fixed function (OpenGL 3.3, sections 3.8.10 to 3.8.17).
 
 The steps are those of `shading.texture_filtering`. But an image here may be drawn to, or be read by several samplers,
-so it has no rim for one wrap mode, and its levels lie apart. They are filtered in turn, each with a weight for every lane.
+so it has no rim for one wrap mode, and its levels lie apart. They are filtered in turn, with a weight for each lane.
 As on a GPU, a place among texels has eight bits of fraction.
 """
 
@@ -305,7 +305,7 @@ def _is_outside(level: Level, x: Ints, y: Ints, z: Ints, reach: int) -> Mask:
 
 @formula
 def _index(level: Level, x: Ints, y: Ints, z: Ints) -> Ints:
-    return z * level.sizes[layout.PLANE] + y * level.sizes[layout.PITCH] + x + level.sizes[layout.ORIGIN]
+    return z * level.sizes[layout.PLANE] + y * level.sizes[layout.PITCH] + x + level.sizes[layout.ORIGIN]  # type: ignore[no-any-return]
 
 
 # One plane of one level
@@ -404,7 +404,7 @@ def _mix(start: Vec4, end: Vec4, share: Floats) -> Vec4:
 
 @inline
 def _word_count(storage: int) -> int:
-    return storage if storage == HALVES or storage == WORDS else 1
+    return storage if HALVES <= storage <= WORDS else 1
 
 
 @formula

@@ -95,7 +95,7 @@ def store_group(rows: NDArray[np.float32], first: int, end: int, columns: Vec4) 
 
 @inline
 def user_outcode(geometry: Geometry, state: Record, eye: Vec4, written: int, first: int, end: int) -> Ints:
-    """By the `written` clip distances of a shader; or if there are none, by the clip planes, whose distances it stores."""
+    """By the `written` clip distances of a shader; or with none, by the clip planes, whose distances it stores."""
     bits, zero = to_ints(0), to_floats(0.0)
     for half in range(2):
         is_enabled, rows = state.clip_plane_enabled[4 * half :], geometry.shaded[abi.CLIP_DISTANCES + half]

@@ -47,8 +47,16 @@ def _inverse(matrices: Numbers) -> Numbers:
     return np.linalg.inv(np.where(is_regular[:, None, None], matrices, np.eye(4)))
 
 
-def _normal_matrix(state: Any) -> Numbers:
-    return _matrix(state, "ModelView", True, True)[0, :3, :3]
+def _normal_matrix(state: Any) -> Sequence[float]:
+    """Its columns are cross products. Most draws want it, and plain Python takes a tenth of NumPy's time."""
+    m = state["modelview_matrix"].tolist()
+    columns = [
+        m[a + i] * m[b + j] - m[a + j] * m[b + i]
+        for a, b in ((4, 8), (8, 0), (0, 4))
+        for i, j in ((1, 2), (2, 0), (0, 1))
+    ]
+    volume = m[0] * columns[0] + m[1] * columns[1] + m[2] * columns[2]
+    return [each / volume for each in columns] if volume else [1, 0, 0, 0, 1, 0, 0, 0, 1]
 
 
 def _unit(vectors: Numbers) -> Numbers:
@@ -91,7 +99,7 @@ _OF_A_SIDE = {"Material": _material, "LightModelProduct": _scene_color, "LightPr
 _OTHERS: dict[str, Callable[[Any], Numbers | Sequence[float]]] = {
     "DepthRange": lambda state: (*state["depth_range"], state["depth_range"][1] - state["depth_range"][0]),
     "NormalMatrix": _normal_matrix,
-    "NormalScale": lambda state: [1 / np.linalg.norm(_normal_matrix(state)[:, 2])],
+    "NormalScale": lambda state: [1 / np.linalg.norm(_normal_matrix(state)[6:])],
     "ClipPlane": lambda state: state["clip_plane"],
     "TextureEnvColor": lambda state: state["texture_env_color"],
     "Point": lambda state: np.hstack(
