@@ -27,5 +27,5 @@ nav:
   - Data and tests: [datasets.md, vision.md, testing.md]
   - Switching: [mujoco.md, from-pyrender.md]
   - Looking and learning: [viewer.md, lab.md, explain.md, reference-pipeline.md]
-  - OpenGL: [opengl.md, opengl-programs.md]
+  - OpenGL: [opengl.md, glsl.md, opengl-programs.md]
   - Reference: [command-line.md, api.md, limits.md, performance.md, architecture.md, CONTRIBUTING.md, CHANGELOG.md]

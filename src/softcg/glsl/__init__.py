@@ -2,8 +2,8 @@
 
     preprocess   text into tokens, with macros expanded
     parse        tokens into `syntax`
-    check        syntax into a typed `tree`; with `expressions`, `operators`, `qualifiers` and `symbols`
-    link         shaders into a program; `uniforms` and `varyings` give everything its place
+    check        syntax into a typed `tree`; with `declarations`, `qualifiers`, `expressions`, `operators`, `symbols`
+    link         shaders into a program, with one `stage` of each kind; `uniforms` and `varyings` give everything its place
     lower        a stage's tree into `ssa`: scalars, with functions inlined and control flow masked
     emit         SSA into LLVM IR, and that into machine code
 
