@@ -87,3 +87,65 @@ def test_a_phone_has_no_sideways_scroll_and_is_told_why_a_picture_is_empty(visit
     expect(bench.node.locator(".notice")).to_contain_text(re.compile("the picture is empty: .* field of view"))
     Bench(page, "vertex")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_shader_is_edited_broken_and_mended(visit):
+    page = visit(lab_app())
+    bench = Bench(page, "shaders")
+    vertex, fragment = (bench.node.get_by_role("textbox", name=f"{name} shader") for name in ("Vertex", "Fragment"))
+    faults, badge, first = bench.node.locator(".faults"), bench.node.locator(".badge"), fragment.input_value()
+    vertex.press("Tab")
+    expect(fragment).to_be_focused()
+
+    red = first.replace("texture(image, vUv).rgb;", 'vec3(1, 0, 0); // """<img src=x>')
+    fragment.fill(red)
+    bench.check_that_all_changed(r"\"\"\"<img src=x>")
+    good = bench.state()
+
+    fragment.fill(red.replace("\n", "\n#error <img src=x>\n", 1))
+    expect(faults).to_contain_text(re.compile("Fragment shader, line 2 .*<img"))
+    expect(bench.node.locator(".faulty")).to_have_text("2")
+    expect(badge).to_contain_text("Old picture")
+    expect(bench.node.locator("img")).to_have_count(0)
+    assert bench.state() == good
+    faults.get_by_role("button").click()
+    page.keyboard.type("// ")
+    expect(badge).to_have_count(0)
+    expect(faults).to_be_empty()
+
+    fragment.fill(" " * 8001)
+    expect(faults).to_contain_text("may have 8,000")
+    fragment.fill(red)
+    bench.node.get_by_role("button", name="Toon").click()
+    assert bench.state() != good
+    bench.node.get_by_role("button", name="Phong").click()
+    assert (bench.state(), fragment.input_value()) == (good, red)
+    bench.node.get_by_role("button", name="Reset").click()
+    assert (bench.state(), fragment.input_value()) == (bench.first_state, first)
+
+
+def test_a_late_answer_marks_no_line_of_a_newer_shader_on_a_phone(visit):
+    page = visit(lab_app(), **PHONE)
+    bench = Bench(page, "shaders")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    fragment = bench.node.get_by_role("textbox", name="Fragment shader")
+    first, held = fragment.input_value(), []
+
+    def hold_the_next_request(act):
+        count = len(held)
+        act()
+        while len(held) == count:
+            page.wait_for_timeout(20)
+
+    page.route("**/call/run", lambda route: held.append(route) if asks_for_shaders(route) else route.continue_())
+    hold_the_next_request(lambda: fragment.fill("broken"))
+    fragment.fill(first)
+    hold_the_next_request(held[0].continue_)
+    page.wait_for_timeout(100)
+    assert bench.node.locator(".faults p, .faulty, .badge").count() == 0
+    held[1].continue_()
+    assert bench.state() == bench.first_state
+
+
+def asks_for_shaders(route):
+    return '"shaders"' in route.request.post_data

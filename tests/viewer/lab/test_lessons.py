@@ -9,7 +9,7 @@ import softcg as cg
 from softcg.viewer.calls import answer
 from softcg.viewer.lab.app import run
 from softcg.viewer.lab.contents import LESSONS
-from softcg.viewer.lab.lesson import Choice, Handles, Orbit, Run, Slider
+from softcg.viewer.lab.lesson import Choice, Handles, Orbit, Run, Slider, Source
 
 every_lesson = pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
 
@@ -21,6 +21,8 @@ def extreme(control, end):
             return (control.low, control.high)[end]
         case Choice():
             return control.options[end]
+        case Source():
+            return control.default
         case Orbit():
             return [(-180, control.lowest), (180, 85)][end]
         case Handles():

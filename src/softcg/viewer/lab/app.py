@@ -10,6 +10,7 @@ from softcg import arguments
 from softcg.errors import ArgumentTypeError
 from softcg.viewer.calls import Json, Reply, lossless
 from softcg.viewer.lab.contents import CHAPTERS, LESSONS
+from softcg.viewer.lab.faults import SHADER_ERRORS, faults_in
 from softcg.viewer.lab.lesson import Lesson, Run
 from softcg.viewer.server import create_app
 
@@ -23,12 +24,23 @@ def contents(_: Json) -> Reply:
 
 
 def run(request: Json) -> Reply:
-    """A lesson's pictures, side by side in one, with its labels, numbers and code. A `probe` has a pixel explained."""
+    """A lesson's pictures, side by side in one, with its labels, numbers and code. A `probe` has a pixel explained.
+
+    Shaders that do not work give only their `faults`.
+    """
     lesson = LESSONS[arguments.choice("lesson", request.get("lesson"), LESSONS)]
     values, probe = request.get("values", {}), request.get("probe") or {}
     if not (isinstance(values, dict) and isinstance(probe, dict)):
         raise ArgumentTypeError("values and probe must be JSON objects")
-    this = Run(lesson, values)
+    try:
+        return _drawn(Run(lesson, values), probe)
+    except SHADER_ERRORS as error:
+        return Reply({"faults": [each._asdict() for each in faults_in(error)]})
+
+
+def _drawn(this: Run, probe: Json) -> Reply:
+    lesson = this.lesson
+    lesson.trial(this.variables)
     tables = [table._asdict() for table in lesson.numbers(this.variables)]  # before the guides, which would count
     data: Json = {"tables": tables, "code": this.code(), "labels": this.add_guides()}
     if probe:
@@ -41,7 +53,8 @@ def _outline(lesson: Lesson) -> Json:
         "name": lesson.name,
         "title": lesson.title,
         "paragraphs": inspect.cleandoc(lesson.text).split("\n\n"),
-        "exercise": lesson.exercise,
+        "exercises": inspect.cleandoc(lesson.exercise).split("\n\n"),
+        "presets": lesson.presets,
         "size": lesson.size,
         "pictures": [{"caption": each.caption, "explains": each.is_rendered} for each in lesson.pictures],
         "controls": [{"kind": type(each).__name__.lower(), **each._asdict()} for each in lesson.controls],

@@ -1,7 +1,7 @@
 """The chapters, in the order of the pipeline."""
 
 from softcg.viewer.lab.lesson import Chapter
-from softcg.viewer.lab.lessons import cameras, light, modelling, textures, transforms, visibility
+from softcg.viewer.lab.lessons import cameras, light, modelling, shaders, textures, transforms, visibility
 
 CHAPTERS = (
     Chapter(
@@ -35,7 +35,7 @@ CHAPTERS = (
         "light",
         "Light and texture",
         "Each pixel now knows which point of which triangle it shows. It remains to give that point a colour.",
-        (light.TERMS, light.SHADINGS, light.SHADOWS, textures.MAPPING, textures.FILTERING),
+        (light.TERMS, light.SHADINGS, light.SHADOWS, textures.MAPPING, textures.FILTERING, shaders.SHADERS),
     ),
 )
 

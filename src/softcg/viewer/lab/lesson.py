@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from textwrap import dedent
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from softcg import arguments
-from softcg.errors import ArgumentError
+from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.explain.pixel import PixelExplanation, explain_pixel
 from softcg.explain.report import Table
 from softcg.rendering.render import render
@@ -86,7 +86,25 @@ class Handles(NamedTuple):
         return [(arguments.number("x", x, *across), arguments.number("y", y, *up)) for x, y in points]
 
 
-Control = Slider | Choice | Switch | Orbit | Handles
+class Source(NamedTuple):
+    """A shader's text, in an editor. Its name is its stage, by which a `Fault` finds it."""
+
+    name: str
+    label: str
+    default: str
+    most_characters: int = 8000
+
+    def checked(self, value: object) -> str:
+        if not isinstance(value, str):
+            raise ArgumentTypeError(f"{self.name} must be text")
+        if len(value) > self.most_characters:
+            raise ArgumentError(
+                f"the {self.label.lower()} has {len(value):,} characters, and may have {self.most_characters:,}"
+            )
+        return value
+
+
+Control = Slider | Choice | Switch | Orbit | Handles | Source
 
 
 ALONE, IN_A_PAIR, IN_A_ROW = (960, 560), (640, 460), (440, 440)
@@ -99,6 +117,7 @@ _IMPORTS = (
     "from softcg import gl",
     "from softcg import modeling",
     "from softcg.gl import GL",
+    "from softcg.gl.running import shaders",
     "from softcg.modeling import Solid",
 )
 
@@ -123,7 +142,7 @@ class Lesson:
     name: str
     title: str
     text: str
-    exercise: str
+    exercise: str  # or several, with blank lines between
     controls: Sequence[Control]
     listing: str
     pictures: Sequence[Picture]
@@ -131,6 +150,9 @@ class Lesson:
     numbers: Callable[[Variables], Iterable[Table]]
     # Adds what would crowd the listing, such as arrows and a grid, to its scenes.
     guides: Callable[[Variables], Iterable[Label]] = lambda _: ()
+    # Texts for the `Source` controls to start from, where they are not the defaults. The first must be the defaults.
+    presets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    trial: Callable[[Variables], None] = lambda _: None  # raises if the pictures should not be drawn
 
 
 class Chapter(NamedTuple):
@@ -153,8 +175,11 @@ class Run:
 
     def code(self) -> str:
         """A script that saves the same pictures, less the guides."""
-        settings = [f"{name} = {_literal(value)}" for name, value in {**self.values, "size": self.lesson.size}.items()]
-        blocks = (self._imports(), settings, [dedent(self.lesson.listing).strip()], self._endings())
+        texts = {each.name for each in self.lesson.controls if isinstance(each, Source)}
+        values = {**self.values, "size": self.lesson.size}
+        settings = [f"{name} = {_literal(value)}" for name, value in values.items() if name not in texts]
+        sources = [[f"{name} = {_quoted(str(value))}"] for name, value in values.items() if name in texts]
+        blocks = (self._imports(), settings, *sources, [dedent(self.lesson.listing).strip()], self._endings())
         return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
 
     def add_guides(self) -> list[dict[str, Any]]:
@@ -199,6 +224,12 @@ class Run:
     def _imports(self) -> list[str]:
         text = "\n".join([self.lesson.listing, *self._endings()])
         return [line for line in _IMPORTS if re.search(rf"\b{line.split()[-1]}\.", text)]
+
+
+def _quoted(text: str) -> str:
+    """A literal that keeps its lines. Every quote and backslash is escaped, so no text can end it early."""
+    kept = {"\n": "\n", '"': '\\"'}
+    return '"""' + "".join(kept.get(each) or repr(each)[1:-1] for each in text) + '"""'
 
 
 def _literal(value: object) -> str:

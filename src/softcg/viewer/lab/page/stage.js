@@ -42,6 +42,7 @@ function draggable(node, begin, click) {
 
 export class Stage {
   #marker = element("span", { class: "marker" });
+  #badge = element("span", { class: "badge" }, "Old picture: the last that worked");
 
   /** bench has values(), set(name, value) and probe({picture, pixel}). */
   constructor({ title, pictures, size, controls }, bench) {
@@ -80,6 +81,11 @@ export class Stage {
       pane.labels.replaceChildren(...own.map(({ text, x, y }) => place(element("span", {}, text), x, y)));
     });
     this.node.classList.add("drawn");
+  }
+
+  markOld(isOld) {
+    if (isOld && this.node.classList.contains("drawn")) this.node.append(this.#badge);
+    else this.#badge.remove();
   }
 
   /** Handles and the marker move at once, without waiting for a picture. */

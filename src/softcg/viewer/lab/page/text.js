@@ -9,7 +9,7 @@ export function prose(text) {
   });
 }
 
-const TOKEN = /("[^"\n]*"|#.*|\b(?:as|def|else|for|from|if|import|in|return|with)\b|\b(?:\d[\d.]*(?:e-?\d+)?|True|False|None)\b)/;
+const TOKEN = /("""(?:\\.|[^\\"])*"""|"[^"\n]*"|#.*|\b(?:as|def|else|for|from|if|import|in|return|with)\b|\b(?:\d[\d.]*(?:e-?\d+)?|True|False|None)\b)/;
 
 export function highlighted(python) {
   const kind = (token) => ({ '"': "string", "#": "comment" })[token[0]] ?? (/^[a-z]/.test(token) ? "keyword" : "constant");
