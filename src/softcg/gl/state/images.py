@@ -77,7 +77,7 @@ class Format(NamedTuple):
 _KINDS = {None: c.GL_UNSIGNED_NORMALIZED, "F": c.GL_FLOAT, "I": c.GL_INT, "UI": c.GL_UNSIGNED_INT}
 _COLOR = re.compile(
     r"GL_(?:COMPRESSED_)?(?P<signed>SIGNED_)?(?P<srgb>S)?(?P<base>ALPHA|LUMINANCE|INTENSITY|RGBA?|RG|RED|R(?=\d))"
-    r"(?P<bits>\d*)(?P<alpha>_(?:ALPHA|A)\d*)?(?P<kind>F|I|UI)?(?P<snorm>_SNORM)?(?:_RGTC\d)?"
+    r"(?P<bits>\d*)(?P<alpha>_(?:ALPHA|A)(?P<alpha_bits>\d*))?(?P<kind>F|I|UI)?(?P<snorm>_SNORM)?(?:_RGTC\d)?"
 )
 
 
@@ -86,11 +86,10 @@ def _formats() -> Iterator[Format]:
     for name, value in all_constants().items():
         if found := _COLOR.fullmatch(name):
             base = found["base"] + ("" if not found["alpha"] else "A" if found["base"] == "RGB" else "_ALPHA")
+            base = "RED" if base == "R" else base  # GL_R is a texture coordinate
             kind = c.GL_SIGNED_NORMALIZED if found["snorm"] or found["signed"] else _KINDS[found["kind"]]
-            bits = int(found["bits"] or 8)
-            yield Format(
-                value, getattr(c, f"GL_{base}", c.GL_RED), kind, bits if 8 < bits <= 32 else 8, bool(found["srgb"])
-            )
+            bits = int(found["bits"] or found["alpha_bits"] or 8)
+            yield Format(value, getattr(c, f"GL_{base}"), kind, bits if 8 < bits <= 32 else 8, bool(found["srgb"]))
         elif found := re.fullmatch(r"GL_DEPTH(?:_COMPONENT\d*F?|\d*F?_(STENCIL)8?)", name):
             yield Format(value, c.GL_DEPTH_STENCIL if found[1] else c.GL_DEPTH_COMPONENT, bits=DEPTH_BITS)
     yield from map(
