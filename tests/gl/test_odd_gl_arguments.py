@@ -16,7 +16,6 @@ from public_gl_calls import (
     DRAWING,
     SET_UP,
     SIZE,
-    USES,
     call,
     draw_after,
     feeding,
@@ -26,6 +25,7 @@ from public_gl_calls import (
     run,
     selecting,
 )
+from public_shader_calls import USES
 
 import softcg as cg
 from softcg.gl import Context
@@ -39,6 +39,7 @@ ODD_THINGS = [None, "odd", b"odd", 1j, np.complex64(1j), object(), [], {}, [[1],
 def odd_values(valid):
     yield from (*ODD_NUMBERS, *ODD_THINGS)
     yield from (np.zeros(3), np.array(np.nan), ctypes.c_void_p(16), ctypes.c_float(np.inf), (ctypes.c_float * 0)())
+    yield from (ctypes.cast(16, ctypes.POINTER(kind)) for kind in (ctypes.c_float, ctypes.c_char, ctypes.c_char_p))
     if isinstance(valid, np.ndarray):
         yield from (valid.astype(float) * factor for factor in (0.0, -1.0, np.nan, 1e-300, 3e9, 1e38, 1e300))
         for value in (np.nan, np.inf, 1e30, 0):
