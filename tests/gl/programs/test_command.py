@@ -39,8 +39,10 @@ from pygame.locals import *
 from OpenGL.GL import *
 pygame.init()
 pygame.display.gl_set_attribute(pygame.GL_STENCIL_SIZE, 8)
+pygame.display.gl_set_attribute(pygame.GL_MULTISAMPLESAMPLES, 8)
 pygame.display.set_mode((32, 16), DOUBLEBUF | OPENGL)
 assert glGetIntegerv(GL_STENCIL_BITS) == 8
+assert glGetIntegerv(GL_SAMPLES) == pygame.display.gl_get_attribute(pygame.GL_MULTISAMPLESAMPLES) == 4
 clock = pygame.time.Clock()
 while not any(event.type == QUIT for event in pygame.event.get()):
     glClear(GL_COLOR_BUFFER_BIT)
@@ -126,10 +128,10 @@ def test_the_script_sees_what_it_would_under_python(gl, tmp_path, headless):
 
 
 def test_an_error_in_a_callback_gives_its_traceback_and_no_file(gl, tmp_path):
-    result = gl(GLUT_PROGRAM + "glutDisplayFunc(lambda: glCreateShader(1))\nglutMainLoop()", "-o", "out.png")
+    result = gl(GLUT_PROGRAM + "glutDisplayFunc(lambda: glDispatchCompute(1, 1, 1))\nglutMainLoop()", "-o", "out.png")
     assert result.returncode == 1
     assert "script.py" in result.stderr.splitlines()[1]
-    assert "glCreateShader is not supported" in result.stderr.splitlines()[-1]
+    assert "glDispatchCompute is not supported" in result.stderr.splitlines()[-1]
     assert not (tmp_path / "out.png").exists()
 
 
@@ -209,9 +211,8 @@ def test_the_sub_modules_that_programs_import_work(gl, tmp_path):
         glEnable(12345)
         assert glGetError() == GL_INVALID_ENUM and error.GLError is GLError and constants.GLfloat is GLfloat
         assert glInitMultitextureARB() and extensions.hasGLExtension("GL_ARB_multitexture")
-        assert not any([glInitFramebufferObjectEXT(), glGenFramebuffersEXT, glCreateShaderObjectARB])
-        assert not shaders.compileShader
-        extensions.alternate("name", glCreateShader, glActiveTextureARB)(GL_TEXTURE0_ARB)
+        assert all([glInitFramebufferObjectEXT(), glGenFramebuffersEXT, glCreateShaderObjectARB, shaders.compileShader])
+        extensions.alternate("name", glDispatchCompute, glActiveTextureARB)(GL_TEXTURE0_ARB)
 
         corners = vbo.VBO(np.array([(-1, -1, 1, 0, 0), (9, -1, 1, 0, 0), (-1, 9, 1, 0, 0)], "f"))
         assert ArrayDatatype.arrayByteCount(corners.data) == corners.size == 60

@@ -27,6 +27,13 @@ def test_a_new_window_is_reshaped_then_visible_then_drawn_once(log):
     assert log == [("Reshape", 200, 120), ("Visibility", GLUT.GLUT_VISIBLE), ("Display",)]
 
 
+@pytest.mark.parametrize(("mode", "samples"), [("double", 0), ("double samples>=8", 4), ("samples=0", 0)])
+def test_a_window_reports_the_samples_that_it_has(window, mode, samples):
+    GLUT.glutInitDisplayString(mode)
+    GLUT.glutCreateWindow("next")
+    assert GLUT.glutGet(GLUT.GLUT_WINDOW_NUM_SAMPLES) == GL.glGetIntegerv(GL.GL_SAMPLES) == samples
+
+
 def test_without_a_reshape_callback_the_viewport_follows_the_window(window):
     GLUT.glutReshapeWindow(64, 48)
     GLUT.glutMainLoopEvent()

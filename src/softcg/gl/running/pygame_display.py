@@ -67,6 +67,9 @@ class PygameDisplay:
             pygame.GL_DEPTH_SIZE: 24,
             pygame.GL_DOUBLEBUFFER: int(self._is_double),
         }
+        if self._context:
+            samples = self._context.window.samples
+            fixed |= {pygame.GL_MULTISAMPLESAMPLES: samples, pygame.GL_MULTISAMPLEBUFFERS: int(samples > 0)}
         return fixed.get(flag, self._attributes.get(flag, 0))
 
     def _get_events(self, *kinds: Any, **options: Any) -> Any:

@@ -21,6 +21,7 @@ _MODE_WORDS = {
     "depth": c.GLUT_DEPTH,
     "stencil": c.GLUT_STENCIL,
     "stereo": c.GLUT_STEREO,
+    "samples": c.GLUT_MULTISAMPLE,
 }
 
 

@@ -25,6 +25,7 @@ _OF_WINDOWS: dict[int, Callable[[Window], int]] = {
     c.GLUT_WINDOW_NUM_CHILDREN: lambda window: len(window.children),
     c.GLUT_WINDOW_DOUBLEBUFFER: lambda window: bool(window.mode & c.GLUT_DOUBLE),
     c.GLUT_WINDOW_BUFFER_SIZE: lambda window: 32 if window.mode & c.GLUT_ALPHA else 24,
+    c.GLUT_WINDOW_NUM_SAMPLES: lambda window: window.context.window.samples,
     c.GLUT_WINDOW_CURSOR: lambda window: window.cursor,
     c.GLUT_WINDOW_RGBA: lambda _: 1,
     c.GLUT_FULL_SCREEN: lambda window: window.is_full_screen,
@@ -41,7 +42,6 @@ _OF_THE_TOOLKIT: dict[int, Callable[[], float]] = {
 }
 _ALWAYS_ZERO = {
     c.GLUT_WINDOW_COLORMAP_SIZE,
-    c.GLUT_WINDOW_NUM_SAMPLES,
     c.GLUT_WINDOW_STEREO,
     c.GLUT_WINDOW_FORMAT_ID,
     c.GLUT_WINDOW_BORDER_WIDTH,

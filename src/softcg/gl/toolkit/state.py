@@ -140,6 +140,7 @@ class Toolkit:
             c.GLUT_INIT_MINOR_VERSION: 0,
             c.GLUT_INIT_FLAGS: 0,
             c.GLUT_INIT_PROFILE: 0,
+            c.GLUT_MULTISAMPLE: 4,
             c.GLUT_ACTION_ON_WINDOW_CLOSE: c.GLUT_ACTION_EXIT,
         }
     )

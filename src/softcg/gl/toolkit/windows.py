@@ -216,7 +216,7 @@ def _create(size: Pair, position: Pair) -> Window:
         alpha=bool(mode & c.GLUT_ALPHA),
         depth=bool(mode & (c.GLUT_DEPTH | c.GLUT_STENCIL)),
         stencil=bool(mode & c.GLUT_STENCIL),
-        samples=mode & c.GLUT_MULTISAMPLE,
+        samples=bool(mode & c.GLUT_MULTISAMPLE) * max(toolkit.options[c.GLUT_MULTISAMPLE], 0),
         core=bool(toolkit.options[c.GLUT_INIT_PROFILE] & c.GLUT_CORE_PROFILE),
     )
     window = Window(next(toolkit.window_numbers), context, size, position, mode)
