@@ -45,6 +45,14 @@ def test_glut_takes_argc_and_argv_as_c_does(monkeypatch):
     assert GLUT.glutInit(ctypes.byref(ctypes.c_int(2)), (ctypes.c_char_p * 2)(b"a", b"b")) == [b"a", b"b"]
 
 
+def test_a_typed_pointer_is_an_offset_into_a_bound_buffer():
+    with Context(1) as canvas:
+        GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 1)
+        GL.glBufferData(GL.GL_PIXEL_UNPACK_BUFFER, bytes(range(8)), GL.GL_STATIC_DRAW)
+        GL.glDrawPixels(1, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, ctypes.cast(4, ctypes.POINTER(ctypes.c_ubyte)))
+        assert canvas.image().tolist() == [[[4, 5, 6, 7]]]
+
+
 def test_data_behind_a_c_char_p_goes_on_past_a_zero():
     with Context(1) as canvas:
         GL.glDrawPixels(1, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, ctypes.c_char_p(b"\1\0\3\4"))

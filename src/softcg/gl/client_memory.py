@@ -1,6 +1,7 @@
 """Reading and writing what programs pass as pointers: sequences, NumPy and ctypes arrays, and bytes."""
 
 import ctypes
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ IMAGE_SUFFIXES = {suffix: type for suffix, type in SUFFIXES.items() if suffix !=
 
 LOWEST_ADDRESS = 1 << 16
 
+_HIGH_BYTES = Struct("2x6B")  # of an address: those that are zero below LOWEST_ADDRESS
+_NUMBER_POINTERS = {ctypes.POINTER(kind) for kind in (ctypes.c_float, ctypes.c_double, ctypes.c_int, ctypes.c_uint)}
 _CTYPES = (ctypes.Array, ctypes.Structure, ctypes._SimpleCData)
 _POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p, ctypes.py_object, ctypes._Pointer)
 
@@ -66,7 +69,7 @@ def c_string(text: Any, encoding: str = "latin-1") -> str:
     text = getattr(text, "_obj", text)
     unit = getattr(text, "_type_", None)
     if isinstance(text, ctypes._Pointer) and unit in (ctypes.c_char, ctypes.c_byte, ctypes.c_ubyte):
-        text = ctypes.cast(text, ctypes.c_char_p)
+        text = ctypes.cast(text, ctypes.c_char_p) if _address(text) >= LOWEST_ADDRESS else ""
     if isinstance(text, ctypes.c_char_p | ctypes.c_wchar_p | ctypes.c_wchar) or unit is ctypes.c_wchar:
         text = getattr(text, "value", text) or ""
     if not isinstance(text, str) and isinstance(text, (bytes, bytearray, memoryview, np.ndarray, *_CTYPES, *_POINTERS)):
@@ -84,30 +87,47 @@ def is_address(data: Any) -> bool:
     return isinstance(data, ctypes.c_void_p | ctypes._Pointer)
 
 
-def is_number_pointer(data: Any) -> bool:
-    return isinstance(data, ctypes._Pointer) and data._type_ in (ctypes.c_float, ctypes.c_double) and bool(data)
+def read_ahead(data: Any, count: int) -> Any:
+    """The numbers behind a typed pointer. Anything else is returned as it is.
+
+    glm.value_ptr(a * b) points to an object that is freed already, and the next of its size takes its place. So this
+    must come first in a call, and avoids what allocates: `isinstance`, and for a vector, a slice.
+    """
+    if type(data) not in _NUMBER_POINTERS or _HIGH_BYTES.unpack(data) == (0,) * 6:
+        return data
+    return data[:count] if count > 4 else (data[0], data[1 % count], data[2 % count], data[3 % count])[:count]
+
+
+def _address(pointer: Any) -> int:
+    return ctypes.cast(pointer, ctypes.c_void_p).value or 0
+
+
+def _behind(data: Any, count: int, dtype: DTypeLike) -> Any:
+    """An address, as PyGLM gives, is trusted to have that many; but not one so low that it must be an offset."""
+    if is_address(data) and _address(data) >= LOWEST_ADDRESS:
+        return np.frombuffer((ctypes.c_ubyte * (count * np.dtype(dtype).itemsize)).from_address(_address(data)), dtype)
+    return data
 
 
 def first(count: int, data: Any, dtype: DTypeLike) -> NDArray[Any]:
-    """An address, as PyGLM gives, is trusted to have that many; but not one so low that it must be an offset."""
-    if is_address(data) and (address := ctypes.cast(data, ctypes.c_void_p).value or 0) >= LOWEST_ADDRESS:
-        data = bytearray(ctypes.string_at(address, count * np.dtype(dtype).itemsize))
-    values = as_array(data, dtype).reshape(-1)
+    values = as_array(_behind(data, count, dtype), dtype).reshape(-1)
     if len(values) < count:
         raise ArgumentError(f"expected {count} values, and got {len(values)}")
-    return values[:count]
+    return values[:count].copy() if is_address(data) else values[:count]
 
 
 def offset_in_buffer(pointer: Any) -> int | None:
     """What a pointer means while a buffer object is bound; None if it is an array after all."""
     if isinstance(pointer, ctypes.c_void_p):
         return pointer.value or 0
+    if isinstance(pointer, ctypes._Pointer):
+        return _address(pointer)
     return int(pointer or 0) if pointer is None or isinstance(pointer, int | np.integer) else None
 
 
-def writable(out: Any, dtype: DTypeLike | None) -> NDArray[Any]:
-    """The flat view of memory that a call is to fill."""
-    target = _referent(out)
+def writable(out: Any, dtype: DTypeLike | None, count: int | None = None) -> NDArray[Any]:
+    """The flat view of memory that a call is to fill. An address needs the `count`."""
+    target = _referent(out) if count is None else _behind(_referent(out), count, dtype or np.uint8)
     values = as_array(target, dtype)
     is_own = isinstance(target, (bytearray, memoryview, np.ndarray, *_CTYPES)) and values.flags.writeable
     if not (is_own and values.dtype.isnative) or (
@@ -121,7 +141,7 @@ def deliver(values: NDArray[Any], out: Any = None) -> Any:
     """Return values as PyOpenGL does: in `out` if there is one, and one value as a scalar."""
     if out is None:
         return values[0] if values.shape == (1,) else values
-    first(values.size, writable(out, values.dtype), values.dtype)[:] = values.reshape(-1)
+    first(values.size, writable(out, values.dtype, values.size), values.dtype)[:] = values.reshape(-1)
     return out
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, NewType
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softcg.gl import client_memory
-from softcg.gl.client_memory import SUFFIXES, TYPES, deliver
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, deliver, first, is_address, read_ahead
 from softcg.gl.errors import ArgumentError, invalid_enum, invalid_value
+from softcg.gl.names import by_enumerant
 from softcg.gl.state.variables import INTEGER, LEVEL, REAL, Kind, Values
 
 Unsigned = NewType("Unsigned", int)
@@ -21,6 +21,15 @@ Arguments = tuple[Any, ...]
 
 UNFIT = (TypeError, ValueError, OverflowError)  # what Python raises for a value that is no such number
 _WIDE = {"i64v": np.int64, "ui64v": np.uint64}
+# How many values are behind a pointer that glLight or its like is given, where it is not one.
+_VECTOR_SIZES = by_enumerant(
+    "",
+    {
+        "SPOT_DIRECTION COLOR_INDEXES POINT_DISTANCE_ATTENUATION": 3,
+        "AMBIENT DIFFUSE SPECULAR EMISSION AMBIENT_AND_DIFFUSE POSITION LIGHT_MODEL_AMBIENT FOG_COLOR": 4,
+        "OBJECT_PLANE EYE_PLANE TEXTURE_ENV_COLOR TEXTURE_BORDER_COLOR TEXTURE_SWIZZLE_RGBA": 4,
+    },
+)
 
 
 class Given(NamedTuple):
@@ -49,7 +58,8 @@ def converter(
 ) -> Callable[[Arguments, dict[str, Any]], Arguments]:
     """For one call: from its arguments and keywords to trusted arguments, in order."""
     by_annotation: dict[Any, Callable[[Any], Any]] = {int: signed, Unsigned: _unsigned, float: real, bool: _truth}
-    by_annotation |= {Numbers: numbers, Matrix: _matrix, Given: lambda value: Given(numbers(value), suffix)}
+    by_annotation |= {Numbers: numbers, Given: lambda value: Given(numbers(value), suffix)}
+    by_annotation[Matrix] = lambda value: numbers(_behind_pointer(value, 16, suffix))
     converters = [by_annotation.get(each.annotation, lambda value: value) for each in parameters]
     signature, count = inspect.Signature(parameters), len(parameters)
 
@@ -63,7 +73,13 @@ def converter(
         except UNFIT as error:
             raise ArgumentError(f"{name}({', '.join(signature.parameters)}): {error}") from None
 
-    return convert
+    def convert_pointer_too(arguments: Arguments, keywords: dict[str, Any]) -> Arguments:
+        if len(arguments) == count and isinstance(arguments[-2], int):
+            values = _behind_pointer(arguments[-1], _VECTOR_SIZES.get(arguments[-2], 1), suffix)
+            arguments = *arguments[:-1], values
+        return convert(arguments, keywords)
+
+    return convert_pointer_too if suffix.endswith("v") and parameters[-1].annotation is Given else convert
 
 
 @contextmanager
@@ -98,11 +114,12 @@ def numbers(value: Any) -> Values:
     elif isinstance(value, (int, float)):
         return (float(value),)
     is_bytes = isinstance(value, bytes)
-    return tuple(client_memory.as_array(value, np.float32 if is_bytes else np.float64).reshape(-1).tolist())
+    return tuple(as_array(value, np.float32 if is_bytes else np.float64).reshape(-1).tolist())
 
 
-def _matrix(value: Any) -> Values:
-    return tuple(value[:16]) if client_memory.is_number_pointer(value) else numbers(value)
+def _behind_pointer(value: Any, count: int, suffix: str) -> Any:
+    value = read_ahead(value, count)
+    return first(count, value, TYPES[SUFFIXES[suffix.strip("Iv")]]) if is_address(value) else value
 
 
 def real(value: Any) -> float:

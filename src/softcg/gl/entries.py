@@ -4,14 +4,13 @@ An entry point finds the thread's context, converts its arguments as their annot
 display list is open, and reports errors as PyOpenGL does.
 """
 
-import inspect
 from collections.abc import Callable
 from functools import partial
 from inspect import Parameter, signature
 from typing import Any, TypeVar
 
 from softcg.gl import constants as c
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, first, is_address, read_ahead
 from softcg.gl.context import ENTRIES, Action, Context, thread
 from softcg.gl.conversions import blaming, converter, numbers
 from softcg.gl.errors import ArgumentError, GLError, NoContext, invalid_operation
@@ -32,7 +31,7 @@ def command(suffixes: str = "-", when: int = LISTED, inside: bool = False) -> Ca
 
     def publish(function: Function) -> Function:
         for suffix in (each.strip("-") for each in suffixes.split()):
-            has_suffix = "suffix" in inspect.signature(function).parameters
+            has_suffix = "suffix" in signature(function).parameters
             form = partial(function, suffix=suffix) if has_suffix else function
             add_entry(function.__name__ + suffix, form, when, inside, suffix)
         return function
@@ -49,7 +48,7 @@ def add_entry(
 def make_entry(
     name: str, function: Callable[..., Any], when: int = LISTED, inside: bool = False, suffix: str = ""
 ) -> Callable[..., Any]:
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.kind != each.KEYWORD_ONLY]
+    parameters = [each for each in signature(function).parameters.values() if each.kind != each.KEYWORD_ONLY]
     convert = converter(name, parameters[1:], suffix)
 
     def entry(*arguments: Any, **keywords: Any) -> Any:
@@ -106,8 +105,9 @@ def vector_form(name: str, scalar: Entry, size: int, suffix: str = "f") -> Entry
 
     def entry(v: Any) -> None:
         if (type(v) is not tuple and type(v) is not list) or len(v) != size:
+            v = read_ahead(v, size)
             with blaming(name):
-                v = as_array(v, dtype).ravel().tolist()
+                v = (first(size, v, dtype) if is_address(v) else as_array(v, dtype)).ravel().tolist()
                 if len(v) != size:
                     raise ValueError(f"takes {size} numbers, not {len(v)}")
         scalar(*v)

@@ -59,9 +59,17 @@ def _point(gl: Context, stem: str, size: int, type: int, stride: int, pointer: A
     return _set_pointer(gl, tag_of(gl, stem), Pointer(size, type, stride, offset), sizes, pointer)
 
 
+def _is_fraction(pointer: Pointer, tag: int) -> bool:
+    return pointer.is_normalized or tag in FRACTIONAL
+
+
 def _set_pointer(gl: Context, tag: int, new: Pointer, sizes: tuple[int, ...], given: Any) -> Any:
     if new.size not in sizes or new.stride < 0:
         raise invalid_value(f"the size cannot be {new.size} with a stride of {new.stride}")
+    if new.size == c.GL_BGRA and not (new.type in (c.GL_UNSIGNED_BYTE, *PACKED_TYPES) and _is_fraction(new, tag)):
+        raise invalid_operation("GL_BGRA takes unsigned bytes or a packed type, normalized")
+    if new.type in PACKED_TYPES and new.size < 4 and tag != stream.NORMAL:
+        raise invalid_operation("a packed type has a size of 4, or GL_BGRA")
     source, start = locate(gl.buffers.get(gl.state.integer(c.GL_ARRAY_BUFFER_BINDING)), given, _DTYPES[new.type])
     old = gl.vertex_array.pointers[tag]
     gl.vertex_array.pointers[tag] = Pointer(
@@ -178,12 +186,12 @@ def glGetVertexAttrib(gl: Context, index: int, pname: int, params: Any = None, *
     pointer = gl.vertex_array.pointers[_generic(index)]
     if pname == c.GL_CURRENT_VERTEX_ATTRIB:
         current = gl.queue.current()[_generic(index) if index else stream.POSITION]
-        return answer(
-            current.view({"Iiv": np.int32, "Iuiv": np.uint32}.get(suffix, np.float32)), suffix.lstrip("I"), params
-        )
+        dtype = {"Iiv": np.int32, "Iuiv": np.uint32}.get(suffix, np.float32)
+        return answer(current.view(dtype), suffix.lstrip("I"), params)
     values = {name.upper().removeprefix("IS_"): value for name, value in pointer._asdict().items()}
     values["BUFFER_BINDING"] = getattr(pointer.source, "name", 0)
-    return answer([look_up(by_enumerant("VERTEX_ATTRIB_ARRAY_", values), pname)], suffix.lstrip("I"), params)
+    value = look_up(by_enumerant("VERTEX_ATTRIB_ARRAY_", values), pname)
+    return answer([value, 0, 0, 0] if params is None else [value], suffix.lstrip("I"), params)  # as PyOpenGL does
 
 
 @command(when=AT_ONCE)
@@ -256,7 +264,7 @@ def values_of(pointer: Pointer, rows: NDArray[Any], tag: int) -> NDArray[Any]:
     if pointer.is_integer:
         return rows.astype(np.int32).view(np.float32)
     if pointer.type in PACKED_TYPES:
-        rows = unpacked(rows, pointer.type, pointer.is_normalized or tag in FRACTIONAL)[:, : pointer.size]
+        rows = unpacked(rows, pointer.type, _is_fraction(pointer, tag))[:, : pointer.size]
     elif tag in FRACTIONAL:
         rows = as_fractions(rows)
     elif pointer.is_normalized:

@@ -9,14 +9,15 @@ from softcg.gl.errors import GLError
 from softcg.gl.state.variables import CLIENT, UNIT_COUNT
 
 STACK_DEPTH = 16
+_CURRENT = (*range(stream.NORMAL, stream.TEXCOORD + UNIT_COUNT), *range(stream.GENERIC + 1, stream.PASSING))
 
 
 @command()
 def glPushAttrib(gl: Context, mask: Unsigned) -> None:
     gl.track_color()
     saved, textures = bytes(gl.state.memory), gl.textures
-    tags = range(stream.NORMAL, stream.TEXCOORD + UNIT_COUNT) if mask & c.GL_CURRENT_BIT else ()
-    tokens = b"".join(stream.token(tag, *gl.queue.current()[tag].tolist()) for tag in tags)
+    tags = _CURRENT if mask & c.GL_CURRENT_BIT else ()
+    tokens = b"".join(stream.token(tag, 0, 0, 0, 0)[:4] + gl.queue.current()[tag].tobytes() for tag in tags)
     bound = {target: list(units) for target, units in textures.bound.items() if mask & c.GL_TEXTURE_BIT}
     parameters = {texture: dict(texture.parameters) for units in bound.values() for texture in set(units)}
 

@@ -27,7 +27,9 @@ _BINDINGS = {
     **{target: target for target in (c.GL_COPY_READ_BUFFER, c.GL_COPY_WRITE_BUFFER, c.GL_TEXTURE_BUFFER)},
 }
 _USAGES = {getattr(c, f"GL_{a}_{b}") for a in ("STREAM", "STATIC", "DYNAMIC") for b in ("DRAW", "READ", "COPY")}
-_ACCESS_FLAGS = {c.GL_READ_ONLY: 0b01, c.GL_WRITE_ONLY: 0b10, c.GL_READ_WRITE: 0b11}
+_READ, _WRITE, _FLUSH_EXPLICIT = 0x01, 0x02, 0x10  # GL_MAP_READ_BIT and its kin
+_UNREADABLE = 0x2C  # the two that invalidate, and GL_MAP_UNSYNCHRONIZED_BIT
+_ACCESS_FLAGS = {c.GL_READ_ONLY: _READ, c.GL_WRITE_ONLY: _WRITE, c.GL_READ_WRITE: _READ | _WRITE}
 
 
 @command(when=AT_ONCE)
@@ -158,26 +160,31 @@ def glGetBufferSubData(gl: Context, target: int, offset: int, size: int, data: A
     contents = _range(gl, target, offset, size, False).copy()
     if data is None:
         return contents
-    first(size, as_bytes(writable(data, None)), np.uint8)[:] = contents
+    first(size, as_bytes(writable(data, None, size)), np.uint8)[:] = contents
     return data
 
 
-@command(when=AT_ONCE)
-def glMapBufferRange(gl: Context, target: int, offset: int, length: int, access: Unsigned) -> int:
+def _map(gl: Context, target: int, offset: int, length: int, access: int) -> int:
     """The address of the buffer's own memory, for ctypes."""
-    if access >> 6:
-        raise invalid_value(f"{access:#x} has bits that mean nothing")
-    if not access & 0b11:
-        raise invalid_operation("a buffer is mapped to be read or written")
-    memory, buffer = _range(gl, target, offset, length, bool(access & 0b10)), _bound(gl, target)
+    memory, buffer = _range(gl, target, offset, length, bool(access & _WRITE)), _bound(gl, target)
     buffer.mapped, buffer.access_flags = range(offset, offset + length), access
     return memory.ctypes.data
 
 
 @command(when=AT_ONCE)
+def glMapBufferRange(gl: Context, target: int, offset: int, length: int, access: Unsigned) -> int:
+    if access & ~(_READ | _WRITE | _FLUSH_EXPLICIT | _UNREADABLE):
+        raise invalid_value(f"{access:#x} has bits that mean nothing")
+    if not length or not access & (_READ | _WRITE):
+        raise invalid_operation("some bytes must be mapped, to be read or written")
+    if (access & _READ and access & _UNREADABLE) or (access & _FLUSH_EXPLICIT and not access & _WRITE):
+        raise invalid_operation("what is read cannot be invalidated or unsynchronized, and only writes are flushed")
+    return _map(gl, target, offset, length, access)
+
+
+@command(when=AT_ONCE)
 def glMapBuffer(gl: Context, target: int, access: int) -> int:
-    flags = Unsigned(look_up(_ACCESS_FLAGS, access, "access"))
-    return glMapBufferRange(gl, target, 0, len(_bound(gl, target).data), flags)
+    return _map(gl, target, 0, len(_bound(gl, target).data), look_up(_ACCESS_FLAGS, access, "access"))
 
 
 def _mapped(gl: Context, target: int) -> tuple[Buffer, range]:
@@ -190,7 +197,10 @@ def _mapped(gl: Context, target: int) -> tuple[Buffer, range]:
 @command(when=AT_ONCE)
 def glFlushMappedBufferRange(gl: Context, target: int, offset: int, length: int) -> None:
     """There is nothing to flush: the program writes the buffer itself."""
-    if min(offset, length) < 0 or offset + length > len(_mapped(gl, target)[1]):
+    buffer, mapped = _mapped(gl, target)
+    if not buffer.access_flags & _FLUSH_EXPLICIT:
+        raise invalid_operation("the buffer was mapped without GL_MAP_FLUSH_EXPLICIT_BIT")
+    if min(offset, length) < 0 or offset + length > len(mapped):
         raise invalid_value("that range is not within the one that is mapped")
 
 
@@ -204,13 +214,11 @@ def glUnmapBuffer(gl: Context, target: int) -> int:
 
 @command("iv i64v", AT_ONCE)
 def glGetBufferParameter(gl: Context, target: int, pname: int, params: Any = None, *, suffix: str) -> Any:
-    buffer = _bound(gl, target)
+    buffer, access = _bound(gl, target), {flags: name for name, flags in _ACCESS_FLAGS.items()}
     values = {
         c.GL_BUFFER_SIZE: len(buffer.data),
         c.GL_BUFFER_USAGE: buffer.usage,
-        c.GL_BUFFER_ACCESS: {0b01: c.GL_READ_ONLY, 0b10: c.GL_WRITE_ONLY}.get(
-            buffer.access_flags & 0b11, c.GL_READ_WRITE
-        ),
+        c.GL_BUFFER_ACCESS: access.get(buffer.access_flags & (_READ | _WRITE), c.GL_READ_WRITE),
         c.GL_BUFFER_ACCESS_FLAGS: buffer.access_flags,
         c.GL_BUFFER_MAPPED: buffer.mapped is not None,
         c.GL_BUFFER_MAP_OFFSET: (buffer.mapped or range(0)).start,

@@ -30,9 +30,8 @@ def _count(gl: Context, target: int) -> int:
 @command(when=AT_ONCE)
 def glGenQueries(gl: Context, n: int, ids: Any = None) -> Any:
     """PyOpenGL gives even one in an array."""
-    return (
-        np.atleast_1d(generate(gl.counters.queries, n, None)) if ids is None else generate(gl.counters.queries, n, ids)
-    )
+    names = generate(gl.counters.queries, n, ids)
+    return np.atleast_1d(names) if ids is None else names
 
 
 @command(when=AT_ONCE)
@@ -101,6 +100,8 @@ def glGetQueryObject(gl: Context, id: Unsigned, pname: int, params: Any = None, 
 def glBeginConditionalRender(gl: Context, id: Unsigned, mode: int) -> None:
     if not c.GL_QUERY_WAIT <= mode <= c.GL_QUERY_BY_REGION_NO_WAIT:
         raise invalid_enum("mode", mode)
+    if gl.counters.queries.get(id) is None:
+        raise invalid_value(f"{id} is no query")
     if gl.counters.is_conditional or (query := _ended(gl, id)).target not in _OCCLUSION:
         raise invalid_operation("conditional rendering takes an occlusion query, and does not nest")
     gl.counters.is_conditional = True
@@ -149,6 +150,8 @@ def _check_sync(gl: Context, sync: int) -> None:
 def glFenceSync(gl: Context, condition: int, flags: int) -> int:
     if condition != c.GL_SYNC_GPU_COMMANDS_COMPLETE:
         raise invalid_enum("condition", condition)
+    if flags:
+        raise invalid_value("the flags must be 0")
     gl.finish()
     return gl.syncs.reserve(1)[0]
 

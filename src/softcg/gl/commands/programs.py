@@ -1,13 +1,14 @@
 """Shader and program objects (OpenGL 3.3, sections 2.11.1 to 2.11.3, 3.9.2 and 6.1.10)."""
 
 import ctypes
+import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from softcg.gl import constants as c
-from softcg.gl.client_memory import c_string, deliver, first, is_address, writable
+from softcg.gl.client_memory import LOWEST_ADDRESS, c_string, deliver, first, offset_in_buffer, writable
 from softcg.gl.context import Context
 from softcg.gl.conversions import Unsigned, answer, as_count, blaming
 from softcg.gl.entries import AT_ONCE, add_short_form, command
@@ -17,12 +18,15 @@ from softcg.gl.state.programs import PRIMITIVES, STAGES, Executable, ProgramObje
 from softcg.gl.state.variables import DRAW_BUFFER_COUNT
 from softcg.glsl.abi import LIMITS
 from softcg.glsl.source import GEOMETRY, LinkError
-from softcg.glsl.types import FLOAT, SAMPLERS, UINT, Type
+from softcg.glsl.types import BOOL, FLOAT, INT, SAMPLERS, UINT, Type
 
 T = TypeVar("T")
 Object = TypeVar("Object", ShaderObject, ProgramObject)
+Description = tuple[bytes, np.int32, np.uint32]  # a name, a size and a type
 
 MOST_CAPTURED = 4  # buffers, and numbers in each, when transform feedback keeps outputs apart
+_KIND_NAMES = {FLOAT: "FLOAT", INT: "INT", UINT: "UNSIGNED_INT", BOOL: "BOOL"}
+_TEXT_POINTERS = (ctypes.c_char_p, ctypes.POINTER(ctypes.c_char))
 
 
 def _named(gl: Context, name: int, kind: type[Object]) -> Object:
@@ -42,12 +46,8 @@ def linked(gl: Context, name: int) -> Executable:
 def strings(given: Any, count: int | None = None) -> list[str]:
     """Text, a sequence of texts, or C's `char **`."""
     given = getattr(given, "_obj", given)
-    if (
-        isinstance(given, ctypes._Pointer)
-        and getattr(given._type_, "_type_", None) in ("z", ctypes.c_char)
-        and count is not None
-    ):
-        given = given[: count if is_address(given) and given else 0]
+    if isinstance(given, ctypes._Pointer) and given._type_ in _TEXT_POINTERS and count is not None:
+        given = given[: count if (offset_in_buffer(given) or 0) >= LOWEST_ADDRESS else 0]
     is_many = isinstance(given, list | tuple) or (isinstance(given, ctypes.Array) and given._type_ is not ctypes.c_char)
     found = [c_string(each, "utf-8") for each in (given if is_many else [given])]
     if count is not None and len(found) < count:
@@ -59,39 +59,36 @@ def deliver_text(text: str, size: Any, length: Any, out: Any) -> bytes:
     """PyOpenGL returns it, and C's form fills a buffer of `size` too."""
     data = text.encode(errors="replace")
     if out is not None:
-        room = writable(out, np.uint8)[: as_count("bufSize", size)]
+        size = min(as_count("bufSize", size), len(data) + 1)
+        room = writable(out, np.uint8, size)[:size]
         data = data[: max(len(room) - 1, 0)]
-        room[: len(data) + 1] = np.frombuffer(data + b"\0", np.uint8)[: len(room)]
-        if length is not None:
-            deliver(np.array([len(data)], np.int32), length)
+        room[:] = np.frombuffer(data + b"\0", np.uint8)[: len(room)]
+        deliver(np.array([len(data)], np.int32), length)
     return data
 
 
 def type_code(type: Type) -> int:
     type = type.innermost
     if sampler := SAMPLERS.get(type.name):
-        shape = sampler.shape.upper().replace("MS", "_MULTISAMPLE").replace("ARRAY", "_ARRAY").replace("RECT", "_RECT")
-        kind, rest = (
-            "" if sampler.kind == FLOAT else sampler.kind + "_",
-            f"SAMPLER_{shape}{'_SHADOW' * sampler.is_shadow}",
-        )
-    else:
-        kind, rest = type.kind, "" if type.is_scalar else f"_{type.name.lstrip('iub')}".upper().replace("X", "x")
-    return all_constants()[f"GL_{kind.replace(UINT, 'unsigned_int').upper()}{rest}"]
+        shape = re.sub("(?=ARRAY|RECT)", "_", sampler.shape.upper()).replace("MS", "_MULTISAMPLE")
+        kind = "" if sampler.kind == FLOAT else f"{_KIND_NAMES[sampler.kind]}_"
+        return all_constants()[f"GL_{kind}SAMPLER_{shape}{'_SHADOW' * sampler.is_shadow}"]
+    shape = "" if type.is_scalar else f"_{type.name.lstrip('iub')}".upper().replace("X", "x")
+    return all_constants()[f"GL_{_KIND_NAMES[type.kind]}{shape}"]
 
 
 def full_name(name: str, type: Type) -> str:
     return name + "[0]" * bool(type.length)
 
 
-def describe(items: Sequence[Any], index: int, outs: tuple[Any, ...], is_full: bool = True) -> tuple[bytes, int, int]:
-    """For glGetActiveUniform and its kin: a name, a size and a type. `outs` are C's five more arguments."""
+def describe(items: Sequence[Any], index: int, outs: tuple[Any, ...], is_full: bool = True) -> Description:
+    """For glGetActiveUniform and its kin. `outs` are C's five more arguments."""
     name, type = nth(items, index)[:2]
     with blaming("bufSize, length, size, type and name"):
         size, length, count_out, type_out, name_out = (*outs, *[None] * 5)[: max(len(outs), 5)]
-    count, code = type.length or 1, type_code(type)
-    for value, out in ((np.array([count], np.int32), count_out), (np.array([code], np.uint32), type_out)):
-        deliver(value, out)
+    count, code = np.int32(type.length or 1), np.uint32(type_code(type))
+    deliver(np.array([count]), count_out)
+    deliver(np.array([code]), type_out)
     return deliver_text(full_name(name, type) if is_full else name, size, length, name_out), count, code
 
 
@@ -104,14 +101,12 @@ def nth(items: Sequence[T], index: int) -> T:
 def _sweep(gl: Context) -> None:
     """What is deleted lasts while it is in use."""
     objects = gl.programs
-    for kind in (ProgramObject, ShaderObject):
-        used = {
-            gl.program_name,
-            *(name for each in objects.values() if isinstance(each, ProgramObject) for name in each.shaders),
-        }
-        for name in [
-            name for name, each in objects.items() if isinstance(each, kind) and each.is_deleted and name not in used
-        ]:
+    for name, each in list(objects.items()):
+        if isinstance(each, ProgramObject) and each.is_deleted and name != gl.program_name:
+            del objects[name]
+    attached = {name for each in objects.values() if isinstance(each, ProgramObject) for name in each.shaders}
+    for name, each in list(objects.items()):
+        if isinstance(each, ShaderObject) and each.is_deleted and name not in attached:
             del objects[name]
 
 
@@ -179,8 +174,9 @@ def glGetShader(gl: Context, shader: Unsigned, pname: int, params: Any = None) -
 @command(when=AT_ONCE)
 def glGetShaderInfoLog(
     gl: Context, shader: Unsigned, bufSize: Any = None, length: Any = None, infoLog: Any = None
-) -> bytes:
-    return deliver_text(_named(gl, shader, ShaderObject).log, bufSize, length, infoLog)
+) -> bytes | str:
+    """As in PyOpenGL, an empty log is a `str`."""
+    return deliver_text(_named(gl, shader, ShaderObject).log, bufSize, length, infoLog) or ""
 
 
 @command(when=AT_ONCE)
@@ -308,6 +304,15 @@ def glIsProgram(gl: Context, program: Unsigned) -> int:
     return int(isinstance(gl.programs.get(program), ProgramObject))
 
 
+# What a program lists: the queries for how many there are, and for the longest name.
+_LISTS = [
+    (c.GL_ACTIVE_ATTRIBUTES, c.GL_ACTIVE_ATTRIBUTE_MAX_LENGTH),
+    (c.GL_ACTIVE_UNIFORMS, c.GL_ACTIVE_UNIFORM_MAX_LENGTH),
+    (c.GL_ACTIVE_UNIFORM_BLOCKS, c.GL_ACTIVE_UNIFORM_BLOCK_MAX_NAME_LENGTH),
+    (c.GL_TRANSFORM_FEEDBACK_VARYINGS, c.GL_TRANSFORM_FEEDBACK_VARYING_MAX_LENGTH),
+]
+
+
 @command("iv", AT_ONCE)
 def glGetProgram(gl: Context, program: Unsigned, pname: int, params: Any = None) -> Any:
     found = _named(gl, program, ProgramObject)
@@ -320,29 +325,12 @@ def glGetProgram(gl: Context, program: Unsigned, pname: int, params: Any = None)
         c.GL_TRANSFORM_FEEDBACK_BUFFER_MODE: found.buffer_mode,
     }
     own = found.linked and found.linked.program
-    for count, longest, names in (
-        (
-            c.GL_ACTIVE_ATTRIBUTES,
-            c.GL_ACTIVE_ATTRIBUTE_MAX_LENGTH,
-            own and [full_name(*each[:2]) for each in own.attributes],
-        ),
-        (
-            c.GL_ACTIVE_UNIFORMS,
-            c.GL_ACTIVE_UNIFORM_MAX_LENGTH,
-            own and [full_name(*each[:2]) for each in own.uniforms.active],
-        ),
-        (
-            c.GL_ACTIVE_UNIFORM_BLOCKS,
-            c.GL_ACTIVE_UNIFORM_BLOCK_MAX_NAME_LENGTH,
-            own and [each.name for each in own.uniforms.blocks],
-        ),
-        (
-            c.GL_TRANSFORM_FEEDBACK_VARYINGS,
-            c.GL_TRANSFORM_FEEDBACK_VARYING_MAX_LENGTH,
-            own and [each.name for each in own.captured],
-        ),
-    ):
-        values |= {count: len(names or ()), longest: _length(*names or ())}
+    names: list[list[str]] = [[]] * len(_LISTS)
+    if own:
+        names = [[full_name(*each[:2]) for each in items] for items in (own.attributes, own.uniforms.active)]
+        names += [[each.name for each in own.uniforms.blocks], [each.name for each in own.captured]]
+    for (count, longest), listed in zip(_LISTS, names, strict=True):
+        values |= {count: len(listed), longest: _length(*listed)}
     if c.GL_GEOMETRY_VERTICES_OUT <= pname <= c.GL_GEOMETRY_OUTPUT_TYPE:
         if not own or GEOMETRY not in own.stages:
             raise invalid_operation("the program has no geometry shader that is linked")
@@ -355,8 +343,8 @@ def glGetProgram(gl: Context, program: Unsigned, pname: int, params: Any = None)
 @command(when=AT_ONCE)
 def glGetProgramInfoLog(
     gl: Context, program: Unsigned, bufSize: Any = None, length: Any = None, infoLog: Any = None
-) -> bytes:
-    return deliver_text(_named(gl, program, ProgramObject).log, bufSize, length, infoLog)
+) -> bytes | str:
+    return deliver_text(_named(gl, program, ProgramObject).log, bufSize, length, infoLog) or ""
 
 
 def _location(items: Sequence[Any], name: Any) -> tuple[int, int]:
@@ -386,10 +374,10 @@ def glGetFragDataIndex(gl: Context, program: Unsigned, name: Any) -> int:
 
 
 @command(when=AT_ONCE)
-def glGetActiveAttrib(gl: Context, program: Unsigned, index: int, *outs: Any) -> tuple[bytes, int, int]:
+def glGetActiveAttrib(gl: Context, program: Unsigned, index: int, *outs: Any) -> Description:
     return describe(linked(gl, program).program.attributes, index, outs)
 
 
 @command(when=AT_ONCE)
-def glGetTransformFeedbackVarying(gl: Context, program: Unsigned, index: int, *outs: Any) -> tuple[bytes, int, int]:
+def glGetTransformFeedbackVarying(gl: Context, program: Unsigned, index: int, *outs: Any) -> Description:
     return describe(linked(gl, program).program.captured, index, outs, is_full=False)

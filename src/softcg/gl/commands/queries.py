@@ -19,7 +19,7 @@ from softcg.gl.context import Context
 from softcg.gl.conversions import answer
 from softcg.gl.entries import AT_ONCE, add_entry, command
 from softcg.gl.errors import invalid_enum, look_up
-from softcg.gl.names import by_enumerant, name_of
+from softcg.gl.names import all_constants, by_enumerant, name_of
 from softcg.gl.pipeline.layout import WIDEST
 from softcg.gl.state import evaluators, textures
 from softcg.gl.state.framebuffer import DEPTH_BUFFER, STENCIL_BUFFER
@@ -99,6 +99,7 @@ _LIMITS: dict[str, Sequence[float]] = {
     "POINT_SIZE_GRANULARITY LINE_WIDTH_GRANULARITY": [2.0**-SUBPIXEL_BITS],
     "ACCUM_RED_BITS ACCUM_GREEN_BITS ACCUM_BLUE_BITS ACCUM_ALPHA_BITS": [16],
     "RGBA_MODE": [1],
+    "COMPRESSED_TEXTURE_FORMATS": [],
     "INDEX_MODE INDEX_BITS STEREO AUX_BUFFERS CONTEXT_FLAGS NUM_COMPRESSED_TEXTURE_FORMATS": [0],
     "MAX_SERVER_WAIT_TIMEOUT QUADS_FOLLOW_PROVOKING_VERTEX_CONVENTION": [0],
 }
@@ -124,6 +125,17 @@ def _bits(gl: Context, index: int) -> int:
     return sizes_of(view and view.image.format)[index]
 
 
+def _is_float(gl: Context) -> bool:
+    view = next(filter(None, map(gl.draw_framebuffer.view, range(DRAW_BUFFER_COUNT))), None)
+    return view is not None and view.image.format.kind == c.GL_FLOAT
+
+
+def _texture_buffer(gl: Context) -> tuple[int, int]:
+    """Its name and its format."""
+    source = gl.textures.bound[c.GL_TEXTURE_BUFFER][gl.state.image_unit].buffer
+    return (source[0].name, source[1].internal) if source else (0, c.GL_LUMINANCE8)
+
+
 def _draw_buffer(gl: Context, index: int) -> Any:
     return gl.state.read(FIELDS["draw_buffer"], index)
 
@@ -132,10 +144,12 @@ def _bound_texture(gl: Context, target: int) -> int:
     return gl.textures.bound[target][gl.state.image_unit].name
 
 
+_RASTER_SECONDARY_COLOR = all_constants()["GL_CURRENT_RASTER_SECONDARY_COLOR"]
 # State that is not in the record.
 COMPUTED: dict[int, Callable[[Context], Any]] = {
     c.GL_CURRENT_COLOR: _current(stream.COLOR, 4),
     c.GL_CURRENT_SECONDARY_COLOR: _current(stream.SECONDARY_COLOR, 4),
+    _RASTER_SECONDARY_COLOR: lambda gl: [*gl.state.read(FIELDS["raster_secondary_color"]), 1],
     c.GL_CURRENT_NORMAL: _current(stream.NORMAL, 3),
     c.GL_CURRENT_TEXTURE_COORDS: _current(stream.TEXCOORD, 4),
     c.GL_CURRENT_FOG_COORD: _current(stream.FOG_COORD, 1),
@@ -161,6 +175,14 @@ COMPUTED: dict[int, Callable[[Context], Any]] = {
     c.GL_SAMPLE_BUFFERS: lambda gl: bool(gl.draw_framebuffer.samples),
     **{c.GL_DRAW_BUFFER0 + index: partial(_draw_buffer, index=index) for index in range(DRAW_BUFFER_COUNT)},
     **{each.binding: partial(_bound_texture, target=target) for target, each in textures.TARGETS.items()},
+    **by_enumerant(
+        "",
+        {
+            "TEXTURE_BUFFER_DATA_STORE_BINDING": lambda gl: _texture_buffer(gl)[0],
+            "TEXTURE_BUFFER_FORMAT": lambda gl: _texture_buffer(gl)[1],
+            "RGBA_FLOAT_MODE": _is_float,
+        },
+    ),
     c.GL_SAMPLER_BINDING: lambda gl: gl.textures.bound_samplers[gl.state.image_unit],
     c.GL_DRAW_FRAMEBUFFER_BINDING: lambda gl: gl.draw_framebuffer.name,
     c.GL_READ_FRAMEBUFFER_BINDING: lambda gl: gl.read_framebuffer.name,
@@ -171,7 +193,7 @@ COMPUTED: dict[int, Callable[[Context], Any]] = {
     c.GL_CONTEXT_PROFILE_MASK: lambda gl: 1 if gl.is_core else 2,
     c.GL_TIMESTAMP: lambda _: time.perf_counter_ns(),
 }
-_COMPUTED_LEVELS = (c.GL_CURRENT_COLOR, c.GL_CURRENT_SECONDARY_COLOR, c.GL_CURRENT_NORMAL)
+_COMPUTED_LEVELS = (c.GL_CURRENT_COLOR, c.GL_CURRENT_SECONDARY_COLOR, _RASTER_SECONDARY_COLOR, c.GL_CURRENT_NORMAL)
 
 _ARRAY_FIELDS: dict[str, Callable[[Pointer], Any]] = {
     "": lambda pointer: pointer.enabled,
@@ -205,7 +227,7 @@ def _get(gl: Context, pname: int, params: Any = None, *, suffix: str) -> Any:
     if pname in GENERAL:
         values, form = gl.state.values(pname), GENERAL[pname].kind.form
     else:
-        values = LIMITS.get(pname) or look_up(COMPUTED, pname)(gl)
+        values = LIMITS[pname] if pname in LIMITS else look_up(COMPUTED, pname)(gl)
         form = LEVEL if pname in _COMPUTED_LEVELS else REAL
     # A matrix has its columns in the rows, so the translation is in row 3.
     numbers = np.array(values, np.float64, ndmin=1)

@@ -102,11 +102,9 @@ def glGetTexParameter(gl: Context, target: int, pname: int, params: Any = None, 
     texture = bound_texture(gl, target)
     others = {c.GL_TEXTURE_RESIDENT: [1], c.GL_TEXTURE_SWIZZLE_RGBA: [texture[name] for name in SWIZZLES]}
     others[c.GL_TEXTURE_IMMUTABLE_FORMAT] = [texture.is_immutable]
-    return (
-        answer(others[pname], suffix.lstrip("I"), params)
-        if pname in others
-        else _get_parameter(texture, pname, params, suffix)
-    )
+    if pname in others:
+        return answer(others[pname], suffix.lstrip("I"), params)
+    return _get_parameter(texture, pname, params, suffix)
 
 
 def _sampler(gl: Context, name: int) -> SamplerObject:

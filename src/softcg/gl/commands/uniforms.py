@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.gl import constants as c
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, c_string, deliver, first, is_address, is_number_pointer
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, c_string, deliver, first, is_address, read_ahead
 from softcg.gl.commands.buffers import INDEXED
-from softcg.gl.commands.programs import deliver_text, describe, full_name, linked, nth, strings, type_code
+from softcg.gl.commands.programs import Description, deliver_text, describe, full_name, linked, nth, strings, type_code
 from softcg.gl.context import ENTRIES, Action, Context
 from softcg.gl.conversions import Unsigned, answer, as_count
 from softcg.gl.entries import AT_ONCE, UNPACKS, add_bare_entry, add_entry, command
 from softcg.gl.errors import ArgumentError, invalid_operation, invalid_value, look_up
 from softcg.gl.state.programs import Slot
 from softcg.gl.state.variables import IMAGE_UNIT_COUNT
+from softcg.glsl.abi import LIMITS
 from softcg.glsl.source import STAGES
 from softcg.glsl.types import BOOL, FLOAT, INT, SAMPLER, UINT, Type, basic
 
@@ -32,16 +33,19 @@ def _slot(gl: Context, location: int, given: Type) -> Slot | None:
         if location != -1:
             raise invalid_operation(f"the program in use has no uniform at location {location}")
     elif slot.type is not given:
-        own = (
-            basic(INT)
-            if slot.type.kind == SAMPLER
-            else slot.type.with_kind(given.kind)
-            if slot.type.kind == BOOL
-            else slot.type
-        )
+        own = slot.type.with_kind(given.kind) if slot.type.kind == BOOL else slot.type
+        own = basic(INT) if own.kind == SAMPLER else own
         if own != given:
             raise invalid_operation(f"the uniform '{slot.name}' is {slot.type}, and this call sets {given}")
     return slot
+
+
+def _room(gl: Context, location: int, given: Type) -> int:
+    """The most elements to read from an address. A list may be called with any program in use."""
+    if gl.open_list is not None:
+        return LIMITS["VertexUniformComponents"]
+    slot = _slot(gl, location, given)
+    return (slot.remaining or 1) if slot else 0
 
 
 def _set(gl: Context, location: int, given: Type, count: int, values: NDArray[Any]) -> None:
@@ -91,16 +95,11 @@ def _add_array_form(name: str, given: Type, suffix: str) -> None:
         if count < 0:
             raise invalid_value("a count cannot be negative")
         if is_address(value):
-            slot = _slot(gl, location, given)
-            value = first(min(count, slot.remaining or 1) * given.size if slot else 0, value, dtype)
+            value = first(min(count, _room(gl, location, given)) * given.size, value, dtype)
         values = as_array(value, dtype).reshape(-1)
         if transpose:
-            values = (
-                values[: len(values) // given.size * given.size]
-                .reshape(-1, given.rows, given.columns)
-                .swapaxes(1, 2)
-                .ravel()
-            )
+            whole = values[: len(values) - len(values) % given.size]
+            values = whole.reshape(-1, given.rows, given.columns).swapaxes(1, 2).ravel()
         return partial(_set, gl, location, given, count, values if gl.open_list is None else values.copy())
 
     def of_vectors(gl: Context, location: int, count: int, value: Any) -> Action:
@@ -109,15 +108,13 @@ def _add_array_form(name: str, given: Type, suffix: str) -> None:
     add_entry(name, of_matrices if given.is_matrix else of_vectors, UNPACKS)
     entry, size = ENTRIES[name], given.size
 
-    def at_once(*arguments: Any, **keywords: Any) -> Any:
-        """glm.value_ptr(a * b) points to a matrix that is freed already, so it is read before anything is allocated."""
-        is_one = len(arguments) > 2 and type(arguments[1]) is int and arguments[1] == 1
-        if is_one and is_number_pointer(arguments[-1]):
-            values = arguments[-1][:size]
+    def reading_ahead(*arguments: Any, **keywords: Any) -> Any:
+        if len(arguments) > 2 and type(arguments[1]) is int and arguments[1] == 1 and not keywords:
+            values = read_ahead(arguments[-1], size)
             return entry(*arguments[:-1], values)
         return entry(*arguments, **keywords)
 
-    add_bare_entry(name, at_once)
+    add_bare_entry(name, reading_ahead)
 
 
 for _suffix, _size in itertools.product(_KINDS, (1, 2, 3, 4)):
@@ -144,7 +141,7 @@ def glGetUniform(gl: Context, program: Unsigned, location: int, params: Any = No
 
 
 @command(when=AT_ONCE)
-def glGetActiveUniform(gl: Context, program: Unsigned, index: int, *outs: Any) -> tuple[bytes, int, int]:
+def glGetActiveUniform(gl: Context, program: Unsigned, index: int, *outs: Any) -> Description:
     return describe(linked(gl, program).program.uniforms.active, index, outs)
 
 

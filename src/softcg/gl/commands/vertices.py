@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from softcg.gl import constants as c
 from softcg.gl import stream
-from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, first, normalized
+from softcg.gl.client_memory import SUFFIXES, TYPES, as_array, first, is_address, normalized
 from softcg.gl.context import ENTRIES, Context, needed_context, thread
 from softcg.gl.conversions import UNFIT, Numbers, as_integer, blaming, signed
 from softcg.gl.entries import Entry, add_bare_entry, add_sizeless_form, command, vector_form
@@ -179,7 +179,8 @@ def _converting(name: str, tag: int, size: int, suffix: str, how: str) -> Entry:
 
     def entry(*values: Any) -> None:
         with blaming(name), np.errstate(all="ignore"):
-            given = first(size, as_array(values[0] if len(values) == 1 else values).astype(dtype), dtype)
+            given = values[0] if len(values) == 1 else values
+            given = first(size, given if is_address(given) else as_array(given).astype(dtype), dtype)
         bits = np.append(given, _DEFAULTS[size:]).astype(np.int64).astype(np.int32).tobytes()
         thread.write(token(tag, *normalized(given)) if how == "N" else token(tag, 0, 0, 0, 0)[:4] + bits)
 
@@ -194,7 +195,7 @@ def _packed(name: str, tag: int, size: int) -> Entry:
             type, *flags, word = values
             if len(flags) != name.startswith("glVertexAttrib"):
                 raise TypeError(f"takes {2 + (not flags)} arguments after any index")
-            type, is_normalized, words = signed(type), any(map(signed, flags)), first(1, word, np.int64)
+            type, is_normalized, words = signed(type), any(map(signed, flags)), first(1, word, np.uint32)
         if type in PACKED_TYPES:
             thread.write(
                 token(tag, *unpacked(words, type, is_normalized or tag in FRACTIONAL)[:size], *_DEFAULTS[size:])
@@ -209,21 +210,11 @@ def _add_later_attributes() -> None:
     generic = [stream.POSITION, *range(stream.GENERIC + 1, stream.PASSING)]
     units = range(stream.TEXCOORD, stream.TEXCOORD + UNIT_COUNT)
     forms = [f"{size}{suffix}{v}" for size in "1234" for suffix in "sfd" for v in ("", "v")]
-    forms += [
-        f"{how}{size}{suffix}{v}"
-        for how in "IP"
-        for size in "1234"
-        for suffix in ("i", "ui")[how == "P" :]
-        for v in ("", "v")
-    ]
-    forms += [f"{head}{suffix}v" for head in ("4", "4N", "I4") for suffix in ("b", "s", "i", "ub", "us", "ui")] + [
-        "4Nub"
-    ]
-    for form in dict.fromkeys(forms):
-        name, (how, size, fraction, suffix, v) = (
-            f"glVertexAttrib{form}",
-            re.findall(r"([IP]?)(\d)(N?)(u?[bsi]|[fd])(v?)", form)[0],
-        )
+    forms += [f"{head}{v}" for size in "1234" for head in (f"I{size}i", f"I{size}ui", f"P{size}ui") for v in ("", "v")]
+    forms += [f"{head}{suffix}v" for head in ("4", "4N", "I4") for suffix in ("b", "s", "i", "ub", "us", "ui")]
+    for form in dict.fromkeys([*forms, "4Nub"]):
+        name = f"glVertexAttrib{form}"
+        how, size, fraction, suffix, v = re.findall(r"([IP]?)(\d)(N?)(u?[bsi]|[fd])(v?)", form)[0]
         if how == "P":
             each = [_packed(name, tag, int(size)) for tag in generic]
         elif how or fraction:

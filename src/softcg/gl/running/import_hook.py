@@ -35,6 +35,14 @@ FLAGS = {
     **dict.fromkeys(["ERROR_LOGGING", "FULL_LOGGING", "ERROR_ON_COPY", "CONTEXT_CHECKING"], False),
     **dict.fromkeys(["WARN_ON_FORMAT_UNAVAILABLE", "FORWARD_COMPATIBLE_ONLY", "ALLOW_NUMPY_SCALARS"], False),
 }
+_OF_EXTENSIONS_ONLY = {
+    **{f"GL_COMPRESSED_{name}": value for value, name in S3TC.items()},
+    **{f"GL_COMPRESSED_S{name.replace('RGBA', 'RGB_ALPHA')}": at for at, name in enumerate(S3TC.values(), 0x8C4C)},
+    "GL_FRAMEBUFFER_ATTACHMENT_TEXTURE_3D_ZOFFSET": 0x8CD4,
+    "GL_FRAMEBUFFER_INCOMPLETE_DIMENSIONS": 0x8CD9,
+    "GL_FRAMEBUFFER_INCOMPLETE_FORMATS": 0x8CDA,
+    "GL_COMPARE_REF_DEPTH_TO_TEXTURE": 0x884E,
+}
 _ARRAY_TYPES = ["byte", "ubyte", "short", "ushort", "int", "uint", "float", "double"]
 
 
@@ -100,14 +108,11 @@ def _telling_glut(flush: Callable[[], None]) -> Callable[[], None]:
 def _extension(maker: str, name: str) -> Names:
     """What an extension added has the same names in later OpenGL, less the maker's letters."""
     full_name, names = f"GL_{maker}_{name}", _gl()
-    suffixed = {f"{each}_{maker}": value for each, value in names.items() if each.startswith("GL_")}
+    constants = {each: value for each, value in names.items() if each.startswith("GL_")} | _OF_EXTENSIONS_ONLY
+    suffixed = {f"{each}_{maker}": Constant(f"{each}_{maker}", value) for each, value in constants.items()}
     for each, call in names.items():
         if each.startswith("gl"):
             suffixed[each + maker] = call or Unsupported(each + maker)
-
-    suffixed |= {
-        f"GL_COMPRESSED_{each}_EXT": Constant(f"GL_COMPRESSED_{each}_EXT", value) for value, each in S3TC.items()
-    }
     suffixed |= shaders.before_version_2() if maker == "ARB" else {}
 
     def missing(attribute: str) -> Unsupported:
