@@ -142,6 +142,7 @@ HABITS = [
     "glGetUniformBlockIndex(p, 'Named') == glGetUniformBlockIndex(p, 'Named[0]')",
     "glGetActiveUniformBlockName(p, glGetUniformBlockIndex(p, 'Block'), 4, None, out := (GLchar * 9)()), out.value",
     "glGetUniformIndices(p, 2, texts(b'gain', b'no'), out := np.zeros(2, 'I')), glGetActiveUniform(p, out[0])[0]",
+    "glGetUniformIndices(p, 1, texts(b'no'))",
     "glTransformFeedbackVaryings(p, 1, texts(b'tint'), GL_SEPARATE_ATTRIBS), glLinkProgram(p), "
     "glGetTransformFeedbackVarying(p, 0, 9, GLint(), GLint(), GLuint(), out := (GLchar * 9)()), out.value",
     "glUniform3fv(at('tints[1]'), 5, np.arange(15.0)), value('tints[2]', 3)",
@@ -188,6 +189,11 @@ HABITS = [
     "glGetFloatv(GL_CURRENT_RASTER_SECONDARY_COLOR, out := np.zeros(4, 'f')), out",
     "buffered(bytes(8)), glTexBuffer(GL_TEXTURE_BUFFER, GL_R32F, 1), "
     "glGetIntegerv(GL_TEXTURE_BUFFER_DATA_STORE_BINDING, out := GLint()), out.value",
+    *[
+        f"glTexImage2D(GL_TEXTURE_2D, 0, {format}, 1, 1, 0, GL_RGBA, GL_FLOAT, np.float32([-2.5, 1, 1, 300.25])), "
+        "glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, GL_FLOAT)"
+        for format in map(int, (GL.GL_R32F, GL.GL_ALPHA16F, GL.GL_INTENSITY32F, GL.GL_LUMINANCE_ALPHA32F))
+    ],
     "int(GL_TIMEOUT_IGNORED)",
     "type(glGetStringi(GL_EXTENSIONS, 0))",
     "glGetSamplerParameteriv(glGenSamplers(1), GL_TEXTURE_WRAP_S)",

@@ -10,6 +10,7 @@ from softcg.gl.names import name_of
 from softcg.gl.state import textures, variables
 
 mesa = pytest.importorskip("mesa", exc_type=ImportError)
+_glgets = pytest.importorskip("OpenGL.raw.GL._glgets")  # the names whose size PyOpenGL knows
 
 LIGHTS, TARGETS, AXES = "LIGHT0 LIGHT3", "TEXTURE_1D TEXTURE_2D", "S T R Q"
 CAPABILITIES = "LIGHTING LIGHT7 BLEND CLIP_PLANE2 TEXTURE_2D TEXTURE_GEN_R DITHER MAP1_INDEX LINE_STIPPLE VERTEX_ARRAY"
@@ -153,7 +154,7 @@ def queries():
     names = [
         name for name in {*variables.GENERAL, *COMPUTED} if not any(part in name_of(name) for part in NOT_COMPARED)
     ]
-    calls = [("glGetDoublev", name) for name in sorted(names)]
+    calls = [("glGetDoublev", name) for name in sorted(names) if name in _glgets._glget_size_mapping]
     calls += [("glGetIntegerv", name) for name in (GL.GL_FOG_COLOR, GL.GL_DEPTH_RANGE, GL.GL_LINE_WIDTH)]
     calls += [("glGetBooleanv", name) for name in (GL.GL_COLOR_WRITEMASK, GL.GL_LINE_WIDTH, GL.GL_VIEWPORT)]
     calls += [("glGetLightfv", light, name) for light in (GL.GL_LIGHT0, GL.GL_LIGHT3) for name in variables.LIGHT]

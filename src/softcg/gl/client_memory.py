@@ -105,7 +105,8 @@ def _address(pointer: Any) -> int:
 def _behind(data: Any, count: int, dtype: DTypeLike) -> Any:
     """An address, as PyGLM gives, is trusted to have that many; but not one so low that it must be an offset."""
     if is_address(data) and _address(data) >= LOWEST_ADDRESS:
-        return np.frombuffer((ctypes.c_ubyte * (count * np.dtype(dtype).itemsize)).from_address(_address(data)), dtype)
+        memory = (ctypes.c_ubyte * (count * np.dtype(dtype).itemsize)).from_address(_address(data))
+        return np.frombuffer(memoryview(memory), dtype)
     return data
 
 

@@ -160,7 +160,8 @@ def glGetUniformIndices(
     active = enumerate(linked(gl, program).program.uniforms.active)
     indices = {name: index for index, each in active for name in (each.name, full_name(each.name, each.type))}
     names = strings(uniformNames, min(as_count("uniformCount", uniformCount), 1 << 16))
-    return deliver(np.array([indices.get(name, c.GL_INVALID_INDEX) for name in names], np.uint32), uniformIndices)
+    found = np.array([indices.get(name, c.GL_INVALID_INDEX) for name in names], np.uint32)
+    return found if uniformIndices is None else deliver(found, uniformIndices)
 
 
 @command(when=AT_ONCE)

@@ -109,7 +109,7 @@ def _extension(maker: str, name: str) -> Names:
     """What an extension added has the same names in later OpenGL, less the maker's letters."""
     full_name, names = f"GL_{maker}_{name}", _gl()
     constants = {each: value for each, value in names.items() if each.startswith("GL_")} | _OF_EXTENSIONS_ONLY
-    suffixed = {f"{each}_{maker}": Constant(f"{each}_{maker}", value) for each, value in constants.items()}
+    suffixed: Names = {f"{each}_{maker}": Constant(f"{each}_{maker}", value) for each, value in constants.items()}
     for each, call in names.items():
         if each.startswith("gl"):
             suffixed[each + maker] = call or Unsupported(each + maker)
