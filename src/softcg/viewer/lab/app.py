@@ -1,6 +1,8 @@
 """The lab's page, and the two calls that it makes."""
 
+import gc
 import inspect
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,11 @@ from softcg.viewer.lab.contents import CHAPTERS, LESSONS
 from softcg.viewer.lab.faults import SHADER_ERRORS, faults_in
 from softcg.viewer.lab.lesson import Lesson, Run
 from softcg.viewer.server import create_app
+
+# A listing's variables, and any OpenGL context among them, are in reference cycles and hold megabytes of pixels.
+# Python counts objects and not bytes, so alone it would let some hundreds of megabytes pile up.
+_RUNS_PER_COLLECTION = 20
+_runs = itertools.count(1)
 
 
 def lab_app() -> Starlette:
@@ -32,6 +39,8 @@ def run(request: Json) -> Reply:
     values, probe = request.get("values", {}), request.get("probe") or {}
     if not (isinstance(values, dict) and isinstance(probe, dict)):
         raise ArgumentTypeError("values and probe must be JSON objects")
+    if next(_runs) % _RUNS_PER_COLLECTION == 0:
+        gc.collect()
     try:
         return _drawn(Run(lesson, values), probe)
     except SHADER_ERRORS as error:
