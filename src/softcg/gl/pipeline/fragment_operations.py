@@ -93,13 +93,10 @@ def _features_of_targets(state: Record, colors: int, surface: Surface) -> int:
 @inline
 def features_of_buffer(state: Record, target: Record, buffer: int) -> int:
     features = layout.ENCODED if target.is_srgb and state.framebuffer_srgb else 0
-    features |= (
-        layout.LOGICAL
-        if state.color_logic_op
-        else layout.BLENDED
-        if state.blend[buffer] and not target.is_integer
-        else 0
-    )
+    if state.color_logic_op:
+        features |= layout.LOGICAL
+    elif state.blend[buffer] and not target.is_integer:
+        features |= layout.BLENDED
     # Bytes that lack only alpha are common, and are simply made opaque.
     is_whole = written_channels(state, buffer) & target.channels | 0b1000 * (target.channels == 0b111) == 0b1111
     return features if is_whole else features | layout.MASKED
@@ -138,11 +135,8 @@ def fixed_depth(scaled: Floats) -> Ints:
 @inline
 def stencil_test(state: Record, side: int, words: Ints, live: Mask, is_in_front: Mask) -> tuple[Ints, Mask]:
     """The words of the depth buffer with their new stencil values, and the fragments that pass."""
-    old, reference, bits = (
-        (words >> DEPTH_BITS) & 0xFF,
-        int(state.stencil_ref[side]),
-        int(state.stencil_value_mask[side]) & 0xFF,
-    )
+    old = (words >> DEPTH_BITS) & 0xFF
+    reference, bits = int(state.stencil_ref[side]), int(state.stencil_value_mask[side]) & 0xFF
     passes = compare(int(state.stencil_func[side]), to_ints(reference & bits), old & bits)
     new = where(
         is_in_front,
@@ -191,7 +185,7 @@ def write_bytes(
             mixed = color
             if features & layout.BLENDED:
                 behind = texels.decoded(texels.from_bytes(old)) if features & layout.ENCODED else texels.from_bytes(old)
-                mixed = blend(state, _clamped(color, target), behind, memory)
+                mixed = blend(state, target, _clamped(color, target), behind, memory)
             new = texels.to_bytes(texels.encoded(mixed) if features & layout.ENCODED else mixed) | opaque
             if features & layout.LOGICAL:
                 new = logical(int(state.logic_op_mode), new, old) | opaque
@@ -213,7 +207,7 @@ def write_wide(
 ) -> None:
     """To halves, floats or integers. A block that is wholly replaced is not read."""
     words, channels = ints_in(target.words), written_channels(state, buffer) & target.channels
-    if target.high < np.inf:
+    if target.high == 1:
         color = _clamped(color, target)
     elif state.clamp_fragment_color == c.GL_TRUE and not target.is_integer:
         color = saturated(color)
@@ -226,8 +220,7 @@ def write_wide(
             else:
                 old = texels.from_words(load_block_fours(words, at, target.pitch))
             if features & layout.BLENDED:
-                new = blend(state, color, old, memory)
-                new = _clamped(new, target) if target.high < np.inf else new
+                new = blend(state, target, color, old, memory)
             elif features & layout.LOGICAL and target.is_integer:
                 operation = int(state.logic_op_mode)
                 for channel in range(4):
@@ -236,6 +229,8 @@ def write_wide(
             new = _replaced(old, new, channels, live)
         elif not channels & 0b1000:
             new = new[0], new[1], new[2], floats_from_bits(to_ints(1)) if target.is_integer else to_floats(1.0)
+        if target.high < np.inf:
+            new = _clamped(new, target)
         if target.storage == layout.HALVES:
             store_block_of(words, at, target.pitch, texels.to_halves(new))
         else:
@@ -260,24 +255,23 @@ def _clamped(color: Vec4, target: Record) -> Vec4:
 
 
 @inline
-def blend(state: Record, source: Vec4, target: Vec4, memory: Invocations) -> Vec4:
+def blend(state: Record, target: Record, source: Vec4, behind: Vec4, memory: Invocations) -> Vec4:
     if _is_over_or_added(state):
-        weight = source[3] if state.blend_src_rgb == c.GL_SRC_ALPHA else to_floats(1.0)
-        return _weighted_sum(
-            source, weight, target, to_floats(1.0) if state.blend_dst_rgb == c.GL_ONE else 1.0 - source[3]
-        )
-    ours = _factor(int(state.blend_src_rgb), state, source, target, memory)
-    theirs = _factor(int(state.blend_dst_rgb), state, source, target, memory)
+        our_weight = source[3] if state.blend_src_rgb == c.GL_SRC_ALPHA else to_floats(1.0)
+        their_weight = to_floats(1.0) if state.blend_dst_rgb == c.GL_ONE else 1.0 - source[3]
+        return _weighted_sum(source, our_weight, behind, their_weight)
+    ours = _factor(int(state.blend_src_rgb), state, target, source, behind, memory)
+    theirs = _factor(int(state.blend_dst_rgb), state, target, source, behind, memory)
     our_alpha, their_alpha = ours[3], theirs[3]
     if state.blend_src_alpha != state.blend_src_rgb or state.blend_dst_alpha != state.blend_dst_rgb:
-        our_alpha = _factor(int(state.blend_src_alpha), state, source, target, memory)[3]
-        their_alpha = _factor(int(state.blend_dst_alpha), state, source, target, memory)[3]
+        our_alpha = _factor(int(state.blend_src_alpha), state, target, source, behind, memory)[3]
+        their_alpha = _factor(int(state.blend_dst_alpha), state, target, source, behind, memory)[3]
     equation = int(state.blend_equation)
     return (
-        _combine(equation, source[0], ours[0], target[0], theirs[0]),
-        _combine(equation, source[1], ours[1], target[1], theirs[1]),
-        _combine(equation, source[2], ours[2], target[2], theirs[2]),
-        _combine(int(state.blend_equation_alpha), source[3], our_alpha, target[3], their_alpha),
+        _combine(equation, source[0], ours[0], behind[0], theirs[0]),
+        _combine(equation, source[1], ours[1], behind[1], theirs[1]),
+        _combine(equation, source[2], ours[2], behind[2], theirs[2]),
+        _combine(int(state.blend_equation_alpha), source[3], our_alpha, behind[3], their_alpha),
     )
 
 
@@ -309,17 +303,17 @@ def _combine(equation: int, source: Floats, our_factor: Floats, target: Floats, 
 
 
 @inline
-def _factor(name: int, state: Record, source: Vec4, target: Vec4, memory: Invocations) -> Vec4:
+def _factor(name: int, state: Record, target: Record, source: Vec4, behind: Vec4, memory: Invocations) -> Vec4:
     """Most enumerants come in pairs: a factor, and then one minus it."""
     one = to_floats(1.0)
     if name == c.GL_SRC_ALPHA_SATURATE:
-        least = minimum(source[3], 1.0 - target[3])
+        least = minimum(source[3], 1.0 - behind[3])
         return least, least, least, one
     is_inverse = (name & 1) != (name >= c.GL_CONSTANT_COLOR)
     if name >= c.GL_SRC1_ALPHA:
         is_inverse = name >= c.GL_ONE_MINUS_SRC1_COLOR
         name = c.GL_SRC_ALPHA if name == c.GL_SRC1_ALPHA or name == c.GL_ONE_MINUS_SRC1_ALPHA else c.GL_SRC_COLOR
-        source = saturated(slots_from(memory.floats, abi.OUTPUTS + 4 * layout.DEPTH_TARGET))
+        source = _clamped(slots_from(memory.floats, abi.OUTPUTS + 4 * layout.DEPTH_TARGET), target)
     else:
         name -= is_inverse
     if name == c.GL_ZERO:
@@ -327,7 +321,7 @@ def _factor(name: int, state: Record, source: Vec4, target: Vec4, memory: Invoca
     elif name >= c.GL_CONSTANT_COLOR:
         red, green, blue, alpha = constant_color(state.blend_color)
     else:
-        red, green, blue, alpha = source if name <= c.GL_SRC_ALPHA else target
+        red, green, blue, alpha = source if name <= c.GL_SRC_ALPHA else behind
     if name == c.GL_SRC_ALPHA or name == c.GL_DST_ALPHA or name == c.GL_CONSTANT_ALPHA:
         red = green = blue = alpha
     return (one - red, one - green, one - blue, one - alpha) if is_inverse else (red, green, blue, alpha)

@@ -30,12 +30,8 @@ def start_piece(args: TileArgs, state: Record, program: Record, piece: Record, m
         a, b, c, flat = rows[vertices[0]], rows[vertices[1]], rows[vertices[2]], rows[primitive[layout.PROVOKING]]
         planes = memory.floats[abi.PLANES * LANES + 4 * group :]
         for k in range(4):
-            planes[k], planes[_ROW + k], planes[2 * _ROW + k], planes[3 * _ROW + k] = (
-                a[k],
-                b[k] - a[k],
-                c[k] - a[k],
-                flat[k],
-            )
+            planes[k], planes[_ROW + k], planes[2 * _ROW + k] = a[k], b[k] - a[k], c[k] - a[k]
+            planes[3 * _ROW + k] = flat[k]
         if piece.kind == layout.SPRITE and 0 <= group - layout.TEXTURE < len(state.coord_replace):
             for k in range(4 if state.coord_replace[group - layout.TEXTURE] else 0):
                 planes[k], planes[_ROW + k], planes[2 * _ROW + k] = k == 3, k == 0, k == 1
@@ -62,10 +58,8 @@ def shade(
     store(memory.floats, abi.BARYCENTRICS * LANES, weights.second)
     store(memory.floats, (abi.BARYCENTRICS + 1) * LANES, weights.third)
     if program.system_values & _FRAG_COORD:
-        centre, row = (
-            0.0 if program.pixel_center_integer else 0.5,
-            args.surface.height - 1 - y if program.origin_upper_left else y,
-        )
+        centre = 0.0 if program.pixel_center_integer else 0.5
+        row = args.surface.height - 1 - y if program.origin_upper_left else y
         for k, value in enumerate((to_floats(x) + centre, to_floats(row) + centre, z, 1.0 / weights.w)):
             store(memory.floats, (abi.FRAG_COORD + k) * LANES, value)
     if program.system_values & _UNUSUAL_WAYS:

@@ -132,12 +132,8 @@ def _copy(source: NDArray[np.float32], target: NDArray[np.float32]) -> None:
 def _add(row: NDArray[np.int32], corners: tuple[int, int, int, int], shape: int, flags: int, settings: Any) -> None:
     """The fourth of `corners` gives the colour under flat shading."""
     row[0], row[1], row[2], row[layout.PROVOKING] = corners
-    row[layout.SHAPE], row[layout.FLAGS], row[layout.STATE], row[layout.SHADERS] = (
-        shape,
-        flags,
-        settings[0],
-        settings[2],
-    )
+    row[layout.SHAPE], row[layout.FLAGS] = shape, flags
+    row[layout.STATE], _, row[layout.SHADERS] = settings
 
 
 class Strip(NamedTuple):
@@ -173,6 +169,8 @@ def _add_instances(batch: DrawBatch, geometry: Geometry, made: int, draw: Record
 @inline
 def _add_primitives(batch: DrawBatch, geometry: Geometry, made: int, strip: Strip, settings: Any) -> int:
     state, mode, elements = batch.states[settings[0]], strip.mode, strip.elements
+    if state.is_skipped:
+        return made
     is_first = state.provoking_vertex == c.GL_FIRST_VERTEX_CONVENTION
     if mode >= c.GL_LINES_ADJACENCY:
         return _add_with_adjacency(geometry.primitives, made, strip, is_first, settings)
@@ -204,9 +202,8 @@ def _add_with_adjacency(primitives: NDArray[np.int32], made: int, strip: Strip, 
     count = (len(elements) - length) // step + 1
     for index in range(count):
         n = index * step
-        own, adjacent = (
-            ((n + 1, n + 2, n + 2), (n, n + 3, n + 3)) if length == 4 else ((n, n + 2, n + 4), (n + 1, n + 3, n + 5))
-        )
+        own = (n + 1, n + 2, n + 2) if length == 4 else (n, n + 2, n + 4)
+        adjacent = (n, n + 3, n + 3) if length == 4 else (n + 1, n + 3, n + 5)
         provoking = own[0] if is_first else own[2]
         if mode == c.GL_TRIANGLE_STRIP_ADJACENCY:
             before, after = n - 2 if index else 1, n + 6 if index + 1 < count else n + 5

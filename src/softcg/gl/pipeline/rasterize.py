@@ -238,16 +238,13 @@ def _narrow(
         if state.sample_alpha_to_coverage:
             covered &= (to_ints(1) << to_ints(clamp(alpha, 0.0, 1.0) * samples + 0.5)) - 1
         if state.sample_coverage:
-            covered &= ((1 << int(state.sample_coverage_value * samples + 0.5)) - 1) ^ -int(
-                state.sample_coverage_invert
-            )
+            kept = (1 << int(state.sample_coverage_value * samples + 0.5)) - 1
+            covered &= ~kept if state.sample_coverage_invert else kept
         covered &= int(state.sample_mask_value) if state.sample_mask else -1
         alpha = to_floats(1.0) if state.sample_alpha_to_one else alpha
     if features & layout.ALPHA_TESTED:
-        level = to_ints(int(state.alpha_test_ref * 255 + 0.5))
-        covered = where(
-            compare(int(state.alpha_test_func), to_ints(clamp(alpha, 0.0, 1.0) * 255.0 + 0.5), level), covered, 0
-        )
+        level, reference = to_ints(clamp(alpha, 0.0, 1.0) * 255.0 + 0.5), to_ints(int(state.alpha_test_ref * 255 + 0.5))
+        covered = where(compare(int(state.alpha_test_func), level, reference), covered, 0)
     return (color[0], color[1], color[2], alpha), covered
 
 

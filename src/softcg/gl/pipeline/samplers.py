@@ -85,7 +85,8 @@ def _look_up(sampler: Record, lookup: Record, storage: int) -> None:
         _deliver(lookup, _fetch(sampler, lookup, storage))
     elif sampler.is_plain and not mode & abi.OFFSET:
         level = _level(sampler, 0)
-        x, y = _place(sampler, level, 0, load(lookup.place, 0)), _place(sampler, level, 1, load(lookup.place, LANES))
+        x = _place(sampler, level, 0, load(lookup.place, 0), sampler.start)
+        y = _place(sampler, level, 1, load(lookup.place, LANES), sampler.start)
         _deliver(lookup, _filter(sampler, lookup, storage, level, x, y, to_ints(0), True))
     elif sampler.is_usual and not mode & (abi.OFFSET | abi.GRADIENTS):
         _filter_levels(sampler, lookup, storage, False)  # a copy without the rare things, which would slow it
@@ -149,15 +150,8 @@ def _filter_levels(sampler: Record, lookup: Record, storage: int, is_rare: bool)
         layer = to_ints(clamp(place.z + 0.5, 0.0, sampler.size[2] - 1))
 
     # A pass is one level; and one of a volume's two slices, or one of the taps along a thin footprint.
-    detail, is_small, waiting, steps, du, dv, taps = (
-        zero,
-        zero > zero,
-        1,
-        sampler.slices if is_rare else 1,
-        zero,
-        zero,
-        zero,
-    )
+    detail = du = dv = taps = zero
+    is_small, waiting, steps = zero > zero, 1, sampler.slices if is_rare else 1
     if sampler.needs_lod:
         live = load(lookup.live, 0) < 0
         if not is_rare:
@@ -196,7 +190,7 @@ def _filter_levels(sampler: Record, lookup: Record, storage: int, is_rare: bool)
                 x = _any_place(sampler, lookup, level, 0, u, is_small)
                 y = _any_place(sampler, lookup, level, 1, v, is_small)
             else:
-                x, y = _place(sampler, level, 0, u), _place(sampler, level, 1, v)
+                x, y = _place(sampler, level, 0, u, sampler.start), _place(sampler, level, 1, v, sampler.start)
             found = _filter(sampler, lookup, storage, level, x, y, z, False)
             if is_first and not waiting and steps == 1:
                 _deliver(lookup, found)
@@ -261,14 +255,14 @@ def _chosen(total: Vec4, found: Vec4, weight: Floats) -> Vec4:
 
 
 @inline
-def _place(sampler: Record, level: Level, axis: int, t: Floats) -> Ints:
-    """The modes that clamp differ only in their limits."""
+def _place(sampler: Record, level: Level, axis: int, t: Floats, start: Floats | float) -> Ints:
+    """The modes that clamp differ only in their limits. `start` is the place of coordinate 0."""
     if sampler.wrap[axis] == c.GL_REPEAT:
         t -= floor(t)
     elif sampler.wrap[axis] == c.GL_MIRRORED_REPEAT:
         t = abs(t - floor(t * 0.5 + 0.5) * 2.0)
     scale, low, high = level.scales[axis, 0], level.scales[axis, 1], level.scales[axis, 2]
-    return to_ints(clamp(fma(t, scale, sampler.start), low, high))
+    return to_ints(clamp(fma(t, scale, start), low, high))
 
 
 @inline
@@ -276,10 +270,13 @@ def _any_place(sampler: Record, lookup: Record, level: Level, axis: int, t: Floa
     """With an offset; and where only one of the two filters is the nearest texel, at that texel's centre."""
     if lookup.mode[0] & abi.OFFSET:
         t += to_floats(load(lookup.offset, axis * LANES)) * (TEXEL / level.scales[axis, 0])
-    place = _place(sampler, level, axis, t)
     if sampler.nearest_when_small == sampler.nearest_when_large:
-        return place
-    return where(texture_filtering.uses_nearest(sampler, is_small), (place + (TEXEL // 2 - 1)) & -TEXEL, place)
+        return _place(sampler, level, axis, t, sampler.start)
+    is_nearest = texture_filtering.uses_nearest(sampler, is_small)
+    place = _place(sampler, level, axis, t, where(is_nearest, to_floats(TEXEL), sampler.start))
+    beyond = sampler.wrap[axis] == c.GL_CLAMP_TO_BORDER
+    centre = clamp(place & -TEXEL, (1 - beyond) * TEXEL, (level.sizes[axis] + beyond) * TEXEL)
+    return where(is_nearest, centre, place)
 
 
 @formula
@@ -354,11 +351,8 @@ def _corners_at_edge(
 ) -> Corners:
     """Beyond the image lie its other side, the next face of a cube, the image's own border, or the border colour."""
     for corner in range(count):
-        x, y, z = (
-            _wrapped(sampler, level, 0, left + (corner & 1)),
-            _wrapped(sampler, level, 1, bottom + (corner >> 1)),
-            layer,
-        )
+        x = _wrapped(sampler, level, 0, left + (corner & 1))
+        y, z = _wrapped(sampler, level, 1, bottom + (corner >> 1)), layer
         if sampler.is_seamless:
             x, y, z = _across_seam(x, y, z, level.sizes[0])
         is_colored = _is_outside(level, x, y, z, 0) & (to_ints(sampler.border) == 0)
@@ -442,11 +436,9 @@ def _words_in_block(level: Level, storage: int, first: int) -> Words:
     words, pitch = level.words, level.sizes[layout.PITCH]
     if storage == WORDS:
         return _padded(load_block_fours(words, first, pitch))
-    return (
-        _padded(load_block_pairs(words, first, pitch))
-        if storage == HALVES
-        else _padded((load_block(words, first, pitch),))
-    )
+    if storage == HALVES:
+        return _padded(load_block_pairs(words, first, pitch))
+    return _padded((load_block(words, first, pitch),))
 
 
 @inline
@@ -457,9 +449,9 @@ def _decoded(sampler: Record, lookup: Record, storage: int, words: Words) -> Vec
         return texels.from_words(words)
     if storage != DEPTH:
         return texels.decoded(texels.from_bytes(words[0])) if storage == SRGB else texels.from_bytes(words[0])
-    return _gray(
-        _compared(sampler, _reference(lookup), words[0]) if _compares(sampler, lookup) else texels.from_depth(words[0])
-    )
+    if _compares(sampler, lookup):
+        return _gray(_compared(sampler, _reference(lookup), words[0]))
+    return _gray(texels.from_depth(words[0]))
 
 
 @formula

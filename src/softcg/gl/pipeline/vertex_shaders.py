@@ -14,15 +14,7 @@ from softcg.gl.pipeline.clipping import outcode, to_window
 from softcg.gl.pipeline.layout import DrawBatch, Geometry, Invocations, program_at
 from softcg.gl.pipeline.transform_and_lighting import saturated, store_group, transform_and_light, user_outcode
 from softcg.glsl import abi
-from softcg.kernel.arithmetic import (
-    floor,
-    lane_index,
-    lowest_bit,
-    minimum,
-    to_doubles,
-    to_ints,
-    where,
-)
+from softcg.kernel.arithmetic import floor, lane_index, lowest_bit, minimum, to_doubles, to_ints, where
 from softcg.kernel.compiler import ask_linked, formula, inline, kernel
 from softcg.kernel.lanes import LANES, Ints
 from softcg.kernel.memory import claim, gather, gather_fours, gather_rows, load, store, store_where
@@ -63,11 +55,8 @@ def shade_vertices(
             return
         run = draw_holding(starts, start)
         while start < end:
-            state, shaders, stop = (
-                batch.states[runs[layout.RUN_STATE, run]],
-                runs[layout.RUN_SHADERS, run],
-                min(starts[run + 1], end),
-            )
+            state, shaders = batch.states[runs[layout.RUN_STATE, run]], runs[layout.RUN_SHADERS, run]
+            stop = min(starts[run + 1], end)
             program = program_at(batch.shaders[shaders, layout.PROGRAM_ADDRESS] if shaders >= 0 else 0)
             if shaders >= 0 and program.vertex[0]:
                 for first in range(start, stop, LANES):
@@ -77,9 +66,8 @@ def shade_vertices(
                     _store_outputs(geometry, state, program, first, stop, memory)
             else:
                 wanted = -1 if geometry.is_captured else program.interpolated_groups if shaders >= 0 else 0
-                transform_and_light(
-                    geometry, state, batch.materials[runs[layout.RUN_MATERIAL, run]], start, stop, wanted
-                )
+                material = batch.materials[runs[layout.RUN_MATERIAL, run]]
+                transform_and_light(geometry, state, material, start, stop, wanted)
             start, run = stop, run + 1
 
 
@@ -89,9 +77,8 @@ def _fetch_inputs(
 ) -> None:
     index, instance = vertex - geometry.runs[layout.FIRST_VERTEX, run], to_ints(0)
     if geometry.runs[layout.RUN_DRAW, run] < 0:
-        _gather_groups(
-            geometry.given, vertex * (geometry.given.shape[1] >> 2), 1, program.given_groups, abi.INPUTS, memory
-        )
+        rows = vertex * (geometry.given.shape[1] >> 2)
+        _gather_groups(geometry.given, rows, 1, program.given_groups, abi.INPUTS, memory)
     else:
         draw = batch.draws[geometry.runs[layout.RUN_DRAW, run]]
         if draw.instances > 1:
@@ -207,16 +194,10 @@ def shade_primitives(
 def _joins(primitives: NDArray[np.int32], index: int, first: NDArray[np.int32], program: Record) -> bool:
     if index >= len(primitives):
         return False
-    row, has_adjacency = (
-        primitives[index],
-        index + 1 < len(primitives) and primitives[index + 1, layout.SHAPE] == layout.ADJACENT,
-    )
+    row, shape = primitives[index], primitives[index, layout.SHAPE]
+    has_adjacency = index + 1 < len(primitives) and primitives[index + 1, layout.SHAPE] == layout.ADJACENT
     is_alike = row[layout.STATE] == first[layout.STATE] and row[layout.SHADERS] == first[layout.SHADERS]
-    return bool(
-        is_alike
-        and row[layout.SHAPE] <= layout.TRIANGLE
-        and (row[layout.SHAPE] + 1) << has_adjacency == program.input_vertices
-    )
+    return bool(is_alike and shape <= layout.TRIANGLE and (shape + 1) << has_adjacency == program.input_vertices)
 
 
 @inline
@@ -226,15 +207,8 @@ def _gather_primitives(source: Geometry, program: Record, rows: Ints, memory: In
         column = vertex
         if count > 3:  # its own vertices and the adjacent ones are in two rows
             column = (adjacent, 0, 1, adjacent + 1)[vertex] if count == 4 else (vertex >> 1) + adjacent * (vertex & 1)
-        slot = abi.INPUTS + 4 * abi.GROUPS * vertex
-        _gather_groups(
-            source.shaded,
-            gather(primitives, rows + column),
-            source.shaded.shape[1],
-            program.vertex_groups,
-            slot,
-            memory,
-        )
+        slot, vertices = abi.INPUTS + 4 * abi.GROUPS * vertex, gather(primitives, rows + column)
+        _gather_groups(source.shaded, vertices, source.shaded.shape[1], program.vertex_groups, slot, memory)
     store(memory.ints, abi.PRIMITIVE_ID * LANES, gather(primitives, rows + layout.FLAGS) >> layout.ID_SHIFT)
 
 
@@ -258,14 +232,9 @@ def _take_strips(
         if length > shape:
             row, is_odd = out.primitives[made], shape == layout.TRIANGLE and not length & 1
             row[0], row[1], row[2] = vertices - shape + is_odd, vertices - (shape >> 1) - is_odd, vertices
-            row[layout.PROVOKING] = (
-                vertices - shape if state.provoking_vertex == c.GL_FIRST_VERTEX_CONVENTION else vertices
-            )
-            row[layout.SHAPE], row[layout.STATE], row[layout.SHADERS] = (
-                shape,
-                source[layout.STATE],
-                source[layout.SHADERS],
-            )
+            is_first = state.provoking_vertex == c.GL_FIRST_VERTEX_CONVENTION
+            row[layout.PROVOKING], row[layout.SHAPE] = vertices - shape * is_first, shape
+            row[layout.STATE], row[layout.SHADERS] = source[layout.STATE], source[layout.SHADERS]
             row[layout.FLAGS] = layout.ALL_EDGES | (layout.RESTARTS if shape != layout.LINE or length == 2 else 0)
             made += 1
         vertices += 1
