@@ -15,6 +15,7 @@ from softcg.gl.client_memory import TYPES, as_array, as_bytes, as_fractions, nor
 from softcg.gl.context import Context
 from softcg.gl.errors import ArgumentError, GLError, check_size, invalid_enum, invalid_operation, look_up
 from softcg.gl.names import all_constants, name_of
+from softcg.gl.pipeline.texels import GREATEST_HALF
 from softcg.gl.state.variables import State
 
 LUMINANCE = 4  # in place of a channel of RGBA
@@ -41,16 +42,7 @@ INTEGER_FORMATS = {
 FORMATS |= INTEGER_FORMATS
 INDEX_FORMATS = (c.GL_COLOR_INDEX, c.GL_STENCIL_INDEX)
 
-_MODES = (
-    "ROW_LENGTH",
-    "SKIP_ROWS",
-    "SKIP_PIXELS",
-    "ALIGNMENT",
-    "SWAP_BYTES",
-    "LSB_FIRST",
-    "IMAGE_HEIGHT",
-    "SKIP_IMAGES",
-)
+_MODES = "ROW_LENGTH SKIP_ROWS SKIP_PIXELS ALIGNMENT SWAP_BYTES LSB_FIRST IMAGE_HEIGHT SKIP_IMAGES".split()  # noqa: SIM905
 
 
 class Packing(NamedTuple):
@@ -64,8 +56,8 @@ def _packed_types() -> tuple[dict[int, np.dtype[Any]], dict[int, Packing]]:
     """A name gives the widths from the top bit down. The first component is on top, or with _REV at the bottom."""
     dtypes, packings = {}, {}
     for name, value in vars(c).items():
-        if match := re.fullmatch(r"(GL_UNSIGNED_[A-Z]+)_([\d_]*\d)(_REV)?", name):
-            widths = np.array(match[2].split("_"), np.int64)
+        if match := re.fullmatch(r"(GL_UNSIGNED_[A-Z]+)_([\dF_]*[\dF])(_REV)?", name):
+            widths = np.array(match[2].replace("F", "").split("_"), np.int64)
             order = slice(None, None, -1 if match[3] else 1)
             dtypes[value] = TYPES[getattr(c, match[1])]
             packings[value] = Packing((widths.sum() - widths.cumsum())[order], (1 << widths[order]) - 1)
@@ -74,7 +66,14 @@ def _packed_types() -> tuple[dict[int, np.dtype[Any]], dict[int, Packing]]:
 
 _DTYPES, PACKINGS = _packed_types()
 _DTYPES |= {name: dtype for name, dtype in TYPES.items() if name != c.GL_DOUBLE} | {c.GL_BITMAP: np.dtype(np.uint8)}
-_DTYPES[c.GL_HALF_FLOAT] = np.dtype(np.float16)
+_DTYPES |= {c.GL_HALF_FLOAT: np.dtype(np.float16), c.GL_FLOAT_32_UNSIGNED_INT_24_8_REV: np.dtype(np.uint32)}
+# The types that go with only one format.
+_OWN_FORMATS = {
+    **dict.fromkeys((c.GL_UNSIGNED_INT_10F_11F_11F_REV, c.GL_UNSIGNED_INT_5_9_9_9_REV), c.GL_RGB),
+    **dict.fromkeys((c.GL_UNSIGNED_INT_24_8, c.GL_FLOAT_32_UNSIGNED_INT_24_8_REV), c.GL_DEPTH_STENCIL),
+}
+_HALF_SHIFTS = (4, 4, 5)  # a float of 11 or 10 bits is a half without its sign and its last bits
+_SHARED_BIAS = 24  # of an exponent that three whole numbers share
 
 
 class Layout(NamedTuple):
@@ -91,10 +90,11 @@ class Layout(NamedTuple):
         channels = look_up(FORMATS, self.format, "format")
         if self.type == c.GL_BITMAP and self.format not in INDEX_FORMATS:
             raise invalid_enum("format of GL_BITMAP", self.format)
-        is_wrong = self.type in PACKINGS and (
-            len(PACKINGS[self.type].masks) != len(channels) or self.format == c.GL_BGR
-        )
-        is_wrong |= (self.format == c.GL_DEPTH_STENCIL) != (self.type == c.GL_UNSIGNED_INT_24_8)
+        if self.type in _OWN_FORMATS or self.format == c.GL_DEPTH_STENCIL:
+            is_wrong = _OWN_FORMATS.get(self.type) != self.format
+        else:
+            packing = PACKINGS.get(self.type)
+            is_wrong = packing is not None and (len(packing.masks) != len(channels) or self.format == c.GL_BGR)
         if is_wrong or (self.format in INTEGER_FORMATS and self.dtype.kind == "f"):
             raise invalid_operation(f"{name_of(self.type)} does not go with {name_of(self.format)}")
 
@@ -124,8 +124,32 @@ def unpack(state: State, layout: Layout, data: Any) -> NDArray[Any]:
         return _bits(rows, modes)[:, modes["SKIP_PIXELS"] % 8 :][:, : layout.width, None]
     if layout.type in PACKINGS:
         shifts, masks = PACKINGS[layout.type]
-        return ((rows >> shifts) & masks) / _divisors(layout)  # type: ignore[no-any-return]
-    return rows.astype(layout.dtype)
+        return _from_fields(layout, (rows >> shifts) & masks)
+    elements = rows.astype(layout.dtype)
+    if layout.type == c.GL_FLOAT_32_UNSIGNED_INT_24_8_REV:
+        return np.dstack([elements.view(np.float32)[..., 0], (elements[..., 1] & 0xFF).astype(np.float32)])
+    return elements
+
+
+def _from_fields(layout: Layout, fields: NDArray[np.int64]) -> NDArray[Any]:
+    if layout.type == c.GL_UNSIGNED_INT_10F_11F_11F_REV:
+        return (fields << _HALF_SHIFTS).astype(np.uint16).view(np.float16)
+    if layout.type == c.GL_UNSIGNED_INT_5_9_9_9_REV:
+        return fields[..., :3] * 2.0 ** (fields[..., 3:] - _SHARED_BIAS)
+    return fields / _divisors(layout)  # type: ignore[no-any-return]
+
+
+def _to_fields(layout: Layout, values: NDArray[Any]) -> NDArray[Any]:
+    """The reverse, before rounding and clamping."""
+    if layout.format in INTEGER_FORMATS:
+        return values
+    values = np.where(values > 0, np.minimum(as_fractions(values), GREATEST_HALF), 0)
+    if layout.type == c.GL_UNSIGNED_INT_10F_11F_11F_REV:
+        return values.astype(np.float16).view(np.uint16) >> _HALF_SHIFTS
+    if layout.type == c.GL_UNSIGNED_INT_5_9_9_9_REV:
+        exponent = np.frexp(values.max(axis=-1, keepdims=True, initial=2.0**-16))[1] + 15
+        return np.concatenate([values * 2.0 ** (_SHARED_BIAS - exponent), exponent], axis=-1)
+    return values * _divisors(layout)  # type: ignore[no-any-return]
 
 
 def _divisors(layout: Layout) -> Any:
@@ -187,11 +211,8 @@ def _rows(memory: NDArray[np.uint8], layout: Layout, modes: dict[str, int]) -> N
         raise ArgumentError(f"{layout.width}x{layout.height} pixels take {needed} bytes, not {len(memory)}{hint}")
     if layout.type == c.GL_BITMAP:
         return np.ndarray((count, layout.height, length), dtype, memory, start, (apart, pitch, 1))
-    shape, strides = (
-        (count, layout.height, layout.width, layout.elements),
-        (apart, pitch, pixel_bits // 8, dtype.itemsize),
-    )
-    return np.ndarray(shape, dtype, memory, start, strides)
+    shape = count, layout.height, layout.width, layout.elements
+    return np.ndarray(shape, dtype, memory, start, (apart, pitch, pixel_bits // 8, dtype.itemsize))
 
 
 def check_image_size(width: int, height: int) -> None:
@@ -220,9 +241,7 @@ _BIASES = (c.GL_RED_BIAS, c.GL_GREEN_BIAS, c.GL_BLUE_BIAS, c.GL_ALPHA_BIAS)
 def transferred(gl: Context, components: Array, format: int) -> Array:
     """Colours, depths or stencil values, from what `unpack` gives."""
     if format == c.GL_DEPTH_STENCIL:
-        return np.concatenate(
-            [transfer_depths(gl, components[..., :1]), transfer_stencil(gl, components[..., 1:])], axis=-1
-        )
+        return np.dstack([transfer_depths(gl, components[..., 0]), transfer_stencil(gl, components[..., 1])])
     if format in (c.GL_DEPTH_COMPONENT, c.GL_STENCIL_INDEX):
         return (transfer_depths if format == c.GL_DEPTH_COMPONENT else transfer_stencil)(gl, components)
     if format == c.GL_COLOR_INDEX:
@@ -299,11 +318,10 @@ def _elements(layout: Layout, values: Array) -> Array:
     values = values[..., : len(channels)] if channels == tuple(range(len(channels))) else values[..., channels]
     if layout.type in PACKINGS:
         shifts, masks = PACKINGS[layout.type]
-        numbers = (
-            values if layout.format in INTEGER_FORMATS else np.nan_to_num(as_fractions(values)) * _divisors(layout)
-        )
-        fields = np.rint(numbers).clip(0, masks).astype(np.int64) << shifts
+        fields = np.rint(_to_fields(layout, values)).clip(0, masks).astype(np.int64) << shifts
         return fields.sum(axis=-1, keepdims=True).astype(dtype)  # type: ignore[no-any-return]
+    if layout.type == c.GL_FLOAT_32_UNSIGNED_INT_24_8_REV:
+        return np.dstack([values[..., 0].astype(np.float32).view(dtype), values[..., 1].astype(dtype)])
     if values.dtype == dtype:
         return values
     if layout.format in INTEGER_FORMATS:

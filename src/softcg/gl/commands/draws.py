@@ -162,17 +162,14 @@ class _Words(NamedTuple):
 
 def _attribute(gl: Context, wanted: Input, vertices: Vertices, instances: int) -> bytes:
     pointers = gl.vertex_array.pointers
-    pointer = pointers[
-        stream.GENERIC if wanted.tag == stream.POSITION and pointers[stream.GENERIC].enabled else wanted.tag
-    ]
+    is_aliased = wanted.tag == stream.POSITION and pointers[stream.GENERIC].enabled
+    pointer = pointers[stream.GENERIC if is_aliased else wanted.tag]
     source = pointer.source
     if not pointer.enabled:
         words = _copy_of(gl.queue.current()[wanted.tag][None], is_constant=True)
     elif isinstance(source, Buffer):
-        words, source.batch = (
-            _derived(source, (pointer[:6], wanted.tag), partial(_in_place, pointer, wanted.tag)),
-            gl.queue.batch,
-        )
+        words = _derived(source, (pointer[:6], wanted.tag), partial(_in_place, pointer, wanted.tag))
+        source.batch = gl.queue.batch
     else:
         end = -(-instances // pointer.divisor) if pointer.divisor else vertices.end
         words = _copy_of(values_of(pointer, rows_of(pointer, 0, end), wanted.tag))
@@ -186,7 +183,7 @@ def _in_place(pointer: Pointer, tag: int) -> _Words:
     assert isinstance(pointer.source, Buffer)
     data, count, stride = pointer.source.data, held_rows(pointer), pointer.stride or 4 * pointer.size
     is_native = pointer.type in (c.GL_INT, c.GL_UNSIGNED_INT) if pointer.is_integer else pointer.type == c.GL_FLOAT
-    if not (is_native and count) or (stride | pointer.offset) % 4:
+    if not (is_native and count) or pointer.size == c.GL_BGRA or (stride | pointer.offset) % 4:
         return _copy_of(values_of(pointer, rows_of(pointer, 0, count), tag))
     length = (len(data) + PADDING - pointer.offset) // 4
     return _Words(

@@ -68,12 +68,17 @@ def glReadBuffer(gl: Context, src: int) -> None:
     gl.state.set(c.GL_READ_BUFFER, src)
 
 
+def _read_place(gl: Context) -> int:
+    """-1 for GL_NONE."""
+    places = gl.read_framebuffer.places_of(gl.state.integer(c.GL_READ_BUFFER))
+    return (places & -places).bit_length() - 1
+
+
 def read_view(gl: Context, format: int) -> View:
     """What reading pixels of this format starts from."""
     framebuffer = gl.read_framebuffer
     framebuffer.check()
-    places = framebuffer.places_of(gl.state.integer(c.GL_READ_BUFFER))
-    wanted = _PLACES.get(format, [(places & -places).bit_length() - 1])
+    wanted = _PLACES.get(format, [_read_place(gl)])
     if not all(views := [framebuffer.view(place) for place in wanted]):
         raise invalid_operation("the framebuffer has no such buffer, or the read buffer is GL_NONE")
     return views[0]  # type: ignore[return-value]
@@ -106,6 +111,15 @@ def glFlush(gl: Context) -> None:
 @command(when=AT_ONCE)
 def glFinish(gl: Context) -> None:
     gl.finish()
+
+
+def _is_skipped(gl: Context) -> bool:
+    """By conditional rendering."""
+    return bool(gl.state.read(FIELDS["is_skipped"])[0])
+
+
+def is_rasterizing(gl: Context) -> bool:
+    return gl.state[c.GL_RENDER_MODE] == c.GL_RENDER and not (gl.state[c.GL_RASTERIZER_DISCARD] or _is_skipped(gl))
 
 
 def scissored(gl: Context) -> Region:
@@ -144,11 +158,7 @@ def _color_words(format: Format, color: Sequence[float], is_encoded: bool) -> by
 
 def _is_ready_to_clear(gl: Context) -> bool:
     gl.surface()
-    if (
-        gl.state[c.GL_RENDER_MODE] != c.GL_RENDER
-        or gl.state[c.GL_RASTERIZER_DISCARD]
-        or gl.state.read(FIELDS["is_skipped"])[0]
-    ):
+    if not is_rasterizing(gl):
         return False
     if gl.queue.has_primitives or not gl.queue.can_take():
         gl.finish()
@@ -194,9 +204,8 @@ def glClear(gl: Context, mask: Unsigned) -> None:
     if mask & c.GL_COLOR_BUFFER_BIT:
         _clear_colors(gl, state.read(FIELDS["unclamped_clear_value"]))
     depth = state[c.GL_DEPTH_CLEAR_VALUE] if mask & c.GL_DEPTH_BUFFER_BIT else None
-    _clear_depth_and_stencil(
-        gl, depth, state.integer(c.GL_STENCIL_CLEAR_VALUE) if mask & c.GL_STENCIL_BUFFER_BIT else None
-    )
+    stencil = state.integer(c.GL_STENCIL_CLEAR_VALUE) if mask & c.GL_STENCIL_BUFFER_BIT else None
+    _clear_depth_and_stencil(gl, depth, stencil)
 
 
 @command("fv iv uiv", UNPACKS)
@@ -276,33 +285,54 @@ def glBlitFramebuffer(
         raise invalid_enum("filter", filter)
     source, target, (rows, columns) = gl.read_framebuffer, gl.draw_framebuffer, scissored(gl)
     source.check()
-    copies: list[tuple[View, View | None, int | None]] = []  # a source, a target, and the bits to write if not all
-    if mask & c.GL_COLOR_BUFFER_BIT and gl.state[c.GL_READ_BUFFER]:
-        copies += [(read_view(gl, c.GL_RGBA), target.view(place), None) for place, _ in drawn_places(gl)]
-    for bit, place, bits in (
-        (c.GL_DEPTH_BUFFER_BIT, DEPTH_BUFFER, FARTHEST),
-        (c.GL_STENCIL_BUFFER_BIT, STENCIL_BUFFER, ~FARTHEST),
-    ):
-        if mask & bit and (view := source.view(place)) and target.view(place):
-            copies.append((view, target.view(place), bits))
-    for old, new, _ in copies:
-        format, other = old.image.format, new.image.format  # type: ignore[union-attr]
-        if format.is_integer != other.is_integer or (
-            filter == c.GL_LINEAR and (format.is_integer or format.storage == DEPTH)
-        ):
-            raise invalid_operation(
-                "integers, depths and stencils are copied only to their own kind, and with GL_NEAREST"
-            )
+    copies = _copies(gl, mask, filter)
+    sizes = (abs(srcX1 - srcX0), abs(srcY1 - srcY0)), (abs(dstX1 - dstX0), abs(dstY1 - dstY0))
+    if (source.samples or target.samples) and sizes[0] != sizes[1]:
+        raise invalid_operation("a blit from or to a multisampled framebuffer cannot scale")
     gl.finish()
     rows, y = _blitted(srcY0, srcY1, dstY0, dstY1, rows, source.size[1])
     columns, x = _blitted(srcX0, srcX1, dstX0, dstX1, columns, source.size[0])
-    for old, new, written in copies if len(x) and len(y) else ():
-        assert new
-        words = _resampled(gl, old, new.image.format, x, y, filter == c.GL_LINEAR)
-        if written is None:
-            new.samples[:, rows, columns] = words
-        else:
-            write_bits(new.samples[:, rows, columns], words, written)
+    is_srgb = bool(gl.state[c.GL_FRAMEBUFFER_SRGB])
+    for old, new, bits in copies if len(x) and len(y) and not _is_skipped(gl) else ():
+        formats = old.image.format, new.image.format
+        planes = old.samples if new.image.samples else [_resolved(gl, old, is_srgb)]
+        for sample, plane in enumerate(planes):
+            words = _resampled(plane, *formats, x, y, filter == c.GL_LINEAR, is_srgb)
+            written = new.samples[sample :: len(planes), rows, columns]
+            if bits is None:
+                written[...] = words
+            else:
+                write_bits(written, words, bits)
+
+
+def _copies(gl: Context, mask: int, filter: int) -> list[tuple[View, View, int | None]]:
+    """Each source with its target, and the bits to write if not all. A buffer that one side lacks is left out."""
+    places: list[tuple[int, int, int | None]] = []
+    if mask & c.GL_COLOR_BUFFER_BIT:
+        places += [(_read_place(gl), place, None) for place, _ in drawn_places(gl)]
+    if mask & c.GL_DEPTH_BUFFER_BIT:
+        places.append((DEPTH_BUFFER, DEPTH_BUFFER, FARTHEST))
+    if mask & c.GL_STENCIL_BUFFER_BIT:
+        places.append((STENCIL_BUFFER, STENCIL_BUFFER, ~FARTHEST))
+    views = [(gl.read_framebuffer.view(old), gl.draw_framebuffer.view(new), bits) for old, new, bits in places]
+    copies = [(old, new, bits) for old, new, bits in views if old and new]
+    formats = [(old.image.format, new.image.format) for old, new, _ in copies]
+    if any(old.kind != new.kind and (old.is_integer or new.is_integer) for old, new in formats):
+        raise invalid_operation("integers are copied only to integers, and signed ones only to signed ones")
+    if filter == c.GL_LINEAR and (mask & ~c.GL_COLOR_BUFFER_BIT or any(old.is_integer for old, _ in formats)):
+        raise invalid_operation("integers, depths and stencil values are copied with GL_NEAREST")
+    return copies
+
+
+def _resolved(gl: Context, view: View, is_srgb: bool) -> NDArray[np.int32]:
+    """With sRGB, the mean is taken in linear light, which matters only where the samples differ."""
+    words, format, samples = gl.resolved(view), view.image.format, view.samples
+    if is_srgb and format.is_srgb and len(samples) > 1:
+        is_edge = (samples[1:] != samples[0]).any(axis=(0, 3))
+        values = decode(format, np.ascontiguousarray(samples[:, is_edge])) / np.float32(255)
+        colors = srgb_from_linear(linear_from_srgb(values[..., :3]).mean(axis=0))
+        words[is_edge] = encode(format, np.column_stack([colors, values[..., 3].mean(axis=0)]))
+    return words
 
 
 def _blitted(
@@ -317,14 +347,19 @@ def _blitted(
 
 
 def _resampled(
-    gl: Context, view: View, wanted: Format, x: NDArray[Any], y: NDArray[Any], is_linear: bool
+    words: NDArray[np.int32],
+    format: Format,
+    wanted: Format,
+    x: NDArray[Any],
+    y: NDArray[Any],
+    is_linear: bool,
+    is_srgb: bool,
 ) -> NDArray[np.int32]:
-    words, format = gl.resolved(view), view.image.format
     if all(np.array_equal(places, np.arange(len(places)) + int(places[0]) + 0.5) for places in (x, y)):
         words, is_linear = words[int(y[0]) :, int(x[0]) :][: len(y), : len(x)], False
     elif not is_linear:
         words = words.take(y.astype(np.intp), axis=0).take(x.astype(np.intp), axis=1)
-    in_light = gl.state[c.GL_FRAMEBUFFER_SRGB] and (is_linear or format.is_srgb != wanted.is_srgb)
+    in_light = is_srgb and (is_linear or format.is_srgb != wanted.is_srgb)
     if format.storage == DEPTH or (format[1:4] == wanted[1:4] and not (is_linear or in_light)):
         return words
     values = decode(format, words)

@@ -170,14 +170,10 @@ def glGetFramebufferAttachmentParameter(
         raise invalid_operation("nothing is attached there")
     if found:
         owner, format = found.owner, found.image.format if found.image else None
-        is_texture = isinstance(owner, TextureObject)
+        kind = c.GL_TEXTURE if isinstance(owner, TextureObject) else c.GL_RENDERBUFFER
         is_face = isinstance(owner, TextureObject) and owner.target == c.GL_TEXTURE_CUBE_MAP and not found.is_layered
         values = {
-            c.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE: c.GL_TEXTURE
-            if is_texture
-            else c.GL_RENDERBUFFER
-            if owner.name
-            else c.GL_FRAMEBUFFER_DEFAULT,
+            c.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE: kind if framebuffer.name else c.GL_FRAMEBUFFER_DEFAULT,
             c.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME: owner.name,
             c.GL_FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL: found.level,
             c.GL_FRAMEBUFFER_ATTACHMENT_TEXTURE_CUBE_MAP_FACE: FACES.start + found.layer if is_face else 0,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from softcg.gl import constants as c
 from softcg.gl import stream
 from softcg.gl.client_memory import IMAGE_SUFFIXES, SUFFIXES, TYPES, as_fractions, first
-from softcg.gl.commands.framebuffer import check_drawn, read_view, scissored, stencil_bits, write_bits
+from softcg.gl.commands.framebuffer import check_drawn, is_rasterizing, read_view, scissored, stencil_bits, write_bits
 from softcg.gl.context import ENTRIES, Action, Context
 from softcg.gl.conversions import answer
 from softcg.gl.entries import AT_ONCE, UNPACKS, add_bare_entry, add_entry, add_sizeless_form, command, vector_form
@@ -37,8 +37,8 @@ from softcg.gl.pixels import (
     transferred,
     unpack,
 )
+from softcg.gl.state import images
 from softcg.gl.state.framebuffer import STENCIL_BUFFER
-from softcg.gl.state.images import decode
 from softcg.gl.state.variables import FIELDS, GENERAL, LEVEL, REAL, UNIT_COUNT
 
 
@@ -146,13 +146,13 @@ def read_pixels(gl: Context, x: int, y: int, width: int, height: int, format: in
         inside, words = words, np.zeros((height, width, words.shape[2]), np.int32)
         if inside.size:
             words[max(-y, 0) :, max(-x, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-    values = decode(own, words)
+    values = images.decode(own, words)
     if own.storage == layout.DEPTH:
         return transferred(gl, values[..., int(format == c.GL_STENCIL_INDEX) :][..., : len(FORMATS[format])], format)
     if own.is_integer:
         return values
     values, clamping = transfer_colors(gl, values), gl.state[c.GL_CLAMP_READ_COLOR]
-    return saturated(values) if clamping == c.GL_TRUE or (clamping and own.kind == c.GL_UNSIGNED_NORMALIZED) else values
+    return saturated(values) if clamping == c.GL_TRUE or (clamping and own.kind != c.GL_FLOAT) else values
 
 
 @command(when=AT_ONCE)
@@ -209,7 +209,7 @@ def glDrawPixels(gl: Context, width: int, height: int, format: int, type: int, p
     components = unpack(gl.state, Layout(format, type, width, height), source_of(gl, pixels))
 
     def draw() -> None:
-        if format in INTEGER_FORMATS or format == c.GL_DEPTH_STENCIL:
+        if format in INTEGER_FORMATS:
             raise invalid_operation(f"{name_of(format)} cannot be drawn")
         _draw_pixels(gl, transferred(gl, components, format), format, c.GL_DRAW_PIXEL_TOKEN)
 
@@ -245,7 +245,10 @@ def _draw_pixels(gl: Context, values: NDArray[Any], format: int, token: int, ski
     if not all(0 < abs(factor) < math.inf for factor in zoom):
         return
     if format == c.GL_STENCIL_INDEX:
-        _write_stencil(gl, values[..., 0], corner, zoom)
+        _write_untested(gl, (values[..., 0] & 0xFF) << DEPTH_BITS, stencil_bits(gl), corner, zoom)
+    elif format == c.GL_DEPTH_STENCIL:
+        bits = stencil_bits(gl) | FARTHEST * bool(gl.state[c.GL_DEPTH_WRITEMASK])
+        _write_untested(gl, images.encode(images.FORMATS[format], values)[..., 0], bits, corner, zoom)
     elif format == c.GL_DEPTH_COMPONENT:
         _queue(gl, pipeline.DEPTHS, (values[..., 0] * FARTHEST + 0.5).astype(np.int32), corner, zoom)
     else:
@@ -253,8 +256,10 @@ def _draw_pixels(gl: Context, values: NDArray[Any], format: int, token: int, ski
         _queue(gl, pipeline.COLORS, words, corner, zoom)
 
 
-def _write_stencil(gl: Context, values: NDArray[Any], corner: tuple[float, ...], zoom: tuple[float, float]) -> None:
-    """These pixels pass no test but the scissor's."""
+def _write_untested(
+    gl: Context, words: NDArray[Any], bits: int, corner: tuple[float, ...], zoom: tuple[float, float]
+) -> None:
+    """Pixels that have stencil values pass no test but the scissor's."""
     gl.finish()
     view, places, picks = gl.draw_framebuffer.view(STENCIL_BUFFER), [], []
     assert view
@@ -262,11 +267,11 @@ def _write_stencil(gl: Context, values: NDArray[Any], corner: tuple[float, ...],
         window = np.arange(allowed.start, allowed.stop)
         with np.errstate(over="ignore"):
             source = np.floor((window + 0.5 - corner[1 - axis]) / zoom[1 - axis])
-        inside = (source >= 0) & (source < values.shape[axis])
+        inside = (source >= 0) & (source < words.shape[axis])
         places.append(window[inside])
         picks.append(source[inside].astype(np.intp))
     block = view.samples[:, *np.ix_(*places), 0]
-    write_bits(block, (values[np.ix_(*picks)] & 0xFF) << DEPTH_BITS, stencil_bits(gl))
+    write_bits(block, words[np.ix_(*picks)], bits)
     view.samples[:, *np.ix_(*places), 0] = block
 
 
@@ -299,7 +304,7 @@ def _is_drawn(gl: Context, token: int) -> bool:
         gl.finish()
         names = (c.GL_CURRENT_RASTER_POSITION, c.GL_CURRENT_RASTER_COLOR, c.GL_CURRENT_RASTER_TEXTURE_COORDS)
         gl.selection.feed_back(token, np.array([[value for name in names for value in state.read(GENERAL[name])]]))
-    return mode == c.GL_RENDER
+    return is_rasterizing(gl)
 
 
 def _queue(

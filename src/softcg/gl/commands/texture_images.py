@@ -20,11 +20,13 @@ from softcg.gl.entries import AT_ONCE, LISTED, UNPACKS, add_short_form, command
 from softcg.gl.errors import check_size, invalid_enum, invalid_operation, invalid_value, look_up
 from softcg.gl.names import by_enumerant, name_of
 from softcg.gl.pipeline.layout import BYTES, DEPTH, MOST_LEVELS
+from softcg.gl.pipeline.texels import FARTHEST
 from softcg.gl.pixels import (
     INDEX_FORMATS,
     INTEGER_FORMATS,
     Array,
     Layout,
+    check_image_size,
     deliver_image,
     pack_tightly,
     shaped_image,
@@ -33,8 +35,8 @@ from softcg.gl.pixels import (
     unpack,
 )
 from softcg.gl.state import textures
-from softcg.gl.state.images import FORMATS, S3TC, SOURCES, Format, Image, Size, decode, encode
-from softcg.gl.state.textures import ALL_FACES, FACES, PROXIES, TARGETS, TextureObject
+from softcg.gl.state.images import FORMATS, S3TC, SOURCES, SRGB_S3TC, Format, Image, Size, decode, encode
+from softcg.gl.state.textures import ALL_FACES, FACES, PROXIES, TARGETS, TextureObject, mipmap_chain
 
 
 def _kind_of(target: int) -> int:
@@ -57,11 +59,8 @@ def _new_image(target: int, internal: int, size: Size, border: int) -> Image:
     kind = TARGETS[_kind_of(target)]
     margins = tuple(border * (axis < kind.axes) for axis in range(3))
     inner = [side - 2 * margin for side, margin in zip(_in_layers(target, *size, 1), margins, strict=True)]
-    if (
-        border not in ((0, 1) if kind.axes else (0,))
-        or min(inner) < 0
-        or (kind.shape == "Cube" and inner[0] != inner[1])
-    ):
+    is_oblong_face = kind.shape == "Cube" and inner[0] != inner[1]
+    if border not in ((0, 1) if kind.axes else (0,)) or min(inner) < 0 or is_oblong_face:
         raise invalid_value(f"a {name_of(target)} cannot have {size[0]}x{size[1]} texels with a border of {border}")
     if internal not in FORMATS or FORMATS[internal].base == c.GL_STENCIL_INDEX:
         raise invalid_value(f"{name_of(internal)} is not a supported internal format")
@@ -122,8 +121,9 @@ def _planes(image: Image, target: int) -> Array:
 
 def _write(texture: TextureObject, level: int, texels: Array, values: Array) -> None:
     image = texture.levels[level]
-    texels[...] = encode(image.format, values).reshape(texels.shape)
-    if texture[c.GL_GENERATE_MIPMAP] and level == texture[c.GL_TEXTURE_BASE_LEVEL] and _can_be_filtered(texture, image):
+    words = encode(image.format, values).reshape(texels.shape)
+    texels[...] = words | (texels & ~FARTHEST) if image.format.has_stencil and values.shape[-1] == 1 else words
+    if texture[c.GL_GENERATE_MIPMAP] and level == texture.base_level and _can_be_filtered(texture, image):
         texture.generate_mipmaps()
 
 
@@ -205,9 +205,8 @@ def _replace(gl: Context, target: int, level: int, corner: Size, size: Size, rea
 
 
 def _copied(gl: Context, box: tuple[int, int, int, int], format: Format) -> Array:
-    return read_pixels(
-        gl, *box, format.base if format.has_depth else c.GL_RGBA_INTEGER if format.is_integer else c.GL_RGBA
-    )
+    colors = c.GL_RGBA_INTEGER if format.is_integer else c.GL_RGBA
+    return read_pixels(gl, *box, format.base if format.has_depth else colors)
 
 
 @command()
@@ -277,15 +276,15 @@ def glTexStorage3D(
 ) -> None:
     if target not in TARGETS or TARGETS[target].rank != rank:
         raise invalid_enum("target", target)
-    image, axes = _new_image(target, internalformat, (width, height, depth), 0), TARGETS[target].axes
+    image = _new_image(target, internalformat, (width, height, depth), 0)
     _check_fits(target, 0, image)
-    if 0 in image.size or not 1 <= levels <= max(image.size[:axes], default=1).bit_length():
+    sizes = mipmap_chain(image.size, TARGETS[target].axes)
+    if 0 in image.size or not 1 <= levels <= len(sizes):
         raise invalid_value(f"{width}x{height} texels cannot have {levels} levels")
     texture = _changeable(gl, target, is_replaced=True)
     texture.levels, texture.is_immutable = {}, True
-    for level in range(levels):
-        size = tuple(max(side >> level, 1) if axis < axes else side for axis, side in enumerate(image.size))
-        texture.set_level(level, Image(image.format, size))  # type: ignore[arg-type]
+    for level, size in enumerate(sizes[:levels]):
+        texture.set_level(level, Image(image.format, size))
         texture.levels[level].faces = ALL_FACES * (target == c.GL_TEXTURE_CUBE_MAP)
 
 
@@ -315,13 +314,11 @@ add_short_form("glTexImage2DMultisample", glTexImage3DMultisample, AT_ONCE, set(
 @command(when=AT_ONCE)
 def glTexBuffer(gl: Context, target: int, internalformat: int, buffer: Unsigned) -> None:
     format = look_up(FORMATS, internalformat, "internal format")
-    if (
-        target != c.GL_TEXTURE_BUFFER
-        or format.bits not in (8, 16, 32)
-        or format.base not in SOURCES
-        or internalformat <= 4
-    ):
-        raise invalid_enum("target or format", internalformat)
+    if target != c.GL_TEXTURE_BUFFER:
+        raise invalid_enum("target", target)
+    is_plain = format.base in SOURCES and format.kind != c.GL_SIGNED_NORMALIZED and not format.is_srgb
+    if not is_plain or format.bits not in (8, 16, 32) or internalformat <= 4:
+        raise invalid_enum("format of a buffer texture", internalformat)
     if buffer and not gl.buffers.get(buffer):
         raise invalid_operation(f"{buffer} is no buffer")
     texture, source = bound_texture(gl, target), gl.buffers.get(buffer)
@@ -334,40 +331,91 @@ def glGenerateMipmap(gl: Context, target: int) -> None:
     if not look_up(TARGETS, target, "target").axes:
         raise invalid_enum("target", target)
     texture = _changeable(gl, target, is_replaced=False)
-    if (base := texture.levels.get(texture[c.GL_TEXTURE_BASE_LEVEL])) and all(base.size):
+    if (base := texture.levels.get(texture.base_level)) and all(base.size):
         if not _can_be_filtered(texture, base):
             raise invalid_operation("mipmaps cannot be made of integers, or of a cube that lacks a face")
         texture.generate_mipmaps()
 
 
-# For each compressed format, Pillow's number and mode for its blocks, and their bytes.
-_BLOCKS = dict(zip(S3TC, [(1, "RGBA", 8), (1, "RGBA", 8), (2, "RGBA", 16), (3, "RGBA", 16)], strict=True))
-_BLOCKS |= {c.GL_COMPRESSED_RED_RGTC1: (4, "L", 8), c.GL_COMPRESSED_RG_RGTC2: (5, "RGB", 16)}
+# Compressed images are kept uncompressed. For each format, Pillow's name and mode for its blocks, and their bytes.
+_S3TC_BLOCKS = [("BC1", "RGBA", 8), ("BC1", "RGBA", 8), ("BC2", "RGBA", 16), ("BC3", "RGBA", 16)]
+_BLOCKS = dict(zip([*S3TC, *SRGB_S3TC], 2 * _S3TC_BLOCKS, strict=True))
+_BLOCKS |= {c.GL_COMPRESSED_RED_RGTC1: ("BC4", "L", 8), c.GL_COMPRESSED_RG_RGTC2: ("BC5", "RGB", 16)}
+_BLOCKS |= {c.GL_COMPRESSED_SIGNED_RED_RGTC1: ("BC5S", "RGB", 8), c.GL_COMPRESSED_SIGNED_RG_RGTC2: ("BC5S", "RGB", 16)}
+
+
+def _decompress(gl: Context, internal: int, size: Size, byte_count: Any, data: Any) -> Array:
+    """PyOpenGL leaves the count of bytes out, so that the data take its place."""
+    from PIL.Image import frombytes
+
+    (name, mode, block_bytes), (width, height, depth) = look_up(_BLOCKS, internal, "compressed format"), size
+    check_image_size(width, height)
+    across, down = -(-width // 4), -(-height // 4)
+    if not across * down * depth:
+        return np.zeros((0, 0, 4), np.uint8)
+    given = as_bytes(as_array(source_of(gl, byte_count if data is None else data)))
+    blocks = first(across * down * depth * block_bytes, given, np.uint8).reshape(-1, block_bytes)
+    if internal == c.GL_COMPRESSED_SIGNED_RED_RGTC1:  # Pillow has signed blocks only in pairs
+        blocks = np.tile(blocks, 2)
+    picture = frombytes(mode, (width, 4 * down * depth), blocks.tobytes(), "bcn", int(name[2]), name)
+    values = np.asarray(picture.convert("RGBA")).reshape(depth, -1, width, 4)[:, :height]
+    return (values - np.float32(128)) / 127 if name == "BC5S" else values
 
 
 @command(when=UNPACKS)
-def glCompressedTexImage2D(
+def glCompressedTexImage3D(
     gl: Context,
     target: int,
     level: int,
     internalformat: int,
     width: int,
     height: int,
+    depth: int,
     border: int,
     imageSize: Any,
     data: Any = None,
+    *,
+    rank: int = 3,
 ) -> Action:
-    """It is kept uncompressed. PyOpenGL leaves the size out."""
-    from PIL.Image import frombytes
-
-    _check_target(target, level, 2)
-    number, mode, block_bytes = look_up(_BLOCKS, internalformat, "compressed format")
-    image = _new_image(target, internalformat, (width, height, 1), -bool(border))
+    _check_target(target, level, rank)
+    look_up(_BLOCKS, internalformat, "compressed format")
+    image = _new_image(target, internalformat, (width, height, depth), -bool(border))
     _check_fits(target, level, image)
-    given = as_bytes(as_array(source_of(gl, imageSize if data is None else data)))
-    blocks = first(-(-width // 4) * -(-height // 4) * block_bytes, given, np.uint8).tobytes()
-    values = np.asarray(frombytes(mode, (width, height), blocks, "bcn", number).convert("RGBA")) if blocks else None
+    values = _decompress(gl, internalformat, (width, height, depth), imageSize, data)
     return lambda: _define(gl, target, level, Image(image.format, image.size), values)
+
+
+@command(when=UNPACKS)
+def glCompressedTexSubImage3D(
+    gl: Context,
+    target: int,
+    level: int,
+    xoffset: int,
+    yoffset: int,
+    zoffset: int,
+    width: int,
+    height: int,
+    depth: int,
+    format: int,
+    imageSize: Any,
+    data: Any = None,
+    *,
+    rank: int = 3,
+) -> Action:
+    _check_target(target, level, rank)
+    check_size(width, min(height, depth))
+    values = _decompress(gl, format, (width, height, depth), imageSize, data)
+
+    def read(own: Format) -> Array:
+        if own.internal != format or (xoffset | yoffset) % 4:
+            raise invalid_operation("the blocks must be of the texture's own format, and start at multiples of 4")
+        return values
+
+    return partial(_replace, gl, target, level, (xoffset, yoffset, zoffset), (width, height, depth), read)
+
+
+add_short_form("glCompressedTexImage2D", glCompressedTexImage3D, UNPACKS, set(_FLAT[2]), lambda _: _FLAT[2])
+add_short_form("glCompressedTexSubImage2D", glCompressedTexSubImage3D, UNPACKS, set(_FLAT[2]), lambda _: _FLAT[2])
 
 
 # Reading a texture's images back (sections 6.1.3 and 6.1.4).

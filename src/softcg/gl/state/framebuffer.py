@@ -13,7 +13,7 @@ from softcg.gl.names import name_of
 from softcg.gl.pipeline.layout import DEPTH_TARGET, TARGET, Surface
 from softcg.gl.pipeline.texels import FARTHEST
 from softcg.gl.state.images import CHANNELS, FORMATS, Image
-from softcg.gl.state.textures import TextureObject
+from softcg.gl.state.textures import ALL_FACES, TextureObject
 from softcg.gl.state.variables import DRAW_BUFFER_COUNT
 from softcg.kernel.spans import span_of
 from softcg.processes import cached_property
@@ -115,15 +115,8 @@ class Framebuffer:
             image, layer = self.view(place)  # type: ignore[misc]
             (_, rows, pitch, width), format = image.shape, image.format
             words = image.words[layer * max(image.samples, 1) * rows * pitch * width :]
-            layout = (
-                pitch,
-                rows * pitch,
-                format.storage,
-                CHANNELS.get(format.base, 0),
-                format.is_srgb,
-                format.is_integer,
-            )
-            targets[min(place, DEPTH_TARGET)] = span_of(words), *layout, *format.limits
+            kind = format.storage, CHANNELS.get(format.base, 0), format.is_srgb, format.is_integer, *format.limits
+            targets[min(place, DEPTH_TARGET)] = span_of(words), pitch, rows * pitch, *kind
         is_layered = any(each.is_layered for each in self.attachments.values())
         layers, samples = min(each.size[2] for each in self.images) if is_layered else 1, max(self.samples, 1)
         has = DEPTH_BUFFER in self.attachments, STENCIL_BUFFER in self.attachments
@@ -134,6 +127,9 @@ def _fault_of(place: int, attachment: Attachment) -> str | None:
     image = attachment.image
     if image is None or 0 in image.size or attachment.layer >= image.size[2]:
         return "has no image yet, or no such layer"
+    faces = ALL_FACES if attachment.is_layered else 1 << attachment.layer
+    if image.faces and faces & ~image.faces:
+        return "is a face of a cube that has no image yet"
     format = image.format
     fits = {DEPTH_BUFFER: format.has_depth, STENCIL_BUFFER: format.has_stencil}.get(place, format.base in CHANNELS)
     return None if fits and not any(image.border) else f"is {name_of(format.internal)}, which cannot be drawn to there"

@@ -37,6 +37,7 @@ SOURCES = {
 CHANNELS = {c.GL_RED: 0b1, c.GL_RG: 0b11, c.GL_RGB: 0b111, c.GL_RGBA: 0b1111}
 # The S3TC formats of DDS files, which no version of OpenGL names.
 S3TC = dict(enumerate(["RGB_S3TC_DXT1", "RGBA_S3TC_DXT1", "RGBA_S3TC_DXT3", "RGBA_S3TC_DXT5"], 0x83F0))
+SRGB_S3TC = range(0x8C4C, 0x8C50)
 
 
 class Format(NamedTuple):
@@ -92,10 +93,11 @@ def _formats() -> Iterator[Format]:
             yield Format(value, getattr(c, f"GL_{base}"), kind, bits if 8 < bits <= 32 else 8, bool(found["srgb"]))
         elif found := re.fullmatch(r"GL_DEPTH(?:_COMPONENT\d*F?|\d*F?_(STENCIL)8?)", name):
             yield Format(value, c.GL_DEPTH_STENCIL if found[1] else c.GL_DEPTH_COMPONENT, bits=DEPTH_BITS)
-    yield from map(
-        Format, (1, 2, 3, 4, c.GL_R3_G3_B2), (c.GL_LUMINANCE, c.GL_LUMINANCE_ALPHA, c.GL_RGB, c.GL_RGBA, c.GL_RGB)
-    )
-    yield from (Format(value, c.GL_RGBA if "RGBA" in name else c.GL_RGB) for value, name in S3TC.items())
+    yield from map(Format, range(1, 5), (c.GL_LUMINANCE, c.GL_LUMINANCE_ALPHA, c.GL_RGB, c.GL_RGBA))
+    for (value, name), twin in zip(S3TC.items(), SRGB_S3TC, strict=True):
+        yield (plain := Format(value, c.GL_RGBA if "RGBA" in name else c.GL_RGB))
+        yield plain._replace(internal=twin, is_srgb=True)
+    yield Format(c.GL_R3_G3_B2, c.GL_RGB)
     yield Format(c.GL_R11F_G11F_B10F, c.GL_RGB, c.GL_FLOAT, 11)
     yield Format(c.GL_RGB9_E5, c.GL_RGB, c.GL_FLOAT, 9)
     yield Format(c.GL_STENCIL_INDEX8, c.GL_STENCIL_INDEX, c.GL_UNSIGNED_INT)
@@ -108,9 +110,9 @@ def encode(format: Format, values: Array) -> NDArray[np.int32]:
     """The words of texels. Values are RGBA, as bytes, floats or integers; or else a depth, and perhaps a stencil."""
     if format.storage == DEPTH:
         words = (np.minimum(np.fmax(values[..., :1], 0), 1) * float(FARTHEST) + 0.5).astype(np.int64)
-        return (words | values[..., 1:2].astype(np.int64) << DEPTH_BITS if values.shape[-1] == 2 else words).astype(
-            np.int32
-        )
+        if values.shape[-1] == 2:
+            words |= values[..., 1:].astype(np.int64) << DEPTH_BITS
+        return words.astype(np.int32)
     with np.errstate(all="ignore"):
         if format.is_integer:
             is_signed = format.kind == c.GL_INT
@@ -120,14 +122,11 @@ def encode(format: Format, values: Array) -> NDArray[np.int32]:
             texels = values if values.dtype == np.uint8 else np.minimum(np.fmax(values, 0), 1) * 255 + 0.5
             texels, one = texels.astype(np.uint8), 255
         else:
-            texels, one = (
-                np.clip(values / 255 if values.dtype == np.uint8 else values, *format.limits).astype(np.float32),
-                1,
-            )
+            fractions = values / 255 if values.dtype == np.uint8 else values
+            texels, one = np.clip(fractions, *format.limits).astype(np.float32), 1
             if format.storage == HALVES:
-                texels = np.where(abs(texels) >= LEAST_HALF, texels.clip(-GREATEST_HALF, GREATEST_HALF), 0).astype(
-                    np.float16
-                )
+                within = texels.clip(-GREATEST_HALF, GREATEST_HALF)
+                texels = np.where(abs(texels) >= LEAST_HALF, within, 0).astype(np.float16)
     for channel, source in enumerate(SOURCES[format.base]):
         if source != channel:
             texels[..., channel] = texels[..., source] if source < 4 else one * (source - 4)

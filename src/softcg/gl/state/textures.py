@@ -134,23 +134,25 @@ class TextureObject:
         self.levels[index] = image
         self._samplers.clear()
 
+    @property
+    def base_level(self) -> int:
+        asked = self[c.GL_TEXTURE_BASE_LEVEL]
+        return min(asked, len(self.levels) - 1) if self.is_immutable else asked
+
     def mipmap_sizes(self) -> dict[int, Size]:
-        first, axes = self[c.GL_TEXTURE_BASE_LEVEL], TARGETS[self.target].axes
-        size = self.levels[first].size
-        count = min(max(size[:axes], default=1).bit_length(), self[c.GL_TEXTURE_MAX_LEVEL] - first + 1)
-        return {
-            first + step: tuple(max(side >> step, 1) if axis < axes else side for axis, side in enumerate(size))  # type: ignore
-            for step in range(min(count, MOST_LEVELS - first))
-        }
+        """From the base level on. An immutable texture has no levels but those that it was made with."""
+        first, last, axes = self.base_level, self[c.GL_TEXTURE_MAX_LEVEL], TARGETS[self.target].axes
+        last = min(max(last, first), len(self.levels) - 1) if self.is_immutable else min(last, MOST_LEVELS - 1)
+        return dict(zip(range(first, last + 1), mipmap_chain(self.levels[first].size, axes), strict=False))
 
     def generate_mipmaps(self) -> None:
         """Each is filtered from the one before, in linear light, and its border repeats its edge."""
-        (_, *sizes), base = self.mipmap_sizes().items() or [None], self.levels[self[c.GL_TEXTURE_BASE_LEVEL]]
+        base = self.levels[self.base_level]
         format, inside = base.format, tuple(slice(m, m + side) for m, side in zip(base.border, base.size, strict=True))
         values = decode(format, base.texels[inside[::-1]]) / np.float32(255 if format.storage == BYTES else 1)
         if format.is_srgb:
             values[..., :3] = linear_from_srgb(values[..., :3])
-        for index, size in sizes:  # type: ignore[misc]
+        for index, size in list(self.mipmap_sizes().items())[1:]:
             for axis, count in enumerate(size[::-1]):
                 values = _shrunk(values, axis, count)
             image, shown = Image(format, size, base.border), values
@@ -174,17 +176,23 @@ class TextureObject:
         return self._samplers[key]
 
     def _complete_levels(self, parameters: Mapping[int, Values]) -> list[Image]:
-        base = self.levels.get(self[c.GL_TEXTURE_BASE_LEVEL])
+        base = self.levels.get(self.base_level)
         filters = parameters[c.GL_TEXTURE_MIN_FILTER][0], parameters[c.GL_TEXTURE_MAG_FILTER][0]
         if base is None or 0 in base.size:
             return []
         if base.format.is_integer and TARGETS[self.target].rank and not set(filters) <= set(_NEAREST[:2]):
             return []
-        sizes = self.mipmap_sizes() if filters[0] in _MIPMAP_FILTERS else {self[c.GL_TEXTURE_BASE_LEVEL]: base.size}
+        sizes = self.mipmap_sizes() if filters[0] in _MIPMAP_FILTERS else {self.base_level: base.size}
         levels = [self.levels.get(index, base) for index in sizes]
         faces = ALL_FACES * (self.target == c.GL_TEXTURE_CUBE_MAP)
         found = [(each.size, each.format[1:], each.border, each.faces) for each in levels]
         return levels if found == [(size, base.format[1:], base.border, faces) for size in sizes.values()] else []
+
+
+def mipmap_chain(size: Size, axes: int) -> list[Size]:
+    """The sizes down to one texel."""
+    steps = range(max(size[:axes], default=1).bit_length())
+    return [(*(max(side >> step, 1) for side in size[:axes]), *size[axes:]) for step in steps]  # type: ignore[misc]
 
 
 def _shrunk(values: NDArray[Any], axis: int, count: int) -> NDArray[Any]:
@@ -204,14 +212,15 @@ def _buffer_image(buffer: Buffer, format: Format) -> Image:
     """A copy, made again when the buffer changes."""
     if format not in buffer.derived:
         letter = {c.GL_FLOAT: "f", c.GL_INT: "i"}.get(format.kind, "u")
-        dtype, width = np.dtype(f"{letter}{format.bits // 8}"), sum(source < 4 for source in SOURCES[format.base])
-        count = min(len(buffer.data) // (dtype.itemsize * width), MOST_BUFFER_TEXELS)
+        dtype, channels = np.dtype(f"{letter}{format.bits // 8}"), sorted(set(SOURCES[format.base]) - {4, 5})
+        count = min(len(buffer.data) // (dtype.itemsize * len(channels)), MOST_BUFFER_TEXELS)
         values = np.zeros((count, 4))
-        values[:, :width] = np.frombuffer(buffer.data, dtype, count * width).reshape(count, width)
+        with np.errstate(invalid="ignore"):
+            values[:, channels] = np.ndarray((count, len(channels)), dtype, buffer.data)
+        if format.kind == c.GL_UNSIGNED_NORMALIZED:
+            values /= 2**format.bits - 1
         image = buffer.derived[format] = Image(format, (count, 1, 1))
-        image.texels[:] = encode(
-            format, values / (2**format.bits - 1) if format.kind == c.GL_UNSIGNED_NORMALIZED else values
-        )
+        image.texels[:] = encode(format, values)
     return buffer.derived[format]  # type: ignore[no-any-return]
 
 
@@ -233,6 +242,7 @@ def _record(target: int, parameters: Mapping[int, Values], levels: list[Image], 
     swizzle = [(*sources, 4, 5)[_SWIZZLED.index(int(setting[name]))] for name in SWIZZLES]
     compares = format.storage == DEPTH and setting[c.GL_TEXTURE_COMPARE_MODE] != c.GL_NONE
     anisotropy = 1 if small else int(min(MOST_ANISOTROPY, setting[c.GL_TEXTURE_MAX_ANISOTROPY]))
+    extent = (1, 1) if shape == "2DRect" else base.size  # texels for a unit of each coordinate
     fields = {
         "size": base.size,
         "wrap": [*wraps, 0],
@@ -241,7 +251,7 @@ def _record(target: int, parameters: Mapping[int, Values], levels: list[Image], 
         "min_lod": setting[c.GL_TEXTURE_MIN_LOD],
         "max_lod": setting[c.GL_TEXTURE_MAX_LOD],
         "lod_bias": setting[c.GL_TEXTURE_LOD_BIAS],
-        **dict(zip(("width", "height", "depth"), (1, 1, 0) if shape == "2DRect" else base.size, strict=True)),
+        **dict(zip(("width", "height", "depth"), (*extent[:axes], 0, 0), strict=False)),
         "one": np.int32(1).view(np.float32) if format.is_integer else 1,
         "last_level": len(levels) - 1,
         "base_format": c.GL_RGB if base_format in (c.GL_RED, c.GL_RG) else base_format,
@@ -283,9 +293,8 @@ def _record(target: int, parameters: Mapping[int, Values], levels: list[Image], 
 
 def _limits(mode: float, size: int, is_nearest: bool) -> tuple[int, int]:
     """Of a place: the centres of the outermost texels, the image's edges, or the centres of its border."""
-    beyond = {c.GL_CLAMP_TO_BORDER: TEXEL, c.GL_CLAMP: TEXEL // 2, c.GL_REPEAT: 0 if is_nearest else TEXEL // 2}.get(
-        int(mode), 0
-    )
+    reaches = {c.GL_CLAMP_TO_BORDER: TEXEL, c.GL_CLAMP: TEXEL // 2, c.GL_REPEAT: 0 if is_nearest else TEXEL // 2}
+    beyond = reaches.get(int(mode), 0)
     return TEXEL - beyond, TEXEL * size + beyond
 
 
