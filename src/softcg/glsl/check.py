@@ -28,6 +28,7 @@ from softcg.glsl.symbols import Symbols
 from softcg.glsl.types import ARRAY, BOOL, NOTHING, SAMPLER, basic
 
 MOST_CHARACTERS, MOST_ERRORS = 1 << 20, 20
+MOST_NESTED_ARMS = 16  # of `else if`; more become a chain, which needs no recursion
 
 DISCARDED = tree.Variable("gl_Discarded", basic(BOOL), is_global=True)
 
@@ -38,7 +39,7 @@ class Compiled(NamedTuple):
 
 
 def compile_shader(text: str, stage: str, is_core: bool = False) -> Compiled:
-    text = re.sub(r"\r\n|\n\r|\r", "\n", text.removeprefix("\ufeff"))
+    text = re.sub(r"\r\n|\n\r|\r", "\n", text.partition("\0")[0])
     dialect, warnings, errors = Dialect(stage, has_fixed_function=not is_core), [], list[CompileError]()
     checker = Checker(dialect, errors)
     try:
@@ -97,6 +98,7 @@ class Checker:
     def _statement(self, node: syntax.Statement) -> list[tree.Statement]:
         if isinstance(node, syntax.InterfaceBlock | syntax.Requalification) and not self._symbols.is_global:
             raise CompileError(node.at, "this can only be declared outside a function")
+        self._expressions.weigh(node.at, 1)
         match node:
             case syntax.Declaration():
                 return self._declarations.variables(node)
@@ -112,8 +114,8 @@ class Checker:
                 return self._scoped(node)
             case syntax.Evaluation(_, expression):
                 return [self._expressions.check(expression)]
-            case syntax.If(_, condition, if_true, if_false):
-                return [tree.If(self._expressions.condition(condition), self._scoped(if_true), self._scoped(if_false))]
+            case syntax.If():
+                return self._if(node)
             case syntax.Loop():
                 return self._loop(node)
             case syntax.Switch():
@@ -141,6 +143,15 @@ class Checker:
         finally:
             self._jumps, self._effects[:] = outer
 
+    def _if(self, node: syntax.If) -> list[tree.Statement]:
+        arms = [(self._expressions.condition(condition), self._scoped(body)) for condition, body in node.arms]
+        rest = self._scoped(node.otherwise)
+        if len(arms) > MOST_NESTED_ARMS:
+            return [tree.Chain([*(tree.If(test, [*body, tree.Jump("end")], []) for test, body in arms), *rest])]
+        for test, body in reversed(arms):
+            rest = [tree.If(test, body, rest)]
+        return rest
+
     def _loop(self, node: syntax.Loop) -> list[tree.Statement]:
         effects = tree.Effects()
         with self._within({"break", "continue"}, [*self._effects, effects]):
@@ -156,14 +167,14 @@ class Checker:
         return self._scoped(node) if isinstance(node, syntax.Block) else self._unscoped(node)
 
     def _test(self, condition: syntax.Expression | syntax.Declaration | None) -> list[tree.Statement]:
+        if condition is None:
+            return []
         declared: list[tree.Statement] = []
         if isinstance(condition, syntax.Declaration):
             if condition.declarators[0].initializer is None:
                 raise CompileError(condition.at, "a variable that is a condition needs a value")
             declared, condition = self._statement(condition), syntax.Name(condition.at, condition.declarators[0].name)
-        return (
-            [*declared, tree.If(self._expressions.condition(condition), [], [tree.Jump("break")])] if condition else []
-        )
+        return [*declared, tree.If(self._expressions.condition(condition), [], [tree.Jump("break")])]
 
     def _switch(self, node: syntax.Switch) -> list[tree.Statement]:
         self._dialect.require(SINCE_130, node.at, "switch")
@@ -172,17 +183,19 @@ class Checker:
             raise CompileError(node.at, f"a switch takes an integer, not {switch.selector.type}")
         if nodes and (not isinstance(nodes[0], syntax.Case) or isinstance(nodes[-1], syntax.Case)):
             raise CompileError(node.at, "a switch must start with a case, and end with a statement")
+        labels: set[int | None] = set()
         with self._within(self._jumps | {"break"}, list(self._effects)):
             for each in nodes:
                 if not isinstance(each, syntax.Case):
                     switch.cases[-1][1].extend(self._statements([each]))
                     continue
                 label = None if each.label is None else self._label(each.label, switch.selector)
-                if any(label in labels for labels, _ in switch.cases):
+                if label in labels:
                     raise CompileError(each.at, f"the switch has {'a default' if label is None else label} already")
                 if not switch.cases or switch.cases[-1][1]:
                     switch.cases.append(([], []))
                 switch.cases[-1][0].append(label)
+                labels.add(label)
         return [switch]
 
     def _label(self, node: syntax.Expression, selector: tree.Expression) -> int:
@@ -248,10 +261,8 @@ class Checker:
         function = tree.Function(node.name, tree.Variable("", result), [])
         for each in node.parameters:
             given, (declarator,) = declarations.qualifiers(each.qualifiers, qualifiers.PARAMETER), each.declarators
-            type, given.storage = (
-                declarations.declared_type(declarations.type(each.type), given, declarator),
-                given.storage or "in",
-            )
+            type = declarations.declared_type(declarations.type(each.type), given, declarator)
+            given.storage = given.storage or "in"
             if type.is_unsized or (type.holds(SAMPLER) and given.storage != "in"):
                 raise CompileError(each.at, f"a parameter cannot be '{given.storage} {type}'")
             if type.kind == ARRAY and given.storage != "in":

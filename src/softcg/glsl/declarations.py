@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from softcg.glsl import prelude, qualifiers, syntax, tree
 from softcg.glsl.abi import LIMITS
-from softcg.glsl.expressions import Expressions
+from softcg.glsl.expressions import Expressions, weight_of
 from softcg.glsl.qualifiers import BLOCK_MEMBER, GLOBAL, INPUT_PRIMITIVES, LOCAL, MAJORS, MEMBER, check_layout
 from softcg.glsl.source import (
     ALWAYS,
@@ -21,6 +21,7 @@ from softcg.glsl.symbols import Symbols
 from softcg.glsl.tree import Qualifiers, Variable
 from softcg.glsl.types import ARRAY, FLOAT, INT, SAMPLER, VOID, Member, Type, array_of, basic, struct_of
 
+MOST_GLOBALS = 4096
 LONGEST = {"gl_TexCoord": LIMITS["TextureCoords"], "gl_ClipDistance": LIMITS["ClipDistances"]}
 _CONVENTIONS = Since(150, NEVER, "GL_ARB_fragment_coord_conventions")
 
@@ -48,6 +49,7 @@ class Declarations:
         at, type = declarator.at, self._expressions.with_sizes(declarator.at, base, declarator.sizes)
         if type.kind == VOID:
             raise CompileError(at, f"'{declarator.name}' cannot be void")
+        self._expressions.weigh(at, weight_of(type))
         qualifiers.check_precision(at, given.precision, type)
         needs_precision = self._dialect.is_es and self._dialect.stage == FRAGMENT and type.innermost.kind == FLOAT
         if needs_precision and not (given.precision or self._symbols.is_built_in or self._symbols.find("precision")):
@@ -84,10 +86,10 @@ class Declarations:
                 type = self.declared_type(base, given, each)
                 if type.is_unsized and each.name in LONGEST:
                     type = array_of(type.element, LONGEST[each.name])
-                if each.name in members or type.is_unsized:
-                    raise CompileError(
-                        each.at, f"'{each.name}' {'needs a size' if type.is_unsized else 'is there twice'}"
-                    )
+                if type.is_unsized:
+                    raise CompileError(each.at, f"'{each.name}' needs a size")
+                if each.name in members:
+                    raise CompileError(each.at, f"'{each.name}' is there twice")
                 if place == BLOCK_MEMBER:
                     qualifiers.check_global(self._dialect, each.at, given, type)
                     if type.holds(SAMPLER):
@@ -114,9 +116,11 @@ class Declarations:
             raise CompileError(at, "a sampler must be a uniform or a parameter")
         if not symbols.is_built_in:
             earlier = symbols.find(node.name) if node.name.startswith("gl_") and symbols.is_global else None
-            if isinstance(earlier := earlier or symbols.here(node.name), Variable) and node.initializer is None:
-                self._redeclare(at, earlier, type, given)
-                return []
+            earlier = earlier or symbols.here(node.name)
+            if isinstance(earlier, Variable) and not (given.storage and node.initializer):
+                value = self._initial_value(again := Variable(node.name, type, given), node)
+                self._redeclare(at, earlier, again.type, given)
+                return [self._expressions.assignment(tree.Read(again.type, earlier), value)] if value else []
             qualifiers.check_global(self._dialect, at, given, type)
             allowed = qualifiers.variable_layouts(self._dialect, given.storage, type)
             check_layout(self._dialect, at, given, f"'{node.name}'", allowed)
@@ -159,6 +163,8 @@ class Declarations:
         return value
 
     def _add_global(self, at: Location, variable: Variable) -> None:
+        if len(self._shader.globals) == MOST_GLOBALS:
+            raise CompileError(at, f"a shader has at most {MOST_GLOBALS} globals")
         self._shader.globals.append(variable)
         if self._is_per_vertex_input(variable):
             if variable.type.kind != ARRAY:
@@ -173,8 +179,9 @@ class Declarations:
         if self._input_length not in (0, length):
             raise CompileError(at, f"the inputs have {self._input_length} vertices, so they cannot have {length}")
         self._input_length = length
-        for variable in filter(self._is_per_vertex_input, self._shader.globals) if "in" in self._shader.layout else ():
-            self._resize(at, variable, length)
+        for variable in self._shader.globals if "in" in self._shader.layout else ():
+            if variable.type.is_unsized and self._is_per_vertex_input(variable):
+                self._resize(at, variable, length)
 
     def _resize(self, at: Location, variable: Variable, length: int) -> None:
         if not variable.least_length <= length <= LONGEST.get(variable.name, length):
@@ -187,7 +194,7 @@ class Declarations:
         is_resized = old.is_unsized and type.kind == ARRAY and type.element == old.element
         is_qualified = name == "gl_FragCoord" or (name in prelude.INTERPOLATED_COLORS and self._dialect.has(Since(130)))
         is_same = type == old and (is_qualified or (name.startswith("gl_") and given.is_invariant))
-        if given.storage != variable.qualifiers.storage or not (is_resized or is_same):
+        if (given.storage, given.is_const) != (variable.qualifiers.storage, False) or not (is_resized or is_same):
             raise CompileError(at, f"'{name}' is declared already")
         allowed = dict.fromkeys(qualifiers.FRAG_COORD_LAYOUTS, _CONVENTIONS) if name == "gl_FragCoord" else {}
         check_layout(self._dialect, at, given, f"'{name}'", allowed)
@@ -240,16 +247,13 @@ class Declarations:
         at, dialect, given = node.at, self._dialect, self.qualifiers(node.qualifiers, GLOBAL)
         if given.storage == "uniform":
             dialect.require(Since(140, 300, "GL_ARB_uniform_buffer_object"), at, "uniform blocks")
-        elif not qualifiers.is_varying(dialect.stage, given.storage) or {"attribute", "varying"} & {
-            *node.qualifiers.words
-        }:
+        elif not qualifiers.is_varying(dialect.stage, given.storage) or "varying" in node.qualifiers.words:
             raise CompileError(at, "a block is 'uniform', or else passes from one stage to the next")
         if node.instance or given.storage != "uniform":
             dialect.require(Since(150, 300 if given.storage == "uniform" else NEVER), at, "this kind of block")
         check_layout(dialect, at, given, "a block", qualifiers.block_layouts(given.storage))
-        type = self._expressions.within_limit(
-            at, struct_of(node.name, self._members(node.members, BLOCK_MEMBER, given))
-        )
+        members = self._members(node.members, BLOCK_MEMBER, given)
+        type = self._expressions.within_limit(at, struct_of(node.name, members))
         whole = self._expressions.with_sizes(at, type, node.instance.sizes) if node.instance else type
         name = node.instance.name if node.instance else ""
         if node.name == "gl_PerVertex" and not self._symbols.is_built_in:

@@ -329,20 +329,15 @@ class _Function:
         if special := getattr(self, f"_{value.op}_op", None):
             return str(special(value, *value.operands))
         op, is_wide, kind = value.op, value.rate == VARYING, value.operands[0].kind
-        type, result, operands = (
-            _type(kind, is_wide),
-            _type(value.kind, is_wide),
-            [self._get(each, is_wide) for each in value.operands],
-        )
+        type, result, bits = _type(kind, is_wide), _type(value.kind, is_wide), _BITS if is_wide else "i1"
+        operands = [self._get(each, is_wide) for each in value.operands]
         both, sign = f"{type} {', '.join(operands)}", "u" if UINT in (kind, value.kind) else "s"
         if op in ("lt", "le", "eq"):
             relation = f"fcmp o{op}" if kind == FLOAT else f"icmp {sign * (op != 'eq')}{op}"
-            return self._let(f"sext {_BITS if is_wide else 'i1'} {self._let(f'{relation} {both}')} to {result}")
+            return self._let(f"sext {bits} {self._let(f'{relation} {both}')} to {result}")
         if op in ("min", "max") and kind == FLOAT:
             picks_first = self._let(f"fcmp {'olt' if op == 'min' else 'ogt'} {both}")
-            return self._let(
-                f"select {_BITS if is_wide else 'i1'} {picks_first}, {type} {operands[0]}, {type} {operands[1]}"
-            )
+            return self._let(f"select {bits} {picks_first}, {type} {operands[0]}, {type} {operands[1]}")
         if op in ("min", "max", "fma", "fabs", "sqrt", "floor", "ceil", "trunc", "rint"):
             return self._call(sign * (kind != FLOAT) + op, type, *operands)
         if op == "bitcast":
@@ -358,9 +353,9 @@ class _Function:
             a, b = (self._let(f"{sign}itofp {type} {each} to {doubles}") for each in operands)
             quotient = self._let(f"fpto{sign}i {doubles} {self._let(f'fdiv {doubles} {a}, {b}')} to {type}")
             return self._let(f"freeze {type} {quotient}")
-        return self._let(
-            f"{('lshr' if kind == UINT else 'ashr') if op == 'shr' else 'f' * (kind == FLOAT) + op} {both}"
-        )
+        if op == "shr":
+            return self._let(f"{'lshr' if kind == UINT else 'ashr'} {both}")
+        return self._let(f"{'f' * (kind == FLOAT)}{op} {both}")
 
     def _blend(self, mask: Value, kind: str, is_wide: bool, a: str, b: str) -> str:
         type = _type(kind, is_wide)
@@ -383,11 +378,9 @@ class _Function:
         return self._let(f"shufflevector {_FLOATS} {self._get(x, True)}, {_FLOATS} undef, {_INTS} {picks}")
 
     def _first_lane_op(self, value: Value, x: Value) -> str:
-        return (
-            self._let(f"extractelement {_INTS} {self._get(x, True)}, i32 0")
-            if x.rate == VARYING
-            else self._get(x, False)
-        )
+        if x.rate != VARYING:
+            return self._get(x, False)
+        return self._let(f"extractelement {_INTS} {self._get(x, True)}, i32 0")
 
     # Memory
 
@@ -436,10 +429,8 @@ class _Function:
         type, name = _type(stored.kind, True), self._get(stored, True)
         if offset.rate == VARYING:
             self._module.declarations["scatter"] = _SCATTER
-            base, bits = (
-                self._pointer("%lanes", value.detail * LANES, "i32"),
-                self._let(f"bitcast {type} {name} to {_INTS}"),
-            )
+            base = self._pointer("%lanes", value.detail * LANES, "i32")
+            bits = self._let(f"bitcast {type} {name} to {_INTS}")
             vectors = ", ".join(f"{_INTS} {each}" for each in (self._words_at(offset), bits, self._get(mask, True)))
             self._lines.append(f"call void @scatter(i32* {base}, {vectors})")
             return ""

@@ -9,7 +9,7 @@ from softcg.glsl.ssa import FALSE, TRUE, constant
 from softcg.glsl.symbols import Symbols
 from softcg.glsl.types import ARRAY, BOOL, INT, SAMPLER, STRUCT, VOID, Type, array_of, basic
 
-MOST_SCALARS = 1 << 16  # in one type
+MOST_SCALARS, DEEPEST_TYPE = 1 << 16, 32
 
 _SWIZZLES = ("xyzw", "rgba", "stpq")
 
@@ -18,6 +18,13 @@ class Expressions:
     def __init__(self, dialect: Dialect, symbols: Symbols, effects: list[tree.Effects]) -> None:
         """`effects` are those of the function and the loops that are being checked."""
         self._dialect, self._symbols, self._effects = dialect, symbols, effects
+        self._weight = 0
+
+    def weigh(self, at: Location, weight: int) -> None:
+        self._effects[0].weight += weight
+        self._weight += weight
+        if self._weight > tree.MOST_WEIGHT:
+            raise CompileError(at, "the shader is too large: it has too many operations, or uses of huge arrays")
 
     def check(self, node: syntax.Expression) -> tree.Expression:
         found = self._part(node)
@@ -26,10 +33,7 @@ class Expressions:
         return found
 
     def condition(self, node: syntax.Expression) -> tree.Expression:
-        found = self.check(node)
-        if found.type != basic(BOOL):
-            raise CompileError(node.at, f"a condition must be bool, not {found.type}")
-        return found
+        return _as_condition(node.at, self.check(node))
 
     def integer(self, node: syntax.Expression, what: str) -> int:
         found = self.check(node)
@@ -81,6 +85,8 @@ class Expressions:
     def within_limit(self, at: Location, type: Type) -> Type:
         if type.size > MOST_SCALARS:
             raise CompileError(at, f"{type} is too large: a type has at most {MOST_SCALARS} numbers")
+        if type.depth > DEEPEST_TYPE:
+            raise CompileError(at, f"structs and arrays nest more than {DEEPEST_TYPE} deep")
         return type
 
     def assignment(self, target: tree.Expression, value: tree.Expression) -> tree.Expression:
@@ -89,6 +95,12 @@ class Expressions:
         return tree.Assignment(target.type, target, value)
 
     def _part(self, node: syntax.Expression) -> tree.Expression:
+        """Which may be an array with no size."""
+        found = self._unweighed(node)
+        self.weigh(node.at, weight_of(found.type))
+        return found
+
+    def _unweighed(self, node: syntax.Expression) -> tree.Expression:
         match node:
             case syntax.Literal(_, kind, value):
                 return tree.Constant(basic(kind), [constant(kind, value)])
@@ -98,12 +110,8 @@ class Expressions:
                 return self._step(at, symbol, self.check(operand), is_postfix)
             case syntax.Unary(at, symbol, operand):
                 return operators.unary(self._dialect, at, symbol, self.check(operand))
-            case syntax.Binary(_, "&&", left, right):
-                return _choice(self.condition(left), self.condition(right), tree.Constant(basic(BOOL), [FALSE]))
-            case syntax.Binary(_, "||", left, right):
-                return _choice(self.condition(left), tree.Constant(basic(BOOL), [TRUE]), self.condition(right))
-            case syntax.Binary(at, symbol, left, right):
-                return self._binary(at, symbol, self.check(left), self.check(right))
+            case syntax.Binary():
+                return self._chain(node)
             case syntax.Conditional(at, condition, if_true, if_false):
                 return self._conditional(at, self.condition(condition), self.check(if_true), self.check(if_false))
             case syntax.Index(at, base, index):
@@ -131,7 +139,22 @@ class Expressions:
         self._effects[0].uses.add(variable)
         return found
 
+    def _chain(self, node: syntax.Expression) -> tree.Expression:
+        """In a loop, since a + b + c nests to the left as deeply as it is long."""
+        links = []
+        while isinstance(node, syntax.Binary):
+            links.append(node)
+            node = node.left
+        found = self.check(node)
+        for link in reversed(links):
+            found = self._binary(link.at, link.operator, found, self.check(link.right))
+        return found
+
     def _binary(self, at: Location, symbol: str, left: tree.Expression, right: tree.Expression) -> tree.Expression:
+        if symbol == "&&":
+            return _choice(_as_condition(at, left), _as_condition(at, right), tree.Constant(basic(BOOL), [FALSE]))
+        if symbol == "||":
+            return _choice(_as_condition(at, left), tree.Constant(basic(BOOL), [TRUE]), _as_condition(at, right))
         if symbol == ",":
             if self._dialect.has(SINCE_120):  # then it is never a constant
                 return tree.Operation(right.type, lambda _, second: second, [left, right])
@@ -242,14 +265,13 @@ class Expressions:
             arguments[place] = converted(argument, parameter.type)
             if function.formula and parameter.qualifiers.is_const and not isinstance(argument, tree.Constant):
                 raise CompileError(at, f"the {parameter.name} of {name} must be a constant")
-        if (
-            function.formula
-            and not name.startswith("noise")
-            and all(each.qualifiers.storage == "in" for each in function.parameters)
-        ):
+        if function.formula:
+            self.weigh(at, 4 * function.result.type.size)
+        is_pure = all(each.qualifiers.storage == "in" for each in function.parameters) and not name.startswith("noise")
+        if function.formula and is_pure:
             return operation(function.result.type, function.formula, *arguments)
         for effects in () if function.is_built_in else self._effects:
-            effects.calls.add(function.signature)
+            effects.calls[function.signature] += 1
         return tree.Call(function.result.type, function, arguments)
 
     def _overload(self, at: Location, name: str, given: list[Type]) -> tree.Function:
@@ -257,6 +279,7 @@ class Expressions:
         own = self._symbols.find(self._symbols.function_key(name)) or []
         if not isinstance(own, list):
             raise CompileError(at, f"'{name}' is not a function")
+        self.weigh(at, len(own))
         dialect, known = self._dialect, built_in_overloads(name, self._dialect.stage)
         built_in = [each.function for each in known if dialect.has(each.since)]
         for function in (*own, *built_in):
@@ -293,6 +316,17 @@ def built_in_overloads(name: str, stage: str) -> list[functions.Overload]:
     if name in functions.NAMES:
         return [each for each in functions.overloads(name) if each.stage in ("", stage)]
     return lookups.overloads(name, stage) if lookups.NAME.fullmatch(name) else []
+
+
+def weight_of(type: Type) -> int:
+    """The scalars of an array or a struct are mostly just passed along, which is quick."""
+    return 1 + type.size // 16 if type.members else type.size
+
+
+def _as_condition(at: Location, found: tree.Expression) -> tree.Expression:
+    if found.type != basic(BOOL):
+        raise CompileError(at, f"a condition must be bool, not {found.type}")
+    return found
 
 
 def _pick(type: Type, base: tree.Expression, scalars: range | list[int]) -> tree.Expression:

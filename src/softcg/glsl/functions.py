@@ -168,9 +168,10 @@ def _recast(kind: str) -> Formula:
 
 
 _BIT_ENCODING = Since(330, 300, "GL_ARB_shader_bit_encoding")
+_INT_LIMITS = Since(110, 300)  # min, max and clamp of ints came with 1.30, but drivers give them to every version
 _ORDERINGS = {"lessThan": "lt", "lessThanEqual": "le", "greaterThan": "gt", "greaterThanEqual": "ge"}
 
-# Signatures, with semicolons between them; the formula; and when they came. Their integer forms came with 1.30.
+# Signatures, with semicolons between them; the formula; and when they came.
 _TABLE: dict[str, list[tuple[str, Formula | None, Since]]] = {}
 
 
@@ -268,8 +269,8 @@ def overloads(name: str) -> list[Overload]:
         for signature in signatures.split(";"):
             for kind, result, parameters in _instances(re.findall(r"(?:out )?\w+", signature)):
                 function = built_in(name, result, parameters, formula)
-                is_later = kind == UINT or (kind == INT and "G" in signature)
-                found[function.signature] = Overload(function, SINCE_130 if is_later else since, _STAGES.get(name, ""))
+                first = SINCE_130 if kind == UINT else _INT_LIMITS if kind == INT and "G" in signature else since
+                found[function.signature] = Overload(function, first, _STAGES.get(name, ""))
     return list(found.values())
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from softcg.glsl import abi, tree, varyings
 from softcg.glsl.emit import Emitter
 from softcg.glsl.lower import FLAT, Lowering
-from softcg.glsl.source import FRAGMENT, GEOMETRY, STAGES, VERTEX, LinkError
+from softcg.glsl.source import FRAGMENT, STAGES, VERTEX, LinkError
 from softcg.glsl.stage import Stage
 from softcg.glsl.uniforms import Uniforms
 from softcg.glsl.varyings import Captured, Located
@@ -77,10 +77,7 @@ def _compile(program: Program) -> None:
         if {abi.BACK_COLOR, abi.BACK_SECONDARY} & own:  # either side may be shown
             own |= {abi.COLOR, abi.SECONDARY, abi.BACK_COLOR, abi.BACK_SECONDARY}
         groups = [] if name == FRAGMENT else sorted(own | wanted | {abi.POSITION})
-        if (
-            name == GEOMETRY
-            and stage.layout["max_vertices"] * len(own) * 4 > 4 * abi.LIMITS["GeometryTotalOutputComponents"]
-        ):
+        if stage.layout.get("max_vertices", 0) * len(own) > abi.LIMITS["GeometryTotalOutputComponents"]:
             raise LinkError("the geometry shader's outputs are too many for its max_vertices")
         lowering = Lowering(stage, groups)
         live = emitter.add_stage(name, lowering.run())

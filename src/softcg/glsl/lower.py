@@ -5,7 +5,9 @@ A statement ends in an outcome: for each way out of it, the lanes that take it a
 branch; but whatever a condition governs is in a guard, which is skipped when no lane needs it.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -46,6 +48,10 @@ _SYSTEM_VALUES = {
     "gl_FragCoord": abi.FRAG_COORD,
     "gl_PointCoord": abi.BARYCENTRICS,
 }
+# Keys of the lowering's own variables, which no name in a shader can be.
+_EMITTED, _CHOSEN = "<count, starts a strip>", "<value of ?:>"
+_MOST_NESTED_EXITS = 16
+
 FLAT = -1  # beside the ways to interpolate in `abi`
 
 Variables = dict[object, Values]  # by their keys. The lists are never changed, so a shallow copy is a snapshot
@@ -56,7 +62,7 @@ class Exit(NamedTuple):
     variables: Variables
 
 
-Outcome = dict[str, Exit]  # by "next", "break", "continue" or "return"
+Outcome = dict[str, Exit]  # by "next", or a jump's keyword
 
 
 class Memory(NamedTuple):
@@ -115,7 +121,7 @@ class Lowering:
         """`groups` are those of a vertex that a vertex or geometry shader is to write."""
         self.graph, self._stage, self._groups = Graph(), stage, groups
         self.slots = abi.EMITTED + (int(stage.layout.get("max_vertices", -1)) + 1) * (1 + 4 * len(groups))
-        self._variables: Variables = {DISCARDED.key: [FALSE], "emitted": [_ZERO, TRUE]}  # a count, and "starts a strip"
+        self._variables: Variables = {DISCARDED.key: [FALSE], _EMITTED: [_ZERO, TRUE]}
         self._memory: dict[object, Memory] = {}
         self._rooms: dict[object, range] = {}
         self._tables: dict[tuple[Value, ...], range] = {}
@@ -129,7 +135,7 @@ class Lowering:
         self._sequence(stage.start)
         self._call(stage.functions[MAIN], [])
         if stage.name == GEOMETRY:
-            self._store(abi.EMITTED_COUNT, self._variables["emitted"][0])
+            self._store(abi.EMITTED_COUNT, self._variables[_EMITTED][0])
             return graph
         for place, value in self._outputs().items():
             self._store(abi.OUTPUTS + place, value)
@@ -180,12 +186,12 @@ class Lowering:
 
     def _emit_vertex(self) -> None:
         """Those past max_vertices go to a spare place."""
-        (count, starts_strip), most = self._variables["emitted"], int(self._stage.layout["max_vertices"])
+        (count, starts_strip), most = self._variables[_EMITTED], int(self._stage.layout["max_vertices"])
         outputs = self._outputs()
         values = [starts_strip, *(outputs[4 * group + k] for group in self._groups for k in range(4))]
         for slot, value in enumerate(values, abi.EMITTED):
             self._store(slot, value, count * len(values), self.graph.mask)
-        self._variables["emitted"] = [minimum(count + 1, most), FALSE]
+        self._variables[_EMITTED] = [minimum(count + 1, most), FALSE]
 
     # Variables
 
@@ -292,29 +298,45 @@ class Lowering:
     # Expressions
 
     def _evaluate(self, node: tree.Expression) -> Values:
+        """First operands are followed in a loop, since a + b + c nests as deeply as it is long."""
+        links: list[tree.Operation | tree.Conditional] = []
+        while isinstance(node, tree.Operation | tree.Conditional):
+            links.append(node)
+            node = node.operands[0] if isinstance(node, tree.Operation) else node.condition
+        values = self._operand(node)
+        for link in reversed(links):
+            if isinstance(link, tree.Operation):
+                values = link.formula(values, *map(self._evaluate, link.operands[1:]))
+            else:
+                values = self._either(values[0], link.if_true, link.if_false)
+        return values
+
+    def _operand(self, node: tree.Expression) -> Values:
         match node:
             case tree.Constant(_, values):
                 return values
-            case tree.Operation(_, formula, operands):
-                return formula(*map(self._evaluate, operands))
             case tree.Assignment(type, target, value, formula, gives_old):
                 place, given = self._place(target), self._evaluate(value)
                 old = self._read(place, type) if formula else []
                 self._write(place, new := formula(old, given) if formula else given)
                 return old if gives_old else new
-            case tree.Conditional(_, condition, if_true, if_false):
-                outcome = self._branch(
-                    self._evaluate(condition)[0], lambda: self._giving(if_true), lambda: self._giving(if_false)
-                )
-                self._variables = outcome["next"].variables
-                return self._variables.pop("given")
+            case tree.Call(_, tree.Function(name="EmitVertex", is_built_in=True)):
+                self._emit_vertex()
+                return []
+            case tree.Call(_, tree.Function(name="EndPrimitive", is_built_in=True)):
+                self._variables[_EMITTED] = [self._variables[_EMITTED][0], TRUE]
+                return []
             case tree.Call(_, function, arguments):
                 return self._call(function, arguments)
         return self._read(self._place(node), node.type)
 
-    def _giving(self, node: tree.Expression) -> Outcome:
-        values = self._evaluate(node)
-        return {"next": Exit(TRUE, self._variables | {"given": values})}
+    def _either(self, condition: Value, if_true: tree.Expression, if_false: tree.Expression) -> Values:
+        def side(node: tree.Expression) -> Outcome:
+            values = self._evaluate(node)
+            return {"next": Exit(TRUE, self._variables | {_CHOSEN: values})}
+
+        self._variables = self._branch(condition, lambda: side(if_true), lambda: side(if_false))["next"].variables
+        return self._variables.pop(_CHOSEN)
 
     def _call(self, function: tree.Function, arguments: list[tree.Expression]) -> Values:
         """Arguments are copied in, and then copied out."""
@@ -327,8 +349,7 @@ class Lowering:
                 continue
             targets.append((parameter, self._place(argument), argument.type))
             given.append(self._read(*targets[-1][1:]) if parameter.qualifiers.storage == "inout" else None)
-        outer = set(self._variables)
-        self.graph.spend()
+        outer = set(self._copied(self._variables))
         for variable, values in zip((*function.parameters, function.result), (*given, None), strict=True):
             self._declare(variable, values)
         if function.formula:
@@ -351,32 +372,44 @@ class Lowering:
             return (if_true if condition is TRUE else if_false)()
         before, outcomes = self._variables, []
         for lanes, side in ((condition, if_true), (~condition, if_false)):
-            self._variables = dict(before)
+            self._variables = self._copied(before)
             with self.graph.inside(lanes):
                 outcomes.append(side())
         return _choose(condition, *outcomes)
 
     def _then(self, outcome: Outcome, statements: Sequence[tree.Statement]) -> Outcome:
         """Go on with the lanes that have not left."""
-        if "next" not in outcome or not statements:
-            return outcome
-        lanes, self._variables = outcome["next"].lanes, dict(outcome["next"].variables)
-        if len(outcome) == 1:
-            return self._sequence(statements)
-        with self.graph.inside(lanes):
-            rest = self._sequence(statements)
-        return _choose(lanes, rest, {way: each for way, each in outcome.items() if way != "next"})
+        remaining = deque(statements)
+        while remaining and "next" in outcome:
+            outcome = self._go_on(outcome, remaining, _MOST_NESTED_EXITS)
+        return outcome
 
-    def _sequence(self, statements: Sequence[tree.Statement]) -> Outcome:
-        for place, statement in enumerate(statements):
-            if outcome := self._execute(statement):
+    def _go_on(self, outcome: Outcome, remaining: deque[tree.Statement], depth: int) -> Outcome:
+        """What follows each early exit is in a guard inside the last one; after `depth` of them, the caller goes on."""
+        if not (depth and remaining and "next" in outcome):
+            return outcome
+        lanes, self._variables = outcome["next"].lanes, self._copied(outcome["next"].variables)
+        left = {way: each for way, each in outcome.items() if way != "next"}
+        with self.graph.inside(lanes) if left else nullcontext():
+            rest = self._go_on(self._up_to_an_exit(remaining), remaining, depth - 1)
+        return _choose(lanes, rest, left) if left else rest
+
+    def _up_to_an_exit(self, remaining: deque[tree.Statement]) -> Outcome:
+        while remaining:
+            if outcome := self._execute(remaining.popleft()):
                 if outcome.keys() != {"next"}:
-                    return self._then(outcome, statements[place + 1 :])
-                self._variables = dict(outcome["next"].variables)
+                    return outcome
+                self._variables = self._copied(outcome["next"].variables)
         return {"next": Exit(TRUE, self._variables)}
 
+    def _sequence(self, statements: Sequence[tree.Statement]) -> Outcome:
+        return self._then({"next": Exit(TRUE, self._variables)}, statements)
+
+    def _copied(self, variables: Variables) -> Variables:
+        self.graph.spend(len(variables) // 256)  # or many variables and many branches would take quadratic time
+        return dict(variables)
+
     def _execute(self, statement: tree.Statement) -> Outcome | None:
-        self.graph.spend()
         match statement:
             case tree.Declare(variable, value):
                 self._declare(variable, None if value is None else self._evaluate(value))
@@ -389,10 +422,8 @@ class Lowering:
                 return self._switch(statement)
             case tree.Jump(keyword):
                 return {keyword: Exit(TRUE, self._variables)}
-            case tree.Call(_, tree.Function(name="EmitVertex", is_built_in=True)):
-                self._emit_vertex()
-            case tree.Call(_, tree.Function(name="EndPrimitive", is_built_in=True)):
-                self._variables["emitted"] = [self._variables["emitted"][0], TRUE]
+            case tree.Chain(statements):
+                return _rejoin(self._sequence(statements), "end")
             case _:
                 self._evaluate(statement)
         return None
@@ -409,9 +440,8 @@ class Lowering:
         for labels, statements in switch.cases:
             enters = reduce(Value.__or__, (is_other if label is None else matches[label] for label in labels))
             if enters is not FALSE:
-                outcome = (
-                    _rejoin(outcome, "wait") if enters is TRUE else _choose(enters, _rejoin(outcome, "wait"), outcome)
-                )
+                entered = _rejoin(outcome, "wait")
+                outcome = entered if enters is TRUE else _choose(enters, entered, outcome)
             outcome = self._then(outcome, statements)
         return _rejoin(_rejoin(outcome, "wait"), "break")
 
@@ -419,14 +449,15 @@ class Lowering:
         """All lanes go round until none is running. Each one's variables are latched in the round that it leaves."""
         graph, before = self.graph, self._variables
         assigned = {each.key for each in self._stage.with_calls(loop.effects).assigns}
-        carried = [key for key in before if key in assigned or (key == "emitted" and self._stage.name == GEOMETRY)]
-        with graph.inside(line=loop.at.line) as region:
+        carried = [key for key in before if key in assigned or (key == _EMITTED and self._stage.name == GEOMETRY)]
+        # A function's discard could only return from it. Its lanes stop here, as they might never leave the loop.
+        with graph.inside(~before[DISCARDED.key][0], loop.at.line) as region:
             phis = {key: [graph.add("phi", each.kind, each, rate=UNIFORM) for each in before[key]] for key in carried}
             running = graph.add("phi", BOOL, TRUE, rate=UNIFORM)
             self._variables, graph.mask = before | phis, graph.mask & running
             outcome = self._then(_rejoin(self._sequence(loop.body), "continue"), loop.step)
             stays, after = outcome.pop("next", Exit(FALSE, before))
-            if DISCARDED.key in carried:  # perhaps in a function, which could only return
+            if DISCARDED.key in carried:  # perhaps by a function
                 outcome = _choose(after[DISCARDED.key][0] & stays, {"break": Exit(TRUE, after)}, outcome)
                 stays &= ~after[DISCARDED.key][0]
             for key, values in phis.items():

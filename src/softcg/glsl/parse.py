@@ -4,6 +4,7 @@ The parser knows no declared names. A statement is a declaration if a name follo
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -57,8 +58,8 @@ _RESERVED = {
     **_each("external interface long short double half fixed unsigned input output sizeof cast namespace", ALWAYS),
     **_each("using hvec2 hvec3 hvec4 dvec2 dvec3 dvec4 fvec2 fvec3 fvec4 sampler3DRect", ALWAYS),
     **_each("lowp mediump highp precision", Since(120)),
-    **_each("common partition active filter superp", SINCE_130),
-    **_each("samplerBuffer", SINCE_130),
+    **_each("common partition active filter superp samplerBuffer", SINCE_130),
+    **_each("image1DShadow image2DShadow image1DArrayShadow image2DArrayShadow", SINCE_130),
     **{
         f"{prefix}image{shape}": SINCE_130
         for prefix in ("", "i", "u")
@@ -69,23 +70,38 @@ _RESERVED = {
 }
 _LAYOUT_EXTENSIONS = re.compile("location|coord_conventions|buffer_object|420pack|separate_shader")
 
+_STRAY = re.compile(r"""[^!-~]|["'`$@\\]""")
 _INTEGER = re.compile(r"(0[xX][\da-fA-F]+|0[0-7]*|[1-9]\d*)([uU]?)")
 _REAL = re.compile(r"((?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)[fF]?")
+
+
+def _closing_brackets(tokens: list[Token]) -> dict[int, int]:
+    """The place of each ']', by that of its '['."""
+    closing, opened = {}, []
+    for place, token in enumerate(tokens):
+        if token.text == "[":
+            opened.append(place)
+        elif token.text == "]" and opened:
+            closing[opened.pop()] = place
+    return closing
 
 
 class Parser:
     def __init__(self, tokens: list[Token], dialect: Dialect) -> None:
         self._tokens = [*tokens, *[Token(END, "", tokens[-1].at if tokens else NOWHERE)] * 3]
-        self._place, self._dialect = 0, dialect
+        self._place, self._dialect, self._closing = 0, dialect, _closing_brackets(tokens)
         self._keywords = {word for word, since in _KEYWORDS.items() if dialect.has(since)}
         if any(map(_LAYOUT_EXTENSIONS.search, dialect.extensions)):
             self._keywords.add("layout")
 
     def shader(self) -> list[syntax.Statement]:
         declarations = []
-        while self._next.kind != END:
-            if not self._accept(";"):
-                declarations.append(self._declaration())
+        try:
+            while self._next.kind != END:
+                if not self._accept(";"):
+                    declarations.append(self._declaration())
+        except RecursionError:
+            raise CompileError(self._next.at, "expressions or statements nest too deeply") from None
         return declarations
 
     def whole_expression(self) -> syntax.Expression:
@@ -115,11 +131,14 @@ class Parser:
     def _expect(self, text: str) -> None:
         if not self._accept(text):
             error = self._unexpected(f"'{text}'")
-            if text == ";":  # the fault is on the line that lacks it
+            if text == ";" and not _STRAY.match(self._next.text):  # the fault is on the line that lacks it
                 error.at = self._tokens[self._place - 1].at
             raise error
 
     def _unexpected(self, wanted: str) -> CompileError:
+        if _STRAY.match(text := self._next.text):
+            character = f"U+{ord(text):04X} {unicodedata.name(text, '')}".strip()
+            return CompileError(self._next.at, f"GLSL has no character {text!r} ({character}) outside comments")
         for token in self._tokens[max(self._place - 2, 0) : self._place + 1]:
             if token.text in _KEYWORDS and token.text not in self._keywords:
                 self._dialect.require(_KEYWORDS[token.text], token.at, f"'{token.text}'")
@@ -142,10 +161,10 @@ class Parser:
 
     def _after_brackets(self) -> Token:
         """Looks past the next token, and the brackets that follow it."""
-        place, depth = self._place + 1, 0
-        while (token := self._tokens[place]).kind != END and (depth or token.text == "["):
-            place, depth = place + 1, depth + (token.text == "[") - (token.text == "]")
-        return token
+        place = self._place + 1
+        while place in self._closing:
+            place = self._closing[place] + 1
+        return self._tokens[place]
 
     # Declarations
 
@@ -208,10 +227,8 @@ class Parser:
         self._expect("{")
         members: list[syntax.Declaration] = []
         while not (members and self._accept("}")):
-            member = syntax.Declaration(
-                self._next.at, self._qualifiers(), self._type(), self._separated(self._declarator)
-            )
-            members.append(self._ended(member))
+            at, qualifiers, type = self._next.at, self._qualifiers(), self._type()
+            members.append(self._ended(syntax.Declaration(at, qualifiers, type, self._separated(self._declarator))))
         return members
 
     def _sizes(self) -> syntax.Sizes:
@@ -268,9 +285,8 @@ class Parser:
         at = self._next.at
         if self._sees("{"):
             return self._block()
-        if self._accept("if"):
-            condition, if_true = self._in_parentheses(self._expression), self._statement()
-            return syntax.If(at, condition, if_true, self._statement() if self._accept("else") else None)
+        if self._sees("if"):
+            return self._if()
         if self._accept("for"):
             return self._for()
         if self._accept("while"):
@@ -298,6 +314,15 @@ class Parser:
         if self._starts_declaration():
             return self._declaration()
         return self._ended(syntax.Evaluation(at, self._expression()))
+
+    def _if(self) -> syntax.If:
+        found = syntax.If(self._next.at, [], None)
+        while self._accept("if"):
+            found.arms.append((self._in_parentheses(self._expression), self._statement()))
+            if not self._accept("else"):
+                return found
+        found.otherwise = self._statement()
+        return found
 
     def _for(self) -> syntax.Loop:
         at = self._next.at
@@ -390,7 +415,7 @@ class Parser:
     def _number(self, token: Token) -> syntax.Literal:
         if real := _REAL.fullmatch(token.text):
             return syntax.Literal(token.at, types.FLOAT, float(real[1]))
-        if len(token.text) > 99 or not (whole := _INTEGER.fullmatch(token.text)):
+        if not (whole := _INTEGER.fullmatch(token.text)):
             raise CompileError(token.at, f"{token.text!r:.40} is not a number")
         digits = whole[1].lower()
         value = int(digits, 16 if digits.startswith("0x") else 8 if digits.startswith("0") else 10)

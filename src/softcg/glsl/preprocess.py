@@ -24,12 +24,13 @@ from softcg.glsl.source import (
 )
 
 MOST_TOKENS = 1 << 19  # read or made by macros, in one shader
+LONGEST_TOKEN, DEEPEST_MACRO = 1024, 128
 
 _CONTINUED = re.compile(r"^(?:.*\\\n)+.*", re.MULTILINE)
 _TOKEN = re.compile(
     r"""(?P<name>[A-Za-z_]\w*)
     | (?P<number>0[xX]\w*|\.?\d(?:[eE][-+]|[\w.])*)
-    | (?P<blank>[ \t\v\f]+|//[^\n]*|/\*.*?\*/)
+    | (?P<blank>[ \t\v\f\ufeff]+|//[^\n]*|/\*.*?\*/)
     | (?P<newline>\n)
     | (?P<open_comment>/\*)
     | (?P<symbol><<=|>>=|\+\+|--|<<|>>|&&|\|\||\^\^|\#\#|[-+*/%<>=!&|^]=|.)""",
@@ -38,16 +39,18 @@ _TOKEN = re.compile(
 _KINDS = {"name": NAME, "number": NUMBER, "symbol": SYMBOL}
 
 
-def _lines(text: str) -> Iterator[list[Token]]:
+def _lines(text: str, locate: Callable[[int], Location]) -> Iterator[list[Token]]:
     """Those that have tokens. A comment of several lines does not end one."""
     text = _CONTINUED.sub(lambda found: found[0].replace("\\\n", "") + "\n" * found[0].count("\n"), text)
     line: list[Token] = []
     row, is_spaced = 1, False
     for found in _TOKEN.finditer(text + "\n"):
         if found.lastgroup in _KINDS:
-            line.append(Token(_KINDS[found.lastgroup], found[0], Location(0, row, row), is_spaced))
+            if len(found[0]) > LONGEST_TOKEN:
+                raise CompileError(locate(row), f"a name or a number has at most {LONGEST_TOKEN} characters")
+            line.append(Token(_KINDS[found.lastgroup], found[0], locate(row), is_spaced))
         elif found.lastgroup == "open_comment":
-            raise CompileError(Location(0, row, row), "this comment has no end")
+            raise CompileError(locate(row), "this comment has no end")
         elif found.lastgroup == "newline" and line:
             yield line
             line = []
@@ -82,10 +85,8 @@ class Preprocessor:
     def run(self, text: str) -> list[Token]:
         tokens: list[Token] = []
         waiting: list[Token] = []  # a macro's arguments may span lines
-        for index, line in enumerate(_lines(text)):
+        for index, line in enumerate(_lines(text, self._locate)):
             self._spend(line[0].at, len(line))
-            if self._source or self._line_shift:
-                line = [each._replace(at=self._renumbered(each.at)) for each in line]
             if index == 0 and self._start(line):
                 continue
             if line[0].text == "#":
@@ -103,8 +104,8 @@ class Preprocessor:
     def _is_active(self) -> bool:
         return not self._conditions or self._conditions[-1].is_active
 
-    def _renumbered(self, at: Location) -> Location:
-        return Location(self._source, at.row + self._line_shift, at.row)
+    def _locate(self, row: int) -> Location:
+        return Location(self._source, row + self._line_shift, row)
 
     def _spend(self, at: Location, count: int) -> None:
         self._spent += count
@@ -232,9 +233,10 @@ class Preprocessor:
             raise CompileError(at, f"softcg does not have the extension {name}")
         if not named and name != "all":
             self._warn(at, f"softcg does not have the extension {name}")
-        (self._dialect.extensions.difference_update if behaviour == "disable" else self._dialect.extensions.update)(
-            named
-        )
+        if behaviour == "disable":
+            self._dialect.extensions -= named
+        else:
+            self._dialect.extensions |= named
 
     # Macros
 
@@ -250,25 +252,32 @@ class Preprocessor:
             elif token.text in ("__LINE__", "__FILE__"):
                 done.append(Token(NUMBER, str(token.at.line if "LINE" in token.text else token.at.source), token.at))
             else:
-                arguments = {} if macro.parameters is None else _arguments(token, macro.parameters, stack)
-                made, hidden = self._substitute(macro.body, arguments), token.hidden | {token.text}
-                self._spend(token.at, len(made) + 1)
-                stack += [each._replace(at=token.at, hidden=each.hidden | hidden) for each in reversed(made)]
+                stack += reversed(self._call(token, macro, stack))
         return done
 
-    def _substitute(self, body: list[Token], arguments: dict[str, list[Token]]) -> list[Token]:
+    def _call(self, name: Token, macro: _Macro, stack: list[Token]) -> list[Token]:
+        """What a macro makes, once. It takes its arguments off the stack."""
+        if len(name.hidden) >= DEEPEST_MACRO:
+            raise CompileError(name.at, f"macros nest more than {DEEPEST_MACRO} deep")
+        arguments = {} if macro.parameters is None else _arguments(name, macro.parameters, stack)
+        self._spend(name.at, 1 + len(macro.body) + len(arguments) + sum(map(len, arguments.values())))
+        made = self._substitute(name.at, macro.body, arguments)
+        hidden = {own: own | name.hidden | {name.text} for own in {each.hidden for each in made}}
+        return [Token(each.kind, each.text, name.at, each.is_spaced, hidden[each.hidden]) for each in made]
+
+    def _substitute(self, at: Location, body: list[Token], arguments: dict[str, list[Token]]) -> list[Token]:
         made: list[Token] = []
-        for place, token in enumerate(body):
-            before, after = (place and body[place - 1].text == "##"), [each.text for each in body[place + 1 :][:1]]
+        texts = ["", *(each.text for each in body), ""]
+        for before, token, after in zip(texts, body, texts[2:], strict=False):
             if token.text == "##":
                 continue
             part = arguments.get(token.text, [token])
-            if before or after == ["##"]:
+            if "##" in (before, after):
                 part = part or [Token(SYMBOL, "", token.at)]  # holds the place of an empty argument
             elif token.text in arguments:
                 part = self._expand(part)
-            self._spend(token.at, len(part))
-            made += [_pasted(made.pop(), part[0]), *part[1:]] if before else part
+            self._spend(at, len(part) * (token.text in arguments))
+            made += [_pasted(made.pop(), part[0]), *part[1:]] if before == "##" else part
         return [each for each in made if each.text]
 
 
@@ -303,7 +312,7 @@ def _pasted(left: Token, right: Token) -> Token:
     if not (left.text and right.text):
         return left if left.text else right
     found = _TOKEN.fullmatch(left.text + right.text)
-    if not found or found.lastgroup not in _KINDS or len(found[0]) > 1024:
+    if not found or found.lastgroup not in _KINDS or len(found[0]) > LONGEST_TOKEN:
         raise CompileError(left.at, f"## cannot make one token of {left.text!r:.40} and {right.text!r:.40}")
     return Token(_KINDS[found.lastgroup], found[0], left.at)
 

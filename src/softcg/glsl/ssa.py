@@ -160,6 +160,8 @@ def convert(x: Value, kind: str) -> Value:
         return ~equal(x, 0)
     if x.kind == BOOL:
         return select(x, constant(kind, 1), 0)
+    if (x.kind, kind) == (FLOAT, UINT):  # by way of int, since CPUs' own instructions disagree about negative numbers
+        return reinterpret(convert(select(x < 2.0**31, x, x - 2.0**32), INT), UINT)
     return apply("convert", kind, x) if FLOAT in (x.kind, kind) else reinterpret(x, kind)
 
 
@@ -173,7 +175,9 @@ def apply(op: str, kind: str, *operands: Value, detail: Any = None) -> Value:
     with np.errstate(all="ignore"):
         if op == "bitcast":
             return constant(kind, numbers[0].view(_DTYPES[kind]))
-        return constant(kind, _FOLDS[op](*numbers) if kind == FLOAT else np.nan_to_num(_FOLDS[op](*numbers)))
+        if op == "convert":  # what no int can hold gives the least one, as on x86
+            return constant(kind, numbers[0] if kind == FLOAT or abs(numbers[0]) < 2.0**31 else 1 << 31)
+        return constant(kind, _FOLDS[op](*numbers))
 
 
 _FOLDS: dict[str, Callable[..., Any]] = {
@@ -187,7 +191,6 @@ _FOLDS: dict[str, Callable[..., Any]] = {
     "min": lambda a, b: a if a < b else b,
     "max": lambda a, b: a if a > b else b,
     "fma": lambda a, b, c: np.float64(a) * np.float64(b) + np.float64(c),
-    "convert": lambda x: x,
 }
 
 
@@ -262,10 +265,10 @@ class Graph:
             self.region.items.append(value)
         return value
 
-    def spend(self) -> None:
-        self._spent += 1
+    def spend(self, count: int = 1) -> None:
+        self._spent += count
         if self._spent > MOST_OPERATIONS:
-            raise LinkError(f"a shader has over {MOST_OPERATIONS} statements and operations, with its calls inlined")
+            raise LinkError(f"a shader has over {MOST_OPERATIONS} operations, with its calls inlined")
 
     @contextmanager
     def inside(self, condition: Value = TRUE, line: int | None = None) -> Iterator[Region]:

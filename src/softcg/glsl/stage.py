@@ -1,5 +1,6 @@
 """The shaders of one stage, joined into one: their globals merged, and their calls resolved."""
 
+from collections import Counter
 from dataclasses import replace
 
 from softcg.glsl import tree
@@ -28,7 +29,9 @@ class Stage:
         if name == GEOMETRY and len(self.layout) < 3:
             raise LinkError("a geometry shader needs layout(...) in, and layout(..., max_vertices = ...) out")
         self._reached: dict[Signature, Effects | None] = {}
-        whole = self.with_calls(Effects(calls={MAIN}), *(shader.effects for shader in shaders))
+        whole = self.with_calls(Effects(calls=Counter([MAIN])), *(shader.effects for shader in shaders))
+        if whole.weight > tree.MOST_WEIGHT:
+            raise LinkError(f"the {name} shader is too large, with every call inlined")
         used, assigned = ({each.key for each in group} for group in (whole.uses, whole.assigns))
         for key, variable in self.globals.items():
             variable.is_used, variable.is_assigned = key in used, key in assigned
@@ -44,9 +47,13 @@ class Stage:
 
     def with_calls(self, *own: Effects) -> Effects:
         """Those effects, and those of all the functions that they call."""
-        called = [self._effects_of(signature) for effects in own for signature in effects.calls]
-        uses = {variable for effects in (*own, *called) for variable in effects.uses}
-        return Effects(uses, {variable for effects in (*own, *called) for variable in effects.assigns})
+        called = [(self._effects_of(signature), count) for each in own for signature, count in each.calls.items()]
+        whole = Effects()
+        for effects, count in [(each, 1) for each in own] + called:
+            whole.uses |= effects.uses
+            whole.assigns |= effects.assigns
+            whole.weight += count * effects.weight
+        return whole
 
     def _effects_of(self, signature: Signature) -> Effects:
         if signature not in self._reached:

@@ -75,8 +75,7 @@ class Symbols:
     def undeclared(self, at: Location, name: str) -> CompileError:
         if prelude.is_of_the_compatibility_profile(name, self._dialect.stage):
             return CompileError(at, f"'{name}' is only in the compatibility profile, and before GLSL 1.40")
-        known = [key.removesuffix("()") for scope in self._scopes for key in scope]
+        known = [key.removesuffix("()") for scope in self._scopes for key in scope if len(key) < 64][-1000:]
         near = difflib.get_close_matches(name, [*known, *functions.NAMES, "texture", "gl_Position", "gl_FragCoord"], 1)
-        return CompileError(
-            at, f"'{name}' is not declared" + "".join(f"; is '{each}' meant?" for each in near if each != name)
-        )
+        hint = "".join(f"; is '{each}' meant?" for each in near if each != name)
+        return CompileError(at, f"'{name}' is not declared{hint}")

@@ -158,9 +158,8 @@ class Evaluation(Statement):
 
 @dataclass
 class If(Statement):
-    condition: Expression
-    if_true: Statement
-    if_false: Statement | None
+    arms: list[tuple[Expression, Statement]]  # one more for each `else if`
+    otherwise: Statement | None
 
 
 @dataclass

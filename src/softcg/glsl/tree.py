@@ -1,5 +1,6 @@
 """The typed tree: what the checker makes of a shader. Names are resolved, and conversions are explicit."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from softcg.glsl.source import Dialect, Location
 from softcg.glsl.ssa import Values
 from softcg.glsl.types import Type, array_of
+
+MOST_WEIGHT = 1 << 19  # of a shader, and of a stage with its calls inlined: it bounds the compiler's time
 
 Formula = Callable[..., Values]  # from the scalars of each operand to those of the result
 
@@ -65,7 +68,8 @@ class Effects:
 
     uses: set[Variable] = field(default_factory=set)
     assigns: set[Variable] = field(default_factory=set)
-    calls: set[Signature] = field(default_factory=set)
+    calls: Counter[Signature] = field(default_factory=Counter)
+    weight: int = 0  # roughly, how many scalars a function's statements name
 
 
 @dataclass
@@ -158,11 +162,18 @@ class Switch:
 
 
 @dataclass
+class Chain:
+    """A long run of `else if`, made flat: each arm is an `If` that ends by jumping to the chain's "end"."""
+
+    statements: "list[Statement]"
+
+
+@dataclass
 class Jump:
-    keyword: str  # break, continue or return
+    keyword: str  # break, continue, return or end
 
 
-Statement = Expression | Declare | If | Loop | Switch | Jump
+Statement = Expression | Declare | If | Chain | Loop | Switch | Jump
 
 
 @dataclass(eq=False)

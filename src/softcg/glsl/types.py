@@ -27,6 +27,7 @@ class Type(NamedTuple):
     columns: int = 1
     length: int = 0  # of an array; 0 if it has no size yet
     members: tuple[Member, ...] = ()  # an array has one, for its elements
+    depth: int = 0  # of arrays and structs within each other
 
     def __str__(self) -> str:
         return self.name
@@ -103,11 +104,14 @@ def basic(kind: str, rows: int = 1, columns: int = 1) -> Type:
 def array_of(element: Type, length: int) -> Type:
     stem, bracket, inner = element.name.partition("[")
     name = f"{stem}[{length or ''}]{bracket}{inner}"
-    return Type(name, ARRAY, element.size * length, length=length, members=(Member("", element),))
+    return Type(
+        name, ARRAY, element.size * length, length=length, members=(Member("", element),), depth=element.depth + 1
+    )
 
 
 def struct_of(name: str, members: list[Member]) -> Type:
-    return Type(name, STRUCT, sum(member.type.size for member in members), members=tuple(members))
+    size, depth = sum(each.type.size for each in members), max(each.type.depth for each in members) + 1
+    return Type(name, STRUCT, size, members=tuple(members), depth=depth)
 
 
 class Sampler(NamedTuple):
