@@ -5,7 +5,7 @@ Each returns an expression of the typed tree, which is a constant if its operand
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from softcg.glsl import tree
@@ -90,16 +90,23 @@ def binary_rule(dialect: Dialect, at: Location, symbol: str, left: Type, right: 
         dialect.require(SINCE_120, at, "comparisons of arrays")
     if found := _rule_for(symbol, a, b):
         return Rule(a, b, *found)
-    hint = f"; {dialect} makes no float of an int, so write 1.0 for 1" if {a.kind, b.kind} == {INT, FLOAT} else ""
-    raise CompileError(at, f"{symbol} cannot take {left} and {right}{hint}")
+    raise CompileError(at, f"{symbol} cannot take {left} and {right}{_advice(dialect, symbol, a, b)}")
+
+
+def _advice(dialect: Dialect, symbol: str, a: Type, b: Type) -> str:
+    if symbol == "%" and FLOAT in (a.kind, b.kind):
+        return "; for floats there is mod(x, y)"
+    if symbol in _ORDERINGS and max(a.rows, b.rows) > 1:
+        return "; for vectors there is lessThan(x, y), and so on"
+    if {a.kind, b.kind} == {INT, FLOAT} and not dialect.has(Since(120)):
+        return f"; {dialect} makes no float of an int, so write 1.0 for 1"
+    return ""
 
 
 def _rule_for(symbol: str, a: Type, b: Type) -> tuple[Type, Formula] | None:
     if symbol in ("==", "!="):
         is_allowed = a == b and a.size > 0 and not a.holds(SAMPLER)
-        return (
-            (basic(BOOL), _are_equal if symbol == "==" else lambda x, y: [~_are_equal(x, y)[0]]) if is_allowed else None
-        )
+        return (basic(BOOL), _are_equal if symbol == "==" else _differ) if is_allowed else None
     if symbol == "^^":
         return (a, each(operator.xor)) if a == b == basic(BOOL) else None
     if symbol in _ORDERINGS:
@@ -119,6 +126,10 @@ def _are_equal(a: Values, b: Values) -> Values:
     return [reduce(operator.and_, map(equal, a, b), TRUE)]
 
 
+def _differ(a: Values, b: Values) -> Values:
+    return [~_are_equal(a, b)[0]]
+
+
 def _product(a: Type, b: Type) -> tuple[Type, Formula] | None:
     """A vector on the left is a row."""
     rows, inner = (a.rows, a.columns) if a.is_matrix else (1, a.rows)
@@ -136,9 +147,7 @@ def construct(dialect: Dialect, at: Location, type: Type, arguments: list[Expres
         raise CompileError(at, f"{type} has no constructor{'' if arguments else ' without arguments'}")
     if type.kind in (ARRAY, STRUCT):
         wanted = [member.type for member in type.members] * (type.length or 1)
-        if len(wanted) != len(given) or not all(
-            can_convert(dialect, *pair) for pair in zip(given, wanted, strict=True)
-        ):
+        if len(wanted) != len(given) or not all(map(partial(can_convert, dialect), given, wanted)):
             expected = f"{type.length} of {type.element}" if type.kind == ARRAY else ", ".join(map(str, wanted))
             raise CompileError(at, f"{type} is made of {expected}, not of {', '.join(map(str, given))}")
         return operation(type, _joined, *map(converted, arguments, wanted))

@@ -147,7 +147,10 @@ class Parser:
 
     def _name(self, wanted: str = "a name", may_be_type: bool = False) -> str:
         token = self._next
-        if token.kind != NAME or (token.text in self._keywords and not (may_be_type and token.text in types.BUILT_IN)):
+        is_keyword = token.text in self._keywords and not (may_be_type and token.text in types.BUILT_IN)
+        if is_keyword and self._tokens[self._place + 1].text in ("=", ";", ","):
+            raise CompileError(token.at, f"expected {wanted}, but '{token.text}' is a keyword")
+        if token.kind != NAME or is_keyword:
             raise self._unexpected(wanted)
         if token.text in _RESERVED and token.text not in self._keywords and self._dialect.has(_RESERVED[token.text]):
             raise CompileError(token.at, f"'{token.text}' is a reserved word, or a feature that softcg lacks")
@@ -191,6 +194,8 @@ class Parser:
             instance = None if self._sees(";") else self._declarator()
             return self._ended(syntax.InterfaceBlock(at, qualifiers, name, members, instance))
         type = self._type()
+        if type.members and self._next.kind == self._tokens[self._place + 1].kind == NAME:  # another declaration
+            self._expect(";")
         if self._tokens[self._place + 1].text == "(":
             return self._function(qualifiers, type)
         declarators = [] if self._sees(";") else self._separated(self._initialized)
@@ -403,6 +408,9 @@ class Parser:
         if token.text in ("true", "false"):
             return syntax.Literal(token.at, types.BOOL, self._take().text == "true")
         if self._sees("("):
+            type, after = (each.text for each in self._tokens[self._place + 1 : self._place + 3])
+            if type in types.BUILT_IN and type in self._keywords and after == ")":
+                raise CompileError(token.at, f"GLSL has no casts: write {type}(...)")
             return self._in_parentheses(self._expression)
         if token.kind != NAME or self._after_brackets().text != "(":
             return syntax.Name(token.at, self._name("an expression"))

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from softcg.glsl.abi import LEAST_TEXEL_OFFSET, LIMITS
-from softcg.glsl.source import ALWAYS, NEVER, SINCE_130, Dialect, Since
+from softcg.glsl.source import ALWAYS, NEVER, SINCE_130, STAGES, Dialect, Since
 
 DIALECT = Dialect("", 460)  # which it is written in
 
@@ -111,5 +111,9 @@ def declaration_of(name: str, dialect: Dialect) -> str | None:
     return text if (has_fixed_function if since is _FIXED_FUNCTION else dialect.has(since)) else None
 
 
-def is_of_the_compatibility_profile(name: str, stage: str) -> bool:
-    return _by_name(stage).get(name, (None,))[0] is _FIXED_FUNCTION
+def where_to_find(name: str, stage: str) -> str:
+    """Of a built-in that a shader of this stage has named in vain; or nothing, if there is no more to say."""
+    if name in _by_name(stage):
+        return "the compatibility profile, and before GLSL 1.40" * (_by_name(stage)[name][0] is _FIXED_FUNCTION)
+    stages = [each for each in STAGES if name in _by_name(each)]
+    return f"{' and '.join(stages)} shaders" if stages else ""

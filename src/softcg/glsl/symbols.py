@@ -6,10 +6,12 @@ from contextlib import contextmanager
 
 from softcg.glsl import functions, prelude, tree
 from softcg.glsl.source import CompileError, Dialect, Location
-from softcg.glsl.types import Type
+from softcg.glsl.types import BUILT_IN, Type
 
 # A Pick is a member of an interface block that has no instance name.
 Symbol = tree.Variable | tree.Pick | Type | list[tree.Function]
+
+_FROM_HLSL = {"lerp": "mix", "saturate": "clamp", "fmod": "mod", **{f"float{n}": f"vec{n}" for n in (2, 3, 4)}}
 
 
 class Symbols:
@@ -73,9 +75,10 @@ class Symbols:
             del self._scopes[0][name]
 
     def undeclared(self, at: Location, name: str) -> CompileError:
-        if prelude.is_of_the_compatibility_profile(name, self._dialect.stage):
-            return CompileError(at, f"'{name}' is only in the compatibility profile, and before GLSL 1.40")
+        if place := prelude.where_to_find(name, self._dialect.stage):
+            return CompileError(at, f"'{name}' is only in {place}")
         known = [key.removesuffix("()") for scope in self._scopes for key in scope if len(key) < 64][-1000:]
-        near = difflib.get_close_matches(name, [*known, *functions.NAMES, "texture", "gl_Position", "gl_FragCoord"], 1)
+        known += [*functions.NAMES, *BUILT_IN, "texture", "gl_Position", "gl_FragCoord", "gl_FragColor"]
+        near = [_FROM_HLSL[name]] if name in _FROM_HLSL else difflib.get_close_matches(name, known, 1)
         hint = "".join(f"; is '{each}' meant?" for each in near if each != name)
         return CompileError(at, f"'{name}' is not declared{hint}")
