@@ -219,7 +219,7 @@ uvec4 run(uint x, uint y) {{ work(x, y); return {RESULT}; }}
 
 
 def program(seed):
-    """A vertex and a fragment shader, for `shader_runs.draw`. An odd seed has its work in the first, which draws points."""
+    """A vertex and a fragment shader. An odd seed has its work in the first, which draws points."""
     if seed % 2:
         vertex = """layout(location = 0) in vec2 corner; flat out uvec4 made;
 void main() { gl_Position = vec4(corner, 0, 1); made = run(uint(gl_VertexID) & 15u, uint(corner.y * 8.0 + 8.0)); }"""

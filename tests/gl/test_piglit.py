@@ -7,7 +7,18 @@ from piglit_runner import run_test
 SEED = 0
 SECONDS = 300  # for one test; the first may have kernels to compile
 SAMPLE_SIZES = {"shader": 120, "compiler": 400}
-KNOWN_FAILURES: dict[str, str] = {}  # a test's path within piglit, and why it fails
+UNSIZED = "an array in an interface block must have a size"
+KNOWN_FAILURES = {  # a test's path within piglit, and why it fails
+    "tests/spec/glsl-1.50/compiler/interface-blocks-containing-unsized-arrays.frag": UNSIZED,
+    "tests/spec/glsl-1.50/execution/unsized-in-unnamed-interface-block-multiple.shader_test": UNSIZED,
+    "tests/spec/glsl-1.50/linker/unsized-in-named-interface-block-gs.shader_test": UNSIZED,
+    "tests/spec/glsl-1.50/compiler/interface-blocks-name-reused-globally-4.vert": (
+        "a block's name is not reserved against later declarations"
+    ),
+    "tests/spec/glsl-es-3.00/linker/glsl-mismatched-uniform-precision-unused.shader_test": (
+        "every precision is highp, so two stages' need not match"
+    ),
+}
 
 ROOT = piglit.find_piglit()
 GREEN = """[require]

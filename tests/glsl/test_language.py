@@ -133,10 +133,11 @@ def test_how_a_shader_was_saved_changes_nothing(text):
     "text",
     [
         "void main() { gl_FragColor = vec4(1.0f); };",
+        pytest.param(f"void main() {{ int {'x' * 17000}; }}", id="long name"),
         "uniform int n; void main() { int i = clamp(min(n, 4), 0, max(n, 1)); gl_FragColor = vec4(i); }",
         "\n  #version 330 core\nuniform sampler2D s; varying vec2 v; void main() { gl_FragColor = texture2D(s, v); }",
         "#version 330\nlayout(location = 0) in vec3 c; out vec3 o; void main() { o = pow(c, vec3(1 / 2.2)) * 2; }",
-        "#version 330\n#pragma optionNV(unroll all)\nout vec4 o; void main() { for (int i = 0; i < 2; i++) { int i; } }",
+        "#version 330\n#pragma optionNV(unroll all)\nvoid main() { for (int i = 0; i < 2; i++) { int i; } }",
         "#version 330\nuniform sampler2D s[2]; out vec4 o;"
         "void main() { for (int i = 0; i < 2; i++) o += texture(s[i], vec2(0)); }",
         "#version 330\nuniform sampler2D texture; out vec4 o; void main() { o = texture2D(texture, vec2(0)); }",

@@ -421,6 +421,8 @@ class Parser:
         return [] if self._accept("void") or self._sees(")") else self._separated(self._assignment)
 
     def _number(self, token: Token) -> syntax.Literal:
+        if len(token.text) > 1024:
+            raise CompileError(token.at, "a number has at most 1024 characters")
         if real := _REAL.fullmatch(token.text):
             return syntax.Literal(token.at, types.FLOAT, float(real[1]))
         if not (whole := _INTEGER.fullmatch(token.text)):

@@ -24,7 +24,7 @@ from softcg.glsl.source import (
 )
 
 MOST_TOKENS = 1 << 19  # read or made by macros, in one shader
-LONGEST_TOKEN, DEEPEST_MACRO = 1024, 128
+LONGEST_TOKEN, DEEPEST_MACRO = 1 << 15, 128
 
 _CONTINUED = re.compile(r"^(?:.*\\\n)+.*", re.MULTILINE)
 _TOKEN = re.compile(
@@ -312,7 +312,7 @@ def _pasted(left: Token, right: Token) -> Token:
     if not (left.text and right.text):
         return left if left.text else right
     found = _TOKEN.fullmatch(left.text + right.text)
-    if not found or found.lastgroup not in _KINDS or len(found[0]) > LONGEST_TOKEN:
+    if not found or found.lastgroup not in _KINDS or len(found[0]) > 1024:
         raise CompileError(left.at, f"## cannot make one token of {left.text!r:.40} and {right.text!r:.40}")
     return Token(_KINDS[found.lastgroup], found[0], left.at)
 

@@ -79,6 +79,6 @@ class Symbols:
             return CompileError(at, f"'{name}' is only in {place}")
         known = [key.removesuffix("()") for scope in self._scopes for key in scope if len(key) < 64][-1000:]
         known += [*functions.NAMES, *BUILT_IN, "texture", "gl_Position", "gl_FragCoord", "gl_FragColor"]
-        near = [_FROM_HLSL[name]] if name in _FROM_HLSL else difflib.get_close_matches(name, known, 1)
+        near = [_FROM_HLSL[name]] if name in _FROM_HLSL else difflib.get_close_matches(name[:64], known, 1)
         hint = "".join(f"; is '{each}' meant?" for each in near if each != name)
         return CompileError(at, f"'{name}' is not declared{hint}")
