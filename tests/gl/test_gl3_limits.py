@@ -4,6 +4,7 @@ import ctypes
 
 import numpy as np
 import pytest
+from shader_runs import first_row
 from two_gls import PASS, PLANE, TINT, on_softcg
 
 from softcg.gl import GL
@@ -156,3 +157,9 @@ def test_what_lies_beyond_a_buffer_is_zero():
                 yield gl.read()[..., :3].any()
 
     assert not any(on_softcg(scene, core=True))
+
+
+@pytest.mark.parametrize("loop", ["while (true) {}", "for (;;) {}", "int i = 0; do { i++; } while (i >= x * 0);"])
+def test_an_endless_loop_is_an_error_though_it_has_no_result(loop):
+    with pytest.raises(GL.GLError, match="the loop at line 4 of the fragment shader did not end"):
+        first_row(loop)

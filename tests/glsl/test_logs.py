@@ -94,7 +94,7 @@ def test_a_log_has_several_errors_but_none_that_follow_from_another():
     ("vertex", "cause"),
     [
         ("out vec2 UV; void main() {}", "reads 'uv', which the vertex shader does not write"),
-        ("out vec3 uv; void main() {}", "'uv' is vec3 in the vertex shader and vec2 in the next"),
+        ("out vec3 uv; void main() {}", "'uv' is vec3 in the vertex shader, but vec2 in the fragment shader"),
         ("out vec2 uv; uniform int time; void main() {}", "'time' is int in one shader and float in another"),
         ("void Main() {}", "the vertex shader has no main()"),
         ("void f(); void main() { f(); }", "calls f(), which is not defined"),

@@ -54,19 +54,10 @@ def in_a_process(code, folder, **variables):
     return done.stdout.strip()
 
 
-REFRESH = "from numba.core import registry; registry.cpu_target.target_context.refresh()"
-
-
 def test_every_level_of_cpu_gives_the_same_bytes(tmp_path):
     levels = backend.all_levels()
     for level in levels[: levels.index(backend.host_level())]:
-        code = f"{REFRESH}; print(digest_of_results())"
-        assert in_a_process(code, tmp_path, SOFTCG_CPU_LEVEL=level) == digest_of_results()
-
-
-@pytest.mark.xfail(backend.architecture().startswith("x86"), reason="frontend.software_fma lacks REFRESH", strict=True)
-def test_a_cpu_without_fma_links_though_it_has_compiled_no_kernel(tmp_path):
-    in_a_process("digest_of_results()", tmp_path, SOFTCG_CPU_LEVEL=backend.all_levels()[0])
+        assert in_a_process("print(digest_of_results())", tmp_path, SOFTCG_CPU_LEVEL=level) == digest_of_results()
 
 
 LINK = "assert not any(log_of(**each) for each in [*PROGRAMS, {'fragment': program(0)[1]}])"

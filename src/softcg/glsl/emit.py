@@ -178,6 +178,8 @@ class _Function:
     def _find_live(self, graph: Graph) -> None:
         """What the stores need; what that costs in each region; and which values are used outside their guard."""
         waiting = [(value, value.region) for value in graph.values if value.op in ("store", "clear")]
+        # A loop that nothing needs is still run: if it never ends, that must be an error.
+        waiting += [(loop.condition, loop) for loop in graph.loops]
         while waiting:
             value, user = waiting.pop()
             if value.region and value.region is not user:

@@ -244,6 +244,7 @@ class Graph:
         self.mask = TRUE  # the lanes that have reached the present place
         self.values: Values = []
         self.tables: Values = []  # constant arrays that are indexed
+        self.loops: list[Region] = []
         self._spent = 0
         self._shared: dict[object, Value] = {}
         self._known: ChainMap[object, Value] = ChainMap()
@@ -277,5 +278,6 @@ class Graph:
         self.mask &= condition
         self.region, self._known = Region(self.region, [], condition, self.mask, line), self._known.new_child()
         outer[0].items.append(self.region)
+        self.loops += [self.region] * (line is not None)
         yield self.region
         self.region, self.mask, self._known = outer

@@ -179,8 +179,9 @@ def _match(producer: Stage, consumer: Stage, given: Variable, type: Type) -> Var
         output.type = max(output.type, type, key=lambda each: each.length)
         type = output.type if given.is_implicitly_sized and consumer.name != GEOMETRY else type
     if _shape(output.type, version) != _shape(type, version):
+        other = "has other members" if str(type) == str(output.type) else type
         raise LinkError(
-            f"'{name}' is {output.type} in the {producer.name} shader and {type} in the next, or not alike in them"
+            f"'{name}' is {output.type} in the {producer.name} shader, but {other} in the {consumer.name} shader"
         )
     # Every output is invariant here, so that qualifier need not match.
     if version < 400 and len({each.qualifiers.interpolation or "smooth" for each in (output, given)}) > 1:

@@ -76,6 +76,7 @@ def software_fma() -> Any:
     """A module with that function, for CPUs that lack the instruction."""
     function = ir.Function(ir.Module(), ir.FunctionType(Floats.vector, [Floats.vector] * 3), "software_fma")
     function.attributes.add("noinline")  # a copy at each use would take minutes to compile
+    registry.cpu_target.target_context.refresh()  # a shader may be the first thing that a process compiles
     with _writing(registry.cpu_target.target_context, ir.IRBuilder(function.append_basic_block())):
         write_software_fma(*map(Floats, function.args))
     return _parsed(function.module)
