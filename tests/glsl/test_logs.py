@@ -73,7 +73,8 @@ def test_a_common_mistake_has_its_line_and_its_cause(line, cause):
         ("void main() {\n if (true) {\n}", "0:3: error: this '{' has no '}'"),
         ("struct S { float a; }\nvoid main() {}", "0:3: error: expected ';'"),
         ("\nin int n;", "0:4: error: integers are not interpolated"),
-        ("void main() {\n later(); }\nvoid later() {}", "0:4: error: 'later' is not declared"),
+        ("void main() {\n later(); }\nvoid later() {}", "0:4: error: 'later' is not declared until line 5"),
+        ("void main() {\n}\n}", "0:5: error: this '}' has no '{'"),
     ],
 )
 def test_lines_are_counted_as_an_editor_does_or_as_line_says(text, start):
@@ -103,3 +104,23 @@ def test_a_log_has_several_errors_but_none_that_follow_from_another():
 )
 def test_a_link_names_what_does_not_fit(vertex, cause):
     assert cause in log_of(vertex=f"#version 330 core\n{vertex}", fragment=HEAD + "void main() { color.xy = uv; }")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("shaders/phong.frag", "this is a file's name"),
+        ("C:\\My shaders\\fragment.txt", "this is a file's name"),
+        ("#version 120\nprecision mediump float;", "it needs #version 130"),
+        ("#version 110\nfloat a = 1;", "write 1.0 for 1"),
+        ("#version 430\nlayout(std430) buffer B { float a[]; };", "'buffer' is a reserved word, or a feature"),
+        ("#version 400\nvoid main() { precise float a; }", "'precise' is a reserved word, or a feature"),
+        ("#version 450\nuniform sampler2D t; vec4 a = textureGather(t, vec2(0));", "softcg lacks it"),
+        ("#version 330\nuniform sampler2D texture; vec4 a = texture(texture, vec2(0));", "a variable has that name"),
+        ("#version 330\nin int n; void main() { gl_FragColor = vec4(n); }", "must be 'flat'"),
+        ("#version 330\nlayout(location = 0) uniform vec4 a; void main() { gl_FragColor = a; }", "it needs #version"),
+    ],
+)
+def test_a_mistake_in_a_whole_shader_gives_one_error_with_its_cause(text, cause):
+    first, _ = log_of(fragment=text).splitlines()
+    assert cause in first

@@ -32,6 +32,8 @@ MOST_NESTED_ARMS = 16  # of `else if`; more become a chain, which needs no recur
 
 DISCARDED = tree.Variable("gl_Discarded", basic(BOOL), is_global=True)
 
+_FILE_NAME = re.compile(r"(?!#|/[/*])[^\n;{}]{1,1000}\.[A-Za-z]{1,4}")
+
 
 class Compiled(NamedTuple):
     shader: tree.Shader | None  # if it has no errors
@@ -45,6 +47,8 @@ def compile_shader(text: str, stage: str, is_core: bool = False) -> Compiled:
     try:
         if len(text) > MOST_CHARACTERS:
             raise CompileError(NOWHERE, f"a shader has at most {MOST_CHARACTERS} characters")
+        if _FILE_NAME.fullmatch(text):
+            raise CompileError(Location(0, 1, 1), "this is a file's name; a shader's source is the text in the file")
         tokens = Preprocessor(dialect, lambda *warning: warnings.append(warning)).run(text)
         if stage == GEOMETRY:
             dialect.require(Since(150), NOWHERE, "geometry shaders")
@@ -73,6 +77,9 @@ class Checker:
         self._jumps: set[str] = set()  # those that have somewhere to go
 
     def run(self, declarations: list[syntax.Statement]) -> None:
+        self._symbols.function_places = {
+            each.name: each.at for each in reversed(declarations) if isinstance(each, syntax.Function)
+        }
         self.shader.start += self._statements(declarations)
         written = {each.name for each in self.shader.globals if each.is_assigned and each.qualifiers.storage == "out"}
         if fault := conflict_among(written, self._dialect.stage):

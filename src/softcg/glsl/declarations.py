@@ -121,12 +121,13 @@ class Declarations:
                 value = self._initial_value(again := Variable(node.name, type, given), node)
                 self._redeclare(at, earlier, again.type, given)
                 return [self._expressions.assignment(tree.Read(again.type, earlier), value)] if value else []
-            qualifiers.check_global(self._dialect, at, given, type)
-            allowed = qualifiers.variable_layouts(self._dialect, given.storage, type)
-            check_layout(self._dialect, at, given, f"'{node.name}'", allowed)
         is_read_only = given.is_const or given.storage in ("in", "uniform")
         variable = Variable(node.name, type, replace(given), symbols.is_global, is_read_only=is_read_only)
         try:
+            if not symbols.is_built_in:
+                qualifiers.check_global(self._dialect, at, given, type)
+                allowed = qualifiers.variable_layouts(self._dialect, given.storage, type)
+                check_layout(self._dialect, at, given, f"'{node.name}'", allowed)
             value = self._initial_value(variable, node)
         finally:  # or every use would be one more error
             symbols.declare(at, node.name, variable)

@@ -58,7 +58,9 @@ class Expressions:
 
     def converted(self, at: Location, found: tree.Expression, type: Type) -> tree.Expression:
         if not can_convert(self._dialect, found.type, type):
-            raise CompileError(at, f"expected {type}, not {found.type}")
+            raise CompileError(
+                at, f"expected {type}, not {found.type}{operators.conversion_advice(self._dialect, found.type, type)}"
+            )
         return converted(found, type)
 
     def named_type(self, name: str) -> Type | None:
@@ -278,7 +280,7 @@ class Expressions:
         """The shader's own functions come before the built-in ones, and exact matches before any others."""
         own = self._symbols.find(self._symbols.function_key(name)) or []
         if not isinstance(own, list):
-            raise CompileError(at, f"'{name}' is not a function")
+            raise CompileError(at, f"'{name}' is not a function here: a variable has that name")
         self.weigh(at, len(own))
         dialect, known = self._dialect, built_in_overloads(name, self._dialect.stage)
         built_in = [each.function for each in known if dialect.has(each.since)]

@@ -98,9 +98,12 @@ def _advice(dialect: Dialect, symbol: str, a: Type, b: Type) -> str:
         return "; for floats there is mod(x, y)"
     if symbol in _ORDERINGS and max(a.rows, b.rows) > 1:
         return "; for vectors there is lessThan(x, y), and so on"
-    if {a.kind, b.kind} == {INT, FLOAT} and not dialect.has(Since(120)):
-        return f"; {dialect} makes no float of an int, so write 1.0 for 1"
-    return ""
+    return conversion_advice(dialect, a, b) or conversion_advice(dialect, b, a)
+
+
+def conversion_advice(dialect: Dialect, given: Type, wanted: Type) -> str:
+    is_refused = (given.kind, wanted.kind) == (INT, FLOAT) and not can_convert(dialect, basic(INT), basic(FLOAT))
+    return f"; {dialect} makes no float of an int, so write 1.0 for 1" * is_refused
 
 
 def _rule_for(symbol: str, a: Type, b: Type) -> tuple[Type, Formula] | None:

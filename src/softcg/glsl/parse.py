@@ -66,6 +66,9 @@ _RESERVED = {
         for shape in ("1D", "2D", "3D", "Cube", "Buffer", "1DArray", "2DArray")
     },
     **_each("patch sample subroutine dmat2 dmat3 dmat4", Since(400, 300)),
+    "precise": Since(400),
+    **_each("coherent restrict readonly writeonly atomic_uint", Since(420, 300)),
+    "buffer": Since(430),
     **_each("noperspective sampler1D sampler1DShadow sampler2DRect sampler2DRectShadow", Since(NEVER, 300)),
 }
 _LAYOUT_EXTENSIONS = re.compile("location|coord_conventions|buffer_object|420pack|separate_shader")
@@ -98,6 +101,8 @@ class Parser:
         declarations = []
         try:
             while self._next.kind != END:
+                if self._sees("}"):
+                    raise CompileError(self._next.at, "this '}' has no '{'")
                 if not self._accept(";"):
                     declarations.append(self._declaration())
         except RecursionError:
@@ -153,6 +158,8 @@ class Parser:
         if token.kind != NAME or is_keyword:
             raise self._unexpected(wanted)
         if token.text in _RESERVED and token.text not in self._keywords and self._dialect.has(_RESERVED[token.text]):
+            if token.text in _KEYWORDS and not self._dialect.is_es:
+                self._dialect.require(_KEYWORDS[token.text], token.at, f"'{token.text}'")
             raise CompileError(token.at, f"'{token.text}' is a reserved word, or a feature that softcg lacks")
         return self._take().text
 

@@ -1,6 +1,7 @@
 """The names that a shader has declared, scope by scope (section 4.2)."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,11 @@ from softcg.glsl.types import BUILT_IN, Type
 Symbol = tree.Variable | tree.Pick | Type | list[tree.Function]
 
 _FROM_HLSL = {"lerp": "mix", "saturate": "clamp", "fmod": "mod", **{f"float{n}": f"vec{n}" for n in (2, 3, 4)}}
+_OF_GLSL_4 = re.compile(
+    r"texture(Gather(Offsets?)?|Query(Lod|Levels)|Samples)|interpolateAt(Centroid|Sample|Offset)|(un)?pack[SU]norm4x8"
+    r"|bitfield(Extract|Insert|Reverse)|bitCount|find[LM]SB|frexp|ldexp|(dFd[xy]|fwidth)(Fine|Coarse)"
+    r"|image(Load|Store|Size)|gl_(Sample(ID|Position|Mask)|ViewportIndex|InvocationID|DrawID|Base(Vertex|Instance))"
+)
 
 
 class Symbols:
@@ -19,6 +25,7 @@ class Symbols:
         self._dialect, self._compile_built_in = dialect, compile_built_in
         self._scopes: list[dict[str, Symbol]] = [{}, {}]  # the built-ins that have been named, and the globals
         self._withdrawn: set[str] = set()
+        self.function_places: dict[str, Location] = {}  # of the whole shader, to explain a call that comes too early
 
     @property
     def is_global(self) -> bool:
@@ -77,6 +84,10 @@ class Symbols:
     def undeclared(self, at: Location, name: str) -> CompileError:
         if place := prelude.where_to_find(name, self._dialect.stage):
             return CompileError(at, f"'{name}' is only in {place}")
+        if (later := self.function_places.get(name, at)).row > at.row:
+            return CompileError(at, f"'{name}' is not declared until line {later.line}; move it up, or add a prototype")
+        if _OF_GLSL_4.fullmatch(name):
+            return CompileError(at, f"'{name}' is of GLSL 4, and softcg lacks it")
         known = [key.removesuffix("()") for scope in self._scopes for key in scope if len(key) < 64][-1000:]
         known += [*functions.NAMES, *BUILT_IN, "texture", "gl_Position", "gl_FragCoord", "gl_FragColor"]
         near = [_FROM_HLSL[name]] if name in _FROM_HLSL else difflib.get_close_matches(name[:64], known, 1)
