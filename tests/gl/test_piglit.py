@@ -8,7 +8,10 @@ SEED = 0
 SECONDS = 300  # for one test; the first may have kernels to compile
 SAMPLE_SIZES = {"shader": 120, "compiler": 400}
 UNSIZED = "an array in an interface block must have a size"
+FORGIVEN = "a shader with no #version may use an int as a float"
 KNOWN_FAILURES = {  # a test's path within piglit, and why it fails
+    "tests/glslparsertest/shaders/ConstantConversions.frag": FORGIVEN,
+    "tests/glslparsertest/shaders/conditional2.frag": FORGIVEN,
     "tests/spec/glsl-1.50/compiler/interface-blocks-containing-unsized-arrays.frag": UNSIZED,
     "tests/spec/glsl-1.50/execution/unsized-in-unnamed-interface-block-multiple.shader_test": UNSIZED,
     "tests/spec/glsl-1.50/linker/unsized-in-named-interface-block-gs.shader_test": UNSIZED,

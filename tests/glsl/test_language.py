@@ -148,3 +148,19 @@ def test_how_a_shader_was_saved_changes_nothing(text):
 )
 def test_habits_that_drivers_allow_are_allowed(text):
     assert log_of(fragment=text) == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "void main() { float a = 1; gl_FragColor = vec4(max(a, 0) * 2 / 4); }",
+        "precision mediump float; uniform lowp float a; void main() { gl_FragColor = vec4(a + 0.5); }",
+        "void main() { float precision = 0.5; gl_FragColor = vec4(precision); }",
+        "#version 330\nfloat one() { return 1; } void main() { gl_FragColor = vec4(one() / 2); }",
+    ],
+)
+def test_sloppy_habits_that_have_one_meaning_are_forgiven(text):
+    with Context((4, 4)) as context:
+        use_program(GL, None, text)
+        GL.glRectf(-1, -1, 1, 1)
+        assert (context.image() == 128).all()

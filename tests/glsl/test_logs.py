@@ -83,7 +83,7 @@ def test_lines_are_counted_as_an_editor_does_or_as_line_says(text, start):
 
 def test_a_shader_with_no_version_is_told_which_it_needs():
     assert "it needs #version 130" in log_of(fragment="out vec4 color; void main() {}")
-    assert "write 1.0 for 1" in log_of(fragment="void main() { gl_FragColor = vec4(1.0) * 2; }")
+    assert "write 1.0 for 1" in log_of(fragment="#version 110\nvoid main() { gl_FragColor = vec4(1.0) * 2; }")
 
 
 def test_a_log_has_several_errors_but_none_that_follow_from_another():

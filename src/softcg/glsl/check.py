@@ -8,7 +8,7 @@ from typing import NamedTuple
 from softcg.glsl import prelude, qualifiers, syntax, tree
 from softcg.glsl.declarations import LONGEST, Declarations
 from softcg.glsl.expressions import Expressions, built_in_overloads
-from softcg.glsl.operators import INTEGERS
+from softcg.glsl.operators import INTEGERS, can_convert
 from softcg.glsl.parse import Parser
 from softcg.glsl.preprocess import Preprocessor
 from softcg.glsl.source import (
@@ -17,7 +17,6 @@ from softcg.glsl.source import (
     NOWHERE,
     SINCE_120,
     SINCE_130,
-    SINCE_420,
     CompileError,
     Dialect,
     Location,
@@ -229,7 +228,7 @@ class Checker:
         if node.value is None:
             return [leave]
         value = self._expressions.check(node.value)
-        if value.type != result.type and not self._dialect.has(SINCE_420):
+        if not can_convert(self._dialect, value.type, result.type):
             raise CompileError(at, f"{self._function.name} returns {result.type}, not {value.type}")
         value = self._expressions.converted(at, value, result.type)
         return [self._expressions.assignment(tree.Read(result.type, result), value), leave]

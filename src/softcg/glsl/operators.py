@@ -50,7 +50,9 @@ def can_convert(dialect: Dialect, given: Type, wanted: Type) -> bool:
     """Implicitly."""
     if given == wanted or not (given.kind in INTEGERS and wanted.is_basic and given.with_kind(wanted.kind) == wanted):
         return given == wanted
-    return dialect.has(Since(120)) if wanted.kind == FLOAT else wanted.kind == UINT and dialect.has(Since(400))
+    if wanted.kind == FLOAT:
+        return dialect.has(Since(120)) or dialect.is_guessed
+    return wanted.kind == UINT and dialect.has(Since(400))
 
 
 def converted(expression: Expression, type: Type) -> Expression:

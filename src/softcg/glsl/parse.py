@@ -6,6 +6,7 @@ The parser knows no declared names. A statement is a declaration if a name follo
 import re
 import unicodedata
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TypeVar
 
 from softcg.glsl import syntax, types
@@ -96,6 +97,8 @@ class Parser:
         self._keywords = {word for word, since in _KEYWORDS.items() if dialect.has(since)}
         if any(map(_LAYOUT_EXTENSIONS.search, dialect.extensions)):
             self._keywords.add("layout")
+        if dialect.is_guessed and any(a.text == "precision" and b.text in PRECISIONS for a, b in pairwise(tokens)):
+            self._keywords |= {"precision", *PRECISIONS}  # otherwise they are free for names
 
     def shader(self) -> list[syntax.Statement]:
         declarations = []

@@ -117,6 +117,7 @@ class Preprocessor:
         dialect, words = self._dialect, [each.text for each in line]
         if is_version := words[:2] == ["#", "version"]:
             self._set_version(line[0].at, words[2:])
+        dialect.is_guessed = not is_version
         profiles = {
             "GL_ES": dialect.is_es,
             "GL_FRAGMENT_PRECISION_HIGH": dialect.has(Since(130, 100)),

@@ -64,6 +64,7 @@ class Dialect:
     stage: str
     version: int = 110
     is_es: bool = False
+    is_guessed: bool = False  # the shader has no #version, and is forgiven some habits from later ones
     has_fixed_function: bool = True  # the compatibility profile's built-ins
     extensions: set[str] = field(default_factory=lambda: {"GL_ARB_texture_rectangle"})
 
