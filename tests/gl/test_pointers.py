@@ -1,6 +1,7 @@
 """An address is never taken for the text or the data that it points to."""
 
 import ctypes
+import sys
 
 import numpy as np
 import pytest
@@ -65,3 +66,17 @@ def test_data_behind_a_c_char_p_goes_on_past_a_zero():
 def test_an_address_is_not_data(address):
     with Context(1), pytest.raises(cg.ArgumentError, match="pointer"):
         GL.glDrawPixels(1, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, address)
+
+
+def test_a_buffer_that_is_larger_than_its_data_ends_in_zeros():
+    data = np.float32([1, 2, 3])
+    size = sys.getsizeof(data)
+    with Context((4, 4)):
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, GL.glGenBuffers(1))
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, size, data, GL.GL_STATIC_DRAW)
+        assert bytes(GL.glGetBufferSubData(GL.GL_ARRAY_BUFFER, 0, size)) == data.tobytes().ljust(size, b"\0")
+
+
+def test_a_draw_with_no_index_buffer_says_so():
+    with Context((4, 4)), pytest.raises(GL.GLError, match="no GL_ELEMENT_ARRAY_BUFFER"):
+        GL.glDrawElements(GL.GL_TRIANGLES, 3, GL.GL_UNSIGNED_INT, None)

@@ -128,12 +128,15 @@ def glBufferData(gl: Context, target: int, size: Any, data: Any = None, usage: A
     if usage is None:
         size, data, usage = None, size, data
     buffer, usage = _bound(gl, target), as_integer("usage", usage)
-    given = None if data is None or (is_address(data) and not data) else _bytes_of(data, size)
-    contents = padded(_size(size) if given is None else len(given))
+    if data is None or (is_address(data) and not data):
+        given, size = np.zeros(0, np.uint8), _size(size)
+    else:  # programs give too large a size, such as sys.getsizeof(data), and never use the rest
+        given = _bytes_of(data, size if is_address(data) else None)
+        size = len(given) if size is None else _size(size)
+    contents = padded(size)
     if usage not in _USAGES:
         raise invalid_enum("usage", usage)
-    if given is not None:
-        contents[:] = given
+    contents[: len(given)] = given[:size]
     if gl.counters.recordings:
         gl.finish()
     buffer.data, buffer.usage, buffer.mapped, buffer.derived, buffer.batch = contents, usage, None, {}, -1

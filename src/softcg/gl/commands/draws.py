@@ -72,6 +72,8 @@ def _derived(source: Any, key: object, make: Any) -> Any:
 
 def _indexed(gl: Context, count: int, type: int, indices: Any, base: int) -> Vertices:
     source, offset = locate(gl.vertex_array.elements, indices, look_up(_INDEX_TYPES, type, "type"))
+    if source is None and count:
+        raise invalid_operation("no indices are given, and the vertex array object has no GL_ELEMENT_ARRAY_BUFFER")
     restart = gl.state.integer(c.GL_PRIMITIVE_RESTART_INDEX) if gl.state[c.GL_PRIMITIVE_RESTART] else None
     is_robust = _has_vertex_shader(gl) and isinstance(source, Buffer)
 
