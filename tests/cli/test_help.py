@@ -27,7 +27,7 @@ glutMainLoop()
 ONLY_PARSED = (
     "--scheduler tcp://head:8786",
     "gl gears.py",
-    "warmup",
+    *("warmup", "--all-levels", "--installed"),
     *["--memory-limit 4GB"] * (sys.platform != "linux"),
 )
 
