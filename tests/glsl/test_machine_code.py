@@ -74,6 +74,14 @@ def test_a_second_process_compiles_nothing_and_a_damaged_entry_is_made_anew(tmp_
     assert {path: path.read_bytes() for path in entries} == entries
 
 
+def test_a_program_links_in_silence_where_nothing_can_be_kept(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(cache, "_users_root", lambda: tmp_path / "file" / "cache")
+    monkeypatch.setattr(cache, "failures", [])
+    assert log_of(fragment="void main() { gl_FragColor = vec4(0.5); }") == ""
+    assert cache.failures == []
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_users_root", lambda: tmp_path)

@@ -177,9 +177,11 @@ def load_generated(name: str) -> bytes | None:
 
 
 def save_generated(name: str, machine_code: bytes) -> None:
+    """It is quick to make again, so a folder that cannot be written is worth no warning."""
     if not Wanted.installed:
         _prune_generated()
-        _write(_generated_folder(), name, machine_code)
+        with suppress(OSError):
+            _write_entry(_generated_folder(), name, machine_code)
 
 
 def _generated_folder() -> str:
@@ -227,15 +229,19 @@ def _read(folder: str, name: str) -> bytes | None:
 
 def _write(folder: str, name: str, payload: bytes) -> None:
     try:
-        (path := _made(folder) / name).unlink(missing_ok=True)
-        # A reader that meets a half-written file sees a wrong checksum, and waits for the lock.
-        with suppress(FileExistsError), open(path, "xb", opener=partial(os.open, mode=0o644)) as file:
-            file.write(_checksum(path, payload) + payload)
+        _write_entry(folder, name, payload)
     except OSError as error:
         failures.append(error.strerror)
         _warn_of_no_cache(error.strerror)
     else:
         places_used.add(root())
+
+
+def _write_entry(folder: str, name: str, payload: bytes) -> None:
+    (path := _made(folder) / name).unlink(missing_ok=True)
+    # A reader that meets a half-written file sees a wrong checksum, and waits for the lock.
+    with suppress(FileExistsError), open(path, "xb", opener=partial(os.open, mode=0o644)) as file:
+        file.write(_checksum(path, payload) + payload)
 
 
 def _checksum(path: Path, payload: bytes) -> bytes:
