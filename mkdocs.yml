@@ -25,7 +25,7 @@ nav:
   - Files: [formats.md, gltf.md, more-formats.md, robots.md, exporting.md]
   - Modelling: [transforms.md, modeling.md, curves-and-surfaces.md, solids.md]
   - Data and tests: [datasets.md, vision.md, testing.md]
-  - Switching: [mujoco.md, from-pyrender.md]
+  - Switching: [mujoco.md, from-pyrender.md, gradients.md]
   - Looking and learning: [viewer.md, lab.md, explain.md, reference-pipeline.md]
   - OpenGL: [opengl.md, glsl.md, opengl-programs.md]
   - Reference: [command-line.md, api.md, limits.md, performance.md, architecture.md, CONTRIBUTING.md, CHANGELOG.md]

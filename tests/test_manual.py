@@ -43,6 +43,8 @@ def lay_out_models(page, request):
     if page == "formats":
         for name in ("chair.obj", "robot/meshes/visual/arm.obj"):
             cg.save(cg.modeling.box(), put(name))
+    elif page == "gradients":
+        pytest.importorskip("torch")
     elif page == "gltf":
         Path("chair.gltf").write_text(json.dumps(CHAIR))
     elif page == "more-formats":

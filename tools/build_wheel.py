@@ -8,6 +8,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 # The kernels need only libc's oldest symbols, and the stable ABIs of Python and NumPy.
@@ -27,6 +28,8 @@ def python(*arguments: object, **variables: object) -> None:
 
 def main(out: str = "dist") -> None:
     tag = PLATFORM_TAGS.get((platform.system(), platform.machine())) or sys.exit("this platform has no wheel tag yet")
+    if not find_spec("torch"):
+        sys.exit("install torch first, or the wheel would lack the kernels of softcg.torch")
     with tempfile.TemporaryDirectory() as scratch:
         python("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", scratch, Path(__file__).absolute().parents[1])
         (pure,) = Path(scratch).glob("*.whl")

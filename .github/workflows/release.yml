@@ -25,7 +25,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install . wheel -c requirements.lock
+      - run: pip install . torch wheel -c requirements.lock
       - run: python tools/build_wheel.py
       - run: pip install --no-deps --force-reinstall dist/*.whl
       - run: python tools/check_wheel.py

@@ -17,6 +17,7 @@ REQUIREMENTS = {
     "mujoco": ["mujoco>=3.17"],
     "notebook": ["anywidget>=0.9"],
     "step": ["cascadio>=0.1.1"],
+    "torch": ["torch>=2.3"],
     "video": ["av>=14.2"],
     "viewer": ["starlette>=1.0", "uvicorn>=0.30"],
     "window": ["pygame-ce>=2.5.2"],

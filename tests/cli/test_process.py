@@ -12,11 +12,13 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
 
 LIST_IDLE_KERNELS = """
 import importlib, pkgutil, softcg
+from importlib.util import find_spec
 from softcg.cli.program import run
 from softcg.kernel.compiler import Kernel
 
 assert run(["warmup"]) == 0
-modules = [importlib.import_module(each.name) for each in pkgutil.walk_packages(softcg.__path__, "softcg.")]
+names = [each.name for each in pkgutil.walk_packages(softcg.__path__, "softcg.")]
+modules = [importlib.import_module(each) for each in names if each != "softcg.torch" or find_spec("torch")]
 kernels = {each for module in modules for each in vars(module).values() if isinstance(each, Kernel)}
 assert kernels
 # Each engine makes a kernel for each built-in shader. The ray tracer has its own for "pbr", and needs no tints.

@@ -1,13 +1,14 @@
 """`softcg warmup`: compile now, so that no later render waits."""
 
 import itertools
+from contextlib import suppress
 
 import click
 import numpy as np
 
 from softcg.cli import messages
 from softcg.drawing.draw import draw
-from softcg.errors import SaveError
+from softcg.errors import MissingExtraError, SaveError
 from softcg.explain.frame import explain_frame
 from softcg.explain.pixel import explain_pixel
 from softcg.formats.precompile import precompile_decoders
@@ -53,6 +54,10 @@ def warmup(all_levels: bool, installed: bool) -> None:
     precompile_decoders()
     precompile_for_mujoco()
     precompile_for_pyrender()
+    with suppress(MissingExtraError):
+        from softcg.torch.precompile import precompile_for_torch
+
+        precompile_for_torch()
     if cache.failures:
         raise SaveError(f"not all kernels were kept in {cache.root()}: {cache.failures[0]}")
 
