@@ -50,15 +50,17 @@ def test_each_corner_of_a_polygon_has_the_gradient_of_its_area(corners, turn):
     assert ((gradient - wanted).norm(dim=-1) < 0.1 * wanted.norm(dim=-1)).all()
 
 
+CONE = modeling.cone()
 MODELS = {
     "box": modeling.box(0.7),
+    "two-sided cone": cg.Mesh(CONE.vertices, [*CONE.faces, *CONE.faces[:, ::-1]]),
     "cylinder": modeling.cylinder(0.4, 0.7),
     **{f"sphere {segments}": modeling.sphere(0.6, segments) for segments in (12, 64, 400)},
 }
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("side", [64, 256])
+@pytest.mark.parametrize("side", [48, 64, 256])
 def test_a_solid_has_the_gradient_of_its_area_even_with_triangles_far_smaller_than_pixels(name, side):
     mesh, camera = MODELS[name], cg.Camera.look_at((0.9, 1.1, 1.7), (0, 0.03, 0))
 
@@ -125,3 +127,13 @@ def test_the_topology_can_be_kept_and_the_gradient_boosted():
     same_area, boosted = value_and_gradient(lambda pos: smoothed(pos, tri, 50, **options).sum(), pos)
     assert area == same_area
     assert torch.equal(boosted, 4 * gradient)
+
+
+def test_an_image_with_silhouettes_everywhere_has_the_area_of_its_triangles():
+    centres = torch.cartesian_prod(*[torch.linspace(-0.9, 0.9, 60)] * 2)[:, None] + random(1, 3600, 1, 2, high=0.005)
+    corners = centres + torch.tensor([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * 0.008
+    pos = torch.cat([corners.reshape(-1, 2), torch.tensor([[0, 1]]).expand(14400, 2)], dim=1)[None]
+    tri = (torch.arange(3600)[:, None] * 4 + torch.tensor([0, 1, 2, 0, 2, 3])).reshape(-1, 3).int()
+    _, gradient = value_and_gradient(lambda pos: smoothed(pos, tri, 300).sum(), pos)
+    growth = (gradient[0, :, :2].reshape(-1, 4, 2) * (corners - centres)).sum()
+    assert growth.item() == pytest.approx(2 * 3600 * (0.016 * 150) ** 2, rel=0.02)

@@ -172,3 +172,27 @@ def test_the_bridge_takes_many_cameras_and_far_models_and_carries_gradients():
     assert torch.allclose(near, far, atol=1e-5)
     far[0, :, 3].sum().backward()
     assert np.allclose(vertices.grad, -eyes[0] / np.linalg.norm(eyes[0]))
+
+
+@pytest.mark.parametrize("options", [{}, {"near": 1}, {"far": 100}, {"near": 1, "far": 100}, {"ortho_height": 6}])
+def test_meshes_that_cross_the_bridge_apart_hide_each_other_as_in_render(options):
+    ball, camera, scene = modeling.sphere(), cg.Camera.look_at((0, 0, 5), (0, 0, 0), **options), cg.Scene()
+    meshes = [ball.with_vertices(ball.vertices * size + (0, 0, z)) for size, z in ((0.5, 2), (4, -2))]
+    front, _ = (scene.add(each) for each in meshes)
+    (a, tri), (b, _) = (dr.to_clip_space(each, camera, 64) for each in meshes)
+    ids = dr.rasterize(CONTEXT, torch.cat([a, b], 1), torch.cat([tri, tri + a.shape[1]]), (64, 64))[0][0, ..., 3]
+    wanted = cg.render(scene, camera, size=64, outputs="instance").instance == front.id
+    assert wanted.any()
+    assert np.array_equal((ids > 0) & (ids <= len(tri)), wanted)
+
+
+@pytest.mark.parametrize("distance", [1e-3, 1, 1e4])
+def test_a_camera_with_no_planes_tells_close_surfaces_apart_at_any_distance(distance):
+    corners = np.array([(-1, -1, -1), (1, -1, -1), (0, 1, -1)]) * distance
+    mesh = cg.Mesh([*corners * 1.00001, *corners], [(0, 1, 2), (3, 4, 5)])
+    rast, _ = dr.rasterize(CONTEXT, *dr.to_clip_space(mesh, cg.Camera.look_at((0, 0, 0), (0, 0, -1)), 8), (8, 8))
+    assert (rast[..., 3] == 2).all()
+
+
+def test_the_cuda_contexts_device_may_come_first():
+    assert all(dr.RasterizeCudaContext(each).output_db for each in ("cuda", 0, None, torch.device("cpu")))

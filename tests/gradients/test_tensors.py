@@ -147,6 +147,10 @@ MISTAKES = {
     "color must have the shape [2, 6, 20, channels]": lambda: dr.antialias(BIAS, RAST, POS, TRI),
     "topology_hash must be": lambda: dr.antialias(RAST, RAST, POS, TRI, dr.antialias_construct_topology_hash(TRI[1:])),
     "made of this tri": lambda: dr.antialias(RAST, RAST, POS, TRI, dr.antialias_construct_topology_hash(TRI.flip(1))),
+    "give interpolate rast_db and diff_attrs": lambda: dr.texture(TEX, *dr.interpolate(POS[..., :2], RAST, TRI)),
+    "give that a far plane": lambda: dr.to_clip_space(
+        MESH, cg.Camera.look_at((0, 0, 1e4), (0, 0, 0), ortho_height=2), 8
+    ),
     "mesh must be a Mesh, not Scene": lambda: dr.to_clip_space(cg.Scene(), CAMERA, 8),
     "cameras must be a Camera": lambda: dr.to_clip_space(MESH, [], 8),
     "vertices must be a tensor": lambda: dr.to_clip_space(MESH, CAMERA, 8, POS),
@@ -193,3 +197,20 @@ def test_tensors_on_another_device_come_back_there_with_their_gradients():
         results += [picture, *torch.autograd.grad(picture.sum(), leaves)]
     assert {each.device.type for each in found} == {"lazy"}
     assert all(torch.equal(a.cpu(), b) for a, b in zip(found, wanted, strict=True))
+
+
+def test_a_second_derivative_is_refused_and_not_zero():
+    uv = UV.clone().requires_grad_()
+    with pytest.raises(cg.Error, match="no second derivatives"):
+        torch.autograd.grad(dr.texture(TEX, uv).sum(), uv, create_graph=True)
+
+
+@pytest.mark.filterwarnings("ignore:.*(deprecated|.grad attribute)")  # PyTorch's compiler trips its own warnings
+def test_the_operations_run_inside_a_compiled_function():
+    def pipeline(pos, uvs, tex):
+        return whole_pipeline(pos * 2, TRI, (6, 20), uvs, tex).sin()
+
+    found, wanted = (
+        plain.gradients(each, POS, POS[..., :2], TEX) for each in (torch.compile(pipeline, backend="eager"), pipeline)
+    )
+    assert all(map(torch.equal, found, wanted))

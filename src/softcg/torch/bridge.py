@@ -1,18 +1,25 @@
 """From softcg's cameras and meshes to the tensors that `rasterize` takes."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh
 from softcg.scene.camera import Camera, SizeLike
+from softcg.torch.tensors import eager
 
-NEAR_SHARE = 1e-4  # of the far plane's depth, at the least: z / w is a float32
+# For the planes that a camera leaves open.
+NEAREST = 1e-6  # the near plane, if there is no far one
+NEAR_SHARE = 1e-4  # of the far plane's depth, if there is
+DEEPEST = 1000  # an orthographic view's depth, as a multiple of its longer side
 
 
+@eager
 def to_clip_space(
     mesh: Mesh, cameras: Camera | Sequence[Camera], size: SizeLike | None = None, vertices: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -35,23 +42,25 @@ def to_clip_space(
 
     # In float64, so that a model far from the origin loses nothing.
     world = points.cpu().double()
-    box = (
-        np.array([each.numpy() for each in world.detach().reshape(-1, 3).nan_to_num(0, 0, 0).aminmax(dim=0)])
-        if world.numel()
-        else np.zeros((2, 3))
-    )
-    matrices = torch.from_numpy(np.array([_clip_from_world(camera, size, box) for camera in views]))
+    matrices = torch.from_numpy(np.array([_clip_from_world(camera, size, world) for camera in views]))
     pos = world @ matrices[:, :, :3].mT + matrices[:, None, :, 3]
     return pos.float().to(points.device), torch.tensor(mesh.faces, device=points.device)
 
 
-def _clip_from_world(camera: Camera, size: SizeLike | None, box: np.ndarray) -> np.ndarray:
-    """Where the camera leaves its near and far planes open, they are well clear of the `box`."""
+def _clip_from_world(camera: Camera, size: SizeLike | None, points: Tensor) -> NDArray[np.float64]:
+    """It does not depend on the mesh, so that meshes that are converted apart hide each other rightly."""
     camera.require_straight_lines("to_clip_space")
-    along = -camera.camera_from_world[2]
-    nearest, farthest = (pick(box * along[:3], axis=0).sum() + along[3] for pick in (np.min, np.max))
-    reach = 2 * max(farthest, camera.near or 0) or 1.0
-    far = reach if camera.far is None else min(camera.far, reach)
-    near = camera.near or (0.0 if camera.orthographic else max(min(nearest, far) / 2, far * NEAR_SHARE))
-    flipped = camera.projection(size, near, far) * [[1], [-1], [1], [1]]
-    return flipped @ camera.camera_from_world
+    near, far = camera.near, math.inf if camera.far is None else camera.far
+    if camera.orthographic and far == math.inf:
+        far = (near or 0.0) + DEEPEST * 2 / min(np.diag(camera.projection(size, 0, 1))[:2])
+        *along, offset = -camera.camera_from_world[2]
+        if (points.detach() @ points.new_tensor(along) + offset > far).any():
+            raise ArgumentError(
+                f"the mesh is over {DEEPEST} views deep in an orthographic camera: give that a far plane"
+            )
+    if near is None:
+        near = 0.0 if camera.orthographic else NEAREST if far == math.inf else far * NEAR_SHARE
+    clip_from_camera = camera.projection(size, near, far) * [[1], [-1], [1], [1]]
+    if far == math.inf:
+        clip_from_camera[2] = 0, 0, 0, -near  # z/w runs from -1 to 0, where float32 is as precise far away as close by
+    return clip_from_camera @ camera.camera_from_world

@@ -102,6 +102,8 @@ def _major_axis(at: Footprint, width: int, height: int) -> tuple[Floats, Floats,
 
 @formula
 def footprint_gradient(lookup: Lookup, d_u: Floats, d_v: Floats, d_lod: Floats, width: int, height: int) -> Footprint:
+    """The level is log2(L) / 2, where L is the squared major axis. With S for a row (s_x, s_y) of the footprint, in
+    texels, dL/dS = S (I + R), and R = [[cos, sin], [sin, -cos]] is the reflection in that axis."""
     at = lookup.at
     squared, cosine, sine = _major_axis(at, width, height)
     scale, matters = d_lod * (0.5 / math.log(2)) / squared, lookup.is_sliding & (squared > 0.0)

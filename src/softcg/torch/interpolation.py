@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from softcg import arguments
 from softcg.errors import ArgumentError
@@ -40,14 +39,17 @@ from softcg.torch.tensors import (
     checked,
     checked_table,
     checked_triangles,
+    eager,
+    first_order,
     flat,
     images_of,
+    launch,
     owners_for,
-    run,
     vertices_of,
 )
 
 
+@eager
 def interpolate(
     attr: Tensor,
     rast: Tensor,
@@ -73,10 +75,10 @@ def interpolate(
 
 
 def _chosen(diff_attrs: Any, count: int) -> NDArray[np.int64]:
-    if isinstance(diff_attrs, str) and arguments.choice("diff_attrs", diff_attrs, ["all"]):
+    if isinstance(diff_attrs, str) and diff_attrs == "all":
         return np.arange(count, dtype=np.int64)
     listed = diff_attrs.tolist() if hasattr(diff_attrs, "tolist") else [] if diff_attrs is None else diff_attrs
-    if not isinstance(listed, Iterable):
+    if isinstance(listed, str) or not isinstance(listed, Iterable):
         raise ArgumentError(f"diff_attrs must be 'all' or a list of indices, not {diff_attrs!r}")
     indices = [arguments.integer("an index in diff_attrs", each, -count, count - 1) % count for each in listed]
     return np.array(indices, np.int64)
@@ -101,7 +103,7 @@ class Interpolate(torch.autograd.Function):
         images, strays = images_of(rast), np.zeros(1, np.int64)
         out, out_da = blank(*images, attr.shape[2]), blank(*images, 2 * len(chosen))
         job = Interpolation(vertices_of(attr, tri), flat(rast), flat(rast_db), chosen, flat(out), flat(out_da))
-        run(interpolate_pixels, images.tasks, images, (job, strays))
+        launch(interpolate_pixels, images.tasks, images, (job, strays))
         check_ids(strays, tri)
         ctx.save_for_backward(attr, rast, tri, rast_db)
         ctx.set_materialize_grads(False)
@@ -109,7 +111,7 @@ class Interpolate(torch.autograd.Function):
         return out, out_da
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, d_out: Tensor | None, d_out_da: Tensor | None) -> tuple[Tensor | None, ...]:
         attr, rast, tri, rast_db = ctx.saved_tensors
         images, (wants_attr, wants_rast, _, wants_db, _) = images_of(rast), ctx.needs_input_grad
@@ -117,14 +119,14 @@ class Interpolate(torch.autograd.Function):
         d_rast = blank(*rast.shape) if wants_rast and d_out is not None else None
         d_db = blank(*rast.shape) if wants_db and d_out_da is not None else None
         if d_rast is not None or d_db is not None:
-            run(barycentric_gradients, images.tasks, images, (job, flat(d_rast), flat(d_db)))
+            launch(barycentric_gradients, images.tasks, images, (job, flat(d_rast), flat(d_db)))
         return vertex_gradient(job, images, attr.shape) if wants_attr else None, d_rast, None, d_db, None
 
 
 def vertex_gradient(job: Interpolation, images: Images, shape: torch.Size) -> Tensor:
     """The transpose of interpolation. One triangle may have millions of pixels, so the sums are float64."""
     sums, owners = np.zeros(shape.numel()), owners_for(images, shape[0])
-    run(sum_into_vertices, min(shape[0] * owners, images.tasks), images, shape[0], owners, (job, sums))
+    launch(sum_into_vertices, min(shape[0] * owners, images.tasks), images, shape[0], owners, (job, sums))
     return torch.from_numpy(sums).float().reshape(shape)
 
 

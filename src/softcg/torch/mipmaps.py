@@ -11,7 +11,7 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.kernel.compiler import kernel
 from softcg.kernel.memory import claim
-from softcg.torch.tensors import Shape, blank, checked, checked_table, flat, run
+from softcg.torch.tensors import Shape, blank, checked, checked_table, eager, flat, launch
 
 NUMBERS_PER_TASK = 1 << 15
 
@@ -23,6 +23,7 @@ class Mipmaps(NamedTuple):
     levels: list[Tensor]
 
 
+@eager
 def texture_construct_mip(tex: Tensor, max_mip_level: int | None = None, cube_mode: bool = False) -> Mipmaps:
     """For the `mip` argument of `texture`, which then need not build them at each call."""
     return mipmaps_of(checked_texture(tex, None, arguments.flag("cube_mode", cube_mode)), checked_level(max_mip_level))
@@ -61,14 +62,14 @@ def level_shapes(shape: tuple[int, ...], most: int | None) -> list[tuple[int, ..
 def mipmaps_of(tex: Tensor, most: int | None) -> Mipmaps:
     levels = [tex, *(blank(*shape) for shape in level_shapes(tex.shape, most))]
     for fine, coarse in pairwise(levels):
-        run(halve, coarse.numel() // NUMBERS_PER_TASK, _Pair.of(flat(fine), flat(coarse), fine.shape))
+        launch(halve, coarse.numel() // NUMBERS_PER_TASK, _Pair.of(flat(fine), flat(coarse), fine.shape))
     return Mipmaps(tuple(tex.shape), levels[1:])
 
 
 def fold(gradients: list[NDArray[Any]]) -> None:
     """The transpose of `mipmaps_of`: the first level's gradient takes in those of all the others."""
     for fine, coarse in zip(gradients[-2::-1], gradients[:0:-1], strict=True):
-        run(spread, coarse.size // NUMBERS_PER_TASK, _Pair.of(fine.reshape(-1), coarse.reshape(-1), fine.shape))
+        launch(spread, coarse.size // NUMBERS_PER_TASK, _Pair.of(fine.reshape(-1), coarse.reshape(-1), fine.shape))
 
 
 class _Pair(NamedTuple):

@@ -14,7 +14,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from softcg import arguments
 from softcg.errors import ArgumentError
@@ -39,7 +38,18 @@ from softcg.torch.pixels import (
     store_fours,
     triangles_at,
 )
-from softcg.torch.tensors import blank, checked, checked_table, checked_triangles, flat, images_of, run, vertices_of
+from softcg.torch.tensors import (
+    blank,
+    checked,
+    checked_table,
+    checked_triangles,
+    eager,
+    first_order,
+    flat,
+    images_of,
+    launch,
+    vertices_of,
+)
 from softcg.torch.visibility import bin_batch, draw_tile
 
 # Snapping lets a triangle cover pixels 1/512 outside it. For a sliver that is many of its widths, and its plane's
@@ -51,8 +61,9 @@ XYW = np.array([0, 1, 3], np.int64)  # z has no gradient
 class RasterizeContext:
     """It holds no resource, and any thread may use it. `mode` and `device` are accepted, and change nothing."""
 
-    def __init__(self, output_db: bool = True, mode: str = "automatic", device: object = None) -> None:
-        self.output_db = arguments.flag("output_db", output_db)
+    def __init__(self, output_db: Any = True, mode: str = "automatic", device: object = None) -> None:
+        is_device = output_db is None or type(output_db) in (str, int, torch.device)  # the CUDA context's one argument
+        self.output_db = is_device or arguments.flag("output_db", output_db)
         self.mode = arguments.choice("mode", mode, ("automatic", "manual"))
 
     def set_context(self) -> None:
@@ -62,6 +73,7 @@ class RasterizeContext:
         """Nor one to release."""
 
 
+@eager
 def rasterize(
     glctx: RasterizeContext,
     pos: Tensor,
@@ -81,6 +93,7 @@ def rasterize(
 class DepthPeeler:
     """Rasterizes one layer of surfaces after another, from the front. Its arguments are those of `rasterize`."""
 
+    @eager
     def __init__(
         self,
         glctx: RasterizeContext,
@@ -99,6 +112,7 @@ class DepthPeeler:
     def __exit__(self, *_: object) -> None:
         self._peeled = None
 
+    @eager
     def rasterize_next_layer(self) -> tuple[Tensor, Tensor]:
         """The nearest surfaces that lie strictly behind those of the layer before."""
         images, tiles = self._draw.images, self._draw.bins.first_entry.shape[1]
@@ -148,8 +162,9 @@ def _checked_ranges(ranges: Tensor | None, triangles: int) -> NDArray[np.int32]:
     if ranges is None:
         raise ArgumentError("pos has two axes, which is range mode: give ranges, or pos[None] for one image")
     spans = flat(checked("ranges", ranges, ("batch", 2), dtype=torch.int32)).reshape(-1, 2).copy()
-    for start, count in spans[(spans.min(axis=1) < 0) | (spans.sum(axis=1, dtype=np.int64) > triangles)]:
-        raise ArgumentError(f"ranges has {count} triangles from {start} on, but tri has {triangles}")
+    wrong = spans[(spans.min(axis=1) < 0) | (spans.sum(axis=1, dtype=np.int64) > triangles)]
+    if len(wrong):
+        raise ArgumentError(f"ranges has {wrong[0, 1]} triangles from {wrong[0, 0]} on, but tri has {triangles}")
     return spans
 
 
@@ -179,19 +194,21 @@ class Rasterize(torch.autograd.Function):
         images, vertices = draw.images, vertices_of(pos, draw.tri)
         rast, rast_db = blank(*images, 4), blank(*images, 4 * draw.output_db)
         layer = _Layer(images, vertices, MSAA_PATTERNS[1], peeled, depths, flat(rast), flat(rast_db))
-        run(rasterize_tiles, images.tasks, layer, draw.bins, scratch=tile_buffers)
+        launch(rasterize_tiles, images.tasks, layer, draw.bins, scratch=tile_buffers)
         ctx.grad_db = draw.output_db and draw.grad_db
         ctx.save_for_backward(pos, draw.tri, rast, rast_db if ctx.grad_db else None)
         ctx.set_materialize_grads(False)
         return rast, rast_db
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, d_rast: Tensor | None, d_db: Tensor | None) -> tuple[Tensor | None, ...]:
         pos, tri, rast, rast_db = ctx.saved_tensors
         images, vertices, d_db = images_of(rast), vertices_of(pos, tri), d_db if ctx.grad_db else None
         vectors = flat(blank(*images, 4)), flat(blank(*images, 0 if d_db is None else 2 * len(XYW)))
-        run(corner_gradients, images.tasks, _Backward(images, vertices, flat(rast), flat(d_rast), flat(d_db), *vectors))
+        launch(
+            corner_gradients, images.tasks, _Backward(images, vertices, flat(rast), flat(d_rast), flat(d_db), *vectors)
+        )
         job = Interpolation(vertices, flat(rast), flat(rast_db), XYW, *vectors)
         return vertex_gradient(job, images, pos.shape), None, None, None
 
@@ -245,7 +262,7 @@ def rasterize_tiles(layer: _Layer, bins: Bins, next_task: NDArray[np.int64], buf
             for column in range(0, min(TILE, images.width - left), LANES):
                 # Four blocks side by side have these sixteen pixels, a block apart.
                 at = (row & -BLOCK) * TILE + (column + row % BLOCK) * BLOCK
-                is_within_far = load_block(buffers.reversed_z, at, LANES) >= 0.0
+                is_within_far = load_block(buffers.reversed_z, at, LANES) >= -1.0
                 triangles = where(is_within_far, load_block(buffers.ids, at, LANES), -1)
                 first = (image * images.height + top + row) * images.width + left + column
                 run = Run(image, first, min(images.width - left - column, LANES))

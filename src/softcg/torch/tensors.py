@@ -1,7 +1,9 @@
 """Tensors on their way to the kernels: checked, on the CPU, and seen as flat arrays without a copy."""
 
+import sys
 from collections.abc import Callable
-from typing import Any
+from functools import wraps
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -9,7 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from softcg import arguments
-from softcg.errors import ArgumentError
+from softcg.errors import ArgumentError, ArgumentTypeError, Error
+from softcg.kernel.helpers import Function
 from softcg.kernel.pool import run_together
 from softcg.torch.pixels import Images, Vertices
 
@@ -22,20 +25,45 @@ Shape = tuple[int | str, ...]  # a name stands for any length
 _log_level = 1
 
 
+def eager(function: Function) -> Function:
+    """`torch.compile` cannot trace into kernels, so it is told to call this as it is."""
+
+    @wraps(function)
+    def call(*args: Any, **keywords: Any) -> Any:
+        may_compile = "torch._dynamo" in sys.modules  # `disable` would import it, which takes a second
+        return (torch.compiler.disable(function) if may_compile else function)(*args, **keywords)
+
+    return cast(Function, call)
+
+
+def first_order(backward: Function) -> Function:
+    """PyTorch's `once_differentiable` would often let a second derivative be zero, with no error."""
+
+    @wraps(backward)
+    def checked_backward(*args: Any) -> Any:
+        if torch.is_grad_enabled():
+            raise Error(
+                "softcg.torch has no second derivatives, so its gradients cannot be taken with create_graph=True"
+            )
+        return backward(*args)
+
+    return eager(cast(Function, checked_backward))
+
+
 def checked(name: str, value: object, *shapes: Shape, dtype: torch.dtype = torch.float32) -> Tensor:
     """Contiguous and on the CPU. Autograd carries its gradient back to where it was."""
     if not isinstance(value, Tensor) or value.layout != torch.strided or value.is_meta:
         kind = f"a {value.layout} one on {value.device}" if isinstance(value, Tensor) else type(value).__name__
-        raise ArgumentError(f"{name} must be a dense torch.Tensor with data, not {kind}")
+        raise ArgumentTypeError(f"{name} must be a dense torch.Tensor with data, not {kind}")
     if value.dtype != dtype:
         remedy = "float" if dtype.is_floating_point else "int"
-        raise ArgumentError(f"{name} must be {dtype}, not {value.dtype}; pass {name}.{remedy}()")
+        raise ArgumentTypeError(f"{name} must be {dtype}, not {value.dtype}; pass {name}.{remedy}()")
     if not any(_fits(value, shape) for shape in shapes):
         wanted = " or ".join(f"[{', '.join(map(str, shape))}]" for shape in shapes)
         raise ArgumentError(f"{name} must have the shape {wanted}, not {list(value.shape)}")
     if dtype == torch.int32 and len(value) > MOST_TRIANGLES:
         raise ArgumentError(f"{name} has {len(value)} rows, and the most is {MOST_TRIANGLES}")
-    if value.shape[value.ndim > 2 :].numel() > MOST_NUMBERS:
+    if (value.shape[1:] if value.ndim > 2 else value.shape).numel() > MOST_NUMBERS:
         raise ArgumentError(f"{name} has more than {MOST_NUMBERS} numbers for one image")
     return value.cpu().contiguous()
 
@@ -48,7 +76,8 @@ def _fits(value: Tensor, shape: Shape) -> bool:
 
 def checked_table(name: str, value: object, batch: int, *shape: int | str, may_be_bare: bool = False) -> Tensor:
     """Vertices or texels: a table for each image, or one for all. The result always has the batch axis."""
-    table = checked(name, value, *[shape] * may_be_bare, *((size, *shape) for size in sorted({1, batch})))
+    batched = [(size, *shape) for size in sorted({1, batch})]
+    table = checked(name, value, *([shape, *batched] if may_be_bare else batched))
     return table[None] if table.ndim == len(shape) else table
 
 
@@ -88,7 +117,7 @@ def vertices_of(table: Tensor, triangles: Tensor) -> Vertices:
     return Vertices(flat(table), flat(triangles), rows, channels, rows * channels * (tables > 1))
 
 
-def run(kernel: Callable[..., None], tasks: int, *args: Any, scratch: Callable[[], Any] | None = None) -> None:
+def launch(kernel: Callable[..., None], tasks: int, *args: Any, scratch: Callable[[], Any] | None = None) -> None:
     """Call `kernel(*args, next_task)` on as many threads as PyTorch uses, each with its own scratch if there is any."""
     next_task = np.zeros(1, np.int64)
     threads = min(torch.get_num_threads(), tasks)

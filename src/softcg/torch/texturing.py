@@ -4,13 +4,12 @@ The pixels of a run may want different mip levels. Each level that any of them w
 levels can stay separate tensors.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from softcg import arguments
 from softcg.errors import ArgumentError
@@ -47,9 +46,16 @@ from softcg.torch.pixels import (
     store_channel,
     store_fours,
 )
-from softcg.torch.tensors import blank, checked, flat, images_of, owners_for, run
+from softcg.torch.tensors import blank, checked, eager, first_order, flat, images_of, launch, owners_for
 
 
+class _Modes(NamedTuple):
+    filter: int
+    boundary: int
+    has_own_levels: bool  # the user's, which keep their gradients
+
+
+@eager
 def texture(
     tex: Tensor,
     uv: Tensor,
@@ -76,10 +82,12 @@ def texture(
     if "mipmap" in filter_mode:
         if not has_lod:
             raise ArgumentError(f"filter_mode {filter_mode!r} needs uv_da or mip_level_bias")
+        if isinstance(uv_da, Tensor) and uv_da.shape[-1:] == (0,):
+            raise ArgumentError("uv_da has no channels: give interpolate rast_db and diff_attrs='all'")
         derivatives = None if uv_da is None else checked("uv_da", uv_da, (*images, 2 * axes))
         bias = None if mip_level_bias is None else checked("mip_level_bias", mip_level_bias, images)
         levels = _levels(texels, mip, most)
-    modes = FILTERS.index(filter_mode), boundary, mip is None or isinstance(mip, Mipmaps)
+    modes = _Modes(FILTERS.index(filter_mode), boundary, has_own_levels=not isinstance(mip, Mipmaps | None))
     out: Tensor = Texture.apply(modes, places, derivatives, bias, texels, *levels)  # type: ignore[no-untyped-call]
     return out.to(uv.device)
 
@@ -101,10 +109,12 @@ def _levels(tex: Tensor, mip: object, most: int | None) -> list[Tensor]:
 
 class Texture(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, modes: Any, uv: Tensor, uv_da: Tensor | None, bias: Tensor | None, *levels: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, modes: _Modes, uv: Tensor, uv_da: Tensor | None, bias: Tensor | None, *levels: Tensor
+    ) -> Tensor:
         images, sampler = images_of(uv), _sampler(modes, uv, uv_da, bias, *levels)
         out = blank(*images, sampler.channels)
-        run(
+        launch(
             sample_texture,
             images.tasks,
             images,
@@ -117,7 +127,7 @@ class Texture(torch.autograd.Function):
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         saved, wanted, d_pixels = ctx.saved_tensors, ctx.needs_input_grad[1:], flat(d_out)
         images, sampler, levels = images_of(d_out), _sampler(ctx.modes, *saved), saved[3:]
@@ -125,25 +135,27 @@ class Texture(torch.autograd.Function):
         if any(wanted[:3]):
             d_lookup = [None if each is None else blank(*each.shape) for each in saved[:3]]
             args = images, sampler, (d_pixels, *map(flat, d_lookup))
-            run(lookup_gradients, images.tasks, *args, scratch=lambda: flat(blank(sampler.channels, LANES)))
-        d_levels = _texel_gradients(images, sampler, d_pixels, levels, ctx.modes[2]) if any(wanted[3:]) else []
+            launch(lookup_gradients, images.tasks, *args, scratch=lambda: flat(blank(sampler.channels, LANES)))
+        d_levels = (
+            _texel_gradients(images, sampler, d_pixels, levels, not ctx.modes.has_own_levels) if any(wanted[3:]) else []
+        )
         return None, *d_lookup, *d_levels, *[None] * (len(levels) - len(d_levels))
 
 
-def _sampler(modes: Any, uv: Tensor, uv_da: Tensor | None, bias: Tensor | None, *levels: Tensor) -> Sampler:
+def _sampler(modes: _Modes, uv: Tensor, uv_da: Tensor | None, bias: Tensor | None, *levels: Tensor) -> Sampler:
     table, start = np.empty(len(levels), LEVEL), 0
     for index, level in enumerate(levels):
         stride = level.shape[1:].numel() * (len(level) > 1)
         table[index] = span_of(flat(level)), level.shape[-2], level.shape[-3], stride, start
         start += level.numel()
-    return Sampler(table, levels[0].shape[-1], modes[0], modes[1], flat(uv), flat(uv_da), flat(bias))
+    return Sampler(table, levels[0].shape[-1], modes.filter, modes.boundary, flat(uv), flat(uv_da), flat(bias))
 
 
 def _texel_gradients(images: Images, sampler: Sampler, d_out: Array, levels: list[Tensor], folds: bool) -> list[Tensor]:
     # A small texture sums many pixels into each texel, which needs float64. A large one would pay for it in memory.
     size, tables = sum(level.numel() for level in levels), len(levels[0])
     sums, owners = np.zeros(size, np.float64 if 16 * size < len(d_out) else np.float32), owners_for(images, tables)
-    run(sum_into_texels, min(tables * owners, images.tasks), images, tables, owners, (sampler, d_out, sums))
+    launch(sum_into_texels, min(tables * owners, images.tasks), images, tables, owners, (sampler, d_out, sums))
     parts = np.split(sums.astype(np.float32, copy=False), sampler.levels["start"][1:])
     gradients = [part.reshape(level.shape) for part, level in zip(parts, levels, strict=True)]
     if folds:
@@ -200,8 +212,10 @@ def _sample(args: tuple[Sampler, Array, Array], run: Run) -> None:
 @inline
 def _is_all_zero(image: Array, run: Run, channels: int) -> bool:
     """As the gradient of a background mostly is."""
-    is_zero = run.length == LANES
-    for channel in range(channels * is_zero):
+    if run.length < LANES:
+        return False
+    is_zero = True
+    for channel in range(channels):
         is_zero &= not any_lane(load(image, run.first * channels + channel * LANES) != 0.0)
     return is_zero
 

@@ -41,7 +41,7 @@ from softcg.raster.transform import ClipPoint, ClipTriangle, Screen, fetch_scree
 from softcg.renderscene.tables import BACK, FRONT
 from softcg.shading.view import Projection
 from softcg.torch.pixels import Array, Images, Vertices, corners_of
-from softcg.torch.tensors import MOST_TRIANGLES, run
+from softcg.torch.tensors import MOST_TRIANGLES, launch
 
 TRIANGLES_PER_SLICE, MOST_SLICES = 4096, 32
 
@@ -69,7 +69,7 @@ def bin_batch(images: Images, vertices: Vertices, ranges: NDArray[np.int32]) -> 
     while True:
         stores = aligned((packets, PACKET_ROWS, LANES), np.int32), np.empty((entries, 3), np.int32)
         bins = Bins(*stores, np.zeros(2, np.int64), first, last, across, images.width, images.height, 1)
-        run(
+        launch(
             bin_slices,
             min(slices, total // (2 * TRIANGLES_PER_SLICE)),
             _FRUSTUM,
@@ -150,8 +150,8 @@ def _classified(corners: ClipTriangle, frustum: Projection) -> tuple[Mask, Mask]
 
 @formula
 def _projected(point: ClipPoint) -> Screen:
-    """Reversed Z is 1 - z / w: 2 on the near plane, and 0 on the far one."""
-    return snap(Vec3(point.x, point.y, point.w * 2.0 - point.depth) * (1.0 / point.w))
+    """Reversed Z is -z / w: 1 on the near plane, and -1 on the far one."""
+    return snap(Vec3(point.x, point.y, point.w - point.depth) * (1.0 / point.w))
 
 
 @formula
