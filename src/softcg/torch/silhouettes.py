@@ -91,7 +91,8 @@ def find_crossings(rast: Tensor, pos: Tensor, tri: Tensor, topology: Topology) -
         if found.used[0] <= room:
             firsts, counts = bands.T
             shifts = np.repeat(firsts - (counts.cumsum() - counts), counts)
-            return found.crossings.take(np.arange(len(shifts)) + shifts, axis=0)
+            order: NDArray[np.int64] = np.arange(len(shifts)) + shifts
+            return found.crossings[order]
         room = int(found.used[0])
 
 

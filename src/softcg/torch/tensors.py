@@ -31,7 +31,8 @@ def eager(function: Function) -> Function:
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
         may_compile = "torch._dynamo" in sys.modules  # `disable` would import it, which takes a second
-        return (torch.compiler.disable(function) if may_compile else function)(*args, **keywords)
+        compiler: Any = torch.compiler
+        return (compiler.disable(function) if may_compile else function)(*args, **keywords)
 
     return cast(Function, call)
 
