@@ -43,10 +43,9 @@ from softcg.torch.tensors import (
     first_order,
     flat,
     images_of,
-    launch,
-    owners_for,
     vertices_of,
 )
+from softcg.torch.threads import launch, owners_for
 
 
 @eager

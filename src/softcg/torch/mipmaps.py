@@ -11,7 +11,8 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.kernel.compiler import kernel
 from softcg.kernel.memory import claim
-from softcg.torch.tensors import Shape, blank, checked, checked_table, eager, flat, launch
+from softcg.torch.tensors import Shape, blank, checked, checked_table, eager, flat
+from softcg.torch.threads import launch
 
 NUMBERS_PER_TASK = 1 << 15
 

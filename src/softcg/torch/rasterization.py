@@ -47,9 +47,9 @@ from softcg.torch.tensors import (
     first_order,
     flat,
     images_of,
-    launch,
     vertices_of,
 )
+from softcg.torch.threads import launch
 from softcg.torch.visibility import bin_batch, draw_tile
 
 # Snapping lets a triangle cover pixels 1/512 outside it. For a sliver that is many of its widths, and its plane's

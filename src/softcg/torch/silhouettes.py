@@ -34,7 +34,8 @@ from softcg.kernel.memory import claim, gather, gather_rows, load, store_compres
 from softcg.kernel.spans import row_of
 from softcg.kernel.vectors import cross, dot
 from softcg.torch.pixels import TASK, Array, Images, Run, Vertices, corners_of, load_channel, triangles_at
-from softcg.torch.tensors import check_ids, flat, images_of, launch, vertices_of
+from softcg.torch.tensors import check_ids, flat, images_of, vertices_of
+from softcg.torch.threads import launch
 from softcg.torch.topology import Topology, across_seams, index_of, triangle_of
 
 MOST_STEPS = 1024  # triangles between two pixel centres

@@ -1,7 +1,6 @@
 """Tensors on their way to the kernels: checked, on the CPU, and seen as flat arrays without a copy."""
 
 import sys
-from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
@@ -13,12 +12,10 @@ from torch import Tensor
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, Error
 from softcg.kernel.helpers import Function
-from softcg.kernel.pool import run_together
 from softcg.torch.pixels import Images, Vertices
 
 MOST_TRIANGLES = 1 << 24  # float32 counts no further, and `rast` holds their numbers
 MOST_NUMBERS = (1 << 31) - 1  # in one image, or in its vertices or texture: lanes count them in 32 bits
-MOST_OWNERS = 8  # of one table's rows; each of them reads every pixel
 
 Shape = tuple[int | str, ...]  # a name stands for any length
 
@@ -116,19 +113,6 @@ def images_of(tensor: Tensor) -> Images:
 def vertices_of(table: Tensor, triangles: Tensor) -> Vertices:
     tables, rows, channels = table.shape
     return Vertices(flat(table), flat(triangles), rows, channels, rows * channels * (tables > 1))
-
-
-def launch(kernel: Callable[..., None], tasks: int, *args: Any, scratch: Callable[[], Any] | None = None) -> None:
-    """Call `kernel(*args, next_task)` on as many threads as PyTorch uses, each with its own scratch if there is any."""
-    next_task = np.zeros(1, np.int64)
-    threads = min(torch.get_num_threads(), tasks)
-    run_together(lambda _: kernel(*args, next_task, *([scratch()] if scratch else [])), threads)
-
-
-def owners_for(images: Images, tables: int) -> int:
-    """A power of two: among how many threads the rows of each table are shared out."""
-    wanted = min(torch.get_num_threads() // max(tables, 1), images.tasks, MOST_OWNERS)
-    return 1 << max(wanted.bit_length() - 1, 0)
 
 
 def get_log_level() -> int:

@@ -46,7 +46,8 @@ from softcg.torch.pixels import (
     store_channel,
     store_fours,
 )
-from softcg.torch.tensors import blank, checked, eager, first_order, flat, images_of, launch, owners_for
+from softcg.torch.tensors import blank, checked, eager, first_order, flat, images_of
+from softcg.torch.threads import launch, owners_for
 
 
 class _Modes(NamedTuple):

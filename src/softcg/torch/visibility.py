@@ -41,7 +41,8 @@ from softcg.raster.transform import ClipPoint, ClipTriangle, Screen, fetch_scree
 from softcg.renderscene.tables import BACK, FRONT
 from softcg.shading.view import Projection
 from softcg.torch.pixels import Array, Images, Vertices, corners_of
-from softcg.torch.tensors import MOST_TRIANGLES, launch
+from softcg.torch.tensors import MOST_TRIANGLES
+from softcg.torch.threads import launch
 
 TRIANGLES_PER_SLICE, MOST_SLICES = 4096, 32
 
