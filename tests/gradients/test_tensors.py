@@ -165,6 +165,22 @@ def test_a_mistake_is_named(words):
     assert words in str(caught.value)
 
 
+FORK = """
+import os, torch, softcg.torch as dr
+torch.set_num_threads(2)
+draw = lambda: dr.rasterize(dr.RasterizeContext(), torch.eye(4)[None], torch.tensor([[0, 1, 3]]).int(), (256, 256))[0]
+before = draw().numpy()
+if os.fork() == 0:
+    os._exit(int((draw().numpy() != before).any()))
+print(before.any(), os.wait()[1])
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_does_not_wait_for_its_parents_threads():
+    assert subprocess.check_output([sys.executable, "-c", FORK], text=True, timeout=300).split() == ["True", "0"]
+
+
 def test_softcg_itself_does_not_import_torch():
     code = (
         "import sys, softcg as cg, softcg.cli; cg.render(cg.modeling.box(), size=4); sys.exit('torch' in sys.modules)"

@@ -12,7 +12,7 @@ from softcg.kernel.lanes import Floats, Ints, Mask, Vec3
 from softcg.kernel.spans import SPAN
 from softcg.kernel.vectors import dot, largest
 from softcg.shading.texture_filtering import Footprint, on_cube
-from softcg.torch.pixels import Array, Fours, Run, in_run, load_channel, load_fours
+from softcg.torch.pixels import Array, Fours, Run, in_run, load_channel, load_channels, load_fours
 
 FILTERS = ("nearest", "linear", "linear-mipmap-nearest", "linear-mipmap-linear")
 NEAREST, BILINEAR, NEAREST_LEVEL, TRILINEAR = range(4)
@@ -58,7 +58,8 @@ def look_up(sampler: Sampler, run: Run) -> Lookup:
         is_valid = abs(direction.x) + abs(direction.y) + abs(direction.z) < np.inf
     else:
         ux, uy, vx, vy = load_fours(sampler.uv_da, run) if len(sampler.uv_da) else (zero, zero, zero, zero)
-        at = Footprint(load_channel(sampler.uv, run, 2, 0), load_channel(sampler.uv, run, 2, 1), ux, vx, uy, vy)
+        u, v, _, _ = load_channels(sampler.uv, run, 2, 0)
+        at = Footprint(u, v, ux, vx, uy, vy)
         face, is_valid = to_ints(0), in_run(run)
     is_valid &= in_run(run) & (abs(at.u) < np.inf) & (abs(at.v) < np.inf)
 
@@ -76,16 +77,12 @@ def look_up(sampler: Sampler, run: Run) -> Lookup:
 @inline
 def directions(sampler: Sampler, run: Run) -> tuple[Vec3, Vec3, Vec3]:
     """Into a cube map, and their derivatives by X and by Y."""
-    by_x = by_y = Vec3(to_floats(0.0), to_floats(0.0), to_floats(0.0))
+    x, y, z, zero = load_channels(sampler.uv, run, 3, 0)
+    xx = xy = yx = yy = zx = zy = zero
     if len(sampler.uv_da):
-        by_x, by_y = _load_vector(sampler.uv_da, run, 2, 0), _load_vector(sampler.uv_da, run, 2, 1)
-    return _load_vector(sampler.uv, run, 1, 0), by_x, by_y
-
-
-@inline
-def _load_vector(image: Array, run: Run, step: int, first: int) -> Vec3:
-    x, y = load_channel(image, run, 3 * step, first), load_channel(image, run, 3 * step, first + step)
-    return Vec3(x, y, load_channel(image, run, 3 * step, first + 2 * step))
+        xx, xy, yx, yy = load_channels(sampler.uv_da, run, 6, 0)
+        zx, zy, _, _ = load_channels(sampler.uv_da, run, 6, 4)
+    return Vec3(x, y, z), Vec3(xx, yx, zx), Vec3(xy, yy, zy)
 
 
 @formula

@@ -11,11 +11,11 @@ from torch import Tensor
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.kernel.arithmetic import any_lane, fma, lane, lowest_bit, to_floats, where
-from softcg.kernel.compiler import inline, kernel
-from softcg.kernel.lanes import Floats, Ints
-from softcg.kernel.memory import gather
+from softcg.kernel.compiler import formula, inline, kernel
+from softcg.kernel.lanes import Floats, Ints, Mask
 from softcg.torch.pixels import (
     Array,
+    Fours,
     Images,
     Owner,
     Run,
@@ -23,13 +23,15 @@ from softcg.torch.pixels import (
     add_rows,
     clear_run,
     corners_of,
+    dot_fours,
     each_run,
     each_run_by_owner,
+    gather_channels,
     in_run,
-    load_channel,
+    load_channels,
     load_fours,
     owned,
-    store_channel,
+    store_channels,
     store_fours,
     triangles_at,
 )
@@ -147,24 +149,58 @@ def _interpolate(args: tuple[Interpolation, NDArray[np.int64]], run: Run) -> Non
         clear_run(job.out_da, run, 2 * len(job.chosen))
         return
     corners = corners_of(job.vertices, triangles)
-    for channel in range(channels):
-        by_u, by_v, last = _plane(job.vertices, run, corners, channel)
-        store_channel(job.out, run, channels, channel, where(covered, fma(u, by_u, fma(v, by_v, last)), 0.0))
+    for first in range(0, channels, 4):
+        planes = _planes(job.vertices, run, corners, first)
+        store_channels(job.out, run, channels, first, _evaluated(planes, u, v, covered))
     if len(job.chosen):
-        db = load_fours(job.rast_db, run)
-        for index in range(len(job.chosen)):
-            by_u, by_v, _ = _plane(job.vertices, run, corners, job.chosen[index])
-            for axis in range(2):
-                slope = where(covered, fma(db[axis], by_u, db[2 + axis] * by_v), 0.0)
-                store_channel(job.out_da, run, 2 * len(job.chosen), 2 * index + axis, slope)
+        ux, uy, vx, vy = load_fours(job.rast_db, run)
+        for index in range(0, len(job.chosen), 2):
+            au, av, bu, bv = _two_chosen(job, run, corners, index)
+            slopes = fma(ux, au, vx * av), fma(uy, au, vy * av), fma(ux, bu, vx * bv), fma(uy, bu, vy * bv)
+            zero = to_floats(0.0)
+            store_channels(
+                job.out_da, run, 2 * len(job.chosen), 2 * index, where(covered, slopes, (zero, zero, zero, zero))
+            )
+
+
+class _Planes(NamedTuple):
+    """Of four attributes."""
+
+    by_u: Fours
+    by_v: Fours
+    last: Fours  # at the last corner
 
 
 @inline
-def _plane(vertices: Vertices, run: Run, corners: tuple[Ints, Ints, Ints], channel: int) -> tuple[Floats, ...]:
-    """dA/du, dA/dv, and A at the last corner."""
-    values, (a, b, c) = vertices.values[run.image * vertices.stride + channel :], corners
-    last = gather(values, c * vertices.channels)
-    return gather(values, a * vertices.channels) - last, gather(values, b * vertices.channels) - last, last
+def _planes(vertices: Vertices, run: Run, corners: tuple[Ints, Ints, Ints], first: int) -> _Planes:
+    values, channels = vertices.values[run.image * vertices.stride + first :], vertices.channels
+    a = gather_channels(values, corners[0] * channels, channels - first)
+    b = gather_channels(values, corners[1] * channels, channels - first)
+    c = gather_channels(values, corners[2] * channels, channels - first)
+    return _Planes(_minus(a, c), _minus(b, c), c)
+
+
+@inline
+def _two_chosen(job: Interpolation, run: Run, corners: tuple[Ints, Ints, Ints], index: int) -> Fours:
+    """dA/du and dA/dv of a chosen attribute, then those of the next. After the last, they are its own again."""
+    first, second = job.chosen[index], job.chosen[min(index + 1, len(job.chosen) - 1)]
+    a = _planes(job.vertices, run, corners, first)
+    if second == first + 1:
+        return a.by_u[0], a.by_v[0], a.by_u[1], a.by_v[1]
+    b = _planes(job.vertices, run, corners, second)
+    return a.by_u[0], a.by_v[0], b.by_u[0], b.by_v[0]
+
+
+@formula
+def _minus(a: Fours, b: Fours) -> Fours:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]
+
+
+@formula
+def _evaluated(planes: _Planes, u: Floats, v: Floats, covered: Mask) -> Any:
+    return tuple(
+        where(covered, fma(u, by_u, fma(v, by_v, last)), 0.0) for by_u, by_v, last in zip(*planes, strict=True)
+    )
 
 
 @kernel
@@ -179,20 +215,14 @@ def _barycentric_gradients(args: tuple[Interpolation, Array, Array], run: Run) -
     zero = d_u = d_v = d_ux = d_uy = d_vx = d_vy = to_floats(0.0)
     if any_lane(triangles >= 0):
         corners = corners_of(job.vertices, triangles)
-        for channel in range(channels if len(d_rast) else 0):
-            by_u, by_v, _ = _plane(job.vertices, run, corners, channel)
-            d_value = load_channel(job.out, run, channels, channel)
-            d_u, d_v = fma(d_value, by_u, d_u), fma(d_value, by_v, d_v)
-        for index in range(len(job.chosen) if len(d_db) else 0):
-            by_u, by_v, _ = _plane(job.vertices, run, corners, job.chosen[index])
-            d_x = load_channel(job.out_da, run, 2 * len(job.chosen), 2 * index)
-            d_y = load_channel(job.out_da, run, 2 * len(job.chosen), 2 * index + 1)
-            d_ux, d_uy, d_vx, d_vy = (
-                fma(d_x, by_u, d_ux),
-                fma(d_y, by_u, d_uy),
-                fma(d_x, by_v, d_vx),
-                fma(d_y, by_v, d_vy),
-            )
+        for first in range(0, channels if len(d_rast) else 0, 4):
+            planes, d_values = _planes(job.vertices, run, corners, first), load_channels(job.out, run, channels, first)
+            d_u, d_v = dot_fours(d_values, planes.by_u, d_u), dot_fours(d_values, planes.by_v, d_v)
+        for index in range(0, len(job.chosen) if len(d_db) else 0, 2):
+            au, av, bu, bv = _two_chosen(job, run, corners, index)
+            ax, ay, bx, by = load_channels(job.out_da, run, 2 * len(job.chosen), 2 * index)
+            d_ux, d_uy = fma(ax, au, fma(bx, bu, d_ux)), fma(ay, au, fma(by, bu, d_uy))
+            d_vx, d_vy = fma(ax, av, fma(bx, bv, d_vx)), fma(ay, av, fma(by, bv, d_vy))
     if len(d_rast):
         store_fours(d_rast, run, where(triangles >= 0, (d_u, d_v, zero, zero), (zero, zero, zero, zero)))
     if len(d_db):

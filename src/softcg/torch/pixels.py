@@ -10,10 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.kernel.arithmetic import clamp, lane, lane_bits, lane_index, lowest_bit, minimum, to_ints, where
-from softcg.kernel.compiler import inline
+from softcg.kernel.arithmetic import (
+    any_lane,
+    clamp,
+    fma,
+    lane,
+    lane_bits,
+    lane_index,
+    lowest_bit,
+    minimum,
+    to_floats,
+    to_ints,
+    where,
+)
+from softcg.kernel.compiler import formula, inline
 from softcg.kernel.lanes import LANES, Floats, Ints, Mask
-from softcg.kernel.memory import claim, gather, gather_points, gather_rows, store_where
+from softcg.kernel.memory import claim, gather, gather_fours, gather_points, gather_rows, store_where
 
 TASK = 4096  # pixels
 OWNED_BITS = 6  # rows change owner in groups of 64, so that owners seldom share a cache line
@@ -120,9 +132,46 @@ def load_channel(image: Array, run: Run, channels: int, channel: int) -> Floats:
 
 
 @inline
-def store_channel(image: Array, run: Run, channels: int, channel: int, values: Floats) -> None:
-    for which in range(run.length):
-        image[np.uint64((run.first + which) * channels + channel)] = lane(values, which)
+def gather_channels(values: Array, indices: Ints, count: int) -> Fours:
+    """The first four of `count` numbers from each index on, and zeros for any that are lacking."""
+    if any_lane(indices > len(values) - 4):  # one wide load would pass the end
+        last = len(values) - 1
+        a, b = gather(values, indices), gather(values, minimum(indices + 1, last))
+        c, d = gather(values, minimum(indices + 2, last)), gather(values, minimum(indices + 3, last))
+    else:
+        a, b, c, d = gather_fours(values, indices)
+    zero = to_floats(0.0)
+    return a, b if count > 1 else zero, c if count > 2 else zero, d if count > 3 else zero
+
+
+@inline
+def load_channels(image: Array, run: Run, channels: int, first: int) -> Fours:
+    pixels = minimum(lane_index(), run.length - 1)
+    return gather_channels(image[run.first * channels + first :], pixels * channels, channels - first)
+
+
+@inline
+def store_channels(image: Array, run: Run, channels: int, first: int, values: Fours) -> None:
+    """As many of the four as the image has."""
+    a, b, c, _ = values
+    if channels == 1:
+        store_where(image, run.first, in_run(run), (a,))
+    elif channels == 2:
+        store_where(image, run.first, in_run(run), (a, b))
+    elif channels == 3:
+        store_where(image, run.first, in_run(run), (a, b, c))
+    elif channels == 4:
+        store_fours(image, run, values)
+    else:
+        for index in range(min(channels - first, 4)):
+            own, start = values[index], run.first * channels + first + index
+            for which in range(run.length):
+                image[np.uint64(start + which * channels)] = lane(own, which)
+
+
+@formula
+def dot_fours(a: Fours, b: Fours, plus: Floats) -> Floats:
+    return fma(a[0], b[0], fma(a[1], b[1], fma(a[2], b[2], fma(a[3], b[3], plus))))
 
 
 @inline

@@ -34,7 +34,7 @@ from softcg.torch.pixels import (
     corners_of,
     each_run,
     load_fours,
-    store_channel,
+    store_channels,
     store_fours,
     triangles_at,
 )
@@ -315,9 +315,8 @@ def _corner_gradients(job: _Backward, run: Run) -> None:
         d_w = _through_w(point, (ux, uy, vx, vy), 2 / images.width, 2 / images.height)
         d_u, d_v = d_u + d_w * to_floats(point.w_by_u), d_v + d_w * to_floats(point.w_by_v)
         by_x, by_y = _pulled_back(point, ux, vx, zero, x, y), _pulled_back(point, uy, vy, zero, x, y)
-        for index in range(3):
-            store_channel(job.by_slope, run, 6, 2 * index, by_x[index])
-            store_channel(job.by_slope, run, 6, 2 * index + 1, by_y[index])
+        store_channels(job.by_slope, run, 6, 0, (by_x[0], by_y[0], by_x[1], by_y[1]))
+        store_channels(job.by_slope, run, 6, 4, (by_x[2], by_y[2], zero, zero))
     to_x, to_y, to_w = _pulled_back(point, d_u, d_v, d_w, x, y)
     store_fours(job.by_weight, run, (to_x, to_y, zero, to_w))
 

@@ -14,9 +14,9 @@ from torch import Tensor
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.kernel.arithmetic import any_lane, fma, highest, lowest, maximum, mix, to_floats, to_ints, where
-from softcg.kernel.compiler import inline, kernel
+from softcg.kernel.compiler import formula, inline, kernel
 from softcg.kernel.lanes import LANES, Floats, Ints
-from softcg.kernel.memory import gather, load, store
+from softcg.kernel.memory import load, store
 from softcg.kernel.spans import floats_in, span_of
 from softcg.torch import filtering
 from softcg.torch.filtering import (
@@ -34,16 +34,19 @@ from softcg.torch.filtering import (
 from softcg.torch.mipmaps import Mipmaps, checked_level, checked_texture, fold, level_shapes, mipmaps_of
 from softcg.torch.pixels import (
     Array,
+    Fours,
     Images,
     Owner,
     Run,
     add_rows,
     clear_run,
+    dot_fours,
     each_run,
     each_run_by_owner,
-    load_channel,
+    gather_channels,
+    load_channels,
     owned,
-    store_channel,
+    store_channels,
     store_fours,
 )
 from softcg.torch.tensors import blank, checked, eager, first_order, flat, images_of
@@ -121,7 +124,7 @@ class Texture(torch.autograd.Function):
             images,
             sampler,
             flat(out),
-            scratch=lambda: flat(blank(sampler.channels, LANES)),
+            scratch=lambda: _channel_lanes(sampler.channels),
         )
         ctx.save_for_backward(uv, uv_da, bias, *levels)
         ctx.modes = modes
@@ -136,7 +139,7 @@ class Texture(torch.autograd.Function):
         if any(wanted[:3]):
             d_lookup = [None if each is None else blank(*each.shape) for each in saved[:3]]
             args = images, sampler, (d_pixels, *map(flat, d_lookup))
-            launch(lookup_gradients, images.tasks, *args, scratch=lambda: flat(blank(sampler.channels, LANES)))
+            launch(lookup_gradients, images.tasks, *args, scratch=lambda: _channel_lanes(sampler.channels))
         d_levels = (
             _texel_gradients(images, sampler, d_pixels, levels, not ctx.modes.has_own_levels) if any(wanted[3:]) else []
         )
@@ -177,12 +180,33 @@ def _share_of(lookup: Lookup, level: int) -> Floats:
 
 
 @inline
-def _texels(sampler: Sampler, run: Run, level: int, rows: Ints, channel: int) -> Floats:
-    own = sampler.levels[level]
-    values: Floats = gather(
-        floats_in(own.texels)[run.image * own.stride + channel :], maximum(rows, 0) * sampler.channels
-    )
-    return values
+def _texels(sampler: Sampler, run: Run, level: int, rows: Ints, first: int) -> Fours:
+    own, channels = sampler.levels[level], sampler.channels
+    texels = floats_in(own.texels)[run.image * own.stride + first :]
+    return gather_channels(texels, maximum(rows, 0) * channels, channels - first)
+
+
+def _channel_lanes(channels: int) -> Array:
+    """A thread's room for a run of pixels, with the lanes of each channel together, in whole fours."""
+    return np.empty((channels + 3) * LANES, np.float32)
+
+
+@inline
+def _kept(room: Array, first: int) -> Fours:
+    at = first * LANES
+    return load(room, at), load(room, at + LANES), load(room, at + 2 * LANES), load(room, at + 3 * LANES)
+
+
+@inline
+def _keep(room: Array, first: int, channels: Fours) -> None:
+    for index in range(4):
+        store(room, (first + index) * LANES, channels[index])
+
+
+@formula
+def _added(sums: Fours, weight: Floats, texels: Fours) -> Any:
+    """A texel with no weight may be infinite."""
+    return tuple(where(weight > 0.0, fma(texel, weight, own), own) for own, texel in zip(sums, texels, strict=True))
 
 
 @kernel
@@ -194,20 +218,21 @@ def sample_texture(images: Images, sampler: Sampler, out: Array, next_task: NDAr
 def _sample(args: tuple[Sampler, Array, Array], run: Run) -> None:
     sampler, out, sums = args
     lookup = look_up(sampler, run)
-    for channel in range(sampler.channels):
-        store(sums, channel * LANES, 0.0)
+    for at in range(0, len(sums), LANES):
+        store(sums, at, 0.0)
     for level in _levels_of(lookup):
         share = _share_of(lookup, level)
         if not any_lane(share > 0.0):
             continue
         taps = taps_at(sampler, lookup, level)
         weights = weights_of(sampler, taps, share)
-        for tap in range(1 if sampler.filter == NEAREST else 4):
-            for channel in range(sampler.channels):
-                texels = where(weights[tap] > 0.0, _texels(sampler, run, level, taps.rows[tap], channel), 0.0)
-                store(sums, channel * LANES, fma(texels, weights[tap], load(sums, channel * LANES)))
-    for channel in range(sampler.channels):
-        store_channel(out, run, sampler.channels, channel, load(sums, channel * LANES))
+        for first in range(0, sampler.channels, 4):
+            own = _kept(sums, first)
+            for tap in range(1 if sampler.filter == NEAREST else 4):
+                own = _added(own, weights[tap], _texels(sampler, run, level, taps.rows[tap], first))
+            _keep(sums, first, own)
+    for first in range(0, sampler.channels, 4):
+        store_channels(out, run, sampler.channels, first, _kept(sums, first))
 
 
 @inline
@@ -235,23 +260,22 @@ def _lookup_gradients(args: tuple[Sampler, tuple[Array, Array, Array, Array], Ar
         clear_run(d_da, run, 2 * axes if len(d_da) else 0)
         clear_run(d_bias, run, 1 if len(d_bias) else 0)
         return
-    for channel in range(sampler.channels):
-        store(kept, channel * LANES, load_channel(d_out, run, sampler.channels, channel))
+    for first in range(0, sampler.channels, 4):
+        _keep(kept, first, load_channels(d_out, run, sampler.channels, first))
     lookup = look_up(sampler, run)
     d_u, d_v, d_lod = _slopes(sampler, run, lookup, kept)
     d = filtering.footprint_gradient(lookup, d_u, d_v, d_lod, sampler.levels[0].width, sampler.levels[0].height)
+    zero = to_floats(0.0)
     if len(d_bias):
-        store_channel(d_bias, run, 1, 0, d_lod)
+        store_channels(d_bias, run, 1, 0, (d_lod, zero, zero, zero))
     if sampler.boundary == CUBE:
-        d_direction, by_x, by_y = filtering.direction_gradients(lookup, d, filtering.directions(sampler, run))
-        for axis in range(3):
-            store_channel(d_uv, run, 3, axis, d_direction[axis])
-            if len(d_da):
-                store_channel(d_da, run, 6, 2 * axis, by_x[axis])
-                store_channel(d_da, run, 6, 2 * axis + 1, by_y[axis])
+        (x, y, z), by_x, by_y = filtering.direction_gradients(lookup, d, filtering.directions(sampler, run))
+        store_channels(d_uv, run, 3, 0, (x, y, z, zero))
+        if len(d_da):
+            store_channels(d_da, run, 6, 0, (by_x.x, by_y.x, by_x.y, by_y.y))
+            store_channels(d_da, run, 6, 4, (by_x.z, by_y.z, zero, zero))
     else:
-        store_channel(d_uv, run, 2, 0, d_u)
-        store_channel(d_uv, run, 2, 1, d_v)
+        store_channels(d_uv, run, 2, 0, (d_u, d_v, zero, zero))
         if len(d_da):
             store_fours(d_da, run, (d.du_dx, d.du_dy, d.dv_dx, d.dv_dy))
 
@@ -279,8 +303,8 @@ def _slopes(sampler: Sampler, run: Run, lookup: Lookup, d_out: Array) -> tuple[F
 @inline
 def _loss_at(sampler: Sampler, run: Run, level: int, rows: Ints, d_out: Array) -> Floats:
     loss = to_floats(0.0)
-    for channel in range(sampler.channels):
-        loss = fma(_texels(sampler, run, level, rows, channel), load(d_out, channel * LANES), loss)
+    for first in range(0, sampler.channels, 4):
+        loss = dot_fours(_texels(sampler, run, level, rows, first), _kept(d_out, first), loss)
     return where(rows < 0, 0.0, loss)
 
 
