@@ -21,7 +21,8 @@ TEX, UV = random(1, 1, 4, 4, 3), random(2, 2, 6, 20, 2)
 
 def whole_pipeline(pos, tri, resolution, uvs, tex, boundary="wrap"):
     rast, db = dr.rasterize(CONTEXT, pos, tri, resolution)
-    color = dr.texture(tex, *dr.interpolate(uvs, rast, tri, db, "all"), boundary_mode=boundary)
+    uv, uv_da = dr.interpolate(uvs, rast, tri, db, "all")
+    color = dr.texture(tex, uv, uv_da, boundary_mode=boundary)
     return dr.antialias(color, rast, pos, tri)
 
 
