@@ -158,8 +158,9 @@ def _sampler(modes: _Modes, uv: Tensor, uv_da: Tensor | None, bias: Tensor | Non
 def _texel_gradients(images: Images, sampler: Sampler, d_out: Array, levels: list[Tensor], folds: bool) -> list[Tensor]:
     # A small texture sums many pixels into each texel, which needs float64. A large one would pay for it in memory.
     size, tables = sum(level.numel() for level in levels), len(levels[0])
-    sums, owners = np.zeros(size, np.float64 if 16 * size < len(d_out) else np.float32), owners_for(images, tables)
-    launch(sum_into_texels, min(tables * owners, images.tasks), images, tables, owners, (sampler, d_out, sums))
+    dtype, sum_into = (np.float64, sum_into_doubles) if 16 * size < len(d_out) else (np.float32, sum_into_floats)
+    sums, owners = np.zeros(size, dtype), owners_for(images, tables)
+    launch(sum_into, min(tables * owners, images.tasks), images, tables, owners, (sampler, d_out, sums))
     parts = np.split(sums.astype(np.float32, copy=False), sampler.levels["start"][1:])
     gradients = [part.reshape(level.shape) for part, level in zip(parts, levels, strict=True)]
     if folds:
@@ -309,7 +310,13 @@ def _loss_at(sampler: Sampler, run: Run, level: int, rows: Ints, d_out: Array) -
 
 
 @kernel
-def sum_into_texels(images: Images, tables: int, owners: int, args: Any, next_task: NDArray[np.int64]) -> None:
+def sum_into_floats(images: Images, tables: int, owners: int, args: Any, next_task: NDArray[np.int64]) -> None:
+    each_run_by_owner(images, tables, owners, next_task, _sum_into_texels, args)
+
+
+@kernel
+def sum_into_doubles(images: Images, tables: int, owners: int, args: Any, next_task: NDArray[np.int64]) -> None:
+    """The same, since a kernel has one signature."""
     each_run_by_owner(images, tables, owners, next_task, _sum_into_texels, args)
 
 
