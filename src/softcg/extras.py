@@ -14,13 +14,18 @@ REQUIREMENTS = {
     "cluster": ["distributed>=2024.1"],
     "draco": ["DracoPy>=1.7"],
     "exr": ["OpenEXR>=3.5"],
+    "fbx": ["ufbx>=0.0.5"],
+    "ktx2": ["pyktx>=4.4.2"],
     "mujoco": ["mujoco>=3.17"],
     "notebook": ["anywidget>=0.9"],
+    "scans": ["laspy>=2.5.4", "lazrs>=0.6", "pypcd4>=1.4.3"],
     "step": ["cascadio>=0.1.1"],
     "torch": ["torch>=2.3"],
+    "usd": ["usd-core>=25.5.1"],
     "video": ["av>=14.2"],
     "viewer": ["starlette>=1.0", "uvicorn>=0.30"],
     "window": ["pygame-ce>=2.5.2"],
+    "xacro": ["xacrodoc>=2.0"],
 }
 
 
