@@ -1,7 +1,8 @@
 """A Scene as flat arrays, which are all that the engines see of it. An edit rewrites only the rows that it touches.
 
 The tree marks the nodes that are edited, and materials and lights mark themselves. `borrow` takes those marks before
-each frame. A pose of a clip marks the nodes that it moves, and those that the last one moved.
+each frame. A pose of a clip marks the nodes that it moves, and those that the last one moved. It marks the
+materials and lights that it sets in the same way, and copies stand in for them.
 """
 
 import copy
@@ -64,7 +65,7 @@ PosedLights = list[tuple[Light, Sequence[Sequence[float]]]]  # each with its wor
 class _Watched:
     """A material or a light that nodes hold."""
 
-    stand_in: Any  # PLAIN for a material that equals it, so that all such share their rows; or a copy of a light
+    stand_in: Any  # PLAIN for a material that equals it, so that all share their rows; a copy if animated, or a light
     in_draws: object  # those of a material's fields that are written in DRAW and not in MATERIAL
     nodes: set[int] = field(default_factory=set)
 
@@ -114,6 +115,7 @@ class RenderScene:
         self._needs = 0
         self._moment: tuple[object, ...] = ()  # what the last pose was
         self._posed: tuple[set[int], dict[int, bool], dict[int, Mesh]] = set(), {}, {}  # and what it overrode
+        self._properties: dict[Any, Any] = {}
 
         self._moved, self._changed, self._edited = Dirty[int](), Dirty[int](), Dirty[Material | Light]()
         tree.moves.add(self._moved)
@@ -175,8 +177,10 @@ class RenderScene:
         tables = self._materials.materials.used, self._materials.textures.used
         self._follow(pose, moved, changed)
         self._materials.threads = needs.threads
-        for edited in (were_edited := self._edited.take().union(self._materials.read_up_to(needs.last_map))):
-            changed |= self._reread(edited)
+        unread = self._materials.read_up_to(needs.last_map)
+        were_edited = self._edited.take().union(unread, self._follow_properties(pose, everything=bool(unread)))
+        for edited in were_edited:
+            changed |= self._reread(pose, edited)
         if needs.of_meshes & ~self._needs:
             self._needs |= needs.of_meshes
             for mesh in self._mesh_rows:
@@ -224,17 +228,26 @@ class RenderScene:
         changed |= {node for node, _ in earlier_meshes.items() ^ pose.meshes.items()}
         self._moment, self._posed = moment, (set(pose.transforms), pose.visible, pose.meshes)
 
-    def _reread(self, edited: Material | Light) -> set[int]:
+    def _follow_properties(self, pose: Pose, everything: bool) -> list[Any]:
+        """The materials and lights in which this pose sets other values than the last."""
+        earlier, self._properties = self._properties, pose.properties
+        subjects = earlier | pose.properties
+        return [each for each in subjects if everything or earlier.get(each) != pose.properties.get(each)]
+
+    def _reread(self, pose: Pose, edited: Material | Light) -> set[int]:
         """Returns the nodes whose draws or lights must be written again."""
         if (known := self._watched.get(edited)) is None:
             return set()
         if isinstance(edited, Light):
-            known.stand_in = copy.copy(edited)
+            known.stand_in = copy.copy(pose.animated(edited))
             return known.nodes
-        before = known.stand_in, known.in_draws
-        known.stand_in, known.in_draws = edited, _in_draws(edited)
-        is_resorted = self._materials.rewrite(edited)
-        return known.nodes if is_resorted or before != (edited, known.in_draws) else set()
+        before, shown = (known.stand_in, known.in_draws), pose.animated(edited)
+        if shown is not edited and known.stand_in not in (edited, PLAIN):  # the last copy keeps its rows and draws
+            vars(known.stand_in).update(vars(shown))
+            shown = known.stand_in
+        known.stand_in, known.in_draws = shown, _in_draws(shown)
+        is_resorted = self._materials.rewrite(shown)
+        return known.nodes if is_resorted or before != (shown, known.in_draws) else set()
 
     def _rewrite(self, pose: Pose, nodes: set[int]) -> bool:
         """Replace all that some nodes have in the tables, but their poses. Returns whether any mesh is concerned."""
@@ -300,7 +313,7 @@ class RenderScene:
             if mesh is None and not light:
                 continue
             holding = self._holdings[entry.id] = _Holding((*entry.materials, *light), mesh, [], entry.instance_ids.stop)
-            stand_ins = [self._watch(each, entry.id) for each in holding.watched]
+            stand_ins = [self._watch(pose, each, entry.id) for each in holding.watched]
             if light:
                 self._lights[entry.id] = stand_ins.pop(), pose.place(entry)[0].tolist()
             if mesh is None:
@@ -319,13 +332,13 @@ class RenderScene:
         draws, chosen = _expand(groups, np.array(templates, DRAW))
         return draws, np.array(alpha_modes, np.int64)[chosen]
 
-    def _watch(self, held: Material | Light, node: int) -> Any:
+    def _watch(self, pose: Pose, held: Material | Light, node: int) -> Any:
         if held not in self._watched:
             watch(held, self._edited)  # before it is read
-            if isinstance(held, Light):
-                self._watched[held] = _Watched(copy.copy(held), None)
+            if isinstance(shown := pose.animated(held), Light):
+                self._watched[held] = _Watched(copy.copy(shown), None)
             else:
-                self._watched[held] = _Watched(PLAIN if vars(held) == vars(PLAIN) else held, _in_draws(held))
+                self._watched[held] = _Watched(PLAIN if vars(shown) == vars(PLAIN) else shown, _in_draws(shown))
         self._watched[held].nodes.add(node)
         return self._watched[held].stand_in
 

@@ -1,8 +1,8 @@
 """A scene at one moment: clips move its nodes, and then morph targets and skins deform their meshes."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +17,14 @@ from softcg.geometry.portable import compose, transform_points
 from softcg.geometry.poses import invert_affine
 from softcg.geometry.quaternions import from_quaternion
 from softcg.geometry.vectors import FloatArray, cross, dot
-from softcg.scene.clips import Clip
+from softcg.processes import cached_property
+from softcg.scene.clips import Clip, Properties, PropertyTrack, Setter, Subject, Track
 from softcg.scene.deformation import Deformable, MorphTargets, Skin, morphed, skinned
 from softcg.scene.lights import Light
 from softcg.scene.rig import ClipChoice, id_of
 from softcg.scene.tree import Entry, Tree
+
+S = TypeVar("S", bound=Subject)
 
 # A sweep looks at this many evenly spaced times, and at no more than as many keys.
 SWEEP_TIMES = 25
@@ -88,6 +91,22 @@ class Pose:
 
     def content(self, entry: Entry) -> Mesh | Light | None:
         return self.meshes.get(entry.id, entry.content)
+
+    @cached_property
+    def properties(self) -> dict[Subject, tuple[Setter, Properties]]:
+        """What the clips set in materials, lights and cameras."""
+        found: dict[Subject, tuple[Setter, Properties]] = {}
+        for track in (track for clip in self.clips for track in clip.tracks if isinstance(track, PropertyTrack)):
+            found.setdefault(track.subject, (track.setter, {}))[1][track.channel] = track(self.time).tolist()
+        return found
+
+    def animated(self, subject: S) -> S:
+        """A material, a light or a camera as it is now. That is a new copy, if a clip sets anything in it."""
+        if subject not in self.properties:
+            return subject
+        setter, properties = self.properties[subject]
+        animated: S = setter(subject, properties)
+        return animated
 
     def place(self, entry: Entry) -> tuple[FloatArray, bool]:
         """Its world_from_model, and whether it is drawn."""
@@ -162,20 +181,28 @@ class Pose:
         )
         return np.concatenate([np.zeros((0, 3, 3)), *placed])
 
-    def as_tree(self) -> Tree:
-        """A copy of the tree that stands so, with nothing left to animate."""
+    def as_tree(self) -> tuple[Tree, Mapping[Any, Any]]:
+        """A copy of the tree that stands so, with nothing left to animate; and what replaces each subject in it."""
         posed = self.tree.bare_copy()
         for name, values in (("transform", self.transforms), ("visible", self.visible), ("content", self.meshes)):
             for node, value in values.items():
                 setattr(posed.entries[node], name, value)
-        return posed
+        copies: dict[Any, Any] = {subject: self.animated(subject) for subject in self.properties}
+        for entry in posed.entries.values() if copies else ():
+            entry.content = copies.get(entry.content, entry.content)
+            entry.materials = tuple(copies.get(each, each) for each in entry.materials)
+        posed.rig.mounts = [each._replace(camera=copies.get(each.camera, each.camera)) for each in posed.rig.mounts]
+        return posed, copies
 
     def _play(self) -> dict[int, FloatArray]:
         """Returns the weights of the morph targets."""
         weights, moved = dict(self.tree.rig.weights), dict[int, Factors]()
-        for track in (track for clip in self.clips for track in clip.tracks):
+        for track in _node_tracks(self.clips):
             node, value = id_of(track.node), track(self.time)
-            if track.channel == "weights":
+            if track.morph_target is not None:
+                weights[node] = weights[node].copy()
+                weights[node][track.morph_target] = value[0]
+            elif track.channel == "weights":
                 weights[node] = value
             elif track.channel == "visible":
                 self.visible[node] = bool(value[0])
@@ -231,8 +258,14 @@ def join_shells(tree: Tree) -> None:
         join_into_shell(meshes)
 
 
+def _node_tracks(clips: tuple[Clip, ...]) -> list[Track]:
+    return [track for clip in clips for track in clip.tracks if isinstance(track, Track)]
+
+
 def _sweep(tree: Tree, clips: tuple[Clip, ...]) -> Iterator[FloatArray]:
-    tracks = [track for clip in clips for track in clip.tracks]
+    if not (tracks := _node_tracks(clips)):
+        yield Pose(tree).outline()
+        return
     keys = np.unique(np.concatenate([track.times for track in tracks]))
     count = min(max(SWEEP_TRACKS // len(tracks), FEWEST_SWEEP_TIMES), SWEEP_TIMES)
     even = keys[0] + (keys[-1] - keys[0]) * np.arange(count) / (count - 1)

@@ -1,6 +1,7 @@
 """What is attached to a scene's nodes besides their content: clips, skins, morph targets and cameras."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, SupportsInt, cast
 
@@ -11,7 +12,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.geometry.factors import Factors
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.camera import Camera
-from softcg.scene.clips import Clip, Track
+from softcg.scene.clips import AnyTrack, Clip, PropertyTrack, Subject, Track
 from softcg.scene.deformation import MorphTargets, Skin
 
 ClipKey = Clip | str | int
@@ -59,7 +60,10 @@ class Rig:
 
     def check_track(self, track: Track) -> None:
         targets = len(self.morph_targets.get(id_of(track.node), ()))
-        if track.channel == "weights" and track.values.shape[-1] != targets:
+        if track.morph_target is not None:
+            if track.morph_target >= targets:
+                raise ArgumentError(f"node {track.node} has {targets} morph targets, so none is {track.morph_target}")
+        elif track.channel == "weights" and track.values.shape[-1] != targets:
             raise ArgumentError(
                 f"node {track.node} has {targets} morph targets, but its track has {track.values.shape[-1]} weights"
             )
@@ -89,7 +93,20 @@ class Rig:
             for node in nodes:
                 table.pop(node, None)
         self.mounts = [mount for mount in self.mounts if mount.node not in nodes]
-        self.clips = [kept for clip in self.clips if (kept := _without(clip, nodes)).tracks]
+        self._drop_tracks(lambda track: track.node in nodes)
+
+    def keep_subjects(self, held: Iterable[object]) -> None:
+        """Drop the tracks of the materials, lights and cameras that no node holds any longer."""
+        tracks = (track for clip in self.clips for track in clip.tracks)
+        gone: set[Subject] = {track.subject for track in tracks if isinstance(track, PropertyTrack)}
+        for each in itertools.chain((mount.camera for mount in self.mounts), held):
+            if not gone:
+                return
+            gone -= {each}
+        self._drop_tracks(lambda track: isinstance(track, PropertyTrack) and track.subject in gone)
+
+    def _drop_tracks(self, is_dropped: Callable[[AnyTrack], bool]) -> None:
+        self.clips = [kept for clip in self.clips if (kept := _without(clip, is_dropped)).tracks]
 
 
 def index_of(kind: str, key: object, names: Sequence[str | None]) -> int:
@@ -110,10 +127,10 @@ def id_of(node: object) -> int:
     return int(cast(SupportsInt, node))
 
 
-def _renumbered(tracks: Iterable[Track], ids: Mapping[int, int]) -> list[Track]:
-    return [track.on(ids[id_of(track.node)]) for track in tracks]
+def _renumbered(tracks: Iterable[AnyTrack], ids: Mapping[int, int]) -> list[AnyTrack]:
+    return [track.on(ids[id_of(track.node)]) if isinstance(track, Track) else track for track in tracks]
 
 
-def _without(clip: Clip, nodes: Collection[int]) -> Clip:
-    tracks = [track for track in clip.tracks if track.node not in nodes]
+def _without(clip: Clip, is_dropped: Callable[[AnyTrack], bool]) -> Clip:
+    tracks = [track for track in clip.tracks if not is_dropped(track)]
     return clip if len(tracks) == len(clip.tracks) else Clip(tracks, clip.name)

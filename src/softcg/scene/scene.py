@@ -17,8 +17,8 @@ from softcg.keywords import suggests_keywords
 from softcg.scene import from_trimesh
 from softcg.scene.camera import Camera
 from softcg.scene.cameras import Cameras
-from softcg.scene.clips import Clip, Track
-from softcg.scene.editable import Slotted
+from softcg.scene.clips import AnyTrack, Clip, Track
+from softcg.scene.editable import Editable, Slotted
 from softcg.scene.environment import STUDIO, Environment
 from softcg.scene.joints import JointKey, JointKind, Joints, JointValues, new_joint
 from softcg.scene.lights import Light
@@ -179,6 +179,7 @@ class Scene(Slotted):
     def remove(self, node: Node | str | int) -> None:
         """Remove a node and all below it."""
         self.tree.remove(entry_for(self.tree, node))
+        self._drop_idle_tracks()
 
     @suggests_keywords
     def add_joint(
@@ -240,14 +241,16 @@ class Scene(Slotted):
     def clips(self) -> Clips:
         return Clips(self.tree.rig.clips)
 
-    def add_clip(self, tracks: Track | Iterable[Track], name: str | None = None) -> Clip:
+    def add_clip(self, tracks: AnyTrack | Iterable[AnyTrack], name: str | None = None) -> Clip:
         """Add an animation, which `at` and `render` play when they are given a time."""
         given = list(tracks) if isinstance(tracks, Iterable) else [tracks]
-        if not given or not all(isinstance(track, Track) for track in given):
+        if not given or not all(isinstance(track, AnyTrack) for track in given):
             raise ArgumentTypeError(f"tracks must be a Track or a list of them, not {tracks!r}")
-        clip = Clip((track.on(entry_for(self.tree, track.node).id) for track in given), name)
-        for track in clip.tracks:
-            self.tree.rig.check_track(track)
+        for index, track in enumerate(given):
+            if isinstance(track, Track):
+                given[index] = track = track.on(entry_for(self.tree, track.node).id)
+                self.tree.rig.check_track(track)
+        clip = Clip(given, name)
         self.tree.rig.clips.append(clip)
         return clip
 
@@ -257,22 +260,25 @@ class Scene(Slotted):
         time: None is the rest pose, in which the nodes' own transforms and weights drive skins and morph targets.
         clip: a name or an index, or a list of them to play together. The default is the first.
 
-        With nothing to pose, this is the scene itself. Otherwise it is a snapshot that shares its materials.
+        With nothing to pose, this is the scene itself. Otherwise it is a snapshot, which shares the materials and
+        lights that the clip leaves alone.
         """
         state, pose = self._state(), Pose.at(self.tree, time, clip)
         if not pose.clips and not pose.meshes:
             return self
         # The last answer is kept, with all that was packed for it. But if the caller has edited it, it is theirs.
         key = (state, pose.clips, pose.time if pose.clips else 0.0)
-        known: tuple[object, Scene] | None = self.tree.derived.get("still")
-        if known is None or known[0] != (key, known[1]._state()):
-            still = self._with_tree(pose.as_tree())
-            known = self.tree.derived["still"] = (key, still._state()), still
+        known: tuple[object, Scene, list[Editable]] | None = self.tree.derived.get("still")
+        if known is None or known[0] != (key, known[1]._state(), _fields(known[2])):
+            tree, copies = pose.as_tree()
+            still = self._with_tree(tree)
+            twins = [each for pair in copies.items() for each in pair if isinstance(each, Editable)]
+            known = self.tree.derived["still"] = (key, still._state(), _fields(twins)), still, twins
         return known[1]
 
     def snapshot(self, time: float | None = None, clip: ClipChoice = None) -> "Scene":
         """As `at`, but always a new scene, whose nodes stay as they are when these change. No mesh is copied."""
-        return self._with_tree(Pose.at(self.tree, time, clip).as_tree())
+        return self._with_tree(Pose.at(self.tree, time, clip).as_tree()[0])
 
     def points(self, time: float | None = None, clip: ClipChoice = None) -> NDArray[np.float64]:
         """(n, 3): every vertex that is drawn, in world space."""
@@ -307,6 +313,10 @@ class Scene(Slotted):
         scene = copy.copy(self)
         scene.tree, tree.space = tree, self._space
         return scene
+
+    def _drop_idle_tracks(self) -> None:
+        entries = self.tree.entries.values()
+        self.tree.rig.keep_subjects(each for entry in entries for each in (entry.content, *entry.materials))
 
     def _pose_for(self, entry: Entry, parent: Entry | None) -> NDArray[np.float64]:
         return entry.transform if parent is None else compose(self.tree.world_from_model(parent), entry.transform)
@@ -349,8 +359,14 @@ class Scene(Slotted):
             self.tree.insert(copies[entry.id], above)
         new_ids = {entry.id: copies[entry.id].id for entry in originals}
         self.tree.rig.include(other.rig, new_ids)
+        if material is not None:
+            self._drop_idle_tracks()
         self.tree.linkage.add_copies(other.linkage, new_ids)
         return self[top.id]
+
+
+def _fields(editables: list[Editable]) -> list[dict[str, object]]:
+    return [vars(each).copy() for each in editables]
 
 
 def as_scene(name: str, value: object) -> Scene:

@@ -1,7 +1,8 @@
 """Animations as clips, and skins: which nodes are a mesh's joints, and how it was bound to them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from softcg.formats.gltf.extensions import VISIBILITY
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.formats.gltf.meshes import MAX_REPEATED_DEFORMATIONS, NO_JOINT, GltfMesh
 from softcg.formats.gltf.nodes import factors_of_node
+from softcg.formats.gltf.pointers import PropertyPointers, pointed_entry
+from softcg.formats.gltf.primitives import Floats
 from softcg.formats.salvage import leaving_out, note_fault
 from softcg.geometry.vectors import FloatArray
-from softcg.scene.clips import Channel, Interpolation, Track
+from softcg.scene.clips import AnyTrack, Channel, Interpolation, PropertyTrack, Setter, Subject, Track
 from softcg.scene.deformation import Skin
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
@@ -30,70 +33,119 @@ _TYPES: dict[Channel, str] = {
     "weights": "SCALAR",
     "visible": "SCALAR",
 }
-_NODE_POINTER = re.compile(rf"/nodes/(\d+)/(?:extensions/{VISIBILITY}/)?({'|'.join(_TYPES)})")
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_ONE_WEIGHT = re.compile(r"weights/([0-9]{1,9})")
+_LISTED_POINTERS = 5
+
+_Pending = Callable[[JsonObject], list[AnyTrack]]  # makes a channel's tracks from its sampler
 
 
 class Animations:
     """nodes: the node for each entry. shown: those that draw an entry's mesh, which may be its instances."""
 
     def __init__(
-        self, accessors: Accessors, nodes: Mapping[JsonObject, Node], shown: Mapping[JsonObject, list[Node]]
+        self,
+        accessors: Accessors,
+        nodes: Mapping[JsonObject, Node],
+        shown: Mapping[JsonObject, list[Node]],
+        properties: PropertyPointers,
+        scene: Scene,
     ) -> None:
         self._accessors = accessors
         self._nodes = nodes
         self._shown = shown
-        self._by_place = {entry.place: entry for entry in nodes}
+        self._properties = properties
+        self._scene = scene
         self._keys = Allowance(accessors.buffers, MAX_REPEATED_KEYS, "numbers in animation keys")
         self._tracks = Allowance(accessors.buffers, MAX_TRACKS, "animation tracks")
+        self._unknown: dict[str, None] = {}  # the pointers that lead to nothing that softcg has
+        self._mesh_weighted: dict[JsonObject, list[Node]] = {}  # the nodes that have their mesh's weights
+        for entry, own in shown.items():
+            if "weights" not in entry and own and len(own[0].weights):
+                self._mesh_weighted.setdefault(entry.follow("mesh", "meshes"), []).extend(own)
 
-    def add_clip(self, animation: JsonObject, scene: Scene) -> None:
-        """An animation that moves nothing in this scene gives no clip."""
+    def add_clips(self, root: JsonObject) -> None:
+        """An animation that changes nothing in this scene gives no clip."""
+        for animation in root.sound_children("animations"):
+            with leaving_out("the animation"):
+                if tracks := list(self._read(animation, root)):
+                    self._scene.add_clip(tracks, animation.name)
+        if pointers := list(self._unknown):
+            more = f" and {len(pointers) - _LISTED_POINTERS:,} more" if len(pointers) > _LISTED_POINTERS else ""
+            listed = ", ".join(pointer[:200] for pointer in pointers[:_LISTED_POINTERS]) + more
+            fault = root.file.error(f"KHR_animation_pointer animates {listed}, which softcg has no use for")
+            note_fault(fault, "that is left out")
+
+    def _read(self, animation: JsonObject, root: JsonObject) -> Iterator[AnyTrack]:
         samplers = animation.children("samplers")
-        wanted = []
+        wanted: list[tuple[JsonObject, _Pending]] = []
+        defaults: list[tuple[JsonObject, _Pending]] = []  # a mesh's weights, over which a node's own win
         for channel in animation.sound_children("channels"):
             with leaving_out("the channel"):
-                node, path = self._target(channel.child("target"))
-                if node is None or path is None or node not in self._nodes:  # an extension's, or another scene's
-                    continue
-                moved = [self._nodes[node]]
-                if path == "weights":
-                    moved = self._shown[node] if len(self._shown[node][0].weights) else []
-                elif path != "visible":
-                    scene.tree.rig.factors[moved[0].id] = factors_of_node(node)
-                if moved:
-                    self._tracks.spend(channel, len(moved))
-                    wanted.append((channel.pick("sampler", samplers), path, moved))
-        tracks = []
-        for sampler, path, moved in wanted:  # none is made until all have been counted
+                target = channel.child("target")
+                if extension := target.extension("KHR_animation_pointer"):
+                    entry, path = pointed_entry(extension, root)
+                else:
+                    entry, path = target.follow_optional("node", "nodes"), target.text("path")
+                    if entry is None or path not in _TYPES:  # another extension's
+                        continue
+                sampler = channel.pick("sampler", samplers)
+                count, pending = (entry and self._plan(entry, path, sampler)) or (0, None)
+                self._tracks.spend(channel, count)
+                if entry and pending and count:  # or else it is another scene's
+                    (defaults if entry in self._mesh_weighted else wanted).append((sampler, pending))
+                elif extension and not pending:
+                    self._unknown[extension.text("pointer")] = None
+        for sampler, pending in defaults + wanted:  # none is made until all have been counted
             with leaving_out("the channel"):
-                track = self._track(sampler, path, moved[0])
-                tracks += [track.on(each) for each in moved]
-        if tracks:
-            scene.add_clip(tracks, animation.name)
+                yield from pending(sampler)
 
-    def _target(self, target: JsonObject) -> tuple[JsonObject | None, Channel | None]:
-        node, path = target.follow_optional("node", "nodes"), target.text("path")
-        if extension := target.extension("KHR_animation_pointer"):
-            found = _NODE_POINTER.fullmatch(extension.text("pointer"))
-            if found is None:
-                fault = target.file.error("KHR_animation_pointer animates more than nodes' poses and visibility")
-                note_fault(fault, "that is left out")
-                return None, None
-            node, path = self._by_place.get(f"nodes[{found[1]}]"), found[2]
-        return node, next((known for known in _TYPES if known == path), None)
+    def _plan(self, entry: JsonObject, path: str, sampler: JsonObject) -> tuple[int, _Pending] | None:
+        """How many tracks a channel needs, and what makes them. None if softcg does not have the property."""
+        if not entry.place.startswith(("nodes", "meshes")):
+            kind = sampler.follow("output", "accessors").choice("type", {name: name for name in _WIDTHS})
+            found = self._properties.find(entry, path, _WIDTHS[kind])
+            return found and (len(found[0]), partial(self._property_tracks, *found, path, kind))
+        one = _ONE_WEIGHT.fullmatch(path)
+        if one or path == "weights":
+            moved = self._shown.get(entry) or self._mesh_weighted.get(entry, [])
+            moved = moved if moved and len(moved[0].weights) else []
+            return len(moved), partial(self._node_tracks, moved, "weights", int(one[1]) if one else None)
+        channel = next((each for each in _TYPES if each == path.removeprefix(f"extensions/{VISIBILITY}/")), None)
+        if channel is None or entry.place.startswith("meshes"):
+            return None
+        moved = [self._nodes[entry]] if entry in self._nodes else []
+        if moved and channel != "visible":
+            self._scene.tree.rig.factors[moved[0].id] = factors_of_node(entry)
+        return len(moved), partial(self._node_tracks, moved, channel, None)
 
-    def _track(self, sampler: JsonObject, channel: Channel, node: Node) -> Track:
+    def _node_tracks(
+        self, nodes: list[Node], channel: Channel, morph_target: int | None, sampler: JsonObject
+    ) -> list[AnyTrack]:
+        width = len(nodes[0].weights) if channel == "weights" and morph_target is None else _WIDTHS[_TYPES[channel]]
+        with sampler.blamed():
+            keys = self._keyframes(sampler, _TYPES[channel], width)
+            track = Track(nodes[0].id, channel, *keys, morph_target=morph_target)
+            self._scene.tree.rig.check_track(track)
+        return [track.on(each) for each in nodes]
+
+    def _property_tracks(
+        self, subjects: list[Subject], setter: Setter, path: str, kind: str, sampler: JsonObject
+    ) -> list[AnyTrack]:
+        with sampler.blamed():
+            track = PropertyTrack(subjects[0], setter, f"/{path}", *self._keyframes(sampler, kind, _WIDTHS[kind]))
+        return [track.on(each) for each in subjects]
+
+    def _keyframes(self, sampler: JsonObject, kind: str, width: int) -> tuple[Floats, Floats, Interpolation]:
         interpolation = sampler.choice("interpolation", _INTERPOLATIONS, "LINEAR")
         times = self._accessors.finite(sampler.follow("input", "accessors"), "SCALAR")[:, 0]
-        values = self._accessors.finite(sampler.follow("output", "accessors"), _TYPES[channel])
+        values = self._accessors.finite(sampler.follow("output", "accessors"), kind)
         self._keys.spend(sampler, times.size + values.size)
         slopes = 3 if interpolation == "cubic" else 1
-        width = len(node.weights) if channel == "weights" else values.shape[1]
         if values.size != len(times) * slopes * width:
             raise sampler.error(f"has {len(times)} times and {values.size} numbers, not {slopes * width} for each")
         keys = values.reshape(len(times), slopes, width)
-        with sampler.blamed():
-            return Track(node, channel, times, keys if slopes == 3 else keys[:, 0], interpolation)
+        return times, keys if slopes == 3 else keys[:, 0], interpolation
 
 
 class Skins:

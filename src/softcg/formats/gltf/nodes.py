@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -149,28 +150,33 @@ class GpuInstances:
 LONGER_SIDE = 800
 
 
-def mounts_of(nodes: Mapping[JsonObject, Node]) -> list[Mount]:
-    """In the order of the file's cameras, so that their indices hold when each is used once."""
+def mounts_of(nodes: Mapping[JsonObject, Node]) -> list[tuple[JsonObject, Mount]]:
+    """Each with its camera. They are in the file's order, so that indices hold when each camera is used once."""
     found = (attempt("the camera", _mount, entry, node) for entry, node in nodes.items() if "camera" in entry)
-    return [mount for _, mount in sorted(filter(None, found), key=lambda each: each[0])]
+    return [(camera, mount) for _, camera, mount in sorted(filter(None, found), key=lambda each: each[0])]
 
 
-def _mount(entry: JsonObject, node: Node) -> tuple[int, Mount]:
+def _mount(entry: JsonObject, node: Node) -> tuple[int, JsonObject, Mount]:
     camera = entry.follow("camera", "cameras")
     with camera.blamed():
-        return entry.integer("camera"), Mount(node.id, _camera(camera), camera.name)
+        return (
+            entry.integer("camera"),
+            camera,
+            Mount(node.id, Camera.from_pose(np.eye(4), **camera_settings(camera)), camera.name),
+        )
 
 
-def _camera(camera: JsonObject) -> Camera:
+def camera_settings(camera: JsonObject) -> dict[str, Any]:
+    """Keywords for `Camera.from_pose`."""
     kind = camera.choice("type", {"perspective": "perspective", "orthographic": "orthographic"})
     lens = camera.child(kind)
     near, far = lens.number("znear", 0) or None, lens.number("zfar", 0) or None
     if kind == "perspective":
         fov_y, size = math.degrees(lens.number("yfov")), _size(lens.number("aspectRatio", 0))
-        return Camera.from_pose(np.eye(4), fov_y=fov_y, near=near, far=far, size=size)
+        return {"fov_y": fov_y, "near": near, "far": far, "size": size}
     half_height = arguments.positive("ymag", abs(lens.number("ymag")))
     size = _size(abs(lens.number("xmag")) / half_height)
-    return Camera.from_pose(np.eye(4), ortho_height=2 * half_height, near=near, far=far, size=size)
+    return {"ortho_height": 2 * half_height, "near": near, "far": far, "size": size}
 
 
 def _size(aspect: float) -> tuple[int, int] | None:
@@ -180,8 +186,9 @@ def _size(aspect: float) -> tuple[int, int] | None:
 
 
 LIGHTS = "KHR_lights_punctual"
+LIGHT_TABLE = f"extensions.{LIGHTS}.lights"
 
-_KINDS = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLight}
+_KINDS: dict[str, type[Light]] = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLight}
 
 # Blender multiplies its watts by this many lumens, and expects an exposure that glTF has no way to state.
 LUMENS_PER_WATT = 683
@@ -189,9 +196,13 @@ _BLENDER = re.compile(r"Blender I/O(?: v(\d{1,4})\.(\d{1,4}))?")
 _FIRST_IN_LUMENS = (3, 4)  # earlier exporters wrote a lamp's watts as they were
 
 
-def _exposure(root: JsonObject, is_directional: bool) -> float:
+def generator_of(root: JsonObject) -> str:
+    return attempt("it", root.child("asset").text, "generator", "") or ""
+
+
+def _exposure(generator: str, is_directional: bool) -> float:
     """What makes a light as bright as its author saw it. It never depends on an intensity, so ratios are kept."""
-    blender = _BLENDER.search(attempt("it", root.child("asset").text, "generator", "") or "")
+    blender = _BLENDER.search(generator)
     if blender is None:
         return 1.0
     if blender[1] is None or (int(blender[1]), int(blender[2])) >= _FIRST_IN_LUMENS:
@@ -204,17 +215,22 @@ def light_of(node: JsonObject, root: JsonObject) -> Light | None:
     reference = node.extension(LIGHTS)
     if reference is None:
         return None
-    light = reference.follow("light", f"extensions.{LIGHTS}.lights")
-    kind = light.choice("type", _KINDS)
-    color = srgb_from_linear(np.clip(light.numbers("color", (1, 1, 1)), 0, 1))
-    # One lux makes a white matte surface 1 / pi bright, and one unit of intensity makes it 1.
-    intensity = light.number("intensity", 1) * _exposure(root, kind is DirectionalLight) / math.pi
-    reach = light.number("range", 0) or None
+    light = reference.follow("light", LIGHT_TABLE)
     with light.blamed():
-        if kind is DirectionalLight:
-            return DirectionalLight(color=color, intensity=intensity)
-        if kind is PointLight:
-            return PointLight(color=color, intensity=intensity, range=reach)
-        outer = math.degrees(light.child("spot").number("outerConeAngle", math.pi / 4))
-        inner = min(math.degrees(light.child("spot").number("innerConeAngle", 0)), outer)
-        return SpotLight(color=color, intensity=intensity, outer_angle=outer, inner_angle=inner, range=reach)
+        return light.choice("type", _KINDS)(**light_settings(generator_of(root), light))
+
+
+def light_settings(generator: str, light: JsonObject) -> dict[str, Any]:
+    """Keywords for the light's class."""
+    kind = light.choice("type", _KINDS)
+    settings: dict[str, Any] = {
+        "color": srgb_from_linear(np.clip(light.numbers("color", (1, 1, 1)), 0, 1)).tolist(),
+        # One lux makes a white matte surface 1 / pi bright, and one unit of intensity makes it 1.
+        "intensity": light.number("intensity", 1) * _exposure(generator, kind is DirectionalLight) / math.pi,
+    }
+    if kind is not DirectionalLight:
+        settings["range"] = light.number("range", 0) or None
+    if kind is SpotLight:
+        outer = settings["outer_angle"] = math.degrees(light.child("spot").number("outerConeAngle", math.pi / 4))
+        settings["inner_angle"] = min(math.degrees(light.child("spot").number("innerConeAngle", 0)), outer)
+    return settings

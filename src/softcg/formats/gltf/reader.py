@@ -8,8 +8,17 @@ from softcg.formats.gltf.extensions import VISIBILITY, check_extensions
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.formats.gltf.materials import GltfMaterials, variant_names
 from softcg.formats.gltf.meshes import MAX_REPEATED_DEFORMATIONS, GltfMesh, GltfMeshes
-from softcg.formats.gltf.nodes import GpuInstances, light_of, mounts_of, parent_from_node, shown_nodes
+from softcg.formats.gltf.nodes import (
+    LIGHT_TABLE,
+    LIGHTS,
+    GpuInstances,
+    light_of,
+    mounts_of,
+    parent_from_node,
+    shown_nodes,
+)
 from softcg.formats.gltf.own_extras import up_axis
+from softcg.formats.gltf.pointers import PropertyPointers
 from softcg.formats.gltf.textures import GltfTextures, Images, note_image_files
 from softcg.formats.model_file import ModelFile
 from softcg.formats.salvage import attempt, leaving_out, salvaging
@@ -39,7 +48,7 @@ def read(file: ModelFile, scene: str | int | None = None, variant: str | int | N
         for mesh in root.sound_children("meshes"):
             with leaving_out("the mesh"):
                 builder.add_mesh(mesh)
-    loaded = builder.finish()
+    loaded = builder.finish(materials)
     materials.tint_volumes(loaded)
     return loaded
 
@@ -55,6 +64,7 @@ class _Builder:
         self._nodes: dict[JsonObject, Node] = {}
         self._shown: dict[JsonObject, list[Node]] = {}  # the nodes that draw each entry's mesh
         self._root = root
+        self._properties = PropertyPointers(root)
         self._skinned: list[tuple[JsonObject, GltfMesh]] = []
 
     def add_node(self, entry: JsonObject, parent: JsonObject | None) -> None:
@@ -81,6 +91,8 @@ class _Builder:
         )
         if not entry.lenient().child("extensions").child(VISIBILITY).flag("visible", True):
             node.visible = False
+        if light:
+            self._properties.add(entry.child("extensions").child(LIGHTS).follow("light", LIGHT_TABLE), light)
         if light and model.mesh:  # a node holds one or the other
             self._scene.add(light, parent=node)
         if mesh:
@@ -94,16 +106,17 @@ class _Builder:
         model = self._meshes.read(mesh)
         _set_morph_targets([self._scene.add(model.mesh, model.materials, name=mesh.name)], model, mesh)
 
-    def finish(self) -> Scene:
+    def finish(self, materials: GltfMaterials) -> Scene:
         """Add what refers to nodes, now that they are all there."""
         skins = Skins(self._accessors, self._nodes)
         for entry, model in self._skinned:
             self._nodes[entry].skin = attempt("the skin", skins.read, entry, model)
-        animations = Animations(self._accessors, self._nodes, self._shown)
-        for animation in self._root.sound_children("animations"):
-            with leaving_out("the animation"):
-                animations.add_clip(animation, self._scene)
-        self._scene.tree.rig.mounts += mounts_of(self._nodes)
+        for camera, mount in mounts_of(self._nodes):
+            self._scene.tree.rig.mounts.append(mount)
+            self._properties.add(camera, mount.camera)
+        for (entry, _), material in materials._materials.items():
+            self._properties.add(entry, material)
+        Animations(self._accessors, self._nodes, self._shown, self._properties, self._scene).add_clips(self._root)
         return self._scene
 
     def _count_copies(self, entry: JsonObject, model: GltfMesh, copies: int) -> None:

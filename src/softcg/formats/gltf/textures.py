@@ -103,7 +103,7 @@ class GltfTextures:
         sampler = (
             attempt("it", texture.follow_optional, "sampler", "samplers") or JsonObject(texture.file, {})
         ).lenient()
-        transform, uv_set = _image_from_uv(_transform(info)), uv_sets.index(coordinate_set(info))
+        transform, uv_set = image_from_uv(info), uv_sets.index(coordinate_set(info))
         key = (image, sampler, transform, uv_set)
         if key not in self._textures:
             self._textures[key] = Texture(
@@ -134,8 +134,9 @@ def _transform(info: JsonObject) -> JsonObject:
     return info.child("extensions").child("KHR_texture_transform")
 
 
-def _image_from_uv(transform: JsonObject) -> tuple[tuple[float, ...], ...]:
+def image_from_uv(info: JsonObject) -> tuple[tuple[float, ...], ...]:
     """Scale, then turn, then move. The turn is counter-clockwise as the image is seen, with v down."""
+    transform = _transform(info)
     scale_u, scale_v = transform.numbers("scale", (1, 1))
     sine, cosine = sin_cos(math.degrees(transform.number("rotation", 0)))
     offset_u, offset_v = transform.numbers("offset", (0, 0))
