@@ -188,3 +188,15 @@ def test_a_camera_rides_on_its_node_and_ignores_its_scale():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(cg.ArgumentError, match=message):
         mistake()
+
+
+def test_a_track_can_set_one_weight_alone():
+    scene = cg.Scene()
+    node = scene.add(cg.Mesh(np.eye(3), [(0, 1, 2)]))
+    node.morph_targets, node.weights = cg.MorphTargets([[(1, 0, 0)] * 3, [(0, 1, 0)] * 3]), (3, 7)
+    scene.add_clip(cg.Track(node, "weights", [0, 1], [[0], [4]], morph_target=1))
+    assert scene.points(0.5)[2].tolist() == [3, 2, 1]
+    with pytest.raises(cg.ArgumentError, match="has 2 morph targets"):
+        scene.add_clip(cg.Track(node, "weights", [0], [[1]], morph_target=2))
+    with pytest.raises(cg.ArgumentError, match="morph_target is for"):
+        cg.Track(node, "scale", [0], [[1]], morph_target=0)

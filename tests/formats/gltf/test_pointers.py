@@ -152,6 +152,13 @@ def test_the_clip_range_and_the_shape_of_a_camera(doc):
     assert (scene.cameras[0].near, scene.cameras[0].size) == (0.1, (800, 800))
 
 
+def test_blenders_lamps_keep_their_exposure(doc):
+    stage(doc)
+    doc.json["asset"]["generator"] = "Khronos glTF Blender I/O v4.2.57"
+    point(doc, {f"{LAMP}/intensity": (0, 2 * 683)})
+    assert_allclose(doc.load().at(0.5)[2].light.intensity, 1 / math.pi)
+
+
 def test_values_out_of_range_do_not_stop_a_clip(doc):
     stage(doc)
     point(doc, {f"{LAMP}/intensity": (1, -1), f"{LAMP}/spot/outerConeAngle": (1, 0)})

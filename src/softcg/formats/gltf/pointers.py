@@ -1,6 +1,6 @@
 """KHR_animation_pointer into materials, lights and cameras.
 
-No table says what a pointer means. Its value is written into a copy of the object's JSON, and that is read again by
+No table says what a pointer means. Its value is laid over the object's JSON, and that is read again by
 the code that read it at loading. So whatever is read can be animated, and keys are interpolated in the file's own
 terms: colours in linear light, and a texture's rotation as an angle.
 """
@@ -45,6 +45,19 @@ def pointed_entry(extension: JsonObject, root: JsonObject) -> tuple[JsonObject |
     return reference.follow("pointer", found[1].replace("/", ".")), found[3]
 
 
+class _Overlay(dict[str, Any]):
+    """A JSON object with some values replaced. A copy for each pointer could take quadratic time in a crafted file."""
+
+    def __init__(self, below: dict[str, Any]) -> None:
+        self._below = below
+
+    def __missing__(self, key: str) -> Any:
+        return self._below.get(key)
+
+    def get(self, key: str, _: object = None) -> Any:
+        return self[key]
+
+
 @dataclass(eq=False)
 class _Rereader:
     """A Setter. Of the file it keeps only one object's JSON."""
@@ -63,7 +76,7 @@ class _Rereader:
                 if isinstance(subject, Camera):
                     return Camera.from_pose(np.eye(4), **settings)
                 animated = copy.copy(subject)  # so the user's edits to other fields count
-                for name in set().union(*(self.fields[channel] for channel in properties)):
+                for name in set().union(*(self.fields[channel] for channel in properties)) & settings.keys():
                     setattr(animated, name, _moved(subject, name, settings[name]))
                 return animated
         except FormatError as error:
@@ -79,11 +92,12 @@ class _Rereader:
         return varied and varied | (first.keys() - self._read(self._with({})).keys())  # the rest of an absent extension
 
     def _with(self, properties: Properties) -> JsonObject:
-        json = dict(self.json)
+        json = _Overlay(self.json)
         for channel, values in properties.items():
             owner, (_, *steps, key) = json, channel.split("/")
             for step in steps:
-                owner[step] = dict(owner[step]) if isinstance(owner.get(step), dict) else {}
+                if not isinstance(below := owner.get(step), _Overlay):
+                    owner[step] = _Overlay(below if isinstance(below, dict) else {})
                 owner = owner[step]
             if not self.place.startswith("materials"):  # whose reader clamps
                 values = [max(each, 0.0 if key in ("color", "intensity") else _LEAST) for each in values]
