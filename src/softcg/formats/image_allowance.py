@@ -9,9 +9,10 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from softcg.errors import FormatError
-from softcg.images.reading import decode_image, image_size
+from softcg.images.reading import Pixels, decode_image, image_size
 from softcg.kernel.pool import share_out, usable_cpus
 from softcg.scene.texture import Texture
 
@@ -24,6 +25,14 @@ _EAGER_PIXELS = 4096 * 4096
 _STAND_IN = [[(0.5, 0.5, 1.0)]]
 
 Source = Path | bytes | memoryview
+
+
+class Codec(Protocol):
+    """For a kind of image that Pillow does not read."""
+
+    def size(self, source: Source, name: str) -> tuple[int, int]: ...
+
+    def decode(self, name: str, source: Source) -> Pixels: ...
 
 
 class ImageAllowance:
@@ -44,17 +53,21 @@ class ImageAllowance:
             self._files.add(path)
             self._bytes += path.stat().st_size
 
-    def decode_ahead(self, sources: Iterable[Source]) -> None:
-        """On all threads, the images that `decode` will probably be given. It alone counts them and reports faults."""
+    def affordable(self, sources: Iterable[Source], size_of: Callable[[Source, str], tuple[int, int]]) -> list[Source]:
+        """The first of some images, as many as there is room to decode before they are counted."""
         chosen, room = [], (self._eager_pixels or self._limit) - self._pixels
         for source in dict.fromkeys(each for each in sources if each not in self._by_path):
             with suppress(FormatError):
-                room += _EAGER_PIXELS_PER_BYTE * _size(source) if self._eager_pixels else 0
-                room -= math.prod(image_size(source, ""))
+                room += _EAGER_PIXELS_PER_BYTE * size_in_bytes(source) if self._eager_pixels else 0
+                room -= math.prod(size_of(source, ""))
                 if room < 0 or self._stand_ins:
                     break
                 chosen.append(source)
-        chosen.sort(key=_size, reverse=True)
+        return chosen
+
+    def decode_ahead(self, sources: Iterable[Source]) -> None:
+        """On all threads, the images that `decode` will probably be given. It alone counts them and reports faults."""
+        chosen = sorted(self.affordable(sources, image_size), key=size_in_bytes, reverse=True)
 
         def decode(index: int) -> None:
             with suppress(FormatError):
@@ -63,17 +76,18 @@ class ImageAllowance:
         with warnings.catch_warnings():  # threads that each restore the filters could leave them wrong
             share_out(len(chosen), lambda: decode, usable_cpus())
 
-    def decode(self, name: str, source: Source) -> Texture:
+    def decode(self, name: str, source: Source, codec: Codec | None = None) -> Texture:
         """The pixels as they are stored: modelling programs, and glTF by rule, ignore Exif and colour profiles."""
         if isinstance(source, Path) and source in self._by_path:
             return self._by_path[source]
-        width, height = image_size(source, name)
+        size_of, pixels_of = (codec.size, codec.decode) if codec else (image_size, decode_image)
+        width, height = size_of(source, name)
         if self._eager_pixels is not None:
-            self._eager_pixels += _EAGER_PIXELS_PER_BYTE * _size(source)
+            self._eager_pixels += _EAGER_PIXELS_PER_BYTE * size_in_bytes(source)
         if isinstance(source, Path):
             self.add_file(source)
         ahead = self._ahead.pop(source, None)
-        texture = self._spend(width * height, lambda: ahead or decode_image(name, source))
+        texture = self._spend(width * height, lambda: ahead or pixels_of(name, source))
         if isinstance(source, Path):
             self._by_path[source] = texture
         return texture
@@ -110,5 +124,5 @@ class ImageAllowance:
         return stand_in
 
 
-def _size(source: Source) -> int:
+def size_in_bytes(source: Source) -> int:
     return source.stat().st_size if isinstance(source, Path) else len(source)

@@ -35,9 +35,9 @@ def read(file: ModelFile, scene: str | int | None = None, variant: str | int | N
     accessors = Accessors(Buffers(binary_chunk))
     variants = attempt("the list of variants", variant_names, root) or []
     chosen = None if variant is None else index_of("variant", variant, variants)
-    images = Images(accessors.buffers)
+    images = Images(accessors.buffers, root)
     if not variants and len(root.sound_children("scenes")) <= 1:  # or else many are not drawn
-        images.decode_ahead(root)
+        images.decode_ahead()
     materials = GltfMaterials(GltfTextures(images), chosen)
 
     builder = _Builder(Scene(up_axis(root), variants=variants), accessors, GltfMeshes(accessors, materials), root)

@@ -4,28 +4,53 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
-from softcg.errors import FormatError, holding_warnings, warn
+from softcg.errors import FormatError, MissingExtraError, holding_warnings, warn
 from softcg.formats.gltf.buffers import Buffers, embedded_bytes, file_reference, is_embedded
 from softcg.formats.gltf.json_object import JsonObject
+from softcg.formats.gltf.ktx2 import Ktx2Codec, import_transcoder, is_ktx2
 from softcg.formats.salvage import attempt
 from softcg.geometry.portable import sin_cos
+from softcg.processes import cached_property
 from softcg.scene.texture import Filter, Magnify, Texture, Wrap
+
+BASISU = "KHR_texture_basisu"
 
 
 class Images:
     """Decodes each image once. It comes as a Texture, whose pixels other Textures can share."""
 
-    def __init__(self, buffers: Buffers) -> None:
+    def __init__(self, buffers: Buffers, root: JsonObject) -> None:
         self._buffers = buffers
+        self._root = root
         self._images: dict[JsonObject, Texture | None] = {}
         self._by_source: dict[Path | memoryview, Texture] = {}  # exporters often list an image twice
 
-    def read(self, image: JsonObject) -> Texture | None:
+    def read(self, image: JsonObject, has_fallback: bool = False) -> Texture | None:
         if image not in self._images:
-            self._images[image] = self._read(image)
+            self._images[image] = self._read(image, has_fallback)
         return self._images[image]
 
-    def decode_ahead(self, root: JsonObject) -> None:
+    def decode_ahead(self) -> None:
+        self._root.file.images.decode_ahead(self._sources())
+
+    @cached_property
+    def without_ktx2(self) -> MissingExtraError | None:
+        """Why KTX2 images cannot be read, if so."""
+        try:
+            import_transcoder()
+        except MissingExtraError as error:
+            return error
+        return None
+
+    @cached_property
+    def _ktx2(self) -> Ktx2Codec | None:
+        if self.without_ktx2:
+            self._root.file.warn(f"its KTX2 textures are left out. {self.without_ktx2}")
+            return None
+        return Ktx2Codec(self._root.file, self._sources())
+
+    def _sources(self) -> list[Path | memoryview]:
+        root = self._root
         sources: list[Path | memoryview | None] = []
         for image in root.sound_children("images"):
             with holding_warnings(), suppress(FormatError):  # `read` says what there is to say
@@ -35,9 +60,9 @@ class Images:
                     sources.append(memoryview(data))
                 else:
                     sources.append(root.file.peek(file_reference(image)))
-        root.file.images.decode_ahead(filter(None, sources))
+        return list(filter(None, sources))
 
-    def _read(self, image: JsonObject) -> Texture | None:
+    def _read(self, image: JsonObject, has_fallback: bool) -> Texture | None:
         view = image.follow_optional("bufferView", "bufferViews")
         stored = self._buffers.view(view) if view else None
         if stored is None:
@@ -47,9 +72,12 @@ class Images:
             source = _locate(image) if stored is None else stored
             if source is None or source in self._by_source:
                 return None if source is None else self._by_source[source]
-            texture = image.file.images.decode(str(source) if isinstance(source, Path) else label, source)
+            if (is_basis := is_ktx2(source)) and self._ktx2 is None:
+                return None
+            name = str(source) if isinstance(source, Path) else label
+            texture = image.file.images.decode(name, source, self._ktx2 if is_basis else None)
         except FormatError as error:
-            warn(f"{error}; the texture is left out")
+            warn(f"{error}; {'its fallback is used' if has_fallback else 'the texture is left out'}")
             return None
         self._by_source[source] = texture
         return texture
@@ -93,11 +121,7 @@ class GltfTextures:
     def read(self, info: JsonObject, uv_sets: UvSets) -> Texture | None:
         """The texture that a textureInfo object means, or None after a warning."""
         texture = info.follow("index", "textures")
-        source = (texture.extension("EXT_texture_webp") or texture).follow_optional("source", "images")
-        if source is None:
-            texture.warn("has no image that softcg can read, and is left out")
-            return None
-        image = self._images.read(source)
+        image = self._image_of(texture)
         if image is None:
             return None
         sampler = (
@@ -115,6 +139,17 @@ class GltfTextures:
                 uv_set=uv_set,
             )
         return self._textures[key]
+
+    def _image_of(self, texture: JsonObject) -> Texture | None:
+        """The ordinary image is the fallback for a KTX2 one."""
+        ordinary = (texture.extension("EXT_texture_webp") or texture).follow_optional("source", "images")
+        basis = attempt("it", texture.child("extensions").child(BASISU).follow_optional, "source", "images")
+        is_passed_over = ordinary and basis and self._images.without_ktx2
+        if basis and not is_passed_over and (image := self._images.read(basis, has_fallback=bool(ordinary))):
+            return image
+        if not (basis or ordinary):
+            texture.warn("has no image that softcg can read, and is left out")
+        return self._images.read(ordinary) if ordinary else None
 
 
 def coordinate_set(info: JsonObject) -> int:
