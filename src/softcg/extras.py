@@ -15,10 +15,11 @@ REQUIREMENTS = {
     "draco": ["DracoPy>=1.7"],
     "exr": ["OpenEXR>=3.5"],
     "fbx": ["ufbx>=0.0.5"],
-    "ktx2": ["pyktx>=4.4.2"],
+    "ktx2": ["opengl-basisu>=0.1.0a2"],
     "mujoco": ["mujoco>=3.17"],
     "notebook": ["anywidget>=0.9"],
     "scans": ["laspy>=2.5.4", "lazrs>=0.6", "pypcd4>=1.4.3"],
+    "spz": ["zstandard>=0.22"],
     "step": ["cascadio>=0.1.1"],
     "torch": ["torch>=2.3"],
     "usd": ["usd-core>=25.5.1"],
@@ -53,4 +54,5 @@ def _check_version(requirement: str) -> None:
 
 
 def _numbers(version: str) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", version)]
+    release = re.split(r"[^\d.]", version)[0]  # or else 0.1.0 would come before 0.1.0a2
+    return [int(each) for each in re.findall(r"\d+", release)]

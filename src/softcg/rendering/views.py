@@ -156,7 +156,7 @@ def _shots(pose: Pose, cameras: list[Any], worlds: Worlds | None, options: dict[
             continue
         seen = pose
         if worlds and not isinstance(camera, Camera):  # a node carries it
-            seen = Pose(pose.tree, deform=False)
+            seen = Pose(pose.tree, pose.clips, pose.time, deform=False)
             seen.transforms = worlds.transforms_in(world) | pose.transforms
         shots.append(shot_for(seen, camera, options))
         _same_size(shots[0].settings.size, shots[-1])

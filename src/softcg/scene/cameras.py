@@ -34,7 +34,8 @@ class Cameras:
         node_names = [self._tree.entries[mount.node].name for mount in mounts]
         by_node = isinstance(key, str) and key not in self.names and key in node_names
         node, camera, _ = mounts[index_of("camera", key, node_names if by_node else self.names)]
-        carrier, _ = (self._pose or Pose(self._tree, deform=False)).place(self._tree.entries[node])
+        moment = self._pose or Pose(self._tree, deform=False)
+        camera, (carrier, _) = moment.animated(camera), moment.place(self._tree.entries[node])
         pose = compose(carrier, camera.world_from_camera)
         # Only the place and the direction count, as in glTF: a node's scale does not stretch the view.
         _, up, back, eye = pose[:3].T.tolist()
