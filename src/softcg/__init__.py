@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from softcg.geometry.poses import look_at, rigid_inverse
     from softcg.geometry.projections import frustum, orthographic, perspective, viewport
     from softcg.geometry.quaternions import from_quaternion, quaternion_product, slerp, to_quaternion
+    from softcg.geometry.splats import Splats
     from softcg.geometry.transforms import rotation, rotation_x, rotation_y, rotation_z, scaling, translation
     from softcg.rendering.frame import Frame, Frames
     from softcg.rendering.movies import save_clip, save_turntable
@@ -84,6 +85,7 @@ else:
         "geometry.poses": "look_at rigid_inverse",
         "geometry.projections": "frustum orthographic perspective viewport",
         "geometry.quaternions": "from_quaternion quaternion_product slerp to_quaternion",
+        "geometry.splats": "Splats",
         "geometry.transforms": "rotation rotation_x rotation_y rotation_z scaling translation",
         "rendering.frame": "Frame Frames",
         "rendering.movies": "save_clip save_turntable",
@@ -161,6 +163,7 @@ __all__ = [
     "Scene",
     "Skin",
     "SoftcgWarning",
+    "Splats",
     "SpotLight",
     "Texture",
     "Track",

@@ -88,7 +88,7 @@ def render(
     placed = Pose(as_scene("scene", scene).tree).placed_meshes()
     meshes = [(mesh, pose) for mesh, poses in placed for pose in poses if len(mesh.faces)]
     if not meshes:
-        raise ArgumentError("the scene has no visible faces, and the reference pipeline draws no lines or points")
+        raise ArgumentError("the scene has no visible faces, and the reference pipeline draws nothing else")
     with np.errstate(invalid="ignore"):  # `cull` drops the faces that are not finite
         shaded = [shader.vertex(_vertices(mesh, pose)) for mesh, pose in meshes]
     positions, varyings = (np.concatenate(each) for each in zip(*shaded, strict=True))

@@ -61,7 +61,7 @@ def render_model_views(
         write_views(scene, model.name, plan, threads, files)
 
     messages = list(dict.fromkeys(without_place(str(each.message), model) for each in caught))
-    instances = {str(node.id): node.name for node in scene if node.mesh}
+    instances = {str(node.id): node.name for node in scene if node.mesh or node.splats}
     sizes, digests = (dict(sorted(each.items())) for each in (files.sizes, files.digests))
     files.write(
         RECORD,

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -11,7 +11,6 @@ import click
 from softcg.cli import messages
 from softcg.cli.messages import counted
 from softcg.cli.models import attribute_names, model_options, open_model
-from softcg.geometry.mesh import Mesh
 from softcg.scene.joints import Joint
 from softcg.scene.material import Material
 from softcg.scene.node import Node
@@ -55,7 +54,7 @@ def summarize(scene: Scene) -> Facts:
         "up": scene.up,
         "bounds": [low, high],
         "size": [end - start for start, end in zip(low, high, strict=True)],
-        "counts": {"nodes": len(nodes), "meshes": len(set(placed)), **_counts(placed)},
+        "counts": {"nodes": len(nodes), "meshes": len(set(placed)), **_counts(nodes)},
         "attributes": attribute_names(scene),
         "nodes": [_node(node, materials) for node in nodes],
         "materials": [_material(material, textures) for material in materials],
@@ -74,12 +73,14 @@ def _numbered(things: Iterable[T]) -> dict[T, int]:
     return {thing: index for index, thing in enumerate(dict.fromkeys(things))}
 
 
-def _counts(meshes: list[Mesh]) -> dict[str, int]:
+def _counts(nodes: Sequence[Node]) -> dict[str, int]:
+    meshes = [node.mesh for node in nodes if node.mesh]
     return {
         "vertices": sum(len(mesh.vertices) for mesh in meshes),
         "triangles": sum(len(mesh.faces) for mesh in meshes),
         "lines": sum(len(mesh.lines) for mesh in meshes),
         "points": sum(len(mesh.points) for mesh in meshes),
+        "splats": sum(len(node.splats) for node in nodes if node.splats),
     }
 
 
@@ -89,7 +90,7 @@ def _node(node: Node, materials: dict[Material, int]) -> Facts:
         "name": node.name,
         "parent": node.parent.id if node.parent else None,
         "visible": node.visible,
-        **_counts([node.mesh] if node.mesh else []),
+        **_counts([node]),
         "materials": [materials[material] for material in node.materials],
     }
 
@@ -137,6 +138,7 @@ _SINGULARS = {
     "triangles": "triangle",
     "lines": "line",
     "points": "point",
+    "splats": "splat",
 }
 
 

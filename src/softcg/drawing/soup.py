@@ -11,6 +11,7 @@ from softcg.geometry.portable import transform_points
 from softcg.geometry.rows import norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.camera import Camera
+from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 
 Indices = NDArray[np.intp]
@@ -96,6 +97,7 @@ class TriangleSoup(NamedTuple):
 
 def triangle_soup(world: Scene) -> tuple[TriangleSoup, Segments]:
     """The triangles, and the meshes' own lines."""
+    Pose(world.tree, deform=False).refuse_splats("a drawing")
     shown = [(entry, entry.content) for entry in world.tree.visible() if isinstance(entry.content, Mesh)]
     if (count := sum(len(mesh.faces) for _, mesh in shown)) > MAX_TRIANGLES:
         raise ArgumentError(f"the scene has {count:,} triangles; the limit for a drawing is {MAX_TRIANGLES:,}")

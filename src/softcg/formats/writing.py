@@ -7,9 +7,11 @@ from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.formats.export import Export
 from softcg.formats.instancing import for_writing
+from softcg.formats.splats import USUAL_UP
 from softcg.geometry.space import MILLIMETRES, UNKNOWN, Space, Unit, change_of_up
 from softcg.keywords import suggests_keywords
 from softcg.saving import PathLike, as_path
+from softcg.scene.posing import Pose
 from softcg.scene.scene import as_scene
 
 # Each module has `write(scene: Scene, export: Export) -> None`, and is imported when it is first needed.
@@ -26,7 +28,7 @@ _SPACES = {".glb": Space("y", "m"), ".stl": Space("z", "mm"), ".3mf": Space("z",
 
 @suggests_keywords
 def save(scene: object, path: PathLike, *, unit: Unit | None = None) -> Path:
-    """Write what is visible of a Scene, a Mesh or a trimesh object to a .glb, .obj, .ply, .stl or .3mf file.
+    """Write what is visible of a Scene, a Mesh, Splats or a trimesh object to a .glb, .obj, .ply, .stl or .3mf file.
 
     Where the scene's up and unit are known, a GLB is +Y up in metres, and an STL or a 3MF is +Z up in millimetres.
     Otherwise nothing is turned or scaled. Materials and textures go beside an OBJ or a PLY. One warning names
@@ -50,12 +52,17 @@ def prepare(scene: object, path: PathLike, unit: Unit | None = None) -> Export:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to save")
     if world.clips:
         export.lose("animation")
-    if world.up != "y" and suffix in (".obj", ".ply"):  # which are read with y up, and then lit from there
+    usual_up = USUAL_UP if suffix == ".ply" and Pose(world.tree, deform=False).placed_splats() else "y"
+    if world.up != usual_up and suffix in (".obj", ".ply"):  # which are read with that up, and then lit from there
         export.lose(f"{world.up} as the up axis")
     around = world.environment
     if around is None or (around.panorama, around.intensity, around.rotation) != (None, 1, 0):
         export.lose("the environment setting")
     posed = world.at()  # skins and morph targets, as they stand
+    if suffix != ".ply" and Pose(posed.tree).placed_splats():
+        if not len(Pose(posed.tree).outline(with_splats=False)):
+            raise ArgumentError(f"the scene has only Gaussian splats, which {suffix} cannot hold; save it as .ply")
+        export.lose("Gaussian splats")
     importlib.import_module(WRITERS[suffix]).write(for_writing(posed, has_instancing=suffix == ".glb"), export)
     return export
 

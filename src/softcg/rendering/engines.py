@@ -36,6 +36,13 @@ def staged(scene: Scene, pose: Pose, shots: Sequence[Shot]) -> Iterator[RenderSc
     has_aovs = not (all(shot.is_traced for shot in shots) or SHADED.issuperset(settings.outputs))
     of_meshes = NORMALS * (is_smooth or "normal" in settings.outputs) | PLANES * has_aovs
     needs = Needs(of_meshes, _last_map_read(settings), settings.threads or usable_cpus())
+    for shot in shots if pose.tree.with_splats else ():
+        if shot.is_traced or settings.method != "zbuffer":
+            pose.refuse_splats(
+                f"a {shot.camera.kind} camera"
+                if shot.camera and settings.method == "zbuffer"
+                else f'method="{settings.method}"'
+            )
     with nullcontext() if shots[0].is_traced else precompiling(), borrow(scene, pose, needs) as arrays:
         for omission in arrays.omissions(scene.tree):
             warn(omission)
@@ -44,9 +51,10 @@ def staged(scene: Scene, pose: Pose, shots: Sequence[Shot]) -> Iterator[RenderSc
                 warn(
                     f"the attribute {name!r} is left out, because a built-in output has that name; rename the attribute"
                 )
-        if arrays.is_empty:
+        if not arrays.is_empty:
+            check_reach(arrays.bounds[0] + arrays.bounds[1])
+        elif not pose.placed_splats():
             raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to draw")
-        check_reach(arrays.bounds[0] + arrays.bounds[1])
         for name in settings.outputs:
             if name not in OUTPUTS:
                 attribute_shape(arrays, name)  # refuse a wrong name before any work is done
@@ -71,15 +79,21 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
     if camera is None:
         points = points_to_frame(scene, pose.time if pose.clips else None, pose.clips, settings.ground)
         camera = Camera.fit(points, settings.size, up=scene.up)
-    has_ground = settings.ground and not SHADED.isdisjoint(settings.outputs)
+    has_ground = settings.ground and not SHADED.isdisjoint(settings.outputs) and not arrays.is_empty
     draws = arrays.with_ground(pose) if has_ground else arrays.draw_list
     if shot.is_traced:
         from softcg.raytrace import driver as ray_tracer
 
         outputs, saw_anything = ray_tracer.draw(arrays, draws, camera, settings)
+    elif pose.tree.with_splats and (splats := pose.placed_splats()):
+        from softcg.raster.splatting import driver as splatting
+
+        outputs, saw_anything = splatting.draw(arrays, draws, splats, camera, settings)
     else:
         outputs, saw_anything = zbuffer.draw(arrays, draws, camera, settings, capture)
-    if not saw_anything:
+    if not saw_anything and arrays.is_empty:
+        warn("the picture is empty: all splats are out of the camera's view, or clear")
+    elif not saw_anything:
         warn_of_an_empty_picture(draws, projection_of(camera, settings.size, arrays.bounds), camera, settings)
     return Frame(outputs, camera)
 
@@ -90,7 +104,9 @@ def draw_together(
     """Many shots with next to no Python, or None if they have to go through `draw_frame`."""
     settings, cameras = shots[0].settings, [shot.camera for shot in shots if shot.camera]
     is_one_size = all(shot.settings.size == settings.size for shot in shots)
-    if not (is_one_size and len(cameras) == len(shots) and dispatch.can_draw(arrays, cameras, settings)):
+    if pose.tree.with_splats or not (
+        is_one_size and len(cameras) == len(shots) and dispatch.can_draw(arrays, cameras, settings)
+    ):
         return None
     (width, height), pictures = settings.size, dispatch.blank_pictures(len(shots), settings)
     meshlets = int(arrays.draw_list.first_meshlet[-1])

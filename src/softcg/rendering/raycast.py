@@ -90,6 +90,7 @@ def raycast(
 
     source = as_scene("scene", scene)
     pose = Pose.at(source.tree, time, clip)
+    pose.refuse_splats("raycast")
     vectors = [_vectors("origins", origins), _vectors("directions", directions)]
     limits = [_distances("near", near), _distances("far", far)]
     shapes = [each.shape[:-1] for each in vectors] + [each.shape for each in limits]

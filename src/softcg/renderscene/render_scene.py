@@ -143,10 +143,12 @@ class RenderScene:
         return [(packed_mesh(mesh), rows) for mesh, rows in self._mesh_rows.items()]
 
     def with_ground(self, pose: Pose) -> DrawList:
-        """The draws, and a ground that lies under all of a clip's motion."""
+        """The draws, and a ground that lies under all of a clip's motion. Splats cast no shadow, and do not count."""
         key = (self.up, pose.clips, pose.version if pose.clips else 0)  # a node that is hidden now may show later
         if self.derived.get(GROUND, (None,))[0] != key:
-            points = swept_points(pose.tree, pose.clips) if pose.clips else pose.bounds()
+            points = (
+                swept_points(pose.tree, pose.clips, with_splats=False) if pose.clips else pose.bounds(with_splats=False)
+            )
             world_from_model = ground.world_from_ground(np.array([points.min(axis=0), points.max(axis=0)]), self.up)
             self._draws.put_ground((0, 0, FRONT, 0.0, 0, 1.0), world_from_model, self._parts.rows)
             self.derived = {GROUND: (key, self._list(self._draws.count + 1))}

@@ -1,4 +1,4 @@
-"""One object in a scene: a pose, with a mesh, a light, instances, or only children."""
+"""One object in a scene: a pose, with a mesh, splats, a light, instances, or only children."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from softcg.geometry.mesh import Mesh, check_colors
 from softcg.geometry.portable import compose
 from softcg.geometry.shape import Shape
 from softcg.geometry.space import Space
+from softcg.geometry.splats import Splats
 from softcg.scene import from_trimesh
 from softcg.scene.clips import NodeKey
 from softcg.scene.deformation import MorphTargets, Skin
@@ -21,7 +22,7 @@ from softcg.scene.editable import Slotted
 from softcg.scene.joints import Joints, JointValues
 from softcg.scene.lights import Light
 from softcg.scene.material import PLAIN, Material
-from softcg.scene.tree import Entry, InstanceArrays, Tree
+from softcg.scene.tree import Content, Entry, InstanceArrays, Tree
 
 Materials = Material | Sequence[Material | None]
 
@@ -74,8 +75,8 @@ class Node(Slotted):
         if not is_geometry(geometry):
             raise ArgumentTypeError(f"mesh must be a Mesh or a modelled shape, not {type(geometry).__name__}")
         mesh, own = mesh_and_materials(geometry)
-        if self.light is not None:
-            raise ArgumentError(f"{self} holds a light; add the mesh as its child")
+        if self.light is not None or self.splats is not None:
+            raise ArgumentError(f"{self} holds {'a light' if self.light else 'splats'}; add the mesh as its child")
         for deformer in (self.skin, self.morph_targets):
             self._check_fit(deformer, mesh)
         with self._editing() as entry:
@@ -83,6 +84,20 @@ class Node(Slotted):
                 raise ReadOnlyError(f"{self} has instances, and no mesh of its own; to change theirs, set prototype")
             entry.materials = _check_materials(own or entry.materials or None, mesh)
             entry.content = mesh
+
+    @property
+    def splats(self) -> Splats | None:
+        """A node that was made with splats can be given others."""
+        return self._entry.content if isinstance(self._entry.content, Splats) else None
+
+    @splats.setter
+    def splats(self, splats: Splats) -> None:
+        if not isinstance(splats, Splats):
+            raise ArgumentTypeError(f"splats must be Splats, not {type(splats).__name__}")
+        if self.splats is None:
+            raise ArgumentError(f"{self} was not made with splats; add them as its child")
+        with self._editing() as entry:
+            entry.content = splats
 
     @property
     def light(self) -> Light | None:
@@ -364,7 +379,7 @@ def mesh_and_materials(geometry: object) -> tuple[Mesh, Materials | None]:
 
 
 def new_entry(
-    content: Mesh | Light | None,
+    content: Content,
     material: Materials | None,
     transform: ArrayLike | None,
     name: str | None,
@@ -430,7 +445,7 @@ def _check_text(name: str, value: object) -> str | None:
     return value
 
 
-def _check_materials(given: object, content: Mesh | Light | None) -> tuple[Material, ...]:
+def _check_materials(given: object, content: Content) -> tuple[Material, ...]:
     if not isinstance(content, Mesh):
         if given is not None:
             raise ArgumentError("only a node that holds a mesh can have a material")

@@ -16,13 +16,13 @@ from softcg.geometry.mesh import Mesh, bounds_of, join_into_shell
 from softcg.geometry.portable import compose, transform_points
 from softcg.geometry.poses import invert_affine
 from softcg.geometry.quaternions import from_quaternion
+from softcg.geometry.splats import Splats
 from softcg.geometry.vectors import FloatArray, cross, dot
 from softcg.processes import cached_property
 from softcg.scene.clips import Clip, Properties, PropertyTrack, Setter, Subject, Track
 from softcg.scene.deformation import Deformable, MorphTargets, Skin, morphed, skinned
-from softcg.scene.lights import Light
 from softcg.scene.rig import ClipChoice, id_of
-from softcg.scene.tree import Entry, Tree
+from softcg.scene.tree import Content, Entry, PlacedSplats, Tree
 
 S = TypeVar("S", bound=Subject)
 
@@ -89,7 +89,7 @@ class Pose:
             raise ArgumentError("clip needs a time, in seconds; without one the scene is in its rest pose")
         return Pose(tree, clips, arguments.number("time", time))
 
-    def content(self, entry: Entry) -> Mesh | Light | None:
+    def content(self, entry: Entry) -> Content:
         return self.meshes.get(entry.id, entry.content)
 
     @cached_property
@@ -158,17 +158,36 @@ class Pose:
             elif entry.instances and self.place(entry)[1] and len(poses := self.instance_poses(entry)):
                 yield entry.instances.mesh, poses
 
+    def placed_splats(self) -> list[PlacedSplats]:
+        """Those that are drawn."""
+        entries = (self.tree.entries[node] for node in sorted(self.tree.with_splats))
+        return [
+            PlacedSplats(entry.id, entry.content, self.place(entry)[0])
+            for entry in entries
+            if isinstance(entry.content, Splats) and len(entry.content) and self.place(entry)[1]
+        ]
+
+    def refuse_splats(self, who: str) -> None:
+        """For what knows only triangles, lines and points."""
+        for node, _, _ in self.placed_splats():
+            raise ArgumentError(
+                f"node {self.tree.entries[node].name or node!r} holds Gaussian splats, which {who} cannot see. "
+                'Render with method="zbuffer" and a camera that keeps lines straight, or hide the node'
+            )
+
     def points(self) -> FloatArray:
-        return np.concatenate(
-            [np.zeros((0, 3)), *(_placed(m.drawn_vertices, poses) for m, poses in self.placed_meshes())]
-        )
+        of_meshes = (_placed(mesh.drawn_vertices, poses) for mesh, poses in self.placed_meshes())
+        of_splats = (transform_points(pose, splats.means) for _, splats, pose in self.placed_splats())
+        return np.concatenate([np.zeros((0, 3)), *of_meshes, *of_splats])
 
-    def outline(self) -> FloatArray:
-        """`points`, or for very many instances or vertices far fewer that enclose them."""
-        return np.concatenate([np.zeros((0, 3)), *itertools.starmap(_outline, self.placed_meshes())])
+    def outline(self, *, with_splats: bool = True) -> FloatArray:
+        """`points`, or for very many instances or vertices far fewer that enclose them. See `Splats.outline`."""
+        of_splats = (transform_points(pose, splats.outline) for _, splats, pose in self.placed_splats() if with_splats)
+        return np.concatenate([np.zeros((0, 3)), *itertools.starmap(_outline, self.placed_meshes()), *of_splats])
 
-    def bounds(self) -> FloatArray:
+    def bounds(self, *, with_splats: bool = True) -> FloatArray:
         corners = [_bounds(mesh, poses) for mesh, poses in self.placed_meshes() if len(mesh.drawn_vertices)]
+        corners += [transform_points(pose, splats.means) for _, splats, pose in self.placed_splats() if with_splats]
         if not corners:
             raise ArgumentError("the scene is empty, so it has no bounds")
         return bounds_of(np.concatenate(corners))
@@ -236,12 +255,12 @@ class Pose:
         return compose(invert_affine(own), world_from_model)
 
 
-def swept_points(tree: Tree, clips: tuple[Clip, ...]) -> FloatArray:
+def swept_points(tree: Tree, clips: tuple[Clip, ...], *, with_splats: bool = True) -> FloatArray:
     """Points that outline all of the motion. They are kept until the tree is edited."""
-    key = (tree.version, clips)
-    known: tuple[object, FloatArray] | None = tree.derived.get("sweep")
+    key, memo = (tree.version, clips), "sweep" if with_splats or not tree.with_splats else "sweep of meshes"
+    known: tuple[object, FloatArray] | None = tree.derived.get(memo)
     if known is None or known[0] != key:
-        known = tree.derived["sweep"] = key, arguments.read_only(np.concatenate(list(_sweep(tree, clips))))
+        known = tree.derived[memo] = key, arguments.read_only(np.concatenate(list(_sweep(tree, clips, with_splats))))
     return known[1]
 
 
@@ -262,7 +281,7 @@ def _node_tracks(clips: tuple[Clip, ...]) -> list[Track]:
     return [track for clip in clips for track in clip.tracks if isinstance(track, Track)]
 
 
-def _sweep(tree: Tree, clips: tuple[Clip, ...]) -> Iterator[FloatArray]:
+def _sweep(tree: Tree, clips: tuple[Clip, ...], with_splats: bool) -> Iterator[FloatArray]:
     if not (tracks := _node_tracks(clips)):
         yield Pose(tree).outline()
         return
@@ -270,7 +289,7 @@ def _sweep(tree: Tree, clips: tuple[Clip, ...]) -> Iterator[FloatArray]:
     count = min(max(SWEEP_TRACKS // len(tracks), FEWEST_SWEEP_TIMES), SWEEP_TIMES)
     even = keys[0] + (keys[-1] - keys[0]) * np.arange(count) / (count - 1)
     for time in np.union1d(even, keys[:: 1 + len(keys) // count]).tolist():
-        points = Pose(tree, clips, time).outline()
+        points = Pose(tree, clips, time).outline(with_splats=with_splats)
         yield points[:: 1 + len(points) // SWEEP_POINTS].copy()
         if len(points) >= SWEEP_POINTS:
             x, y, z = np.ascontiguousarray(points.T)

@@ -12,6 +12,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose
 from softcg.geometry.space import MILLIMETRES, UNKNOWN, Space, Unit, Up, axis_along, uniform_scale
+from softcg.geometry.splats import Splats
 from softcg.geometry.transforms import scaling
 from softcg.keywords import suggests_keywords
 from softcg.scene import from_trimesh
@@ -122,14 +123,14 @@ class Scene(Slotted):
         *,
         label: str | None = None,
     ) -> Node:
-        """Add a Mesh, a modelled shape, a Light, a Camera, a Scene, a trimesh object, or only a pose for children.
+        """Add a Mesh, a modelled shape, Splats, a Light, a Camera, a Scene, a trimesh object, or only a pose.
 
         Nodes may share meshes and materials. A scene's nodes are copied under one new node;
         a `material` then replaces all of theirs. What is known of the content's up and unit fills in the scene's.
         A scene or a shape in another unit keeps its true size, unless `transform` scales it.
         """
         above = None if parent is None else entry_for(self.tree, parent)
-        if isinstance(content, Mesh | Light | None):
+        if isinstance(content, Mesh | Splats | Light | None):
             entry = new_entry(content, material, transform, name, label)
             if isinstance(content, Mesh):
                 self._learn(content.space, entry, above)
@@ -281,11 +282,14 @@ class Scene(Slotted):
         return self._with_tree(Pose.at(self.tree, time, clip).as_tree()[0])
 
     def points(self, time: float | None = None, clip: ClipChoice = None) -> NDArray[np.float64]:
-        """(n, 3): every vertex that is drawn, in world space."""
+        """(n, 3): every vertex and every splat's mean that is drawn, in world space."""
         return Pose.at(self.tree, time, clip).points()
 
     def outline(self) -> NDArray[np.float64]:
-        """(n, 3): what a camera is fitted to. That is `points`, or for very many, fewer that enclose them."""
+        """(n, 3): what a camera is fitted to. That is `points`, or for very many, fewer that enclose them.
+
+        Of splats, it leaves out the far floaters.
+        """
         return Pose(self.tree).outline()
 
     def swept_points(self, clip: ClipChoice = None) -> NDArray[np.float64]:
@@ -304,7 +308,8 @@ class Scene(Slotted):
 
     def __repr__(self) -> str:
         faces = sum(len(mesh.faces) * len(poses) for mesh, poses in Pose(self.tree, deform=False).placed_meshes())
-        return f"<Scene: {len(self)} nodes, {faces} triangles, {self.up} up>"
+        splats = sum(len(each.splats) for each in Pose(self.tree, deform=False).placed_splats())
+        return f"<Scene: {len(self)} nodes, {faces} triangles{f', {splats} splats' * bool(splats)}, {self.up} up>"
 
     def _state(self) -> tuple[object, ...]:
         return self.tree.version, self._space, self._usual_up, self._environment
@@ -370,11 +375,11 @@ def _fields(editables: list[Editable]) -> list[dict[str, object]]:
 
 
 def as_scene(name: str, value: object) -> Scene:
-    """A Scene as it is; a Mesh or a trimesh object in a scene of its own."""
+    """A Scene as it is; a Mesh, Splats or a trimesh object in a scene of its own."""
     if isinstance(value, Scene):
         return value
     scene = Scene()
-    if is_geometry(value):
+    if is_geometry(value) or isinstance(value, Splats):
         scene.add(value)
     elif from_trimesh.is_scene(value):
         from_trimesh.add_nodes(value, scene.add)

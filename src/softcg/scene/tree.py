@@ -11,7 +11,7 @@ import bisect
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -22,6 +22,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose
 from softcg.geometry.space import UNKNOWN
+from softcg.geometry.splats import Splats
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.editable import Watchers
 from softcg.scene.joints import Linkage, Poses
@@ -30,6 +31,14 @@ from softcg.scene.material import Material
 from softcg.scene.rig import Rig
 
 _INSTANCE_NAME = re.compile(r"(?s)(.+)\[(0|[1-9][0-9]{0,9})\]")
+
+Content = Mesh | Splats | Light | None
+
+
+class PlacedSplats(NamedTuple):
+    node: int
+    splats: Splats
+    world_from_model: FloatArray
 
 
 @dataclass(slots=True, eq=False)
@@ -45,7 +54,7 @@ class InstanceArrays:
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    content: Mesh | Light | None
+    content: Content
     materials: tuple[Material, ...]  # of its mesh, or of its instances
     transform: FloatArray
     name: str | None
@@ -88,6 +97,7 @@ class Tree:
         self.version = 0  # counts edits
         # The ids of the nodes that have moved, and taken all below along; and of those that draw something else.
         self.moves, self.changes = Watchers[int](), Watchers[int]()
+        self.with_splats: set[int] = set()  # the ids of such entries, so that a frame need not look at all
         self._instanced: list[int] = []  # the ids of the entries that have instances, in order
         self._by_name: dict[str, set[int]] = {}
         self.__setstate__({})
@@ -114,6 +124,8 @@ class Tree:
             parent.children.append(entry.id)
         if entry.instances:
             bisect.insort(self._instanced, entry.id)
+        if isinstance(entry.content, Splats):
+            self.with_splats.add(entry.id)
         self.rename(entry, entry.name)
         self.changed([entry.id])
         return entry
@@ -134,6 +146,7 @@ class Tree:
             self.linkage.remove(node)
             if entry.instances:
                 self._instanced.remove(node)
+        self.with_splats -= doomed
         self.changed(doomed)
         for memo in ("still", "deformed", "worlds"):  # which would keep their meshes alive
             self.derived.pop(memo, None)
@@ -254,7 +267,7 @@ class Tree:
         copy = Tree()
         copy.entries = {node: entry.copy() for node, entry in self.entries.items()}
         copy.last_id, copy.space, copy.rig.mounts = self.last_id, self.space, list(self.rig.mounts)
-        copy._instanced = list(self._instanced)
+        copy._instanced, copy.with_splats = list(self._instanced), set(self.with_splats)
         copy._by_name = {name: set(ids) for name, ids in self._by_name.items()}
         return copy
 

@@ -127,6 +127,7 @@ def contents_of(scene_view: SceneView) -> Json:
     return {
         "name": "Scene" if scene_view.source is None else PurePath(scene_view.source["path"]).name,
         "vertices": sum(len(mesh.vertices) for mesh in meshes),
+        "splats": sum(len(node.splats) for node in scene if node.splats),
         "nodes": [_node(node) for node in scene],
         "joints": [_joint(joint) for joint in scene.joints.values() if joint.is_settable],
         "clips": [{"name": clip.name, "duration": clip.duration} for clip in scene.clips],
@@ -143,7 +144,7 @@ def _node(node: Node) -> Json:
         "id": node.id,
         "name": node.name,
         "parent": None if node.parent is None else node.parent.id,
-        "kind": "mesh" if node.mesh is not None else "light" if node.light is not None else "node",
+        "kind": next((kind for kind in ("mesh", "splats", "light") if getattr(node, kind) is not None), "node"),
         "triangles": 0 if node.mesh is None else len(node.mesh.faces),
     }
 

@@ -14,6 +14,7 @@ from softcg.errors import holding_warnings
 from softcg.geometry.boxes import posed_boxes
 from softcg.geometry.mesh import bounds_of
 from softcg.geometry.portable import transform_directions
+from softcg.geometry.splats import Splats
 from softcg.geometry.vectors import FloatArray
 from softcg.rendering.render import render
 from softcg.scene.ray_tables import ray_table
@@ -90,7 +91,7 @@ def _draw_alone(shot: PosedView, objects: Sequence[SceneObject]) -> NDArray[np.i
     scene, owners = Scene(), [0]
     for each in objects:
         for part in each.parts:
-            scene.add(part.mesh, part.materials, part.world_from_model)
+            scene.add(part.mesh, part.materials or None, part.world_from_model)
             owners.append(each.id)
     with holding_warnings():  # the render of the whole scene has given those that matter
         instance = render(scene, shot.camera, shot.size, outputs="instance", threads=shot.threads).instance
@@ -104,8 +105,8 @@ def _footprints(shot: PosedView, objects: Sequence[SceneObject]) -> Iterator[Pat
     for each in objects:
         poses = np.array([part.world_from_model for part in each.parts])
         box = bounds_of(np.concatenate(posed_boxes(poses, np.array([part.mesh.bounds for part in each.parts]))))
-        if any(len(part.mesh.lines) or len(part.mesh.points) for part in each.parts):
-            yield Patch(0, 0, everywhere)  # their widths are in pixels, so they reach out of the box
+        if any(isinstance(part.mesh, Splats) or len(part.mesh.lines) or len(part.mesh.points) for part in each.parts):
+            yield Patch(0, 0, everywhere)  # they have widths, so they reach out of the box
         elif cones is None:
             yield _under_box(shot, box, everywhere)
         else:

@@ -1,7 +1,7 @@
 """Optical flow: each pixel's surface point is found again at a second moment, on the same triangle of the same node."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,9 +79,10 @@ def optical_flow(
         is_drawn = next_pose.place(second.world.tree.find_one(node))[1]
         faces, strokes = own[triangle[own] >= 0], own[triangle[own] < 0]
         _check_same_faces(before, after)
-        start[faces], side = _on_faces(before, triangle[faces], weights[faces], first.camera)
-        end[faces], next_side = _on_faces(after, triangle[faces], weights[faces], second.camera)
-        shows_same_side[faces] = (side * next_side >= 0) & is_drawn
+        if len(faces):
+            start[faces], side = _on_faces(before, triangle[faces], weights[faces], first.camera)
+            end[faces], next_side = _on_faces(after, triangle[faces], weights[faces], second.camera)
+            shows_same_side[faces] = (side * next_side >= 0) & is_drawn
         if len(strokes):
             end[strokes], shows_same_side[strokes] = _carried(start[strokes], before, after), is_drawn
 
@@ -111,6 +112,8 @@ def _is_pictured(shot: PosedView, pixels: FloatArray, depths: FloatArray) -> NDA
 
 
 def _check_same_faces(before: Node, after: Node) -> None:
+    if before.splats is not None and after.splats is not None:
+        return
     one, other = before.mesh, after.mesh
     if one is None or other is None or (one.faces is not other.faces and not np.array_equal(one.faces, other.faces)):
         raise ArgumentError(
@@ -133,9 +136,9 @@ def _on_faces(
 
 
 def _carried(points: FloatArray, before: Node, after: Node) -> FloatArray:
-    """Pixels of lines and points do not say which they show, so they follow only a mesh that keeps its shape."""
-    assert before.mesh is not None and after.mesh is not None  # noqa: PT018
-    if not np.array_equal(before.mesh.vertices, after.mesh.vertices, equal_nan=True):
+    """Pixels of lines, points and splats do not say which they show, so they follow only what keeps its shape."""
+    one, other = (node.splats.means if node.splats else cast(Mesh, node.mesh).vertices for node in (before, after))
+    if not np.array_equal(one, other, equal_nan=True):
         return np.full_like(points, np.nan)
     if np.array_equal(before.world_from_model, after.world_from_model):
         return points

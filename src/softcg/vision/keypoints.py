@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from softcg import arguments
+from softcg.errors import holding_warnings
 from softcg.geometry.portable import transform_directions
 from softcg.geometry.vectors import FloatArray, as_triples
 from softcg.keywords import suggests_keywords
+from softcg.rendering.render import render
 from softcg.scene.camera import SizeLike
 from softcg.scene.posing import Pose
 from softcg.scene.rig import ClipChoice
@@ -17,6 +19,7 @@ from softcg.vision.objects import CameraChoice, PosedView, posed_view
 
 # A surface must be this share of a point's depth in front of it to hide it, or rounding would let it hide itself.
 SLACK = 1e-4
+SPLAT_SLACK = 0.01  # likewise, behind splats, whose surface is rough
 
 
 class Keypoints(NamedTuple):
@@ -73,6 +76,8 @@ def keypoints_of(
             targets[:, 2] = -1
         else:
             targets /= ahead[:, None]
+        if splats := [each.node for each in Pose(shot.world.tree).placed_splats()]:
+            visible[in_view] = ~_behind_splats(shot, splats, pixels[in_view], ahead * (1 - SPLAT_SLACK) - tolerance)
         with borrow(shot.world, Pose(shot.world.tree)) as arrays:
             if arrays.is_empty:
                 return Keypoints(pixels, depth, in_view, visible)
@@ -80,5 +85,13 @@ def keypoints_of(
         is_clear = (first["instance"] == 0) | (first["depth"] >= ahead * (1 - SLACK) - tolerance)
         if lying_on is not None:
             is_clear |= (first["instance"] == lying_on[0][in_view]) & (first["triangle"] == lying_on[1][in_view])
-        visible[in_view] = is_clear
+        visible[in_view] &= is_clear
     return Keypoints(pixels, depth, in_view, visible)
+
+
+def _behind_splats(shot: PosedView, nodes: list[int], pixels: FloatArray, depths: FloatArray) -> NDArray[np.bool_]:
+    """Rays cannot see splats, so their picture judges."""
+    with holding_warnings():
+        frame = render(shot.world, shot.camera, shot.size, outputs=("depth", "instance"), threads=shot.threads)
+    u, v = np.rint(pixels).clip(0, np.array(shot.size) - 1).astype(int).T
+    return np.asarray(np.isin(frame.instance[v, u], nodes) & (frame.depth[v, u] < depths))

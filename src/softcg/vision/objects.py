@@ -9,6 +9,7 @@ from softcg import arguments
 from softcg.errors import ArgumentTypeError
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import compose, transform_points
+from softcg.geometry.splats import Splats
 from softcg.geometry.vectors import FloatArray
 from softcg.rendering.framing import given_camera
 from softcg.scene.camera import Camera, SizeLike
@@ -52,10 +53,17 @@ _CORNERS = np.array([(index >> 2, index >> 1 & 1, index & 1) for index in range(
 
 class ObjectMesh(NamedTuple):
     node: int
-    mesh: Mesh
+    mesh: Mesh | Splats
     materials: tuple[Material, ...]
     world_from_model: FloatArray
     object_from_model: FloatArray
+
+    def bounds(self) -> FloatArray:
+        """(2, 3), in the object's frame."""
+        if isinstance(self.mesh, Mesh) and self.object_from_model is _IDENTITY:
+            return self.mesh.bounds
+        points = self.mesh.drawn_vertices if isinstance(self.mesh, Mesh) else self.mesh.outline
+        return bounds_of(transform_points(self.object_from_model, points))
 
 
 @dataclass(eq=False)
@@ -70,13 +78,7 @@ class SceneObject:
 
     def bounds(self) -> FloatArray:
         """(2, 3), in the object's own frame."""
-        points = [
-            part.mesh.bounds
-            if part.object_from_model is _IDENTITY
-            else bounds_of(transform_points(part.object_from_model, part.mesh.drawn_vertices))
-            for part in self.parts
-        ]
-        return bounds_of(np.concatenate(points))
+        return bounds_of(np.concatenate([part.bounds() for part in self.parts]))
 
 
 def objects_of(tree: Tree) -> list[SceneObject]:
@@ -97,9 +99,12 @@ def objects_of(tree: Tree) -> list[SceneObject]:
             objects.append(owner)
         else:
             pose = compose(object_from_parent, entry.transform) if owner else _IDENTITY
-        if owner and isinstance(entry.content, Mesh) and not entry.content.is_empty:
+        content = entry.content
+        if owner and (
+            (isinstance(content, Mesh) and not content.is_empty) or (isinstance(content, Splats) and content)
+        ):
             materials = entry.materials if entry.tint is None else tinted(entry.materials, entry.tint)
-            owner.parts.append(ObjectMesh(entry.id, entry.content, materials, tree.world_from_model(entry), pose))
+            owner.parts.append(ObjectMesh(entry.id, content, materials, tree.world_from_model(entry), pose))
         waiting += [(child, owner, pose) for child in tree.children(entry)]
     return sorted((each for each in objects if each.parts), key=lambda each: each.id)
 

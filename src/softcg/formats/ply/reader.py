@@ -1,4 +1,4 @@
-"""Finding a mesh or a point cloud in a PLY file's tables, by the names that exporters use."""
+"""Finding a mesh, a point cloud or splats in a PLY file's tables, by the names that exporters use."""
 
 from functools import partial
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.formats import splats
 from softcg.formats.appearance import TextureFiles, color_fractions, top_left_uvs
 from softcg.formats.model_file import ModelFile
 from softcg.formats.ply.tables import PlyTable, read_tables
@@ -33,6 +34,8 @@ def read(file: ModelFile) -> Scene:
     header, tables = read_tables(file)
     if "vertex" not in tables:
         raise file.error("there is nothing to draw: the file has no 'vertex' records")
+    if splats.are_splats(tables):
+        return splats.read_ply(file, tables)
     shape = _Shape(tables["vertex"], is_indexed=bool(tables.keys() & {"face", "tristrips", "edge"}))
     add_polygons = partial(shape.add_polygons, texture_count=len(header.texture_files))
     for name, add in (("face", add_polygons), ("tristrips", shape.add_strips), ("edge", shape.add_edges)):

@@ -1,4 +1,4 @@
-"""A scene as one mesh in binary PLY. Materials become the colours of vertices or faces."""
+"""A scene as one mesh, or its splats, in binary PLY. Materials become the colours of vertices or faces."""
 
 import re
 from typing import Any, NamedTuple
@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from softcg.formats import submeshes
 from softcg.formats.export import Export
 from softcg.formats.ply.reader import KNOWN_GROUPS
+from softcg.formats.splats import ply_columns
 from softcg.formats.submeshes import Submesh, is_faceted, placed_parts, visible_nodes
 from softcg.geometry.mesh import exact_dtype
 from softcg.scene.material import Material
+from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
+from softcg.scene.tree import PlacedSplats
 
 Columns = dict[str, NDArray[Any]]
 
@@ -27,6 +30,9 @@ class _Piece(NamedTuple):
 
 
 def write(scene: Scene, export: Export) -> None:
+    if placed := Pose(scene.tree).placed_splats():
+        _write_splats(scene, placed, export)
+        return
     pieces = _pieces(scene, export)
     texture = _only_texture(pieces, export)
     is_colored = texture is None and any(submeshes.has_color(material, part) for part, material in pieces)
@@ -43,10 +49,20 @@ def write(scene: Scene, export: Export) -> None:
         elements["face"] = {"vertex_indices": faces} | (colors if by_face else {})
     if len(lines := _corners(parts, 2)):
         elements["edge"] = _named("vertex1 vertex2", lines)
+    _write_elements(export, elements, [f"comment TextureFile {export.add_image(texture.image)}"] if texture else [])
 
-    header = ["ply", "format binary_little_endian 1.0"]
-    if texture:
-        header.append(f"comment TextureFile {export.add_image(texture.image)}")
+
+def _write_splats(scene: Scene, placed: list[PlacedSplats], export: Export) -> None:
+    """A file of splats holds nothing else."""
+    nodes = visible_nodes(scene)
+    export.lose(*["meshes"] * any(node.mesh for node in nodes), *["lights"] * any(node.light for node in nodes))
+    if any(each.splats.antialiased for each in placed):
+        export.lose("the mark of antialiased splats")
+    _write_elements(export, {"vertex": ply_columns(placed)}, [])
+
+
+def _write_elements(export: Export, elements: dict[str, Columns], comments: list[str]) -> None:
+    header = ["ply", "format binary_little_endian 1.0", *comments]
     tables = []
     for name, columns in elements.items():
         tables.append(_table(columns))

@@ -140,7 +140,8 @@ export class Viewer extends EventTarget {
     const counts = element("span", { class: "counts muted" });
     this.addEventListener("model", () => {
       const triangles = this.model.nodes.reduce((sum, node) => sum + node.triangles, 0);
-      const [count, noun] = triangles ? [triangles, "triangle"] : [this.model.vertices, "point"];
+      const amounts = [[this.model.splats, "splat"], [triangles, "triangle"]];
+      const [count, noun] = amounts.find(([amount]) => amount) ?? [this.model.vertices, "point"];
       name.textContent = name.title = this.model.name;
       counts.textContent = `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
     });
