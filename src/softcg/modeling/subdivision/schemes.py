@@ -199,6 +199,34 @@ def smooth(mesh: PolygonMesh, *, keep_corners: bool = False, smooth_uvs: bool = 
     return _smoothed(polygons, arguments.flag("keep_corners", keep_corners), arguments.flag("smooth_uvs", smooth_uvs))
 
 
+def subdivide_values(
+    net: PolygonTopology,
+    values: FloatArray,
+    sharpness: tuple[FloatArray, FloatArray] | None,
+    scheme: Scheme,
+    levels: int,
+) -> tuple[PolygonTopology, FloatArray]:
+    """`subdivide` for any number of channels at each vertex, such as joint weights. Nothing is checked.
+
+    sharpness: of each edge and of each vertex. Without it, the values are only interpolated.
+    """
+    for _ in range(levels):
+        parent, net = net, SPLITS[scheme](net)
+        values = interpolated(values, parent, net)
+        if sharpness is not None:
+            of_edges, of_vertices = _split_sharpness(*sharpness, parent, net)
+            values = _moved(values, net, np.where(net.polygons_at_edges == 2, of_edges, math.inf), of_vertices)
+            sharpness = np.maximum(of_edges - 1, 0), np.maximum(of_vertices - 1, 0)
+    return net, values
+
+
+def _split_sharpness(
+    of_edges: FloatArray, of_vertices: FloatArray, net: PolygonTopology, child: PolygonTopology
+) -> tuple[FloatArray, FloatArray]:
+    new_vertices = child.vertex_count - net.vertex_count
+    return np.pad(of_edges.repeat(2), (0, len(net.corners))), np.pad(of_vertices, (0, new_vertices))
+
+
 def _as_polygons(mesh: PolygonMesh | Mesh | Shape) -> PolygonMesh:
     return mesh if isinstance(mesh, PolygonMesh) else PolygonMesh.from_mesh(mesh)
 
@@ -237,6 +265,7 @@ def _split_once(mesh: PolygonMesh, scheme: Scheme) -> PolygonMesh:
     net = SPLITS[scheme](mesh.net)
     uv_net = net if mesh.uv_net is mesh.net else SPLITS[scheme](mesh.uv_net)
     ids = mesh.material_ids
+    of_edges, of_vertices = _split_sharpness(mesh.edge_sharpness, mesh.vertex_sharpness, mesh.net, net)
     return mesh._with(
         net=net,
         uv_net=uv_net,
@@ -244,8 +273,8 @@ def _split_once(mesh: PolygonMesh, scheme: Scheme) -> PolygonMesh:
         colors=None if mesh.colors is None else interpolated(mesh.colors, mesh.net, net),
         uvs=None if mesh.uvs is None else interpolated(mesh.uvs, mesh.uv_net, uv_net),
         material_ids=None if ids is None else ids.repeat(4 if scheme == "loop" else mesh.net.sizes),
-        edge_sharpness=np.pad(mesh.edge_sharpness.repeat(2), (0, len(mesh.net.corners))),
-        vertex_sharpness=np.pad(mesh.vertex_sharpness, (0, net.vertex_count - mesh.net.vertex_count)),
+        edge_sharpness=of_edges,
+        vertex_sharpness=of_vertices,
     )
 
 

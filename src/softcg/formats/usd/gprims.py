@@ -1,0 +1,253 @@
+"""Meshes, implicit shapes, points and curves as checked arrays, with the primvars that their materials read."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Sdf, UsdGeom, UsdShade
+
+from softcg.formats.polygons import MAX_CORNERS
+from softcg.formats.ragged import Indices, spans
+from softcg.formats.usd.layers import Report
+from softcg.formats.usd.records import Gprim, Map, Primvar, Subdivision, Surface
+from softcg.formats.usd.shading import Surfaces
+from softcg.geometry import primitives
+from softcg.geometry.mesh import Mesh
+
+MAX_REPEATED_CORNERS = 30_000_000
+CURVE_STEPS = 8  # lines for each cubic segment
+
+UNBOUND = Surface(None, (("diffuseColor", "displayColor"), ("opacity", "displayOpacity")))
+_IMPLICIT = ("Cube", "Sphere", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
+KINDS = ("Mesh", "Points", "BasisCurves", *_IMPLICIT)
+_EACH = {"constant": "face", "uniform": "face", "vertex": "vertex", "varying": "vertex", "faceVarying": "corner"}
+# The weights of a segment's four points, by powers of t from the third down.
+_BASES = {
+    "bezier": np.array([(-1, 3, -3, 1), (3, -6, 3, 0), (-3, 3, 0, 0), (1, 0, 0, 0)]),
+    "bspline": np.array([(-1, 3, -3, 1), (3, -6, 3, 0), (-3, 0, 3, 0), (1, 4, 1, 0)]) / 6,
+    "catmullRom": np.array([(-1, 3, -3, 1), (2, -5, 4, -1), (-1, 0, 1, 0), (0, 2, 0, 0)]) / 2,
+}
+
+
+class Gprims:
+    def __init__(self, surfaces: Surfaces, report: Report, time: float) -> None:
+        self._surfaces, self._report, self._time = surfaces, report, time
+        self._known: dict[object, Gprim | None] = {}
+
+    def read(self, prim: Any, is_shared: bool) -> Gprim | None:
+        """Instances get the same record, and so do plain references that override nothing in it."""
+        subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets() if prim.GetTypeName() == "Mesh" else []
+        surfaces = tuple(self._surfaces.bound_to(each.GetPrim()) or UNBOUND for each in (prim, *subsets))
+        uv_names, primvars = self._primvars(prim, surfaces)
+        holders = [
+            prim,
+            *(each.GetPrim() for each in subsets),
+            *(each.GetAttr().GetPrim() for each in primvars.values()),
+        ]
+        key = surfaces, *(tuple(each.GetPrimStack()) for each in dict.fromkeys(holders))
+        if is_shared and key in self._known:
+            return self._known[key]
+        gprim = self._gprim(prim, primvars)
+        if gprim:
+            gprim.surfaces, gprim.uv_names = surfaces, uv_names
+            if subsets:
+                gprim.surface_ids = np.zeros(len(gprim.sizes), np.intp)
+                for number, subset in enumerate(subsets, 1):
+                    gprim.surface_ids[self._indices(subset.GetPrim(), "indices", len(gprim.sizes))] = number
+        if is_shared:
+            self._known[key] = gprim
+        return gprim
+
+    def _get(self, prim: Any, name: str) -> Any:
+        return prim.GetAttribute(name).Get(self._time)
+
+    def _array(self, prim: Any, name: str, dtype: type = np.intp) -> NDArray[Any]:
+        value = self._get(prim, name)
+        return np.array(() if value is None else value, dtype)
+
+    def _indices(self, prim: Any, name: str, count: int) -> Indices:
+        given = self._array(prim, name).ravel()
+        if not (is_sound := (given >= 0) & (given < count)).all():
+            self._report.note(prim.GetPath(), f"has {name} that are out of range", "those are left out")
+        return np.asarray(given[is_sound])
+
+    def _primvars(self, prim: Any, surfaces: tuple[Surface, ...]) -> tuple[tuple[str, ...], dict[str, Any]]:
+        """The names that the materials give to texture coordinates, and the primvars by what they are used for."""
+        api, inputs = UsdGeom.PrimvarsAPI(prim), [each for surface in surfaces for each in surface.inputs]
+
+        def find(name: str) -> Any:
+            found = api.FindPrimvarWithInheritance(name) if Sdf.Path.IsValidNamespacedIdentifier(name) else None
+            return found if found and found.HasAuthoredValue() else None
+
+        names = list(dict.fromkeys(each.primvar for _, each in inputs if isinstance(each, Map) and find(each.primvar)))
+        if len(names) > 2:
+            self._report.note(prim.GetPath(), "has maps on over two sets of coordinates", "the rest use the first")
+        found = dict(zip(("uvs", "uvs2"), map(find, names), strict=False))
+        if not names:
+            usual = (
+                each for each in api.GetPrimvarsWithAuthoredValues() if each.GetTypeName().role == "TextureCoordinate"
+            )
+            found["uvs"] = find("st") or next(usual, None)
+        for use, port in (("color", "diffuseColor"), ("opacity", "opacity")):
+            read = (find(each) for name, each in inputs if name == port and isinstance(each, str))
+            found[use] = next(filter(None, read), None)
+        found["normals"] = find("normals")
+        return tuple(names[:2]), {use: each for use, each in found.items() if each}
+
+    def _gprim(self, prim: Any, primvars: dict[str, Any]) -> Gprim | None:
+        kind, path = prim.GetTypeName(), str(prim.GetPath())
+        given = {use: (each.ComputeFlattened(self._time), each.GetInterpolation()) for use, each in primvars.items()}
+        if kind in _IMPLICIT:
+            mesh = self._implicit(prim, kind)
+            assert mesh.normals is not None
+            assert mesh.uvs is not None
+            gprim = Gprim(path, mesh.vertices, mesh.faces.ravel(), np.full(len(mesh.faces), 3))
+            given = {use: (values, "constant") for use, (values, _) in given.items() if use in ("color", "opacity")}
+            given |= {"normals": (mesh.normals, "vertex"), "uvs": (mesh.uvs * (1, -1) + (0, 1), "vertex")}
+        else:
+            gprim = Gprim(path, self._array(prim, "points", np.float64).reshape(-1, 3))
+            if "normals" not in given and self._get(prim, "normals"):
+                given["normals"] = self._get(prim, "normals"), UsdGeom.PointBased(prim).GetNormalsInterpolation()
+            if kind == "Mesh":
+                self._add_polygons(prim, gprim, "normals" in given)
+            elif kind == "BasisCurves":
+                gprim.sizes, gprim.is_curves = self._array(prim, "curveVertexCounts"), True
+                _check_counts("curveVertexCounts", gprim.sizes, len(gprim.points))
+                given.pop("normals", None)
+        corners = len(gprim.points) * (CURVE_STEPS if gprim.is_curves else 1)
+        self._report.spend("corners", max(corners, int(gprim.sizes.sum())), MAX_REPEATED_CORNERS)
+        if not len(gprim.points) or (kind != "Points" and not gprim.sizes.any()):
+            return None
+        sides = prim.GetAttribute("doubleSided")
+        gprim.is_double_sided = not sides.HasAuthoredValue() or bool(sides.Get())
+        for use, (values, interpolation) in given.items():
+            with self._report.sparing_the_rest(path, f"it is drawn without its {use}"):
+                gprim.primvars[use] = _primvar(gprim, use, values, interpolation)
+        if gprim.is_curves:
+            _flatten_curves(gprim, *(self._get(prim, name) for name in ("type", "basis", "wrap")))
+        return gprim
+
+    def _add_polygons(self, prim: Any, gprim: Gprim, has_normals: bool) -> None:
+        gprim.corners, gprim.sizes = self._array(prim, "faceVertexIndices"), self._array(prim, "faceVertexCounts")
+        _check_counts("faceVertexCounts", gprim.sizes, len(gprim.corners))
+        if gprim.sizes.max(initial=0) > MAX_CORNERS:
+            raise ValueError(f"a face has {gprim.sizes.max():,} corners, and the limit is {MAX_CORNERS:,}")
+        gprim.is_left_handed = self._get(prim, "orientation") == "leftHanded"
+        gprim.holes = self._indices(prim, "holeIndices", len(gprim.sizes))
+        scheme = prim.GetAttribute("subdivisionScheme")
+        # Catmull-Clark is the default, but whoever writes normals and no scheme means polygons.
+        if scheme.Get() not in ("catmullClark", "loop") or (has_normals and not scheme.HasAuthoredValue()):
+            return
+        none = np.zeros(0, np.intp)
+        rules = (self._get(prim, name) for name in ("interpolateBoundary", "faceVaryingLinearInterpolation"))
+        gprim.subdivision = Subdivision(scheme.Get(), *rules, none.reshape(0, 2), np.zeros(0), none, np.zeros(0))
+        with self._report.sparing_the_rest(gprim.path, "its creases are left out"):
+            chains, lengths, corners = (
+                self._array(prim, n) for n in ("creaseIndices", "creaseLengths", "cornerIndices")
+            )
+            of_edges, of_corners = (self._array(prim, f"{n}Sharpnesses", np.float64) for n in ("crease", "corner"))
+            _check_counts("creaseLengths", lengths, len(chains))
+            edges = np.maximum(lengths - 1, 0)
+            pairs = chains[spans(np.cumsum(lengths) - lengths, edges)[:, None] + (0, 1)]
+            of_edges = of_edges.repeat(edges) if len(of_edges) == len(lengths) else of_edges
+            named = np.append(chains, corners)
+            if (len(of_edges), len(of_corners)) != (len(pairs), len(corners)):
+                raise ValueError("it needs a sharpness for each crease and corner")
+            if ((named < 0) | (named >= len(gprim.points))).any():
+                raise ValueError("a crease or a corner names a point that it lacks")
+            gprim.subdivision = gprim.subdivision._replace(
+                creases=pairs, crease_sharpness=of_edges, corners=corners, corner_sharpness=of_corners
+            )
+
+    def _implicit(self, prim: Any, kind: str) -> Mesh:
+        def get(name: str) -> Any:
+            return self._get(prim, name)
+
+        if kind == "Cube":
+            return primitives.box(abs(get("size")))
+        axis: Any = "z" if kind == "Sphere" else get("axis").lower()
+        if kind == "Sphere":
+            return primitives.sphere(abs(get("radius")), axis=axis)
+        if kind == "Plane":
+            mesh = primitives.plane(axis=axis)
+            width, length = get("width"), get("length")
+            extent = {"x": (0, length, width), "y": (width, 0, length), "z": (width, length, 0)}[axis]
+            return mesh.with_vertices(mesh.vertices * extent, mesh.normals)
+        bottom, top = (get("radiusBottom"), get("radiusTop")) if kind.endswith("_1") else (get("radius"),) * 2
+        if not kind.startswith("Capsule"):
+            return primitives.cone(bottom, get("height"), top_radius=0 if kind == "Cone" else top, axis=axis)
+        mesh = primitives.capsule(1, 2, axis=axis)
+        assert mesh.normals is not None
+        along = np.eye(3)["xyz".index(axis)]
+        end = np.sign((mesh.vertices * along).sum(axis=1, keepdims=True))
+        vertices = (mesh.vertices - end * along) * np.where(end > 0, top, bottom) + end * along * get("height") / 2
+        return mesh.with_vertices(vertices, mesh.normals)
+
+
+def _check_counts(name: str, counts: Indices, total: int) -> None:
+    if counts.min(initial=0) < 0 or counts.sum() != total:
+        raise ValueError(f"its {name} add up to {counts.sum():,}, and must be counts that add up to {total:,}")
+
+
+def _primvar(gprim: Gprim, use: str, given: Any, interpolation: str) -> Primvar:
+    if given is None:
+        raise ValueError("a primvar has no value, or indices that are out of range")
+    width = {"opacity": 1, "uvs": 2, "uvs2": 2}.get(use, 3)
+    values = np.array(given, np.float32)
+    values = values.reshape(-1, 1) if width == 1 and values.ndim < 2 else np.atleast_2d(values)
+    if values.ndim != 2 or values.shape[1] < width:
+        raise ValueError(f"a primvar needs {width} numbers in each value")
+    values, each = np.nan_to_num(values[:, :width], posinf=0, neginf=0), _EACH.get(interpolation, "face")
+    if interpolation == "constant" and use.startswith(("uv", "normals")):  # the default, where a writer set none
+        each = "vertex" if len(values) == len(gprim.points) else "corner" if len(values) > 1 else each
+    if (
+        each == "face"
+        and (interpolation == "constant" or gprim.corners is None)
+        and not (gprim.is_curves and len(values) > 1)
+    ):
+        return Primvar(values[:1], "face")
+    if gprim.corners is None and each != "face":
+        if gprim.is_curves and interpolation != "vertex":  # one for each end of a segment, which come by curve
+            return Primvar(values, "corner")
+        each = "vertex"
+    wanted = {"vertex": len(gprim.points), "face": len(gprim.sizes), "corner": gprim.sizes.sum()}[each]
+    if len(values) != wanted and len(values) != 1:
+        raise ValueError(f"a {interpolation} primvar has {len(values):,} values, not {wanted:,}")
+    return Primvar(values, each if len(values) == wanted else "face")
+
+
+def _flatten_curves(gprim: Gprim, degree: str, basis: str, wrap: str) -> None:
+    """Chains of lines, with all primvars at their vertices."""
+    sizes, is_closed = gprim.sizes, wrap == "periodic"
+    is_cubic = degree == "cubic" and basis in _BASES
+    stride, steps = (3 if basis == "bezier" else 1, CURVE_STEPS) if is_cubic else (1, 1)
+    phantoms = int(is_cubic and wrap == "pinned" and stride == 1)  # a point beyond each end, so that it is reached
+    segments = sizes // stride if is_closed else (sizes + 2 * phantoms - (4 if is_cubic else 2)) // stride + 1
+    segments = np.where(sizes > 1, segments, 0).clip(0)
+    counts = np.where(segments > 0, segments * steps + 1, 0)
+    curve, step = np.arange(len(sizes)).repeat(counts), spans(np.zeros_like(counts), counts)
+    segment = np.minimum(step // steps, segments[curve] - 1)
+    t = (step / steps - segment)[:, None]
+    weights = np.hstack([1 - t, t])
+    if is_cubic:
+        a, b, c, d = _BASES[basis]
+        weights = ((a * t + b) * t + c) * t + d
+    places = (segment * stride - phantoms)[:, None] + np.arange(weights.shape[1])
+    first, size = (np.cumsum(sizes) - sizes)[curve, None], sizes[curve, None]
+
+    def evaluated(values: NDArray[Any]) -> NDArray[Any]:
+        inside = places % size if is_closed else places.clip(0, size - 1)
+        controls = values[first + inside]
+        if phantoms:
+            controls = 2 * controls - values[first + 2 * inside - places]
+        return np.asarray((controls * weights[..., None]).sum(axis=1))
+
+    ends = segments + (not is_closed)
+    for use, (values, each) in gprim.primvars.items():
+        if each == "vertex":
+            gprim.primvars[use] = Primvar(evaluated(values), "vertex")
+        elif each == "corner":
+            before, after = ((np.cumsum(ends) - ends)[curve] + (segment + k) % ends[curve] for k in (0, 1))
+            blend = values.take(before, 0, mode="clip") * (1 - t) + values.take(after, 0, mode="clip") * t
+            gprim.primvars[use] = Primvar(blend, "vertex")
+    gprim.points, gprim.sizes, gprim.corners = evaluated(gprim.points), counts, np.arange(counts.sum())
