@@ -19,7 +19,7 @@ SECONDS_PER_MEGABYTE = 30
 BASE_MEMORY = 4 * 2**30
 MEMORY_PER_BYTE = 200
 
-_SIZES = "sizes"  # in the child's folder: a line for each file of the model
+_FURTHER = "further"  # in the child's folder: the size of each further file of the model, one to a line
 _most_memory: int | None = None  # in the child: the limit that it inherited, which it never goes above
 
 
@@ -32,7 +32,6 @@ def convert(file: ModelFile, library: str, function: Callable[[Path], T], data: 
         with tempfile.TemporaryDirectory(prefix="softcg-") as name:
             model = Path(name, "model" + file.path.suffix.lower())
             model.write_bytes(data)
-            Path(name, _SIZES).write_text(f"{len(data)}\n")
             with subprocess.Popen(
                 # Not multiprocessing, which would import the caller's main script again.
                 [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
@@ -43,7 +42,7 @@ def convert(file: ModelFile, library: str, function: Callable[[Path], T], data: 
                 env=child_environment(),
             ) as child:
                 try:
-                    printed = _wait(child, pickle.dumps((function, model.name)), Path(name, _SIZES))
+                    printed = _wait(child, pickle.dumps((function, model.name)), len(data), Path(name, _FURTHER))
                 finally:
                     child.kill()
             if child.returncode:
@@ -62,19 +61,21 @@ def convert(file: ModelFile, library: str, function: Callable[[Path], T], data: 
 
 def allow_for(size: int) -> None:
     """In the child: more time and memory, for a further file of this many bytes that is part of the model."""
-    with Path(_SIZES).open("a") as sizes:
+    with Path(_FURTHER).open("a") as sizes:
         sizes.write(f"{size}\n")
     if _most_memory is not None:
         _limit_memory(MEMORY_PER_BYTE * size)
 
 
-def _wait(child: "subprocess.Popen[bytes]", request: bytes | None, sizes: Path) -> bytes:
+def _wait(child: "subprocess.Popen[bytes]", request: bytes | None, size: int, further: Path) -> bytes:
     """What the child prints. Its time may have grown by when it runs out."""
-    waited = 0.0
-    while (seconds := BASE_SECONDS + SECONDS_PER_MEGABYTE * sum(map(int, sizes.read_text().split())) / 1e6) > waited:
+    waited, total = 0.0, size
+    while (seconds := BASE_SECONDS + SECONDS_PER_MEGABYTE * total / 1e6) > waited:
         with suppress(subprocess.TimeoutExpired):
             return child.communicate(request, seconds - waited)[0]
         request, waited = None, seconds
+        with suppress(FileNotFoundError):
+            total = size + sum(map(int, further.read_text().split()))
     raise subprocess.TimeoutExpired(child.args, waited)
 
 

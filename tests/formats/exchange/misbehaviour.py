@@ -3,6 +3,8 @@
 import os
 import threading
 
+from softcg.formats import isolation
+
 
 def chatter(path):
     os.write(1, b"out ")
@@ -20,3 +22,11 @@ def hang(path):
 
 def hoard(path):
     return len(bytes(2**33))
+
+
+def limits_around_a_further_file(path):
+    import resource
+
+    before, _ = resource.getrlimit(resource.RLIMIT_AS)
+    isolation.allow_for(10**6)
+    return resource.getrlimit(resource.RLIMIT_AS)[0] - before

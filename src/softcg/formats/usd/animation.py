@@ -233,13 +233,13 @@ class Deformations:
             samples = np.interp(np.arange(8 * len(samples) - 7) / 8, np.arange(len(samples)), samples).tolist()
         self._time.spend(len(samples) * len(shapes))
         weights = np.zeros((len(samples), len(shapes)))
-        for row, code in zip(weights, samples, strict=True) if motion else ():
+        for row, code in enumerate(samples) if motion else ():
             given = dict(zip(motion.GetBlendShapeOrder(), motion.ComputeBlendShapeWeights(code) or (), strict=False))
             shares, _, indices = query.ComputeSubShapeWeights([given.get(n, 0) for n in skinning.GetBlendShapeOrder()])
-            row[list(indices)] = shares
+            weights[row, list(indices)] = shares
         if targets:
             node.keys += self._time.keys("weights", samples, weights[:, targets])
-            node.weights, gprim.offsets = weights[0, targets], np.asarray_chkfinite(offsets)
+            node.weights, gprim.offsets = weights[0, targets], np.nan_to_num(offsets, posinf=0, neginf=0)
             gprim.normal_offsets = np.nan_to_num(normals) if normals.any() else None
 
     def _add_point_samples(self, prim: Any, node: Prim, gprim: Gprim) -> None:

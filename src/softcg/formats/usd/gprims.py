@@ -1,5 +1,6 @@
 """Meshes, implicit shapes, points and curves as checked arrays, with the primvars that their materials read."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ MAX_REPEATED_CORNERS = 30_000_000
 CURVE_STEPS = 8  # lines for each cubic segment
 
 UNBOUND = Surface(None, (("diffuseColor", "displayColor"), ("opacity", "displayOpacity")))
+_PORTS = (("color", "diffuseColor"), ("opacity", "opacity"))  # the inputs that a primvar may feed
 _IMPLICIT = ("Cube", "Sphere", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
 KINDS = ("Mesh", "Points", "BasisCurves", *_IMPLICIT)
 _EACH = {"constant": "face", "uniform": "face", "vertex": "vertex", "varying": "vertex", "faceVarying": "corner"}
@@ -34,61 +36,67 @@ class Gprims:
         self._surfaces, self._report, self._time = surfaces, report, time
         self._known: dict[object, Gprim | None] = {}
 
-    def read(self, prim: Any, is_shared: bool) -> Gprim | None:
-        """Instances get the same record, and so do plain references that override nothing in it."""
+    def read(self, prim: Any, is_shared: bool) -> tuple[Gprim | None, tuple[Surface, ...]]:
+        """Instances get the same gprim, and so do plain references that override nothing in it but its look."""
         subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets() if prim.GetTypeName() == "Mesh" else []
-        surfaces = tuple(self._surfaces.bound_to(each.GetPrim()) or UNBOUND for each in (prim, *subsets))
+        holders = [prim, *(each.GetPrim() for each in subsets)]
+        surfaces = tuple(self._with_constants(self._surfaces.bound_to(each) or UNBOUND, prim) for each in holders)
         uv_names, primvars = self._primvars(prim, surfaces)
-        holders = [
-            prim,
-            *(each.GetPrim() for each in subsets),
-            *(each.GetAttr().GetPrim() for each in primvars.values()),
-        ]
-        key = surfaces, *(tuple(each.GetPrimStack()) for each in dict.fromkeys(holders))
+        readers = {
+            use: tuple(isinstance(dict(e.inputs).get(port), str) for e in surfaces)
+            for use, port in _PORTS
+            if use in primvars
+        }
+        holders += [each.GetAttr().GetPrim() for each in primvars.values()]
+        names = tuple((use, each.GetName()) for use, each in primvars.items())
+        key = uv_names, names, *readers.values(), *(tuple(each.GetPrimStack()) for each in dict.fromkeys(holders))
         if is_shared and key in self._known:
-            return self._known[key]
-        gprim = self._gprim(prim, primvars)
-        if gprim:
-            gprim.surfaces, gprim.uv_names = surfaces, uv_names
+            return self._known[key], surfaces
+        if gprim := self._gprim(prim, primvars):
+            gprim.uv_names, gprim.readers = uv_names, readers
             if subsets:
-                gprim.surface_ids = np.zeros(len(gprim.sizes), np.intp)
+                gprim.subsets = np.zeros(len(gprim.sizes), np.intp)
                 for number, subset in enumerate(subsets, 1):
-                    gprim.surface_ids[self._indices(subset.GetPrim(), "indices", len(gprim.sizes))] = number
+                    gprim.subsets[self._indices(subset.GetPrim(), "indices", len(gprim.sizes))] = number
         if is_shared:
             self._known[key] = gprim
-        return gprim
+        return gprim, surfaces
+
+    def _with_constants(self, surface: Surface, prim: Any) -> Surface:
+        """A primvar of one value becomes the material's own."""
+        inputs = dict(surface.inputs)
+        for port, name in surface.inputs:
+            if isinstance(name, str) and (primvar := _find(prim, name)):
+                values = np.nan_to_num(np.atleast_1d(np.array(primvar.ComputeFlattened(self._time), np.float64)))
+                if values.size and (primvar.GetInterpolation() == "constant" or prim.GetTypeName() in _IMPLICIT):
+                    inputs[port] = tuple(values.ravel()[:3].tolist())
+        return surface._replace(inputs=tuple(inputs.items()))
 
     def _get(self, prim: Any, name: str) -> Any:
         return prim.GetAttribute(name).Get(self._time)
 
     def _array(self, prim: Any, name: str, dtype: type = np.intp) -> NDArray[Any]:
         value = self._get(prim, name)
-        return np.array(() if value is None else value, dtype)
+        return np.array(() if value is None else value, dtype).ravel()
 
     def _indices(self, prim: Any, name: str, count: int) -> Indices:
-        given = self._array(prim, name).ravel()
+        given = self._array(prim, name)
         if not (is_sound := (given >= 0) & (given < count)).all():
             self._report.note(prim.GetPath(), f"has {name} that are out of range", "those are left out")
         return np.asarray(given[is_sound])
 
     def _primvars(self, prim: Any, surfaces: tuple[Surface, ...]) -> tuple[tuple[str, ...], dict[str, Any]]:
         """The names that the materials give to texture coordinates, and the primvars by what they are used for."""
-        api, inputs = UsdGeom.PrimvarsAPI(prim), [each for surface in surfaces for each in surface.inputs]
-
-        def find(name: str) -> Any:
-            found = api.FindPrimvarWithInheritance(name) if Sdf.Path.IsValidNamespacedIdentifier(name) else None
-            return found if found and found.HasAuthoredValue() else None
-
+        find, inputs = partial(_find, prim), [each for surface in surfaces for each in surface.inputs]
         names = list(dict.fromkeys(each.primvar for _, each in inputs if isinstance(each, Map) and find(each.primvar)))
         if len(names) > 2:
             self._report.note(prim.GetPath(), "has maps on over two sets of coordinates", "the rest use the first")
         found = dict(zip(("uvs", "uvs2"), map(find, names), strict=False))
         if not names:
-            usual = (
-                each for each in api.GetPrimvarsWithAuthoredValues() if each.GetTypeName().role == "TextureCoordinate"
-            )
+            own = UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues()
+            usual = (each for each in own if each.GetTypeName().role == "TextureCoordinate")
             found["uvs"] = find("st") or next(usual, None)
-        for use, port in (("color", "diffuseColor"), ("opacity", "opacity")):
+        for use, port in _PORTS:
             read = (find(each) for name, each in inputs if name == port and isinstance(each, str))
             found[use] = next(filter(None, read), None)
         found["normals"] = find("normals")
@@ -102,8 +110,7 @@ class Gprims:
             assert mesh.normals is not None
             assert mesh.uvs is not None
             gprim = Gprim(path, mesh.vertices, mesh.faces.ravel(), np.full(len(mesh.faces), 3))
-            given = {use: (values, "constant") for use, (values, _) in given.items() if use in ("color", "opacity")}
-            given |= {"normals": (mesh.normals, "vertex"), "uvs": (mesh.uvs * (1, -1) + (0, 1), "vertex")}
+            given = {"normals": (mesh.normals, "vertex"), "uvs": (mesh.uvs * (1, -1) + (0, 1), "vertex")}
         else:
             gprim = Gprim(path, self._array(prim, "points", np.float64).reshape(-1, 3))
             if "normals" not in given and self._get(prim, "normals"):
@@ -122,7 +129,8 @@ class Gprims:
         gprim.is_double_sided = not sides.HasAuthoredValue() or bool(sides.Get())
         for use, (values, interpolation) in given.items():
             with self._report.sparing_the_rest(path, f"it is drawn without its {use}"):
-                gprim.primvars[use] = _primvar(gprim, use, values, interpolation)
+                if values is None or np.size(values):
+                    gprim.primvars[use] = _primvar(gprim, use, values, interpolation)
         if gprim.is_curves:
             _flatten_curves(gprim, *(self._get(prim, name) for name in ("type", "basis", "wrap")))
         return gprim
@@ -139,8 +147,10 @@ class Gprims:
         if scheme.Get() not in ("catmullClark", "loop") or (has_normals and not scheme.HasAuthoredValue()):
             return
         none = np.zeros(0, np.intp)
-        rules = (self._get(prim, name) for name in ("interpolateBoundary", "faceVaryingLinearInterpolation"))
-        gprim.subdivision = Subdivision(scheme.Get(), *rules, none.reshape(0, 2), np.zeros(0), none, np.zeros(0))
+        boundary, seams = (str(self._get(prim, n)) for n in ("interpolateBoundary", "faceVaryingLinearInterpolation"))
+        gprim.subdivision = Subdivision(
+            scheme.Get(), boundary, seams, none.reshape(0, 2), np.zeros(0), none, np.zeros(0)
+        )
         with self._report.sparing_the_rest(gprim.path, "its creases are left out"):
             chains, lengths, corners = (
                 self._array(prim, n) for n in ("creaseIndices", "creaseLengths", "cornerIndices")
@@ -184,6 +194,13 @@ class Gprims:
         return mesh.with_vertices(vertices, mesh.normals)
 
 
+def _find(prim: Any, name: str) -> Any:
+    if not Sdf.Path.IsValidNamespacedIdentifier(name):
+        return None
+    primvar = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
+    return primvar if primvar and primvar.HasAuthoredValue() else None
+
+
 def _check_counts(name: str, counts: Indices, total: int) -> None:
     if counts.min(initial=0) < 0 or counts.sum() != total:
         raise ValueError(f"its {name} add up to {counts.sum():,}, and must be counts that add up to {total:,}")
@@ -198,22 +215,18 @@ def _primvar(gprim: Gprim, use: str, given: Any, interpolation: str) -> Primvar:
     if values.ndim != 2 or values.shape[1] < width:
         raise ValueError(f"a primvar needs {width} numbers in each value")
     values, each = np.nan_to_num(values[:, :width], posinf=0, neginf=0), _EACH.get(interpolation, "face")
-    if interpolation == "constant" and use.startswith(("uv", "normals")):  # the default, where a writer set none
-        each = "vertex" if len(values) == len(gprim.points) else "corner" if len(values) > 1 else each
-    if (
-        each == "face"
-        and (interpolation == "constant" or gprim.corners is None)
-        and not (gprim.is_curves and len(values) > 1)
-    ):
-        return Primvar(values[:1], "face")
-    if gprim.corners is None and each != "face":
-        if gprim.is_curves and interpolation != "vertex":  # one for each end of a segment, which come by curve
-            return Primvar(values, "corner")
+    if len(values) == 1:
+        return Primvar(values, "face")
+    if gprim.is_curves and interpolation in ("varying", "faceVarying"):  # one for each end of a segment
+        return Primvar(values, "corner")
+    if interpolation == "constant":  # the default, where a writer forgot to say
+        each = "vertex" if len(values) == len(gprim.points) else "corner"
+    if gprim.corners is None and not gprim.is_curves:
         each = "vertex"
     wanted = {"vertex": len(gprim.points), "face": len(gprim.sizes), "corner": gprim.sizes.sum()}[each]
-    if len(values) != wanted and len(values) != 1:
+    if len(values) != wanted:
         raise ValueError(f"a {interpolation} primvar has {len(values):,} values, not {wanted:,}")
-    return Primvar(values, each if len(values) == wanted else "face")
+    return Primvar(values, each)
 
 
 def _flatten_curves(gprim: Gprim, degree: str, basis: str, wrap: str) -> None:

@@ -26,9 +26,9 @@ MAX_LAYERS = 100_000
 
 _LISTS = ("explicitItems", "addedItems", "prependedItems", "appendedItems", "deletedItems", "orderedItems")
 _CLIP_TIMING = ("primPath", "active", "times", "interpolateMissingClipValues")
-_COPY = re.compile(r"[^\s@'\"<]*?(layer-\d+\.usd)")
+_COPY = re.compile(r"[^\s@'\"<]*?(layer-\d+\.usd)c?")
 # What USD raises, and what arrays of the wrong type or length do.
-_DAMAGE = (Tf.ErrorException, FormatError, ValueError, TypeError, IndexError, ArithmeticError)
+_DAMAGE = (Tf.ErrorException, FormatError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
 class Report:
@@ -137,7 +137,9 @@ class Layers:
         return name
 
     def _in_own_words(self, message: str) -> str:
-        return _COPY.sub(lambda found: self._names.get(self._copy(found[1]), ""), " ".join(message.split()))[:280]
+        return _COPY.sub(lambda found: self._names.get(self._copy(found[1]), ""), " ".join(message[:2000].split()))[
+            :280
+        ]
 
     def _note_failure(self, name: str) -> None:
         self.report.note(f"the layer '{self._names[name]}'", self._in_own_words(self._failures[name]))
@@ -160,8 +162,8 @@ class Layers:
             except FatalFormatError:
                 raise
             except (*_DAMAGE, OSError) as error:
+                name = self._copies[key] = self._new_name(reference)  # the first may be there, and not vetted
                 self._failures[name] = f"cannot be read: {_reason(error)}"
-                Path(name).unlink(missing_ok=True)
         return self._copies[key]
 
     def _find(self, reference: str, home: _Place) -> tuple[_Place | None, str]:
@@ -171,7 +173,8 @@ class Layers:
             return member, ""
         root = self._file.asset_folder
         found, refusal = search(spellings_of(reference)[: 1 + is_foreign], [home.path.parent, self._file.folder], root)
-        return found and _Place(found), f"is refused, because {refusal}" if refusal else f"was not found under {root}"
+        why = f"is refused, because {refusal}" if refusal else f"was not found under {root}"
+        return _Place(found) if found else None, why
 
     def _member(self, reference: str, home: _Place, by_name: bool) -> _Place | None:
         for spelling in spellings_of(reference)[: 1 + by_name] if home.archive else ():
@@ -208,14 +211,17 @@ class Layers:
             first = next((each for each in self._archives[place].names() if ".usd" in each), "a .usd layer")
             place = _Place(place.path, self._archives[place], member or first)
             data = self._unpack(place)
-        if not data.startswith(b"PXR-USDC"):
-            data = decode(data).lstrip()
-            if not data.startswith(b"#usda"):
-                raise FormatError("it is no USD layer: those begin with #usda or PXR-USDC, or are zip archives")
-        Path(name).write_bytes(data)
-        layer = Sdf.Layer.FindOrOpen(name)
-        if not layer:
-            raise FormatError("it is damaged")
+        if data.startswith(b"PXR-USDC"):
+            # A crate can hold prims that no parent lists. USD would find them, and `_vet` would not.
+            Path(name + "c").write_bytes(data)
+            crate, layer = Sdf.Layer.FindOrOpen(name + "c"), Sdf.Layer.CreateNew(name, {"format": "usda"})
+            if not (crate and Sdf.CopySpec(crate, "/", layer, "/")):
+                raise FormatError("it is damaged")
+        elif (text := decode(data).lstrip()).startswith(b"#usda"):
+            Path(name).write_bytes(text)
+            layer = Sdf.Layer.FindOrOpen(name)
+        else:
+            raise FormatError("it is no USD layer: those begin with #usda or PXR-USDC, or are zip archives")
         self._layers[name] = layer
         self._waiting.append((layer, place, {**layer.expressionVariables, **variables}))
 
@@ -232,7 +238,7 @@ class Layers:
         layer.subLayerPaths = list(sublayers)
         for index, offset in enumerate(sublayers.values()):
             layer.subLayerOffsets[index] = offset
-        waiting = list(layer.rootPrims)
+        waiting = [layer.pseudoRoot]
         while waiting:
             spec = waiting.pop()
             waiting += [*spec.nameChildren, *(each for choices in _variants(spec) for each in choices)]

@@ -10,13 +10,13 @@ from softcg.errors import Error
 from softcg.formats.appearance import TextureFiles
 from softcg.formats.model_file import ModelFile
 from softcg.formats.salvage import note_fault
-from softcg.formats.usd.meshes import is_one_color
 from softcg.formats.usd.records import Asset, Gprim, Map, Numbers, Surface
 from softcg.images import channels
 from softcg.images.colors import linear_from_srgb, srgb_from_linear
 from softcg.scene.material import Material
 from softcg.scene.texture import Texture, Wrap
 
+_PLAIN = "no primvar"  # as a colour, it leaves softcg's neutral one
 _WRAPS: dict[str, Wrap] = {"clamp": "clamp", "black": "clamp", "mirror": "mirror"}
 
 
@@ -45,32 +45,23 @@ class UsdMaterials:
         self._made: dict[object, Texture] = {}
         self._materials: dict[object, Material] = {}
 
-    def of(self, gprim: Gprim) -> list[Material]:
-        materials = []
-        for surface in gprim.surfaces:
-            inputs = dict(surface.inputs)
-            for use, port in (("color", "diffuseColor"), ("opacity", "opacity")):
-                if isinstance(inputs.get(port), str) and use in gprim.primvars and is_one_color(gprim):
-                    inputs[port] = tuple(gprim.primvars[use].values[0].tolist())
-                elif isinstance(inputs.get(port), str) and use not in gprim.primvars and port == "opacity":
-                    del inputs[port]
-            key = surface._replace(inputs=tuple(inputs.items())), gprim.uv_names, gprim.is_double_sided
-            if key not in self._materials:
-                self._materials[key] = self._material(*key)
-            materials.append(self._materials[key])
-        return materials
+    def of(self, surface: Surface, gprim: Gprim) -> Material:
+        key = surface, gprim.uv_names[1:], gprim.is_double_sided
+        if key not in self._materials:
+            self._materials[key] = self._material(*key)
+        return self._materials[key]
 
-    def _material(self, surface: Surface, uv_names: tuple[str, ...], is_double_sided: bool) -> Material:
-        given: dict[str, Any] = {
-            name: each.fallback if isinstance(each, Map) and not self._image(each.asset) else each
-            for name, each in surface.inputs
-        }
+    def _material(self, surface: Surface, second_uvs: tuple[str, ...], is_double_sided: bool) -> Material:
+        given: dict[str, Any] = dict(surface.inputs)
+        for name, each in surface.inputs:
+            if isinstance(each, Map) and not self._image(each.asset):
+                given[name] = each.fallback or (_PLAIN if name == "diffuseColor" else None)
 
         def read(name: str, default: float, width: int = 1) -> _Input:
             return _input(given.get(name) or (default,), width, name == "emissiveColor")
 
-        def texture(*parts: _Channel | None) -> Texture | None:
-            return self._texture(surface, [*parts, None, None, None][:4], uv_names)
+        def texture(*parts: _Channel | None, start: int = 0) -> Texture | None:
+            return self._texture(surface, dict(enumerate(parts, start)), second_uvs)
 
         material = Material(name=surface.name, double_sided=is_double_sided)
         color, opacity = read("diffuseColor", 0.18, 3), read("opacity", 1)
@@ -79,8 +70,6 @@ class UsdMaterials:
         material.texture = texture(*color.channels, *opacity.channels)
         if (threshold := read("opacityThreshold", 0).factors[0]) > 0:
             material.alpha_mode, material.alpha_cutoff = "mask", threshold
-        elif material.texture and not any(opacity.channels) and not isinstance(given.get("opacity"), str):
-            material.alpha_mode = "opaque" if opacity.factors == (1,) else "blend"
         if surface.name is None:  # only a displayColor
             return material
 
@@ -92,11 +81,11 @@ class UsdMaterials:
         else:
             material.ior = max((given.get("ior") or (1.5,))[0], 1)
         material.roughness, material.metallic = roughness.factors[0], metallic.factors[0]
-        material.metallic_roughness_texture = texture(None, *roughness.channels, *metallic.channels)
+        material.metallic_roughness_texture = texture(*roughness.channels, *metallic.channels, start=1)
         coat, coat_roughness = read("clearcoat", 0), read("clearcoatRoughness", 0.01)
         material.clearcoat, material.clearcoat_texture = coat.factors[0], texture(*coat.channels)
         material.clearcoat_roughness = coat_roughness.factors[0]
-        material.clearcoat_roughness_texture = texture(None, *coat_roughness.channels)
+        material.clearcoat_roughness_texture = texture(*coat_roughness.channels, start=1)
         emission = read("emissiveColor", 0, 3)
         material.emissive_strength = strength = max(*emission.factors, 1)
         material.emissive = _srgb(tuple(each / strength for each in emission.factors))
@@ -124,9 +113,11 @@ class UsdMaterials:
                     self._file.warn(f"the texture '{asset.reference}' is left out: {error}")
         return self._images[asset]
 
-    def _texture(self, surface: Surface, parts: list[_Channel | None], uv_names: tuple[str, ...]) -> Texture | None:
-        """None is a channel that does not matter, or for a colour is white. All lie as the first does."""
-        used = {index: each for index, each in enumerate(parts) if each}
+    def _texture(
+        self, surface: Surface, parts: dict[int, _Channel | None], second_uvs: tuple[str, ...]
+    ) -> Texture | None:
+        """parts: the channels that matter, with None for one that must be full. All lie as the first does."""
+        used = {index: each for index, each in parts.items() if each}
         if not used:
             return None
         first = next(iter(used.values())).source
@@ -137,15 +128,18 @@ class UsdMaterials:
         image = next(iter(images.values()))
         # softcg has no border colour, so the image gets a black border, and is clamped.
         border = [int(mode == "black") for mode in first.wrap]
-        is_as_stored = not any(border) and set(used) != {3}
-        for index, each in used.items():
-            is_as_stored &= images[index] is image and each[1:] == (index, 1, 0, each.encodes, each.encodes)
+        is_as_stored = not any(border) and all(
+            images[index] is image and each[1:] == (index, 1, 0, each.encodes, each.encodes)
+            if each
+            else image.image[..., index].min() == np.iinfo(image.image.dtype).max
+            for index, each in parts.items()
+        )
         if not is_as_stored:
             key = *border, *((index, images[index], each[1:]) for index, each in used.items())
             if key not in self._made:
 
                 def make() -> object:
-                    return channels.pack([each and _plane(images[i], each, border) for i, each in enumerate(parts)])
+                    return channels.pack([_plane(images[i], used[i], border) if i in used else None for i in range(4)])
 
                 self._made[key] = self._file.images.derive(list(images.values()), make)
             image = self._made[key]
@@ -156,7 +150,7 @@ class UsdMaterials:
             if margin:
                 row[:] = (row * (size - 2) + (0, 0, 1)) / size
         u, v = (_WRAPS.get(mode, "repeat") for mode in first.wrap)
-        return Texture(image, (u, v), transform=transform, uv_set=int(first.primvar in uv_names[1:]))
+        return Texture(image, (u, v), transform=transform, uv_set=int(first.primvar in second_uvs))
 
 
 def _srgb(linear: Numbers) -> Numbers:
@@ -197,7 +191,7 @@ def _normals(source: Map) -> tuple[float, list[_Channel]]:
 
 
 def _plane(image: Texture, channel: _Channel, border: list[int]) -> NDArray[Any]:
-    levels = np.pad(image.image[..., channel.place], [(each, each) for each in border[::-1]])
+    levels: NDArray[Any] = np.pad(image.image[..., channel.place], [(each, each) for each in border[::-1]])
     full = np.iinfo(levels.dtype).max
     values = np.arange(full + 1) / full
     values = ((linear_from_srgb(values) if channel.decodes else values) * channel.scale + channel.bias).clip(0, 1)

@@ -67,11 +67,6 @@ def _channels(gprim: Gprim) -> int:
     return joints + (0 if gprim.offsets is None else 3 * len(gprim.offsets))
 
 
-def is_one_color(gprim: Gprim) -> bool:
-    """Then the materials take the colour, and the mesh has none."""
-    return all(len(gprim.primvars[use].values) == 1 for use in ("color", "opacity") if use in gprim.primvars)
-
-
 def mesh_of(file: ModelFile, gprim: Gprim, levels: int) -> UsdMesh:
     # Without normals, USD's polygons are flat. Those that were dropped from moving points are derived as usual.
     angle = CREASE_ANGLE if gprim.offsets is not None else 0.0
@@ -85,7 +80,7 @@ def mesh_of(file: ModelFile, gprim: Gprim, levels: int) -> UsdMesh:
     count, sizes = len(gprim.points), gprim.sizes
     corners = np.arange(count) if gprim.corners is None else gprim.corners
     primvars = {use: each for use, each in gprim.primvars.items() if use not in ("color", "opacity")}
-    if not is_one_color(gprim):
+    if len(primvars) < len(gprim.primvars):
         primvars["colors"] = _colors(gprim)
     varying = {use: _at_corners(gprim, each) for use, each in primvars.items() if each.each != "vertex"}
     originals: Indices = np.arange(count)
@@ -104,8 +99,8 @@ def mesh_of(file: ModelFile, gprim: Gprim, levels: int) -> UsdMesh:
     elif gprim.corners is not None:
         corners = corners[reversed_corners(sizes)] if gprim.is_left_handed else corners
         arrays["faces"] = corners[triangulate(vertices, corners, sizes)]
-        if gprim.surface_ids is not None:
-            arrays["material_ids"] = gprim.surface_ids.repeat(triangle_counts(sizes))
+        if gprim.subsets is not None:
+            arrays["material_ids"] = gprim.subsets.repeat(triangle_counts(sizes))
     targets = None
     if gprim.offsets is not None:
         turns = gprim.normal_offsets if "normals" in arrays else None
@@ -124,21 +119,24 @@ def _at_corners(gprim: Gprim, primvar: Primvar) -> NDArray[Any]:
 
 
 def _labels(values: NDArray[Any]) -> NDArray[np.int64]:
-    """The same number for equal rows."""
-    rows = np.ascontiguousarray(values + 0.0)  # which makes -0.0 plain
-    return np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_inverse=True)[1].astype(np.int64)
+    """The same number for equal rows: a hash, as only the few at one vertex must differ, and sorting takes seconds."""
+    labels = np.zeros(len(values), np.uint64)
+    for column in (values.astype(np.float32) + np.float32(0)).view(np.uint32).T:  # the sum makes -0.0 plain
+        labels = (labels ^ labels >> np.uint64(29) ^ column) * np.uint64(0x2545F4914F6CDD1D)
+    return (labels >> np.uint64(1)).astype(np.int64)
 
 
 def _colors(gprim: Gprim) -> Primvar:
     """RGBA. It is white in the subsets whose materials do not read it."""
-    parts = []
-    for use, port, width in (("color", "diffuseColor", 3), ("opacity", "opacity", 1)):
-        values = _at_corners(gprim, gprim.primvars.get(use, Primvar(np.ones((1, width), np.float32), "face")))
-        if gprim.surface_ids is not None:
-            reads = np.array([isinstance(dict(surface.inputs).get(port), str) for surface in gprim.surfaces])
-            values = np.where(reads[gprim.surface_ids.repeat(gprim.sizes), None], values, np.float32(1))
-        parts.append(values)
-    return Primvar(np.hstack(parts).clip(0, 1), "corner")
+    given = {use: gprim.primvars[use] for use in ("color", "opacity") if use in gprim.primvars}
+    at_vertices = all(each.each == "vertex" and all(gprim.readers[use]) for use, each in given.items())
+    parts = {use: each.values if at_vertices else _at_corners(gprim, each) for use, each in given.items()}
+    colors = np.ones((len(next(iter(parts.values()))), 4), np.float32)
+    for use, values in parts.items():
+        if gprim.subsets is not None and not at_vertices:
+            values = np.where(np.array(gprim.readers[use])[gprim.subsets.repeat(gprim.sizes), None], values, 1)
+        colors[:, slice(3) if use == "color" else slice(3, 4)] = values.clip(0, 1)
+    return Primvar(colors, "vertex" if at_vertices else "corner")
 
 
 def _with_faces(gprim: Gprim, faces: Indices) -> Gprim:
@@ -159,7 +157,7 @@ def _with_corners(gprim: Gprim, faces: NDArray[np.bool_], corners: NDArray[np.bo
         corners=gprim.corners[corners],
         sizes=np.bincount(owners[corners], minlength=len(faces))[faces],
         holes=np.flatnonzero(np.isin(np.flatnonzero(faces), gprim.holes)),
-        surface_ids=None if gprim.surface_ids is None else gprim.surface_ids[faces],
+        subsets=None if gprim.subsets is None else gprim.subsets[faces],
         primvars={use: Primvar(v if len(v) == 1 else v[rows[each]], each) for use, (v, each) in gprim.primvars.items()},
     )
 
@@ -220,8 +218,8 @@ def _subdivided(gprim: Gprim, levels: int) -> Gprim:
         primvars[use] = Primvar(values, each)
     result = replace(gprim, points=columns["points"], corners=child.corners, sizes=child.sizes, primvars=primvars)
     result.holes = np.flatnonzero(np.isin(parents, gprim.holes))
-    if gprim.surface_ids is not None:
-        result.surface_ids = gprim.surface_ids[parents]
+    if gprim.subsets is not None:
+        result.subsets = gprim.subsets[parents]
     if gprim.offsets is not None:
         result.offsets = columns["offsets"].reshape(child.vertex_count, -1, 3).swapaxes(0, 1).astype(np.float32)
     if gprim.influences:

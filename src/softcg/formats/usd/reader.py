@@ -1,8 +1,10 @@
 """A USD stage as a scene."""
 
+import math
 import os
 import sys
 import tempfile
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +29,6 @@ from softcg.scene.clips import Track
 from softcg.scene.deformation import Skin
 from softcg.scene.environment import Environment
 from softcg.scene.lights import DirectionalLight, Light, PointLight, SpotLight
-from softcg.scene.material import Material
 from softcg.scene.node import Node
 from softcg.scene.rig import Mount
 from softcg.scene.scene import Scene
@@ -67,33 +68,38 @@ class _Builder:
         self._file, self._materials = file, UsdMaterials(file)
         gprims = dict.fromkeys(prim.content for prim in stage.prims if isinstance(prim.content, Gprim))
         self._levels = choose_levels(file, gprims)
-        self._models: dict[Gprim, tuple[UsdMesh, list[Material]]] = {}
+        self._models: dict[Gprim, UsdMesh] = {}
         self._has_dome = False
-        self._nodes: dict[Prim | None, Node | None] = {None: None}
-        if stage.metres not in (None, 1):
-            self._nodes[None] = self.scene.add(transform=scaling(stage.metres))
-        tracks = []
+        self._nodes: dict[Prim, Node] = {}
+        self._top = None if stage.metres in (None, 1) else self.scene.add(transform=scaling(stage.metres))
         for prim in stage.prims:
-            with leaving_out("it"), blaming(lambda message, name=prim.name: file.error(f"{name} {message}")):  # type: ignore[misc]
+            with leaving_out("it"), self._blaming(prim):
                 self._add(prim)
-                node = self._nodes[prim]
-                assert node is not None
-                tracks += [Track(node, *keys, "step" if keys.channel == "visible" else "linear") for keys in prim.keys]
-            if prim not in self._nodes:
-                self._nodes[prim] = self.scene.add(None, None, prim.transform, prim.name, self._nodes[prim.parent])
-        for prim in stage.prims:
-            self._add_skin(prim)
+            if prim not in self._nodes:  # its children still need its pose
+                self._nodes[prim] = self.scene.add(None, None, prim.transform, prim.name, self._above(prim))
+        tracks = []
+        for prim, node in self._nodes.items():
+            with leaving_out("its skin"), self._blaming(prim):
+                self._add_skin(prim, node)
+            for channel, times, values in prim.keys:
+                if channel != "weights" or len(node.weights):
+                    tracks.append(Track(node, channel, times, values, "step" if channel == "visible" else "linear"))
         if tracks:
             self.scene.add_clip(tracks)
         self.scene.space = Space("z" if stage.up == "z" else "y", "m" if stage.metres else None, is_nominal=True)
 
+    def _blaming(self, prim: Prim) -> AbstractContextManager[None]:
+        return blaming(lambda message: self._file.error(f"{prim.name} {message}"))
+
+    def _above(self, prim: Prim) -> Node | None:
+        return self._nodes[prim.parent] if prim.parent else self._top
+
     def _add(self, prim: Prim) -> None:
-        content, parent = prim.content, self._nodes[prim.parent]
+        content, parent = prim.content, self._above(prim)
         if isinstance(content, Gprim):
             if content not in self._models:
-                model = mesh_of(self._file, content, self._levels.get(content, 0))
-                self._models[content] = model, self._materials.of(content)
-            model, materials = self._models[content]
+                self._models[content] = mesh_of(self._file, content, self._levels.get(content, 0))
+            model, materials = self._models[content], [self._materials.of(each, content) for each in prim.surfaces]
             if prim.instances is None:
                 node = self.scene.add(model.mesh, materials, prim.transform, prim.name, parent)
                 if model.morph_targets is not None:
@@ -115,12 +121,10 @@ class _Builder:
         elif isinstance(content, Lamp) and content.kind == "dome":
             self._add_dome(prim.name, content)
 
-    def _add_skin(self, prim: Prim) -> None:
-        node, model = self._nodes[prim], self._models.get(prim.content) if isinstance(prim.content, Gprim) else None
-        if prim.joints and node is not None and model and model[0].influences and prim.joint_from_model is not None:
-            joints = [joint for each in prim.joints if (joint := self._nodes.get(each)) is not None]
-            with leaving_out("its skin"), blaming(lambda message: self._file.error(f"{prim.name} {message}")):
-                node.skin = Skin(joints, prim.joint_from_model, *model[0].influences)
+    def _add_skin(self, prim: Prim, node: Node) -> None:
+        model = self._models.get(prim.content) if isinstance(prim.content, Gprim) else None
+        if prim.joints and model and model.influences and prim.joint_from_model is not None:
+            node.skin = Skin([self._nodes[each] for each in prim.joints], prim.joint_from_model, *model.influences)
 
     def _add_dome(self, name: str, dome: Lamp) -> None:
         if self._has_dome:
@@ -162,16 +166,22 @@ def _light(lamp: Lamp) -> Light:
 def _camera(lens: Lens) -> Camera:
     width, height = (arguments.positive("its aperture", each) for each in lens.aperture)
     across, down = (max(round(LONGER_SIDE * each / max(width, height)), 1) for each in (width, height))
-    near, far = lens.clipping
-    return Camera.from_blender(
-        np.eye(4),
-        (across, down),
-        1.0 if lens.focal_length is None else lens.focal_length,
-        sensor_width=width,
-        sensor_fit="HORIZONTAL",
-        shift_x=lens.offset[0] / width,
-        shift_y=lens.offset[1] / width,
-        ortho_scale=width if lens.focal_length is None else None,
-        near=near if near > 0 else None,
-        far=far if far < np.inf else None,
-    )
+    pose, focal_length, (near, far) = np.eye(4), lens.focal_length, lens.clipping
+    depths = {"near": near if near > 0 else None, "far": far if far < math.inf else None}
+    if any(lens.offset):  # which ties the camera to the shape of its picture
+        return Camera.from_blender(
+            pose,
+            (across, down),
+            focal_length or 1.0,
+            sensor_width=width,
+            sensor_fit="HORIZONTAL",
+            shift_x=lens.offset[0] / width,
+            shift_y=lens.offset[1] / width,
+            ortho_scale=width if focal_length is None else None,
+            near=depths["near"],
+            far=depths["far"],
+        )
+    if focal_length is None:
+        return Camera.from_pose(pose, ortho_height=height, size=(across, down), **depths)
+    fov_y = 2 * math.degrees(math.atan2(height / 2, focal_length))
+    return Camera.from_pose(pose, fov_y=fov_y, size=(across, down), **depths)

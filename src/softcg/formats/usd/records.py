@@ -75,8 +75,8 @@ class Gprim:
     subdivision: Subdivision | None = None
     primvars: dict[str, Primvar] = field(default_factory=dict)  # "normals", "color", "opacity", "uvs" and "uvs2"
     uv_names: tuple[str, ...] = ()
-    surfaces: tuple[Surface, ...] = ()
-    surface_ids: Indices | None = None  # for each face
+    subsets: Indices | None = None  # for each face; 0 for one that is in none
+    readers: dict[str, tuple[bool, ...]] = field(default_factory=dict)  # the subsets that show "color", and "opacity"
     offsets: NDArray[np.float32] | None = None  # (morph targets, points, 3)
     normal_offsets: NDArray[np.float32] | None = None
     influences: tuple[Indices, FloatArray] | None = None  # joints and weights, each (points, k)
@@ -116,6 +116,7 @@ class Prim:
     transform: FloatArray
     visible: bool = True
     content: Gprim | Lens | Lamp | None = None
+    surfaces: tuple[Surface, ...] = ()  # for each subset
     instances: FloatArray | None = None
     tints: FloatArray | None = None
     weights: FloatArray | None = None

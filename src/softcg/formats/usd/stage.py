@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Usd, UsdGeom, UsdLux, UsdShade, UsdSkel
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdShade, UsdSkel
 
 from softcg.formats.assemblies import MAX_NODES, MAX_REPEATED_NODES
 from softcg.formats.model_file import ModelFile, noting_references
@@ -22,7 +22,8 @@ MAX_REPEATED_INSTANCES = 1_000_000
 MAX_INSTANCES = 10_000_000
 MAX_MOVING_INSTANCES = 1000  # of one instancer. Each is a node, since a clip cannot move the rows of an array.
 
-_WITH_INSTANCES = Usd.TraverseInstanceProxies()
+# A prototype may lie below an over or a class, which is how it is kept from being drawn on its own.
+_DEFINED = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
 _NOT_DRAWN = (UsdShade.NodeGraph, UsdShade.Shader, UsdGeom.Subset, UsdSkel.Animation, UsdSkel.BlendShape)
 _AREA_LIGHTS = ("SphereLight", "RectLight", "DiskLight", "CylinderLight")
 
@@ -56,9 +57,8 @@ class _Walk:
 
     def prims(self, purposes: tuple[str, ...]) -> list[Prim]:
         self._purposes, self._walked, prims = purposes, 0, list[Prim]()
-        for prim in self._stage.GetPseudoRoot().GetChildren():
-            self._expect(self._count(prim, 0))
-        for prim in self._stage.GetPseudoRoot().GetChildren():
+        self._expect(self._count(self._stage.GetPseudoRoot(), 0))
+        for prim in _children(self._stage.GetPseudoRoot()):
             self._visit(prim, None, prims, "default", 0)
         self._deformations.tie_skins()
         return prims
@@ -112,7 +112,7 @@ class _Walk:
         kind = prim.GetTypeName()
         if kind in KINDS:
             deforms = self._deformations.deforms(prim)
-            node.content = self._gprims.read(prim, is_shared=not deforms)
+            node.content, node.surfaces = self._gprims.read(prim, is_shared=not deforms)
             if node.content and deforms:
                 self._deformations.add(prim, node, node.content)
             self._note_animation(prim, ("size", "radius", "height", "primvars:displayColor", "primvars:displayOpacity"))
@@ -209,7 +209,7 @@ class _Walk:
                 pose = placed[each] = compose(placed[each.parent], each.transform)
                 if isinstance(each.content, Gprim):
                     poses = pose[None] if each.instances is None else compose(pose, each.instances)
-                    parts.append(Prim(each.name, None, np.eye(4), True, each.content, poses, each.tints))
+                    parts.append(Prim(each.name, None, np.eye(4), True, each.content, each.surfaces, poses, each.tints))
         return parts
 
     # Cameras and lights.
@@ -268,7 +268,8 @@ class _Walk:
 
 
 def _children(prim: Any) -> list[Any]:
-    return [each for each in prim.GetFilteredChildren(_WITH_INSTANCES) if not any(map(each.IsA, _NOT_DRAWN))]
+    defined = (each for each in prim.GetFilteredChildren(_DEFINED) if each.GetSpecifier() == Sdf.SpecifierDef)
+    return [each for each in defined if not any(map(each.IsA, _NOT_DRAWN))]
 
 
 def _products(outer: FloatArray, inner: FloatArray) -> FloatArray:
@@ -278,5 +279,5 @@ def _products(outer: FloatArray, inner: FloatArray) -> FloatArray:
 def _takes_tints(part: Prim) -> bool:
     """An instancer's displayColor stands in for a prototype's own."""
     assert isinstance(part.content, Gprim)
-    reads = all(("diffuseColor", "displayColor") in surface.inputs for surface in part.content.surfaces)
+    reads = all(("diffuseColor", "displayColor") in surface.inputs for surface in part.surfaces)
     return reads and "color" not in part.content.primvars
