@@ -8,7 +8,7 @@ from pxr import Usd, UsdGeom
 
 import softcg as cg
 from softcg import modeling
-from softcg.formats.usd import meshes
+from softcg.formats.usd import gprims, meshes
 
 CAGE = modeling.PolygonMesh.box(2)
 
@@ -154,6 +154,14 @@ def test_an_implicit_shape_fills_the_extent_that_usd_gives_it(write, in_process,
         np.testing.assert_allclose([points.min(axis=0), points.max(axis=0)], extent, atol=1e-6)
         if kind == "Cone":
             assert points[points[:, "XYZ".index(axis)].argmax()] == pytest.approx(2.5 * np.eye(3)["XYZ".index(axis)])
+
+
+def test_equal_shapes_share_a_mesh_and_many_sizes_get_fewer_sides(stage, monkeypatch):
+    monkeypatch.setattr(gprims, "FINE_SHAPES", 1)
+    scene = stage("".join(prim("Sphere", n, f"double radius = {r}") for n, r in zip("abc", (1, 1, 2), strict=True)))
+    assert scene["a"].mesh.vertices is scene["b"].mesh.vertices
+    assert len(scene["c"].mesh.faces) < len(scene["a"].mesh.faces) / 4
+    assert scene.bounds[1].tolist() == [2, 2, 2]
 
 
 def test_points_keep_their_colours(stage):

@@ -16,11 +16,12 @@ from softcg.geometry import primitives
 from softcg.geometry.mesh import Mesh
 
 MAX_REPEATED_CORNERS = 30_000_000
-CURVE_STEPS = 8  # lines for each cubic segment
+FINE_SHAPES, COARSE_SEGMENTS = 500, 16  # round shapes of further sizes have fewer sides
 
 UNBOUND = Surface(None, (("diffuseColor", "displayColor"), ("opacity", "displayOpacity")))
 _PORTS = (("color", "diffuseColor"), ("opacity", "opacity"))  # the inputs that a primvar may feed
 _IMPLICIT = ("Cube", "Sphere", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
+_DIMENSIONS = ("size", "radius", "radiusBottom", "radiusTop", "height", "width", "length", "axis")
 KINDS = ("Mesh", "Points", "BasisCurves", *_IMPLICIT)
 _EACH = {"constant": "face", "uniform": "face", "vertex": "vertex", "varying": "vertex", "faceVarying": "corner"}
 # The weights of a segment's four points, by powers of t from the third down.
@@ -35,6 +36,7 @@ class Gprims:
     def __init__(self, surfaces: Surfaces, report: Report, time: float) -> None:
         self._surfaces, self._report, self._time = surfaces, report, time
         self._known: dict[object, Gprim | None] = {}
+        self._round_shapes = 0
 
     def read(self, prim: Any, is_shared: bool) -> tuple[Gprim | None, tuple[Surface, ...]]:
         """Instances get the same gprim, and so do plain references that override nothing in it but its look."""
@@ -49,7 +51,13 @@ class Gprims:
         }
         holders += [each.GetAttr().GetPrim() for each in primvars.values()]
         names = tuple((use, each.GetName()) for use, each in primvars.items())
-        key = uv_names, names, *readers.values(), *(tuple(each.GetPrimStack()) for each in dict.fromkeys(holders))
+        key: object = uv_names, names, *readers.values(), *(tuple(e.GetPrimStack()) for e in dict.fromkeys(holders))
+        if (kind := prim.GetTypeName()) in _IMPLICIT:
+            key = (
+                kind,
+                *(repr(self._get(prim, name)) for name in _DIMENSIONS if prim.HasAttribute(name)),
+                _is_double_sided(prim),
+            )
         if is_shared and key in self._known:
             return self._known[key], surfaces
         if gprim := self._gprim(prim, primvars):
@@ -121,12 +129,11 @@ class Gprims:
                 gprim.sizes, gprim.is_curves = self._array(prim, "curveVertexCounts"), True
                 _check_counts("curveVertexCounts", gprim.sizes, len(gprim.points))
                 given.pop("normals", None)
-        corners = len(gprim.points) * (CURVE_STEPS if gprim.is_curves else 1)
+        corners = len(gprim.points) * (_curve_steps(gprim) if gprim.is_curves else 1)
         self._report.spend("corners", max(corners, int(gprim.sizes.sum())), MAX_REPEATED_CORNERS)
         if not len(gprim.points) or (kind != "Points" and not gprim.sizes.any()):
             return None
-        sides = prim.GetAttribute("doubleSided")
-        gprim.is_double_sided = not sides.HasAuthoredValue() or bool(sides.Get())
+        gprim.is_double_sided = _is_double_sided(prim)
         for use, (values, interpolation) in given.items():
             with self._report.sparing_the_rest(path, f"it is drawn without its {use}"):
                 if values is None or np.size(values):
@@ -175,9 +182,11 @@ class Gprims:
 
         if kind == "Cube":
             return primitives.box(abs(get("size")))
+        self._round_shapes += 1
+        segments = primitives.SEGMENTS if self._round_shapes <= FINE_SHAPES else COARSE_SEGMENTS
         axis: Any = "z" if kind == "Sphere" else get("axis").lower()
         if kind == "Sphere":
-            return primitives.sphere(abs(get("radius")), axis=axis)
+            return primitives.sphere(abs(get("radius")), segments, axis=axis)
         if kind == "Plane":
             mesh = primitives.plane(axis=axis)
             width, length = get("width"), get("length")
@@ -185,13 +194,19 @@ class Gprims:
             return mesh.with_vertices(mesh.vertices * extent, mesh.normals)
         bottom, top = (get("radiusBottom"), get("radiusTop")) if kind.endswith("_1") else (get("radius"),) * 2
         if not kind.startswith("Capsule"):
-            return primitives.cone(bottom, get("height"), top_radius=0 if kind == "Cone" else top, axis=axis)
-        mesh = primitives.capsule(1, 2, axis=axis)
+            return primitives.cone(bottom, get("height"), segments, top_radius=0 if kind == "Cone" else top, axis=axis)
+        mesh = primitives.capsule(1, 2, segments, axis=axis)
         assert mesh.normals is not None
         along = np.eye(3)["xyz".index(axis)]
         end = np.sign((mesh.vertices * along).sum(axis=1, keepdims=True))
         vertices = (mesh.vertices - end * along) * np.where(end > 0, top, bottom) + end * along * get("height") / 2
         return mesh.with_vertices(vertices, mesh.normals)
+
+
+def _is_double_sided(prim: Any) -> bool:
+    """USD's default is one side, but its own viewer draws both, so few writers of open meshes say."""
+    sides = prim.GetAttribute("doubleSided")
+    return not sides.HasAuthoredValue() or bool(sides.Get())
 
 
 def _find(prim: Any, name: str) -> Any:
@@ -229,11 +244,16 @@ def _primvar(gprim: Gprim, use: str, given: Any, interpolation: str) -> Primvar:
     return Primvar(values, each)
 
 
+def _curve_steps(gprim: Gprim) -> int:
+    """Lines for each cubic segment: many for a cable, and few for hair."""
+    return min(max(2000 // max(len(gprim.points), 1), 4), 32)
+
+
 def _flatten_curves(gprim: Gprim, degree: str, basis: str, wrap: str) -> None:
     """Chains of lines, with all primvars at their vertices."""
     sizes, is_closed = gprim.sizes, wrap == "periodic"
     is_cubic = degree == "cubic" and basis in _BASES
-    stride, steps = (3 if basis == "bezier" else 1, CURVE_STEPS) if is_cubic else (1, 1)
+    stride, steps = (3 if basis == "bezier" else 1, _curve_steps(gprim)) if is_cubic else (1, 1)
     phantoms = int(is_cubic and wrap == "pinned" and stride == 1)  # a point beyond each end, so that it is reached
     segments = sizes // stride if is_closed else (sizes + 2 * phantoms - (4 if is_cubic else 2)) // stride + 1
     segments = np.where(sizes > 1, segments, 0).clip(0)
