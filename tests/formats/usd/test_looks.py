@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from formats.exchange.probes import BLUE, GREEN, RED, WHITE, color_at, quarter_colors, quarters
-from formats.usd.stages import ST, material, mesh, moved, png, prim, shader, usda
+from formats.usd.stages import ST, material, mesh, moved, png, prim, shader, usda, zipped
 from PIL import Image
 from pxr import Gf, Usd, UsdGeom
 
@@ -228,3 +228,12 @@ def test_the_middle_of_a_panorama_is_along_the_domes_z(stage, write, up, turn, t
         camera = cg.Camera.look_at(np.multiply(eye, 3), (0, 0, 0), up.lower(), 1)
         seen = cg.render(scene, camera, size=1, outputs="radiance").radiance[0, 0]
         assert seen[channel] > 3 * seen[1 - channel]
+
+
+def test_a_panorama_may_be_in_the_archive_and_a_lamp_may_have_a_temperature(write, in_process):
+    body = mesh() + prim("DomeLight", "D", "asset inputs:texture:file = @sky.png@; float inputs:intensity = 3")
+    body += prim("SphereLight", "L", "bool inputs:enableColorTemperature = 1; float inputs:colorTemperature = 2000")
+    scene = cg.load(write("a.usdz", zipped({"a.usda": usda(body), "sky.png": png(0, 255, 0)})))
+    assert (scene.environment.panorama.radiance[0, 0] * scene.environment.intensity).tolist() == [0, 3, 0]
+    red, green, blue, _ = scene["L"].light.color
+    assert red > green > blue
