@@ -87,7 +87,7 @@ def load_polygons(path: str | os.PathLike[str], asset_root: str | os.PathLike[st
 
 
 def read_model(file: ModelFile, **choices: object) -> Scene:
-    file.check_readable()
+    file.check_fetched()
     suffix = file.path.suffix.lower()
     if suffix == ".xacro":
         raise file.error(f"this is a xacro template; expand it first with: xacro {file.path.name} -o robot.urdf")

@@ -77,6 +77,16 @@ def note_unread(path: Path) -> None:
 _PACKAGE_URI = re.compile(r"(?i)(?:model|package)://+")
 # Where models keep the images that they name without a folder: Gazebo's layout, and that of model shops.
 _TEXTURE_FOLDERS = ("materials/textures", "textures")
+# What a clone holds in place of a large file until Git LFS has fetched it. "hawser" was that program's first name.
+_LFS_POINTER = re.compile(rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\s")
+
+
+def lfs_pointer(path: Path) -> str | None:
+    """If a regular file is only a Git LFS pointer: words that say so, and what to do."""
+    with suppress(OSError), path.open("rb") as stream:  # whoever reads the file reports that
+        if _LFS_POINTER.search(stream.read(64)):
+            return "it is a Git LFS pointer, not the file itself; run 'git lfs install' and 'git lfs pull' in its clone"
+    return None
 
 
 def spellings_of(reference: str) -> list[str]:
@@ -91,12 +101,12 @@ def search_asset(reference: str, starts: list[Path], root: Path) -> tuple[Path |
     tops = [top for top in [starts[-1], *starts[-1].parents] if top.is_relative_to(root)]
     if uri := _PACKAGE_URI.match(path):  # the first name is the model's, whose folder may have been renamed
         whole = path[uri.end() :]
-        if found := search([whole, whole.partition("/")[2]], tops, root)[0]:
-            return found, None
-    found, refusal = search([path, name], starts, root)
+        if found := _search([whole, whole.partition("/")[2]], tops, root)[0]:
+            return _unless_pointer(found, None)
+    found, refusal = _search([path, name], starts, root)
     for top in tops[:3]:
-        found = found or search([f"{folder}/{name}" for folder in _TEXTURE_FOLDERS], [top], root)[0]
-    return found, None if found else refusal
+        found = found or _search([f"{folder}/{name}" for folder in _TEXTURE_FOLDERS], [top], root)[0]
+    return _unless_pointer(found, refusal)
 
 
 def gazebo_model(folder: Path) -> Path | None:
@@ -107,6 +117,15 @@ def gazebo_model(folder: Path) -> Path | None:
 
 def search(spellings: list[str], starts: list[Path], root: Path) -> tuple[Path | None, str | None]:
     """The file under `root` that one of the spellings means, or else the reason for refusing it, if there is one."""
+    return _unless_pointer(*_search(spellings, starts, root))
+
+
+def _unless_pointer(found: Path | None, refusal: str | None) -> tuple[Path | None, str | None]:
+    refusal = lfs_pointer(found) if found else refusal
+    return None if refusal else found, refusal
+
+
+def _search(spellings: list[str], starts: list[Path], root: Path) -> tuple[Path | None, str | None]:
     outside = f"it lies outside {root}; to allow it, set asset_root to a folder that holds it"
     refusal = None
     for relative in spellings:
@@ -220,8 +239,14 @@ class ModelFile:
         if not stat.S_ISREG(mode):
             raise self.error("this is a device or a pipe, not a regular file")
 
-    def read_bytes(self) -> bytes:
+    def check_fetched(self) -> None:
+        """`check_readable`, and that this is not just a pointer to the file."""
         self.check_readable()
+        if problem := lfs_pointer(self.path):
+            raise self.error(problem)
+
+    def read_bytes(self) -> bytes:
+        self.check_fetched()
         try:
             return self.path.read_bytes()
         except OSError as error:
@@ -264,7 +289,7 @@ class ModelFile:
 
     def allowed_file(self, start: Path, reference: str) -> Path | None:
         """The asset at exactly this path from a folder, or None. It never warns, so it suits guesses."""
-        return search(spellings_of(reference)[:1], [start], self.asset_folder)[0]
+        return _search(spellings_of(reference)[:1], [start], self.asset_folder)[0]
 
     def find_buffer(self, reference: str) -> Path | None:
         """A file of raw data, or None if it is missing. One that is refused raises an error that says why."""

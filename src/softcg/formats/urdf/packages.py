@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from softcg.errors import FormatError, holding_warnings
 from softcg.formats import xml_tree
-from softcg.formats.model_file import ModelFile, is_noting, note_unread, only_mentioning
+from softcg.formats.model_file import ModelFile, is_noting, lfs_pointer, note_unread, only_mentioning
 
 # A scheme of one letter is a Windows drive.
 _URI = re.compile(r"(?:(?P<scheme>[a-z][a-z0-9+.-]+)://)?(?P<path>.*)", re.IGNORECASE | re.DOTALL)
@@ -34,7 +34,10 @@ class Packages:
     def find(self, kind: str, reference: str) -> Path | None:
         """The file, or None and one warning."""
         if reference not in self._found:
-            self._found[reference] = self._find(kind, reference)
+            found = self._find(kind, reference)
+            if problem := found and lfs_pointer(found):
+                self.file.warn(f"the {kind} '{reference}' is left out, because {problem}")
+            self._found[reference] = None if problem else found
         return self._found[reference]
 
     def mention_the_rest(self) -> None:
