@@ -107,7 +107,7 @@ def test_degrees_are_stretched_to_their_length_on_the_ground(write, record):
 
 def test_a_millimetre_shows_at_five_thousand_kilometres(write):
     data = las(steps=np.array([[0, 0, 0], [0, 1, 0]]), red=[65535, 0], blue=[0, 65535])
-    camera = cg.Camera.look_at(ORIGIN + (0, 0, 0.005), ORIGIN, up="y", fov_y=90)
+    camera = cg.Camera.look_at(np.add(ORIGIN, (0, 0, 0.005)), ORIGIN, up="y", fov_y=90)
     color = cg.render(cg.load(write("a.las", data)), camera, size=101, shading="unlit").color
     assert [color[row, 50, :3].argmax() for row in (50, 40)] == [0, 2]
     assert color[(50, 45, 40), 50, 3].astype(bool).tolist() == [True, False, True]

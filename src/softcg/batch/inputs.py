@@ -9,6 +9,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError, FormatError, warn
 from softcg.formats.decoding import decode
 from softcg.formats.loading import FOUND_IN_FOLDERS, READERS
 from softcg.formats.model_file import ModelFile
+from softcg.formats.urdf.templates import is_fragment
 from softcg.saving import as_path
 
 LIST_SUFFIXES = (".txt", ".lst", ".list")
@@ -86,7 +87,7 @@ def _walk(folder: Path, out: Path, above: tuple[Path, ...] = ()) -> Iterator[Pat
                     continue
                 if os.path.isdir(path):  # noqa: PTH112
                     yield from _walk(path, out, (*above, real))
-                elif path.suffix.lower() in FOUND_IN_FOLDERS:
+                elif path.suffix.lower() in FOUND_IN_FOLDERS and not is_fragment(ModelFile(path)):
                     yield path
     except OSError as error:
         warn(f"the models in {folder} are left out, because it cannot be read: {error.strerror}")

@@ -8,6 +8,7 @@ import click
 
 from softcg.cli import messages
 from softcg.cli.values import NAME_OR_INDEX, Checked, Command, joint_setting, with_options
+from softcg.errors import ArgumentError
 from softcg.formats.loading import load
 from softcg.formats.model_file import in_any_case, noting_references
 from softcg.saving import check_spared
@@ -15,6 +16,14 @@ from softcg.scene.scene import Scene
 
 _PATH = click.Path(readable=False, path_type=Path)
 models_argument = click.argument("models", nargs=-1, required=True, type=_PATH)
+
+
+def _xacro_argument(flag: str, text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.removesuffix(":")):
+        raise ArgumentError(f"{flag} must be like ur_type=ur5e, not {text!r}")
+    return name.removesuffix(":"), value  # ROS writes :=
+
 
 _OPTIONS: list[Callable[[Any], Any]] = [
     click.option("--scene", type=NAME_OR_INDEX, help="One of a glTF file's scenes.  [default: the file's choice]"),
@@ -24,6 +33,12 @@ _OPTIONS: list[Callable[[Any], Any]] = [
         type=Checked("NAME=VALUE", joint_setting, parse=str),
         multiple=True,
         help="Set a joint, in radians or metres, or in degrees as in elbow=30deg. May be repeated.",
+    ),
+    click.option(
+        "--xacro-arg",
+        type=Checked("NAME=VALUE", _xacro_argument, parse=str),
+        multiple=True,
+        help="Set an argument of a xacro template, as in ur_type=ur5e. May be repeated.",
     ),
     click.option(
         "--asset-root",
@@ -56,7 +71,8 @@ def opening_options(command: Command) -> Command:
 
 def open_model(options: Mapping[str, Any]) -> OpenedModel:
     with noting_references() as references:
-        scene = load(options["model"], options["asset_root"], scene=options["scene"], variant=options["variant"])
+        choices = {name: options[name] for name in ("scene", "variant")}
+        scene = load(options["model"], options["asset_root"], xacro_args=dict(options["xacro_arg"]), **choices)
     if options["joint"]:
         _set_joints(scene, dict(options["joint"]))
     return OpenedModel(scene, {options["model"], *references.paths()})

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,13 +44,14 @@ READERS = {
     ".usda": "softcg.formats.usd.reader",
     ".usdc": "softcg.formats.usd.reader",
     ".usdz": "softcg.formats.usd.reader",
+    ".xacro": "softcg.formats.urdf.reader",
     ".xml": "softcg.formats.mjcf.reader",
     ".xyz": "softcg.formats.xyz",
     ".zae": "softcg.formats.collada.reader",
 }
 FOUND_IN_FOLDERS = READERS.keys() - {".xml"}  # most of those are no models, or only parts of one
 _OF_TRUE_SIZE = (".3mf", ".step", ".stp")
-_NOMINALLY_IN_METRES = (".dae", ".glb", ".gltf", ".mjcf", ".urdf", ".xml", ".zae")
+_NOMINALLY_IN_METRES = (".dae", ".glb", ".gltf", ".mjcf", ".urdf", ".xacro", ".xml", ".zae")
 
 
 def load(
@@ -58,6 +60,7 @@ def load(
     *,
     scene: str | int | None = None,
     variant: str | int | None = None,
+    xacro_args: Mapping[str, object] | None = None,
 ) -> Scene:
     """The scene in a glTF, GLB, OBJ, STL, PLY, OFF, XYZ, DAE, 3MF, FBX, 3DS, STEP, URDF or MJCF file.
 
@@ -66,9 +69,11 @@ def load(
     asset_root: the folder under which the model may refer to other files. By default buffers come
         from under the model's folder, and images and materials from under the folder above that.
     scene, variant: the name or index of one of a glTF file's scenes, and of one of its material variants.
+    xacro_args: values for the arguments of a xacro template, as in {"ur_type": "ur5e", "gripper": True}.
     """
     file = _model_file(path, asset_root)
-    loaded = file.read_with(lambda file: read_model(file, **_gltf_choices(file, scene=scene, variant=variant)))
+    choices = _gltf_choices(file, scene=scene, variant=variant) | _xacro_choices(file, xacro_args)
+    loaded = file.read_with(lambda file: read_model(file, **choices))
     _tell_meshes(loaded)
     join_shells(loaded.tree)
     return loaded
@@ -89,8 +94,6 @@ def load_polygons(path: str | os.PathLike[str], asset_root: str | os.PathLike[st
 def read_model(file: ModelFile, **choices: object) -> Scene:
     file.check_fetched()
     suffix = file.path.suffix.lower()
-    if suffix == ".xacro":
-        raise file.error(f"this is a xacro template; expand it first with: xacro {file.path.name} -o robot.urdf")
     if suffix not in READERS:
         kind = f"files that end in {suffix}" if suffix else "a file with no suffix"
         raise file.error(f"cannot read {kind}; the known suffixes are {', '.join(READERS)}")
@@ -141,6 +144,16 @@ def _gltf_choices(file: ModelFile, **given: object) -> dict[str, object]:
         if file.path.suffix.lower() not in (".glb", ".gltf"):
             raise ArgumentError(f"{name} is only for glTF files, and {file.path} is not one")
     return choices
+
+
+def _xacro_choices(file: ModelFile, args: object) -> dict[str, object]:
+    if args is not None and not (isinstance(args, Mapping) and all(isinstance(name, str) for name in args)):
+        raise ArgumentTypeError(f"xacro_args must be a dict from names to values, not {args!r}")
+    if not args:
+        return {}
+    if file.path.suffix.lower() not in (".urdf", ".xacro"):
+        raise ArgumentError(f"xacro_args is only for xacro templates, and {file.path} is not one")
+    return {"xacro_args": {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in args.items()}}
 
 
 def _path(name: str, value: object) -> Path:

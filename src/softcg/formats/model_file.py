@@ -61,6 +61,14 @@ def note(path: Path) -> Path:
     return path
 
 
+def note_all(others: References) -> None:
+    """Those that a child process gathered."""
+    if references := _noted.get():
+        references.found |= others.found
+        references.lookups |= others.lookups
+        references.unread |= others.unread
+
+
 def note_lookup(place: Path, found: Path | None) -> None:
     if references := _noted.get():
         references.lookups[place] = found

@@ -155,7 +155,7 @@ def _from_text(header: _Header, lines: Lines) -> Fields:
     start = 0
     for field in fields:
         values = table[:, start] if field.channels == 1 else table[:, start : start + field.channels]
-        words = (line.split()[start] for line in lines)  # noqa: B023 (it is used at once)
+        words = (line.split()[start] for line in lines)
         if field.name in _PACKED_COLORS and field.channels == 1:
             # Some versions of PCL declare a float, and print its bits as an integer.
             is_whole = field.dtype.kind != "f" or (next(words).isdecimal() and (values % 1 == 0).all())

@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import cast
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -26,15 +27,20 @@ _LAXITIES = re.compile(rb"(?s)<!\[CDATA\[.*?(?:]]>|\Z)|<!--.*?(?:-->|\Z)|&(?!#?\
 class Element(ElementTree.Element):
     """An element that knows where it starts, for messages."""
 
-    __slots__ = ("line", "rows")
+    __slots__ = ("line", "rows", "source")
     line: int
+    source: Path  # only where a tree was put together from several files
     rows: "array[float]"
 
 
 def parse(
-    file: ModelFile, data: bytes | None = None, part: str | None = None, rows: Mapping[str, Sequence[str]] | None = None
+    file: ModelFile,
+    data: bytes | None = None,
+    part: str | None = None,
+    rows: Mapping[str, Sequence[str]] | None = None,
+    keep_prefixes: bool = False,
 ) -> Element:
-    """The root element. Tags lose their namespace prefixes; attributes keep theirs, as written.
+    """The root element. Tags lose their namespace prefixes, unless `keep_prefixes`; attributes keep theirs.
 
     data: the XML, if it is not the whole file.
     part: its name within an archive, for messages.
@@ -56,7 +62,7 @@ def parse(
     def start(name: str, attributes: dict[str, str]) -> None:
         if len(opened) == MAX_DEPTH:
             raise fatal(error(f"elements are nested more than {MAX_DEPTH} deep"))
-        tag = name.rpartition(":")[2]
+        tag = name if keep_prefixes else name.rpartition(":")[2]
         if tag in columns and opened and opened[-1] is not None:
             add_row(opened[-1], tag, attributes)
             opened.append(None)

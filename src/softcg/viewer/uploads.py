@@ -10,12 +10,14 @@ from pathlib import Path, PurePosixPath
 from softcg import arguments
 from softcg.errors import ArgumentError, FormatError, SoftcgWarning, warn
 from softcg.formats.loading import FOUND_IN_FOLDERS, READERS, load
+from softcg.formats.model_file import ModelFile
+from softcg.formats.urdf.templates import is_fragment
 from softcg.viewer.scene_view import SceneView
 
 MAX_FILES = 2000
 MAX_DEPTH = 32
-_ROBOTS = (".mjcf", ".urdf", ".xml")
-_XML_NAME = re.compile(rb"""(?i)["'/\\]([^"'/\\]{1,255}\.xml)["']""")
+_ROBOTS = (".mjcf", ".urdf", ".xacro", ".xml")
+_XML_NAME = re.compile(rb"""(?i)["'/\\]([^"'/\\]{1,255}\.(?:xml|xacro))["']""")
 
 
 def open_upload(listing: object, payload: memoryview) -> SceneView:
@@ -24,14 +26,18 @@ def open_upload(listing: object, payload: memoryview) -> SceneView:
     if sum(lengths.values()) != len(payload):
         raise ArgumentError("the files did not arrive whole; drop them again")
     starts = dict(zip(lengths, itertools.accumulate(lengths.values(), initial=0), strict=False))
-    texts = {name: bytes(payload[starts[name] :][: lengths[name]]) for name in lengths if name.suffix.lower() == ".xml"}
-    mjcf = {name: text for name, text in texts.items() if b"<mujoco" in text}
-    named = {os.fsdecode(each) for text in mjcf.values() for each in _XML_NAME.findall(text)}
+    texts = {
+        name: bytes(payload[starts[name] :][: lengths[name]]) for name in lengths if name.suffix.lower() in _ROBOTS
+    }
+    mjcf = {name for name, text in texts.items() if b"<mujoco" in text}
+    robots = {name: text for name, text in texts.items() if name in mjcf or name.suffix.lower() != ".xml"}
+    named = {os.fsdecode(each) for text in robots.values() for each in _XML_NAME.findall(text)}
+    fragments = {name for name, text in robots.items() if is_fragment(ModelFile(Path(name)), text)}
     models = [name for name in lengths if name.suffix.lower() in FOUND_IN_FOLDERS or name in mjcf]
     if not models:
         raise FormatError(f"none of those files is a model; the known suffixes are {', '.join(READERS)}")
     model = min(
-        models, key=lambda name: (name.suffix.lower() not in _ROBOTS, name.name in named, len(name.parts), name)
+        models, key=lambda name: (name in fragments, name not in robots, name.name in named, len(name.parts), name)
     )
 
     # The folder goes at once: a scene holds all that it needs.

@@ -164,8 +164,7 @@ def test_numbers_as_bullet_reads_them(robot, xyz):
     ("elements", "message"),
     [
         (["<link"], "line 5: this is not well-formed"),
-        (['<xacro:include filename="b.xacro"/>'], "line 4: this is a xacro template"),
-        ([link("c", visual('<sphere radius="${r}"/>'))], "line 4: this is a xacro template"),
+        ([link("c", visual('<sphere radius="${r}"/>'))], "line 4: name 'r' is not defined"),
     ],
 )
 def test_errors_name_the_line(robot, elements, message):
@@ -176,7 +175,6 @@ def test_errors_name_the_line(robot, elements, message):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.urdf.xacro", "<robot/>", "expand it first"),
         ("a.urdf", "<sdf/>", "its root is <sdf>"),
         ("a.urdf", "<robot/>", "has no links"),
         ("a.urdf", '<!DOCTYPE r [<!ENTITY a "b">]><robot/>', "entity 'a' is refused"),

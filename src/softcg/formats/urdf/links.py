@@ -85,7 +85,7 @@ class UrdfGeometries:
 
     def _read(self, path: Path) -> list[UrdfGeometry]:
         file = self._packages.file.part(path)
-        if path.suffix.lower() == ".urdf":  # it could be this very file
+        if path.suffix.lower() in (".urdf", ".xacro"):  # it could be this very file
             raise file.error("a robot cannot be a mesh")
         tree = read_model(file).at().tree
         # The lamps that modelling programs leave in their exports are no part of a robot.

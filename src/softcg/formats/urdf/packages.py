@@ -1,5 +1,7 @@
 """Finding the files that a URDF names, without ROS to say where packages are."""
 
+import glob
+import itertools
 import os
 import re
 from pathlib import Path
@@ -10,7 +12,8 @@ from softcg.formats import xml_tree
 from softcg.formats.model_file import ModelFile, is_noting, lfs_pointer, note_unread, only_mentioning
 
 # A scheme of one letter is a Windows drive.
-_URI = re.compile(r"(?:(?P<scheme>[a-z][a-z0-9+.-]+)://)?(?P<path>.*)", re.IGNORECASE | re.DOTALL)
+# xacro's "file://$(find name)" comes as "file://package://name".
+_URI = re.compile(r"(?is)(?:file:/+(?=package://))?(?:(?P<scheme>[a-z][a-z0-9+.-]+)://)?(?P<path>.*)")
 _PACKAGE_SCHEMES = ("package", "model")  # the second is Gazebo's
 _LONGEST_TAIL = 16
 
@@ -39,6 +42,18 @@ class Packages:
                 self.file.warn(f"the {kind} '{reference}' is left out, because {problem}")
             self._found[reference] = None if problem else found
         return self._found[reference]
+
+    def matching(self, pattern: str) -> list[Path]:
+        """The files that a pattern with wildcards means, which is absolute or starts with a package."""
+        scheme, parts = _split(pattern)
+        tails = ["/".join(parts[first:]) for first in range(min(len(parts) - 1, 2) or 1)] if scheme else [pattern]
+        for tail, start in itertools.product(tails, self._starts):
+            wanted = Path(os.path.normpath(start / tail))
+            if wanted.is_relative_to(root := self.file.asset_folder):
+                names = sorted(glob.glob(str(wanted.relative_to(root)), root_dir=root))  # noqa: PTH207 (no recursion)
+                if found := [path for name in names if (path := self.file.allowed_file(root, name))]:
+                    return found
+        return []
 
     def mention_the_rest(self) -> None:
         """Count all files among the robot's references, collision meshes too. It comes last: it spends warnings."""

@@ -12,23 +12,24 @@ from softcg.formats.model_file import ModelFile
 from softcg.formats.salvage import note_fault, noting_faults, raise_faults, sparing_the_rest
 from softcg.formats.urdf.links import Bodies, Body
 from softcg.formats.urdf.packages import Packages
+from softcg.formats.urdf.templates import expanded, is_fragment, is_template
 from softcg.formats.urdf.values import Values
 from softcg.scene.joints import KINDS, KINDS_WITH_A_VALUE, JointKind, Mimic
 from softcg.scene.scene import Scene
 
 MAX_CHAIN = 2000  # a joint moves all that hangs from it, so a chain takes time by the square of its length
 
-_XACRO_TAGS = {"arg", "if", "include", "insert_block", "macro", "property", "unless"}
 # ROS's way to name a variable of the environment, with a default. A model must not read the environment.
 _OPTENV = re.compile(r"\$\(optenv\s+\w+([^()]*)\)")
 
 
 @noting_faults()
-def read(file: ModelFile) -> Scene:
+def read(file: ModelFile, xacro_args: Mapping[str, str] | None = None) -> Scene:
     values, robot = Values(file), xml_tree.parse(file)
     if robot.tag != "robot":
         raise values.error(robot, f"this is not URDF: its root is <{robot.tag}>, not <robot>")
-    _refuse_xacro(values, robot)
+    if xacro_args or file.path.suffix.lower() == ".xacro" or is_template(robot):
+        robot = expanded(file, xacro_args or {})
     for element in robot.iter():
         element.attrib = {key: _OPTENV.sub(lambda found: found[1].strip(), text) for key, text in element.items()}
     links = values.by_name(robot.findall("link") + _soft_bodies(robot))
@@ -42,7 +43,8 @@ def read(file: ModelFile) -> Scene:
         note_fault(error, f"{len(lost)} of {len(links)} links are left out")
     if not order:
         raise_faults()
-        raise values.error(robot, "the robot has no links")
+        hint = "; this looks like a part of a template, so load the file that includes it" if is_fragment(file) else ""
+        raise values.error(robot, f"the robot has no links{hint}")
     _check_depth(values, links, order, parents)
     scene = Scene(up="z")
     node_ids: dict[str, int] = {}
@@ -73,16 +75,6 @@ def _soft_bodies(robot: Element) -> list[Element]:
         mesh.line = xml_tree.line_of(visual) or 0
         SubElement(visual, "geometry").append(mesh)
     return bodies
-
-
-def _refuse_xacro(values: Values, robot: Element) -> None:
-    """Its output keeps the xacro namespace, so only its statements and substitutions tell the two apart."""
-    for part in robot:
-        # Other parts, such as <gazebo>, have languages of their own.
-        for element in part.iter() if part.tag in ("link", "joint", "material") else [part]:
-            if element.tag in _XACRO_TAGS or any("${" in text or "$(arg " in text for text in element.attrib.values()):
-                command = f"xacro {values.file.path.name} -o robot.urdf"
-                raise values.error(element, f"this is a xacro template, not URDF; expand it first with: {command}")
 
 
 def _mounts(values: Values, links: dict[str, Element], joints: list[Element]) -> dict[str, Element]:

@@ -28,10 +28,13 @@ class Values:
         self.file = file
 
     def error(self, element: Element, message: str) -> FormatError:
-        return self.file.error(message, line_of(element))
+        return self._home(element).error(message, line_of(element))
 
     def warn(self, element: Element, message: str) -> None:
-        self.file.warn(f"line {line_of(element)}: {message}")
+        self._home(element).warn(f"line {line_of(element)}: {message}")
+
+    def _home(self, element: Element) -> ModelFile:
+        return ModelFile(element.source) if hasattr(element, "source") else self.file
 
     def child(self, element: Element, tag: str) -> Element:
         child = element.find(tag)

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+
+import softcg as cg
+
+pytest.importorskip("xacro")
+
+BOX = """<robot name="r"><xacro:arg name="x" default="1"/><xacro:arg name="y" default="1"/>
+<link name="a"><visual><geometry><box size="$(arg x) 1 $(arg y)"/></geometry></visual></link></robot>"""
+
+
+def test_xacro_arguments_in_both_spellings(softcg):
+    Path("a.xacro").write_text(BOX)
+    assert softcg("convert a.xacro -o a.glb --xacro-arg x=4 --xacro-arg y:=6").err == ""
+    assert cg.load("a.glb").bounds[1].tolist() == pytest.approx([2, 3, 0.5])
+    assert "--xacro-arg must be like" in softcg("info a.xacro --xacro-arg x").err
