@@ -27,10 +27,11 @@ _LAXITIES = re.compile(rb"(?s)<!\[CDATA\[.*?(?:]]>|\Z)|<!--.*?(?:-->|\Z)|&(?!#?\
 class Element(ElementTree.Element):
     """An element that knows where it starts, for messages."""
 
-    __slots__ = ("line", "rows", "source")
+    __slots__ = ("labels", "line", "rows", "source")
     line: int
     source: Path  # only where a tree was put together from several files
     rows: "array[float]"
+    labels: dict[str, dict[int, str]]
 
 
 def parse(
@@ -38,6 +39,7 @@ def parse(
     data: bytes | None = None,
     part: str | None = None,
     rows: Mapping[str, Sequence[str]] | None = None,
+    labels: Sequence[str] = (),
     keep_prefixes: bool = False,
 ) -> Element:
     """The root element. Tags lose their namespace prefixes, unless `keep_prefixes`; attributes keep theirs.
@@ -46,6 +48,7 @@ def parse(
     part: its name within an archive, for messages.
     rows: tags that come by the million, each with its numeric attributes. They become no elements,
         which would take twenty times the memory, but rows in their parent's table: see `rows_of`.
+    labels: attributes that some of those rows have, and that are kept as text: see `labels_of`.
     """
     builder = ElementTree.TreeBuilder(element_factory=Element)
     # Namespaces are not resolved, because hand-written files often use prefixes that they never declare.
@@ -73,7 +76,10 @@ def parse(
 
     def add_row(parent: Element, tag: str, attributes: dict[str, str]) -> None:
         if not hasattr(parent, "rows"):
-            parent.rows = array("d")
+            parent.rows, parent.labels = array("d"), {label: {} for label in labels}
+        for label in labels:
+            if attributes.get(label):
+                parent.labels[label][len(parent.rows) // len(columns[tag])] = attributes[label]
         try:
             parent.rows.extend([float(attributes.get(column, "nan")) for column in columns[tag]])
         except ValueError:
@@ -133,6 +139,12 @@ def _number(text: str) -> float:
 def line_of(element: ElementTree.Element) -> int | None:
     """Where an element starts. `find` and `iter` are declared to give plain elements, which have no `line`."""
     return getattr(element, "line", None)
+
+
+def labels_of(element: ElementTree.Element | None, attribute: str) -> dict[int, str]:
+    """One of the `labels` that `parse` was given, by the numbers of the rows that have it."""
+    found: dict[int, str] = getattr(element, "labels", {}).get(attribute, {})
+    return found
 
 
 def rows_of(element: ElementTree.Element | None, width: int) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """An object's triangles, with the properties of their corners."""
 
 import math
+from collections.abc import Callable
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -23,13 +24,14 @@ _Use = tuple[Palette, NDArray[np.intp], NDArray[np.intp]]
 
 
 def triangles_of(part: ModelPart, element: Element) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """An object's vertices, and a row of attributes for each triangle."""
+    """An object's vertices, and a row for each triangle: its attributes, and then its number."""
     for kind in ("displacementmesh", "levelset", "mesh/beamlattice", "mesh/volumedata"):
         if element.find(kind) is not None:
             what = "displacement" if kind == "displacementmesh" else f"<{kind.removeprefix('mesh/')}>"
             remedy = f"the {what} of object {element.get('id')} is left out"
             note_fault(part.error(element, "holds more than triangles"), remedy)
-    return rows_of(element.find("*/vertices"), 3), rows_of(element.find("*/triangles"), 7)
+    triangles = rows_of(element.find("*/triangles"), 7)
+    return rows_of(element.find("*/vertices"), 3), np.column_stack([triangles, np.arange(len(triangles))])
 
 
 def read_mesh(
@@ -38,7 +40,9 @@ def read_mesh(
     element: Element,
     vertices: NDArray[np.float64],
     triangles: NDArray[np.float64],
+    in_filaments: Callable[..., LoadedMesh | None] | None = None,
 ) -> LoadedMesh:
+    """in_filaments: `Filaments.apply`, for this object."""
     triangles = triangles[part.sound_rows(element, triangles[:, :3], len(vertices), "vertex", "are left out")]
     is_whole = np.asarray(np.isfinite(vertices).all(axis=1))
     if not is_whole.all():
@@ -51,7 +55,9 @@ def read_mesh(
     faces = triangles[:, :3].astype(np.intp)
     is_used = np.bincount(faces.ravel(), minlength=len(vertices)) > 0
     vertices, faces = vertices[is_used], (np.cumsum(is_used) - 1)[faces]
-    uses = _uses(part, properties, element, triangles[:, 3], triangles[:, 4:])
+    uses = _uses(part, properties, element, triangles[:, 3], triangles[:, 4:7])
+    if in_filaments and (model := in_filaments(vertices, faces, triangles[:, 7].astype(np.intp), bool(uses))):
+        return model
     return _painted(part, vertices, faces, uses) if uses else LoadedMesh(Mesh(vertices, faces))
 
 

@@ -83,6 +83,7 @@ def part_key(name: str) -> str:
 # One XML model in the archive: its resources by id, and errors that point at them.
 
 _ROWS = {"vertex": ("x", "y", "z"), "triangle": ("v1", "v2", "v3", "pid", "p1", "p2", "p3"), "tex2coord": ("u", "v")}
+PRUSA_PAINT, BAMBU_PAINT = "slic3rpe:mmu_segmentation", "paint_color"
 # Triangle sets only give names to faces, and slices repeat the mesh. Others are warned about where they are used.
 _KNOWN_EXTENSIONS = (
     *("/core/", "/material/", "/production/", "/trianglesets/", "/slice/", "/booleanoperations/"),
@@ -95,7 +96,7 @@ class ModelPart:
         self.package = package
         self.file = package.file
         self._name = name.lstrip("/")
-        self.root = xml_tree.parse(self.file, package.read(name), self._name, _ROWS)
+        self.root = xml_tree.parse(self.file, package.read(name), self._name, _ROWS, (PRUSA_PAINT, BAMBU_PAINT))
         if self.root.tag != "model":
             raise self.error(self.root, "is not the root of a 3MF model")
         for prefix in self.root.get("requiredextensions", "").split():

@@ -15,6 +15,7 @@ from softcg.formats.salvage import attempt, blaming, fatal, leaving_out, salvagi
 from softcg.formats.text import quoted
 from softcg.formats.threemf.meshes import read_mesh, triangles_of
 from softcg.formats.threemf.package import ModelPart, Package, part_key
+from softcg.formats.threemf.paint import Filaments
 from softcg.formats.threemf.properties import Properties
 from softcg.formats.threemf.slicers import Booleans, Operation, Project, Role, Tool, own_role
 from softcg.geometry.merging import Piece, merge
@@ -38,6 +39,7 @@ class _Placed(NamedTuple):
     target: _Object
     pose: NDArray[np.float64]
     role: Role
+    filament: int  # 0 for that of what it is a component of
     model: LoadedMesh | None = None  # in place of the target's own, once negative parts have been cut from that
 
 
@@ -59,17 +61,18 @@ def read(file: ModelFile) -> Scene:
     )
     scene = Scene(up="z")
 
-    def add(placed: _Placed, parent: Node | None) -> None:
-        source = placed.target
+    def add(placed: _Placed, parent: Node | None, filament: int) -> None:
+        source, filament = placed.target, placed.filament or filament
         with leaving_out("the object"), blaming(partial(source.part.error, source.element)):
-            node = scene.add(*(placed.model or objects.model(source)), placed.pose, source.element.get("name"), parent)
+            model = objects.filaments.in_use(placed.model or objects.model(source), filament)
+            node = scene.add(*model, placed.pose, source.element.get("name"), parent)
             for component in objects.components(source):
                 if (source, component.target) not in cyclic:
-                    add(component, node)
+                    add(component, node, filament)
 
     metres_from_file = scaling(_unit(root))
     for item in items:
-        add(item._replace(pose=compose(metres_from_file, item.pose)), None)
+        add(item._replace(pose=compose(metres_from_file, item.pose)), None, 1)
     return scene
 
 
@@ -82,6 +85,7 @@ class _Objects:
         self._properties = cache(Properties)
         self._booleans = Booleans(package.file.path.stat().st_size)
         self._project = Project(package)
+        self.filaments = Filaments(package)
         self._unfinished: set[_Object] = set()
         self.components = cache(self._components)
         self.model = cache(self._model)
@@ -92,7 +96,8 @@ class _Objects:
         path = next((value for name, value in link.items() if name.rpartition(":")[2] == "path"), None)
         home = self._part(path) if path else part
         element = part.resource(link, part.integer(link, "objectid"), "object", home)
-        return _Placed(_Object(home, element), _pose(part, link), own_role(element))
+        filament = self._project.filament(element) if home is self.root else 0
+        return _Placed(_Object(home, element), _pose(part, link), own_role(element), filament)
 
     def _part(self, name: str) -> ModelPart:
         key = part_key(name)
@@ -108,11 +113,11 @@ class _Objects:
     def _components(self, source: _Object) -> list[_Placed]:
         """Those that are printed, less the negative ones among them."""
         links = source.element.findall("components/component")
-        roles = self._project.roles(source.element, links) if source.part is self.root else [None] * len(links)
+        parts = self._project.parts(source.element, links) if source.part is self.root else [(None, 0)] * len(links)
         found = []
-        for link, role in zip(links, roles, strict=True):
+        for link, (role, filament) in zip(links, parts, strict=True):
             if placed := attempt("the component", self.placed, source.part, link):
-                found.append(placed._replace(role=role or placed.role))
+                found.append(placed._replace(role=role or placed.role, filament=filament or placed.filament))
         tools = self._tools([each for each in found if each.role == "negative"])
         return [self._cut(source, each, tools) if tools else each for each in found if each.role == "part"]
 
@@ -132,12 +137,15 @@ class _Objects:
             return attempt("the object", self._boolean_shape, source, shape) or LoadedMesh()
         vertices, triangles = triangles_of(part, element)
         is_part, is_negative = np.ones(len(triangles), bool), np.zeros(len(triangles), np.intp)
-        for number, (rows, role) in enumerate(self._project.volumes(element) if part is self.root else (), 1):
-            is_part[rows], is_negative[rows] = False, number * (role == "negative")
+        filaments = np.zeros(len(triangles), np.intp)
+        for number, (rows, role, filament) in enumerate(self._project.volumes(element) if part is self.root else (), 1):
+            filaments[rows] = filament
+            if role != "part":
+                is_part[rows], is_negative[rows] = False, number * (role == "negative")
         read = partial(read_mesh, part, self._properties(part), element, vertices)
         negatives = (read(triangles[is_negative == number]).mesh for number in np.unique(is_negative[is_negative > 0]))
         tools = [(mesh, np.eye(4)) for mesh in negatives if mesh]
-        model = read(triangles[is_part])
+        model = read(triangles[is_part], partial(self.filaments.apply, part, element, filaments))
         return self._booleans.apply(part, element, "difference", model, tools) if tools else model
 
     def _boolean_shape(self, source: _Object, shape: Element) -> LoadedMesh:

@@ -43,22 +43,27 @@ class Project:
                     config = xml_tree.parse(package.file, package.read(name), name)
                     self._objects |= {each.get("id"): each for each in config.iterfind("object")}
 
-    def volumes(self, element: Element) -> Iterator[tuple[slice, Role]]:
-        """PrusaSlicer keeps all of an object in one mesh. These are the runs of its triangles that are no parts."""
+    def volumes(self, element: Element) -> Iterator[tuple[slice, Role, int]]:
+        """PrusaSlicer keeps all of an object in one mesh. These are the runs of its triangles, with their filaments."""
         for volume in self._settings(element, "volume"):
             settings = {each.get("key"): each.get("value", "") for each in volume.iterfind("metadata")}
             role = _role(settings.get("volume_type") or settings.get("modifier", ""))
             first, last = (volume.get(key, "").strip()[:18] for key in ("firstid", "lastid"))
-            if role != "part" and first.isdecimal() and last.isdecimal():
-                yield slice(int(first), int(last) + 1), role
+            if first.isdecimal() and last.isdecimal():
+                yield slice(int(first), int(last) + 1), role, _filament(volume)
 
-    def roles(self, element: Element, links: list[Element]) -> list[Role | None]:
+    def parts(self, element: Element, links: list[Element]) -> list[tuple[Role | None, int]]:
         """Bambu Studio makes a component of each part. Equal shapes share an id, so the order counts if it agrees."""
-        parts = [(part.get("id"), _role(part.get("subtype", ""))) for part in self._settings(element, "part")]
-        ids = [link.get("objectid") for link in links]
-        if ids == [number for number, _ in parts]:
-            return [role for _, role in parts]
-        return list(map(dict(parts).get, ids))
+        parts = self._settings(element, "part")
+        ids, found = [part.get("id") for part in parts], [(_role(p.get("subtype", "")), _filament(p)) for p in parts]
+        if ids == [link.get("objectid") for link in links]:
+            return list(found)
+        by_id = dict(zip(ids, found, strict=True))
+        return [by_id.get(link.get("objectid"), (None, 0)) for link in links]
+
+    def filament(self, element: Element) -> int:
+        settings = self._objects.get(element.get("id"))
+        return 0 if settings is None else _filament(settings)
 
     def _settings(self, element: Element, tag: str) -> list[Element]:
         settings = self._objects.get(element.get("id"))
@@ -74,6 +79,12 @@ def own_role(element: Element) -> Role:
         for each in settings
     )
     return "helper" if is_curas or element.get("type") == "other" else "part"
+
+
+def _filament(settings: Element) -> int:
+    """That of an object or of a part, or 0 if it has none of its own."""
+    text = next((each.get("value", "").strip() for each in settings.iterfind("metadata[@key='extruder']")), "")
+    return int(text) if text.isdecimal() and len(text) < 5 else 0
 
 
 def _role(kind: str) -> Role:
