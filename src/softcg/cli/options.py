@@ -78,7 +78,7 @@ _OPTIONS: list[Option] = [
     _option(
         "outputs",
         Checked("NAME,...", parse_outputs, parse=str),
-        f"Any of {', '.join(OUTPUTS)}, or a PLY's own vertex properties. "
+        f"Any of {', '.join(OUTPUTS)}, or a PLY's or a scan's own vertex properties. "
         "A suffix, as in depth.npy, sets the format of that one.",
     ),
     _option(

@@ -50,6 +50,7 @@ READERS = {
     ".zae": "softcg.formats.collada.reader",
 }
 FOUND_IN_FOLDERS = READERS.keys() - {".xml"}  # most of those are no models, or only parts of one
+WITH_ATTRIBUTES = (".las", ".laz", ".pcd", ".ply", ".xyz")  # which bring outputs of their own
 _OF_TRUE_SIZE = (".3mf", ".step", ".stp")
 _NOMINALLY_IN_METRES = (".dae", ".glb", ".gltf", ".mjcf", ".urdf", ".xacro", ".xml", ".zae")
 
@@ -62,9 +63,9 @@ def load(
     variant: str | int | None = None,
     xacro_args: Mapping[str, object] | None = None,
 ) -> Scene:
-    """The scene in a glTF, GLB, OBJ, STL, PLY, OFF, XYZ, DAE, 3MF, FBX, 3DS, STEP, URDF or MJCF file.
+    """The scene in a model, a scan or a robot's description. The file's suffix chooses the reader.
 
-    Coordinates are as the file gives them, except that the unit of a DAE, 3MF or STEP file becomes metres.
+    Coordinates are as the file gives them, except that a unit which it declares becomes metres.
 
     asset_root: the folder under which the model may refer to other files. By default buffers come
         from under the model's folder, and images and materials from under the folder above that.
