@@ -182,6 +182,17 @@ def test_an_included_file_has_the_limits_of_any_xml(put, load):
         load('<xacro:include filename="b.xacro"/>')
 
 
+def test_macros_that_multiply(load):
+    macros = (
+        '<xacro:macro name="a">',
+        f"<g>{'<b/>' * 1000}</g>",
+        '</xacro:macro><xacro:macro name="c">',
+        "<xacro:a/>" * 101,
+    )
+    with pytest.raises(cg.FormatError, match="limit of 100,000 elements"):
+        load(*macros, "</xacro:macro><xacro:c/>")
+
+
 def test_a_template_that_never_ends(load, monkeypatch):
     monkeypatch.setattr(expansion, "MAX_SECONDS", 0.3)
     with pytest.raises(cg.FormatError, match=r"more than the limit of 0\.3 seconds"):

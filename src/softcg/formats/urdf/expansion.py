@@ -26,7 +26,7 @@ from softcg.formats.urdf.expressions import TemplateError, check_length, evaluat
 from softcg.formats.urdf.packages import Packages
 
 MAX_SECONDS = 20
-MAX_ELEMENTS = 200_000
+MAX_ELEMENTS = 100_000  # the DOM takes time by the square of an element's children, so the clock may run out first
 MAX_CHARACTERS = 50_000_000
 
 STATEMENTS = ("arg", "if", "include", "insert_block", "macro", "property", "unless")
