@@ -12,7 +12,7 @@ from unittest import mock
 import cv2
 import numpy as np
 from formats import test_damage
-from formats.exchange import test_3mf, test_assimp, test_collada, test_mutations, test_step
+from formats.exchange import test_3mf, test_assimp, test_collada, test_fbx, test_mutations, test_step
 from formats.gltf import test_draco, test_meshopt
 from formats.gltf.documents import Document, glb
 from formats.gltf.test_mutations import add_every_feature
@@ -22,8 +22,8 @@ from shapes import noise, scene_of, sphere
 
 import softcg as cg
 from softcg.batch import inputs, worker
-from softcg.formats.assimp.fbx import BINARY_MAGIC, embedded_images
 from softcg.formats.assimp.mending_3ds import mended
+from softcg.formats.fbx import mending
 from softcg.formats.model_file import ModelFile
 from softcg.formats.salvage import noting_faults
 from softcg.formats.step import without_external_files
@@ -77,7 +77,9 @@ def samples():
         "a.xyz": "x y z r g b\n0 0 0 255 0 0\n1 0.5 0 0 255 0\n0 1 2e1 0 0 255\n",
         "bare.xyz": "2\n0;0,5;0;255;0;0;0;0;1;7\n1;0,5;0;0;255;0;0;1;0;8\n",
         "a.step": test_step.EXTERNAL + "#1=PRODUCT_DEFINITION_WITH_ASSOCIATED_DOCUMENTS('','',#2,#3,(#51));",
-        "text.fbx": test_assimp.fbx(content='Content: , "AAAA", "AAAA"'),
+        "text.fbx": test_fbx.fbx(),
+        "binary.fbx": test_fbx.binary_fbx(test_fbx.fbx(), 7400),
+        "animated.dae": test_mutations.animated_dae(),
         "a.list": '# models\n"a.obj"\nsub\\b.stl\n',
     }
     return {
@@ -91,7 +93,6 @@ def samples():
         "a.3mf": test_3mf.package(text["a.model"]),
         "a.urdf": URDF,
         "a.3ds": test_assimp.two_coloured_3ds(),
-        "binary.fbx": BINARY_MAGIC + b"\x10RelativeFilenameS\1\0\0\0a\x07ContentR\2\0\0\0ab",
         "a.hdr": cv2.imencode(".hdr", np.arange(96, dtype="f4").reshape(2, 16, 3) // 9)[1].tobytes(),
         **{f"picture.{kind}": picture(kind) for kind in ("png", "jpeg", "webp", "bmp", "gif", "tiff", "dds", "tga")},
         "transforms.json": next((STORED / "format1").rglob("transforms.json")).read_bytes(),
@@ -111,7 +112,7 @@ def lay_out(folder):
 
 
 def use(folder, name):
-    """Assimp and Open CASCADE take a process for each file, so of their formats only our own part is run."""
+    """Assimp, ufbx and Open CASCADE take a process for each file, so of their formats only our own part is run."""
     path = folder / name
     data = path.read_bytes()
     if name.startswith("dataset/"):
@@ -138,7 +139,7 @@ def use(folder, name):
             case ".step":
                 without_external_files(ModelFile(path), data)
             case ".fbx":
-                embedded_images(data)
+                list(mending.mended(data))
             case ".3ds":
                 with noting_faults():
                     mended(ModelFile(path), data)

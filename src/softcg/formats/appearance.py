@@ -110,6 +110,14 @@ class PackedMaps:
 
         return self._once("metal", [metal, rough], make)
 
+    def as_alpha(self, levels: Texture) -> Texture:
+        """A grey image, for a field of which only the alpha is read."""
+        return self.with_opacity(None, levels, None)
+
+    def inverted(self, gloss: Texture | None) -> Texture | None:
+        """A map of glossiness as one of roughness."""
+        return gloss and self._once("inverted", [gloss], lambda: ~gloss.image[..., :3])
+
     def normals(self, bump: Texture | None) -> Texture | None:
         """A bump map is meant for heights, but many exporters put their normal maps there."""
         if bump is None or channels.looks_like_normals(bump.image):

@@ -7,6 +7,7 @@ import re
 import pytest
 from formats.exchange import test_3mf as threemf
 from formats.exchange import test_collada as collada
+from formats.exchange import test_collada_animation as motion
 from formats.exchange.probes import quarters
 
 import softcg as cg
@@ -37,6 +38,15 @@ def full_dae():
     return collada.dae('<unit meter="2"/>', nodes=f"<node>{steps}{collada.INSTANCE}</node>", shader=shader)
 
 
+def animated_dae():
+    curve = motion.channel("rig/turn.ANGLE", "0 1", "0 90", "BEZIER", ("0 0 0.6 90", "0.3 0 1 90"))
+    slider = motion.channel("w(0)", "0 1", "0 1", name="slide")
+    clip = '<animation_clip start="0" end="1"><instance_animation url="#move"/></animation_clip>'
+    more = f"{motion.library(curve, slider)}<library_animation_clips>{clip}</library_animation_clips>{motion.MORPH}"
+    nodes = '<node id="rig"><rotate sid="turn">0 0 1 0</rotate><instance_controller url="#morph"/></node>'
+    return collada.dae(nodes=nodes, more=more)
+
+
 def full_3mf_model():
     mixture = '<m:compositematerials id="7" matid="2" matindices="0 2"><m:composite values="1 1"/>'
     layers = '<m:multiproperties id="6" pids="7 5 3" blendmethods="multiply multiply"><m:multi pindices="0 1 1"/>'
@@ -61,6 +71,14 @@ def test_dae_controllers_and_holes(write):
     for part in (holed, nodes, collada.SKIN):
         text = collada.dae(primitives=holed, nodes=nodes, more=collada.SKIN)
         load_each(write, "a.dae", (text.replace(part, each) for each in mutations(part)))
+
+
+def test_dae_animation(write):
+    text = animated_dae()
+    assert len(cg.load(write("a.dae", text)).clips) == 2
+    part = text[text.index("<library_animations") : text.index("<library_visual_scenes")]
+    some = random.Random(0).sample(list(mutations(part)), 250)
+    load_each(write, "a.dae", (text.replace(part, each) for each in some))
 
 
 def test_3mf(write):

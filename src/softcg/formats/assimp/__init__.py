@@ -1,1 +1,1 @@
-"""FBX and 3DS files, through the Open Asset Import Library."""
+"""3DS files, through the Open Asset Import Library."""

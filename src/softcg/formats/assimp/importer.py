@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.extras import import_extra
-from softcg.formats.assimp.fbx import Fault, mended
 
 
 class RawMesh(NamedTuple):
@@ -34,19 +33,7 @@ class RawScene(NamedTuple):
 
 
 def import_assimp() -> Any:
-    return import_extra("assimp_py", "assimp", "Reading FBX and 3DS files")
-
-
-def import_fbx(path: Path) -> tuple[RawScene | None, list[Fault]]:
-    """The scene, unless nothing is left once the faults have been taken out. `path` is a copy, and is changed."""
-    data, faults = mended(path.read_bytes())
-    path.write_bytes(data)
-    try:
-        return import_scene(path), faults
-    except RuntimeError:
-        if not faults:
-            raise
-    return None, faults
+    return import_extra("assimp_py", "assimp", "Reading 3DS files")
 
 
 def import_scene(path: Path) -> RawScene:

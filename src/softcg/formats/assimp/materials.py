@@ -6,38 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from softcg.errors import Error
 from softcg.formats.appearance import PackedMaps, TextureFiles
 from softcg.formats.model_file import ModelFile
 from softcg.images.channels import has_alpha
-from softcg.images.colors import srgb_from_linear
-from softcg.scene.material import DEFAULT_ROUGHNESS, Material
+from softcg.scene.material import Material
 from softcg.scene.texture import Texture, Wrap
 
-# The field for each of Assimp's texture types, old and physically based.
-_TEXTURE_FIELDS = {
-    1: "texture",
-    12: "texture",
-    2: "specular_tint_texture",
-    4: "emissive_texture",
-    14: "emissive_texture",
-    6: "normal_texture",
-    13: "normal_texture",
-    17: "occlusion_texture",
-}
-_PACKED = (5, 8, 15, 16)  # maps of height, opacity, metalness and roughness, from which others are made
+# The field for each of Assimp's texture types.
+_TEXTURE_FIELDS = {1: "texture", 2: "specular_tint_texture", 4: "emissive_texture"}
+_PACKED = (5, 8)  # maps of height and opacity, from which others are made
 _WRAPS: dict[int, Wrap] = {1: "clamp", 2: "mirror", 3: "clamp"}
 _MADE_UP_NAMES = ("DefaultMaterial", "%%%DEFAULT")  # what Assimp gives to faces that have no material
 
 
 class AssimpMaterials:
-    def __init__(self, file: ModelFile, embedded: dict[str, bytes], is_linear: bool) -> None:
-        self._is_linear = is_linear
+    def __init__(self, file: ModelFile) -> None:
         self._maps = PackedMaps(file)
         self._file = file
-        self._embedded = embedded
         self._files = TextureFiles(file)
-        self._images: dict[str, Texture | None] = {}
 
     def mention_maps(self, materials: Iterable[dict[str, Any]]) -> None:
         for properties in materials:
@@ -50,7 +36,7 @@ class AssimpMaterials:
         material = Material(name=properties.get("NAME"))
         has_color_map, cut_out = self._add_textures(material, properties)
         alpha = min(_amount(properties, "OPACITY", 1), 1) or 1  # nobody exports an invisible surface
-        # In these formats a map replaces the colour.
+        # A map replaces the colour.
         rgb = [1, 1, 1] if has_color_map else self._rgb(properties, "COLOR_DIFFUSE")
         material.color = None if rgb is None else (*rgb, alpha)
         material.alpha_mode = "blend" if alpha < 1 or cut_out else "opaque"
@@ -66,8 +52,7 @@ class AssimpMaterials:
     def _rgb(self, properties: dict[str, Any], name: str) -> list[float] | None:
         if name not in properties:
             return None
-        levels = np.clip(np.nan_to_num(properties[name][:3]), 0, 1)
-        channels: list[float] = (srgb_from_linear(levels) if self._is_linear else levels).tolist()
+        channels: list[float] = np.clip(np.nan_to_num(properties[name][:3]), 0, 1).tolist()
         return channels
 
     def _add_textures(self, material: Material, properties: dict[str, Any]) -> tuple[bool, bool]:
@@ -77,17 +62,11 @@ class AssimpMaterials:
         for kind, field in _TEXTURE_FIELDS.items():
             if kind in references:
                 setattr(material, field, self._texture(references[kind], properties))
-        bump, mask, metal, rough = (
-            self._texture(references[kind], properties) if kind in references else None for kind in _PACKED
-        )
+        bump, mask = (self._texture(references[kind], properties) if kind in references else None for kind in _PACKED)
         color = material.texture
-        material.normal_texture = material.normal_texture or self._maps.normals(bump)
+        material.normal_texture = self._maps.normals(bump)
         if mask and not (color and color.image is mask.image):
             material.texture = self._maps.with_opacity(color, mask, 3 if has_alpha(mask.image) else None)
-        if metal or rough:
-            material.roughness = 1.0 if rough else DEFAULT_ROUGHNESS
-            material.metallic = float(metal is not None)
-            material.metallic_roughness_texture = self._maps.metallic_roughness(metal, rough)
         if left_out:
             self._file.warn(
                 f"the material '{material.name}' has maps of kinds that are left out: {', '.join(left_out)}"
@@ -95,9 +74,7 @@ class AssimpMaterials:
         return color is not None, mask is not None
 
     def _texture(self, reference: str, properties: dict[str, Any]) -> Texture | None:
-        if reference not in self._images:
-            self._images[reference] = self._image(reference)
-        image = self._images[reference]
+        image = self._files.get(reference)
         if image is None:
             return None
         # assimp-py keeps one placement for each material, so all of its maps share that.
@@ -107,15 +84,6 @@ class AssimpMaterials:
         u, v = (_WRAPS.get(properties.get(f"MAPPINGMODE_{axis}_BASE", 0), "repeat") for axis in "UV")
         # The file counts v from the bottom.
         return Texture(image, (u, v), transform=((scale_u, 0, shift_u), (0, scale_v, 1 - scale_v - shift_v)))
-
-    def _image(self, reference: str) -> Texture | None:
-        if reference not in self._embedded:
-            return self._files.get(reference)
-        try:
-            return self._file.images.decode("the embedded image", self._embedded[reference])
-        except Error as error:
-            self._file.warn(f"the texture '{reference}' is left out: {error}")
-            return None
 
 
 def _amount(properties: dict[str, Any], name: str, default: float) -> float:

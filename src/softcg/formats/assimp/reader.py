@@ -1,74 +1,30 @@
-"""An FBX or a 3DS file as a scene."""
+"""A 3DS file as a scene."""
 
-import math
-import re
-import struct
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softcg.formats import isolation
 from softcg.formats.appearance import color_fractions, top_left_uvs
-from softcg.formats.assimp.fbx import BINARY_MAGIC, embedded_images
-from softcg.formats.assimp.importer import RawMesh, RawNode, RawScene, import_assimp, import_fbx, import_scene
+from softcg.formats.assimp.importer import RawMesh, RawNode, RawScene, import_assimp, import_scene
 from softcg.formats.assimp.materials import AssimpMaterials
 from softcg.formats.assimp.mending_3ds import mended
-from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile
 from softcg.formats.pieces import LoadedMesh, MaterialPiece, join
 from softcg.formats.salvage import blaming, leaving_out, note_fault, salvaging
-from softcg.geometry.portable import compose
-from softcg.geometry.space import Space, Up, unit_of
-from softcg.geometry.transforms import scaling
+from softcg.geometry.space import Up
 from softcg.scene.material import Material
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
 
 _AXES: tuple[Up, ...] = ("x", "y", "z", "-x", "-y", "-z")
-_PIVOT_MARK = "_$AssimpFbx$_"  # in the names of the nodes that Assimp makes for the steps of one transform
-_BLENDER = b"Blender (stable FBX IO)"  # which writes its linear colours
-_CURVE = re.compile(rb"AnimCurve(?!Node)")
-_BINARY_UNIT = re.compile(rb"(?s)\0UnitScaleFactorS.{4}doubleS.{4}(?:NumberS.{4})?D(.{8})")
-_TEXT_UNIT = re.compile(rb'"UnitScaleFactor"(?:\s*,\s*"\w*"){2,3}\s*,\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)')
 
 
 @salvaging
 def read(file: ModelFile) -> Scene:
     import_assimp()  # so that a missing extra is reported as such
     data = file.read_bytes()
-    return _read_fbx(file, data) if file.path.suffix.lower() == ".fbx" else _read_3ds(file, data)
-
-
-def _read_fbx(file: ModelFile, data: bytes) -> Scene:
-    if not data.startswith(BINARY_MAGIC) and b"FBXHeaderExtension" not in (data := decode(data))[:4096]:
-        raise file.error("this is not an FBX file: it has neither the binary nor the text header")
-    (raw, faults), _ = isolation.convert(file, "Assimp", import_fbx, data)
-    for problem, remedy in faults:
-        note_fault(file.error(problem), remedy)
-    if raw is None:
-        return Scene()
-    if _CURVE.search(data):
-        file.warn("the animation is left out")
-    scene = _scene(file, raw, AssimpMaterials(file, embedded_images(data), is_linear=_BLENDER in data[:4096]))
-    millimetres = _millimetres(data)
-    if 0 < millimetres < math.inf and not unit_of(millimetres):  # such as feet, which become metres
-        for top in (node for node in scene if node.parent is None):
-            top.transform = compose(scaling(millimetres / 1000), top.transform)
-        millimetres = 1000
-    scene.space = Space(scene.up, unit_of(millimetres), is_nominal=True)
-    return scene
-
-
-def _millimetres(data: bytes) -> float:
-    """FBX states its unit in centimetres, which assimp-py does not pass on. 0 if there is none."""
-    if found := _BINARY_UNIT.search(data):
-        return 10 * float(*struct.unpack("<d", found[1]))
-    return 10 * float(found[1]) if (found := _TEXT_UNIT.search(data)) else 0.0
-
-
-def _read_3ds(file: ModelFile, data: bytes) -> Scene:
     if not data.startswith(b"MM"):
         raise file.error("this is not a 3DS file: it does not begin with the main chunk")
     if (length := int.from_bytes(data[2:6], "little")) > len(data):
@@ -78,7 +34,7 @@ def _read_3ds(file: ModelFile, data: bytes) -> Scene:
     raw = raw._replace(meshes=[_without_dots(mesh) for mesh in raw.meshes])
     if raw.nodes[0].name == "<3DSDummyRoot>":
         raw = _with_whole_objects(raw, names)
-    return _scene(file, raw, AssimpMaterials(file, {}, is_linear=False))
+    return _scene(file, raw, AssimpMaterials(file))
 
 
 def _without_dots(mesh: RawMesh) -> RawMesh:
@@ -115,20 +71,13 @@ def _scene(file: ModelFile, raw: RawScene, materials: AssimpMaterials) -> Scene:
     scene = Scene(up=_up_axis(root))
     if root.meshes:
         scene.add(*model(root.meshes))
-    # For each of Assimp's nodes: the node that its children go under, and the steps that still apply to them.
-    anchors: list[tuple[Node | None, NDArray[np.float64]]] = [(None, np.eye(4))]
-    for node in nodes:
-        parent, steps = anchors[node.parent]
-        pose = compose(steps, node.parent_from_node)
-        if not np.isfinite(pose).all():
-            if np.isfinite(steps).all():
-                fault = file.error(f"the node '{node.name.partition(_PIVOT_MARK)[0]}' has a pose that is not finite")
-                note_fault(fault, "it is left out, with all below it")
-            anchors.append((parent, pose))
-        elif _PIVOT_MARK in node.name and not node.meshes:
-            anchors.append((parent, pose))
-        else:
-            anchors.append((scene.add(*model(node.meshes), pose, node.name or None, parent), np.eye(4)))
+    added: dict[int, Node | None] = {0: None}
+    for index, node in enumerate(nodes, 1):
+        if not np.isfinite(node.parent_from_node).all():
+            fault = file.error(f"the node '{node.name}' has a pose that is not finite")
+            note_fault(fault, "it is left out, with all below it")
+        elif node.parent in added:
+            added[index] = scene.add(*model(node.meshes), node.parent_from_node, node.name or None, added[node.parent])
     return scene
 
 

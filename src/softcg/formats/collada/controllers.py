@@ -1,4 +1,4 @@
-"""Morphs and skins at rest: with the weights that the file gives, and on the joints as its nodes stand."""
+"""Morphs and skins, as tables over the rows of a geometry's positions."""
 
 from collections import ChainMap
 from collections.abc import Callable
@@ -10,20 +10,37 @@ from numpy.typing import NDArray
 
 from softcg.formats.collada.document import ColladaDocument, Sources
 from softcg.formats.collada.poses import Poses, matrix
-from softcg.formats.salvage import attempt, leaving_out
+from softcg.formats.collada.primitives import padded
+from softcg.formats.rigging import Pulls, Shape, turned
+from softcg.formats.salvage import attempt, leaving_out, note_fault
 from softcg.geometry.portable import compose
-from softcg.geometry.poses import invert_affine
 
 Floats = NDArray[np.float64]
 
 _LOOKUP_COST = 20  # in characters that could be read in the same time
 
 
-class RestDeformation(NamedTuple):
-    """shared: morphed tables, by the semantic of their input in <vertices>. matrices: one, or one for each vertex."""
+class Morph(NamedTuple):
+    element: Element
+    shapes: list[Shape]
+    weights: Floats
 
-    shared: dict[str, Floats]
-    matrices: Floats
+
+class Binding(NamedTuple):
+    """A skin. The joint -1 is the bind shape itself."""
+
+    joints: list[Element]
+    joint_from_model: Floats
+    pulls: Pulls
+
+
+class Deformation(NamedTuple):
+    """matrix: from the geometry's coordinates to those of the node, in which the morphs' offsets are too."""
+
+    matrix: Floats
+    positions: int = 0
+    morphs: tuple[Morph, ...] = ()
+    skin: Binding | None = None
 
 
 class Controllers:
@@ -47,81 +64,69 @@ class Controllers:
             target = document.follow(deformer, "source", "geometry", "controller")
         return target, list(deformers.values())[::-1]
 
-    def deformation(self, node: Element, instance: Element) -> RestDeformation:
-        """From the geometry's coordinates to those of the node."""
+    def deformation(self, node: Element, instance: Element) -> Deformation:
         geometry, deformers = self.chain(instance)
         assert geometry is not None
-        shared: dict[str, Floats] = {}
-        matrices = self._poses.frame_change(node, geometry)[None]
-        for deformer in deformers:
-            if deformer.tag == "morph":
-                shared = attempt("the morph", self._morphed, deformer, shared or self._shared(geometry)) or shared
-                continue
+        change, skin = self._poses.frame_change(node, geometry), None
+        if not deformers:
+            return Deformation(change)
+        positions = self._positions(geometry)
+        for deformer in (each for each in deformers if each.tag == "skin"):
             if (bind_shape := deformer.find("bind_shape_matrix")) is not None:
                 with leaving_out("it"):
-                    matrices = compose(matrix(self._document, bind_shape), matrices)
-            with leaving_out("the skin"):
-                count = len(self._shared(geometry)["POSITION"])
-                matrices = compose(self._blended(node, instance, deformer, count), matrices)
-        return RestDeformation(shared, matrices)
+                    change = compose(matrix(self._document, bind_shape), change)
+            if skin is not None:
+                note_fault(self._document.error(deformer, "lies on another skin"), "the inner one is left out")
+            skin = attempt("the skin", self._binding, instance, deformer, len(positions))
+        morphs = (
+            attempt("the morph", self._morph, each, positions, change) for each in deformers if each.tag == "morph"
+        )
+        return Deformation(change, len(positions), tuple(filter(None, morphs)), skin)
 
-    def _shared(self, geometry: Element) -> dict[str, Floats]:
-        links = geometry.iterfind("mesh/vertices/input")
-        tables = {link.get("semantic", ""): self._sources.table(link, 1) for link in links}
-        if "POSITION" not in tables:
-            raise self._document.error(geometry, "has no <vertices> with a POSITION")
-        self._document.spend(geometry, sum(table.size for table in tables.values()))
-        return tables
+    def _positions(self, geometry: Element) -> Floats:
+        table = self._sources.table(self._document.input(geometry, "mesh/vertices", "POSITION"), 2)
+        self._document.spend(geometry, table.size)
+        return padded(table, 3)
 
-    def _morphed(self, morph: Element, base: dict[str, Floats]) -> dict[str, Floats]:
+    def _morph(self, morph: Element, base: Floats, change: Floats) -> Morph:
         document = self._document
-        names = self._sources.names(self._input(morph, "targets", "MORPH_TARGET"))
-        weights = self._sources.table(self._input(morph, "targets", "MORPH_WEIGHT"), 1)[:, 0]
+        names = self._sources.names(document.input(morph, "targets", "MORPH_TARGET"))
+        weights = self._sources.table(document.input(morph, "targets", "MORPH_WEIGHT"), 1)[:, 0]
         if len(names) != len(weights) or not np.isfinite(weights).all():
             raise document.error(morph, f"needs a finite weight for each of its {len(names)} targets")
-        result = dict(base)
-        for index in np.flatnonzero(weights):
-            target = document.find(names[index], "geometry")
-            tables = {} if target is None else self._shared(target)
-            if not tables or tables["POSITION"].shape != base["POSITION"].shape:
-                raise document.error(morph, f"has the target '{names[index]}', which is missing or of another size")
-            for semantic, table in tables.items():
-                if semantic in base and table.shape == base[semantic].shape:
-                    offsets = table if morph.get("method") == "RELATIVE" else table - base[semantic]
-                    result[semantic] = result[semantic] + weights[index] * offsets
-        return result
+        shapes = []
+        for name in names:
+            target = document.find(name, "geometry")
+            if target is None or (table := self._positions(target)).shape != base.shape:
+                raise document.error(morph, f"has the target '{name}', which is missing or of another size")
+            document.spend(morph, _LOOKUP_COST)
+            offsets = table if morph.get("method") == "RELATIVE" else table - base
+            shapes.append(Shape(np.arange(len(base)), turned(change, offsets)))
+        return Morph(morph, shapes, weights)
 
-    def _blended(self, node: Element, instance: Element, skin: Element, count: int) -> Floats:
-        """(count, 4, 4). The joints alone place a skin in the world, so these undo the pose of its node."""
+    def _binding(self, instance: Element, skin: Element, count: int) -> Binding:
         document = self._document
-        vertices, joints, weights = self._influences(skin, count)
-        names = self._sources.names(self._input(skin, "joints", "JOINT"))
-        binds = self._sources.table(self._input(skin, "joints", "INV_BIND_MATRIX"), 16)[:, :16].reshape(-1, 4, 4)
+        points, joints, weights = self._influences(skin, count)
+        names = self._sources.names(document.input(skin, "joints", "JOINT"))
+        binds = self._sources.table(document.input(skin, "joints", "INV_BIND_MATRIX"), 16)[:, :16].reshape(-1, 4, 4)
         if joints.max(initial=-1) >= min(len(names), len(binds)):
             raise document.error(skin, f"has the joint {joints.max()}, of {len(names)} with {len(binds)} matrices")
-        own, find = self._poses.world_from_node(node), self._joint_finder(instance)
-        if own is None or not np.linalg.det(own):
-            raise document.error(node, "has a transform with no inverse")
-        node_from_world = invert_affine(own)
-        matrices = np.tile(np.eye(4), (min(len(names), len(binds)) + 1, 1, 1))  # the joint -1 is the bind shape itself
-        for index in np.unique(joints[joints >= 0]):
+        used, find, nodes = np.unique(joints[joints >= 0]), self._joint_finder(instance), []
+        for index in used:
             document.spend(skin, _LOOKUP_COST * (1 + len(instance)))
-            joint = find(names[index])
-            if joint is None or (pose := self._poses.world_from_node(joint)) is None:
+            if (joint := find(names[index])) is None or joint not in self._poses.shown:
                 raise document.error(skin, f"has the joint '{names[index]}', which is not in the scene")
-            matrices[index] = compose(compose(node_from_world, pose), binds[index])
+            nodes.append(joint)
+        matrices = binds[used]
         if not np.isfinite(matrices).all():
             raise document.error(skin, "has matrices that are not finite")
-        totals = np.bincount(vertices, weights, count)
-        cells = [np.bincount(vertices, weights * cell[joints], count) for cell in matrices.reshape(-1, 16).T]
-        blended = (np.column_stack(cells) / totals[:, None]).reshape(-1, 4, 4)
-        blended[totals == 0] = np.eye(4)
-        return blended
+        matrices[:, 3] = 0, 0, 0, 1  # but for the exporter's rounding, it is already
+        return Binding(nodes, matrices, Pulls(points, np.where(joints < 0, -1, np.searchsorted(used, joints)), weights))
 
     def _influences(self, skin: Element, count: int) -> tuple[NDArray[np.intp], NDArray[np.int64], Floats]:
         """The vertex, the joint and the weight of each pull."""
         document, table = self._document, self._document.child(skin, "vertex_weights")
-        joint, weight = (self._input(skin, "vertex_weights", semantic) for semantic in ("JOINT", "WEIGHT"))
+        joint, weight = (document.input(skin, "vertex_weights", semantic) for semantic in ("JOINT", "WEIGHT"))
         stride = 1 + max(document.count(link, "offset", 0) for link in table.iterfind("input"))
         sizes, pairs = (document.integers(document.child(table, tag)) for tag in ("vcount", "v"))
         if len(sizes) > count or ((sizes < 0) | (sizes > len(pairs))).any() or int(sizes.sum()) * stride != len(pairs):
@@ -145,6 +150,3 @@ class Controllers:
                 self._joints[root] = {each.get(key): each for key in ("name", "id", "sid") for each in nodes}
             found.maps.append(self._joints[root])
         return lambda name: found.get(name, found.get(name.rpartition("/")[2]))
-
-    def _input(self, deformer: Element, tag: str, semantic: str) -> Element:
-        return self._document.child(deformer, f"{tag}/input[@semantic='{semantic}']")

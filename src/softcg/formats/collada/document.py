@@ -92,6 +92,9 @@ class ColladaDocument:
             raise self.error(element, f"has no <{path}>")
         return found
 
+    def input(self, element: Element, path: str, semantic: str) -> Element:
+        return self.child(element, f"{path}/input[@semantic='{semantic}']".removeprefix("./"))
+
     def count(self, element: Element, attribute: str, default: int) -> int:
         """An attribute that is a whole number from 0."""
         text = element.get(attribute, str(default)).strip()

@@ -261,9 +261,18 @@ class ColladaMaterials:
             self._document.warn(f"the effect of the material '{material.name}' has no common profile, and is left out")
             return
 
+        # Programs add slots of their own under <extra>.
+        owners = (each for each in source if each.tag in ("profile_COMMON", "extra"))
+        unused = {link: slot.tag for owner in owners for slot in owner.iter() for link in slot.iterfind("texture")}
+        self._document.spend(source, sum(1 for _ in source.iter()))
+
+        def added(*slots: str) -> Texture | None:
+            return texture(next((link for slot in slots for link, tag in unused.items() if tag == slot), None))
+
         def texture(link: Element | None) -> Texture | None:
             if link is None:
                 return None
+            unused.pop(link, None)
             if (channel := link.get("texcoord")) not in channels:
                 if len(channels) == 2:
                     self._document.warn(f"the material '{material.name}' has a third set of uvs, which is left out")
@@ -273,7 +282,8 @@ class ColladaMaterials:
 
         material.unlit = effect.shader.tag == "constant"
         slot = "emission" if material.unlit else "diffuse"
-        material.texture, rgb = texture(effect.texture(slot)), self._rgb(effect, slot)
+        color = material.texture = texture(effect.texture(slot))
+        rgb = self._rgb(effect, slot)
         if material.unlit and rgb is None and effect.texture(slot) is None:  # SketchUp keeps its edges' colour here
             rgb = self._rgb(effect, "transparent")
         mask = texture(effect.texture("transparent"))
@@ -292,7 +302,17 @@ class ColladaMaterials:
             material.shininess = min(shininess, 1e5)
         material.specular = self._rgb(effect, "specular") if shininess > 0 else 0.0
         material.specular_tint_texture = texture(effect.texture("specular"))
-        material.normal_texture = self._maps.normals(texture(source.find("profile_COMMON//bump/texture")))
+        material.normal_texture = self._maps.normals(added("normal", "bump", "displacement"))
+        if level := added("specularLevel", "spec_level"):
+            material.specular_strength_texture = self._maps.as_alpha(level)
+        if rough := self._maps.inverted(added("shininess", "glossiness")):
+            material.metallic_roughness_texture = self._maps.metallic_roughness(None, rough)
+        ambient = texture(effect.texture("ambient"))
+        if ambient and not (color and color.image is ambient.image):  # 3ds Max ties its ambient to the diffuse
+            material.occlusion_texture = ambient
+        if unused:
+            kinds = ", ".join(sorted(set(unused.values())))
+            self._document.warn(f"the material '{material.name}' has maps that are left out: {kinds}")
 
     def _add_opacity(self, effect: Effect, material: Material, mask: Texture | None) -> float:
         """Puts an opacity map into the alpha of the colour's texture, and returns the alpha of the colour."""

@@ -17,6 +17,8 @@ from softcg.geometry.space import Up
 from softcg.geometry.transforms import rotation, scaling, translation
 from softcg.processes import cached_property
 
+TRANSFORMS = {"matrix": 16, "translate": 3, "scale": 3, "rotate": 4, "lookat": 9, "skew": 7}  # and their sizes
+
 _UP_AXES: dict[str, Up] = {"X_UP": "x", "Y_UP": "y", "Z_UP": "z"}
 
 _HAVE_FRAMES = ("library_geometries", "geometry", "library_nodes", "library_visual_scenes", "visual_scene", "node")
@@ -50,13 +52,16 @@ class Poses:
     def up(self) -> Up:
         return self._file_frame[1]
 
-    def parent_from_child(self, parent: Element, child: Element) -> NDArray[np.float64]:
-        """In metres, and with the file's axes, if the parent is the visual scene."""
-        own = self._own(child)
-        assert own is not None
+    def own(self, node: Element) -> NDArray[np.float64]:
+        pose = self._own(node)
+        assert pose is not None
+        return pose
+
+    def frame(self, parent: Element, child: Element) -> NDArray[np.float64]:
+        """What precedes the child's own transforms. Under the visual scene, it leads to metres and the file's axes."""
         if parent is self._top:
-            return compose(compose(scaling(self._file_frame[0]), self.frame_change(self._document.root, child)), own)
-        return compose(self.frame_change(parent, child), own) if self._frames else own
+            return compose(scaling(self._file_frame[0]), self.frame_change(self._document.root, child))
+        return self.frame_change(parent, child) if self._frames else np.eye(4)
 
     def frame_change(self, outer: Element, inner: Element) -> NDArray[np.float64]:
         """From the unit and the up axis of one element to those of another."""
@@ -65,20 +70,15 @@ class Poses:
         change[:3, :3] = _AXES[outer_up].T @ _AXES[up] * (metres / outer_metres)
         return change
 
-    def world_from_node(self, node: Element) -> NDArray[np.float64] | None:
-        """Where a node first is in the scene, if it is there."""
-        return self._worlds.get(node)
-
     @cached_property
-    def _worlds(self) -> dict[Element, NDArray[np.float64]]:
-        worlds = {self._top: np.eye(4)}
-        waiting = [(self._top, child) for child in reversed(self.children(self._top))]
+    def shown(self) -> set[Element]:
+        """The nodes that are somewhere in the scene."""
+        found, waiting = set[Element](), [self._top]
         while waiting:
-            parent, node = waiting.pop()
-            if node not in worlds:
-                worlds[node] = compose(worlds[parent], self.parent_from_child(parent, node))
-                waiting += [(node, child) for child in reversed(self.children(node))]
-        return worlds
+            new = set(self.children(waiting.pop())) - found
+            found |= new
+            waiting += new
+        return found
 
     def _children(self, node: Element) -> list[Element]:
         found = (
@@ -117,10 +117,11 @@ def parent_from_node(document: ColladaDocument, node: Element) -> NDArray[np.flo
     """The product of the node's transforms, in the order in which they are written."""
     pose = np.eye(4)
     for element in node:
-        with blaming(partial(document.error, element)):
-            step = _step(document, element)
-        if step is not None:
-            pose = compose(pose, step)
+        if element.tag == "matrix":
+            pose = compose(pose, matrix(document, element))
+        elif element.tag in TRANSFORMS:
+            with blaming(partial(document.error, element)):
+                pose = compose(pose, step_matrix(element.tag, document.vector(element, TRANSFORMS[element.tag])))
     return pose
 
 
@@ -132,23 +133,19 @@ def matrix(document: ColladaDocument, element: Element) -> NDArray[np.float64]:
     return values
 
 
-def _step(document: ColladaDocument, element: Element) -> NDArray[np.float64] | None:
-    match element.tag:
-        case "matrix":
-            return matrix(document, element)
+def step_matrix(kind: str, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    match kind:
         case "translate":
-            return translation(document.vector(element, 3))
+            return translation(values)
         case "scale":
-            return scaling(document.vector(element, 3))
-        case "rotate":
-            *axis, degrees = document.vector(element, 4).tolist()
-            return rotation(degrees, axis) if any(axis) else None  # "0 0 0 0" is a common way to write no turn
+            return scaling(values)
+        case "rotate" if values[:3].any():  # "0 0 0 0" is a common way to write no turn
+            return rotation(float(values[3]), values[:3])
         case "lookat":
-            return rigid_inverse(look_at(*document.vector(element, 9).reshape(3, 3)))
-        case "skew":
-            degrees, *axes = document.vector(element, 7).tolist()
-            return _skew(degrees, np.array(axes[:3]), np.array(axes[3:])) if degrees else None
-    return None
+            return rigid_inverse(look_at(*values.reshape(3, 3)))
+        case "skew" if values[0]:
+            return _skew(float(values[0]), values[1:4], values[4:])
+    return np.eye(4)
 
 
 def _skew(degrees: float, turned: NDArray[np.float64], along: NDArray[np.float64]) -> NDArray[np.float64]:

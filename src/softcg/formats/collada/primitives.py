@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.formats.appearance import color_fractions, top_left_uvs
-from softcg.formats.collada.controllers import RestDeformation
 from softcg.formats.collada.document import ColladaDocument, Sources
 from softcg.formats.pieces import MaterialPiece, distinct_corners
 from softcg.formats.polygons import chain_segments, check_polygon_sizes, strip_triangles, warn_of_short_faces
 from softcg.formats.ragged import Indices, spans
+from softcg.formats.rigging import moved
 from softcg.formats.salvage import attempt, leaving_out, note_fault
 from softcg.geometry.triangulate import triangle_counts, triangulate
 from softcg.scene.material import Material
@@ -27,7 +27,6 @@ _WIDTHS = {"POSITION": 2, "NORMAL": 3, "TEXCOORD": 1, "TEXCOORD2": 1, "COLOR": 3
 class _Input(NamedTuple):
     link: Element
     offset: int  # the column of its indices
-    is_shared: bool  # it is in <vertices>
 
 
 def read_primitive(
@@ -36,30 +35,29 @@ def read_primitive(
     primitive: Element,
     material: Material,
     uv_sets: UvSets,
-    deformation: RestDeformation | None,
-) -> MaterialPiece:
+    node_from_geometry: NDArray[np.float64],
+) -> tuple[MaterialPiece, Indices]:
+    """Also gives each vertex's row among the geometry's positions."""
     corners, sizes, is_hole = _corners(document, primitive)
     if not len(corners):
-        return MaterialPiece(material, np.zeros((0, 3)))
+        return MaterialPiece(material, np.zeros((0, 3))), np.zeros(0, np.intp)
     inputs = _inputs(document, primitive, uv_sets)
-    columns = {
-        "POSITION": _column(document, sources, primitive, "POSITION", inputs.pop("POSITION"), corners, deformation)
-    }
+    columns = {"POSITION": _column(document, sources, primitive, "POSITION", inputs.pop("POSITION"), corners)}
     for semantic, each in inputs.items():
         with leaving_out(semantic):
-            columns[semantic] = _column(document, sources, primitive, semantic, each, corners, deformation)
+            columns[semantic] = _column(document, sources, primitive, semantic, each, corners)
     corner_of, vertex_of = distinct_corners([indices for _, indices in columns.values()])
     values = {semantic: table[indices[corner_of]] for semantic, (table, indices) in columns.items()}
-    vertices, normals = _padded(values["POSITION"], 3), values["NORMAL"][:, :3] if "NORMAL" in values else None
+    vertices, normals = padded(values["POSITION"], 3), values["NORMAL"][:, :3] if "NORMAL" in values else None
     faces, lines = _connect(document, primitive.tag, vertices, vertex_of, sizes, is_hole)
-    if deformation is not None:
-        matrices = deformation.matrices.take(columns["POSITION"][1][corner_of], axis=0, mode="clip")
-        vertices, normals, faces = _moved(matrices, vertices, normals, faces)
-    uvs, uvs2 = (top_left_uvs(_padded(values[key], 2)) if key in values else None for key in ("TEXCOORD", "TEXCOORD2"))
+    vertices, normals, faces = moved(node_from_geometry, vertices, normals, faces)
+    uvs, uvs2 = (top_left_uvs(padded(values[key], 2)) if key in values else None for key in ("TEXCOORD", "TEXCOORD2"))
     # Scans hold the same colours twice, and their product would be too dark.
     is_textured = material.texture is not None and uvs is not None
     colors = color_fractions(values["COLOR"][:, :4]) if "COLOR" in values and not is_textured else None
-    return MaterialPiece(material, vertices, faces, lines, normals, uvs, colors, uvs2)
+    return MaterialPiece(material, vertices, faces, lines, normals, uvs, colors, uvs2), columns["POSITION"][1][
+        corner_of
+    ]
 
 
 def _column(
@@ -69,12 +67,9 @@ def _column(
     semantic: str,
     source: _Input,
     corners: Indices,
-    deformation: RestDeformation | None,
 ) -> tuple[NDArray[Any], Indices]:
     """An input's table, and each corner's row in it. Corners whose index is wrong get a row that says "none"."""
     table, indices = sources.table(source.link, _WIDTHS[semantic]), corners[:, source.offset]
-    if deformation is not None and source.is_shared:
-        table = deformation.shared.get(semantic, table)
     is_wrong = (indices < 0) | (indices >= len(table))
     if semantic == "POSITION" and not np.isfinite(table[indices[~is_wrong], :3]).all():
         note_fault(document.error(primitive, "has positions that are not finite"), "what has one is left out")
@@ -89,23 +84,8 @@ def _column(
     return np.vstack([table, none]), np.where(is_wrong, len(table), indices)
 
 
-def _padded(rows: NDArray[Any], width: int) -> NDArray[Any]:
+def padded(rows: NDArray[Any], width: int) -> NDArray[Any]:
     return rows[:, :width] if rows.shape[1] >= width else np.pad(rows, ((0, 0), (0, width - rows.shape[1])))
-
-
-def _moved(
-    matrices: NDArray[Any], vertices: NDArray[Any], normals: NDArray[Any] | None, faces: Indices
-) -> tuple[NDArray[Any], NDArray[Any] | None, Indices]:
-    """By a matrix for each vertex. A mirror would turn faces inside out, so those are turned back."""
-    linear = matrices[:, :3, :3]
-    # The cofactors turn normals as the inverse transpose does, and exist for every matrix.
-    cofactors = np.cross(linear[:, [1, 2, 0]], linear[:, [2, 0, 1]])
-    signs = np.where((cofactors[:, 0] * linear[:, 0]).sum(axis=1) < 0, -1, 1)[:, None]
-    return (
-        (linear * vertices[:, None]).sum(axis=2) + matrices[:, :3, 3],
-        None if normals is None else (cofactors * normals[:, None]).sum(axis=2) * signs,
-        np.where(signs[faces[:, 0]] < 0, faces[:, [0, 2, 1]], faces),
-    )
 
 
 def _inputs(document: ColladaDocument, primitive: Element, uv_sets: UvSets) -> dict[str, _Input]:
@@ -114,9 +94,7 @@ def _inputs(document: ColladaDocument, primitive: Element, uv_sets: UvSets) -> d
     for outer in primitive.findall("input"):
         shared = outer.get("semantic") == "VERTEX"
         for link in document.follow(outer, "source", "vertices").findall("input") if shared else [outer]:
-            found.setdefault(link.get("semantic", ""), []).append(
-                _Input(link, document.count(outer, "offset", 0), shared)
-            )
+            found.setdefault(link.get("semantic", ""), []).append(_Input(link, document.count(outer, "offset", 0)))
     if "POSITION" not in found:
         raise document.error(primitive, "has no VERTEX input with a POSITION")
     chosen: dict[str, _Input] = {

@@ -1,7 +1,5 @@
-"""FBX files as trees of records, for what Assimp does not do: embedded images, and leaving out damaged records."""
+"""A damaged FBX file without what would cost more than itself: ufbx refuses a whole file for one wrong index."""
 
-import base64
-import binascii
 import re
 import struct
 import zlib
@@ -16,41 +14,6 @@ from numpy.typing import NDArray
 from softcg.formats.decoding import decode
 
 BINARY_MAGIC = b"Kaydara FBX Binary"
-
-# A record's name, after its length; then the type and the length of its value.
-_BINARY_RECORD = re.compile(rb"\x10RelativeFilenameS(....)|\x07ContentR(....)", re.DOTALL)
-_TEXT_RECORDS = re.compile(rb'RelativeFilename: *"([^"]*)"\s*Content:((?:[\s,]*+"[^"]*")+)')
-
-
-def embedded_images(data: bytes) -> dict[str, bytes]:
-    found = _in_binary(data) if data.startswith(BINARY_MAGIC) else _in_text(data)
-    return {decode(name).decode(errors="replace"): content for name, content in found.items()}
-
-
-def _in_binary(data: bytes) -> dict[bytes, bytes]:
-    images = {}
-    name, place = b"", 0
-    while record := _BINARY_RECORD.search(data, place):
-        place = record.end() + int.from_bytes(record[1] or record[2], "little")
-        value = data[record.end() : place]
-        if record[1]:
-            name = value
-        elif value:
-            images[name] = value
-    return images
-
-
-def _in_text(data: bytes) -> dict[bytes, bytes]:
-    images = {}
-    for name, strings in _TEXT_RECORDS.findall(data):
-        try:
-            content = b"".join(base64.b64decode(string) for string in strings.split(b'"')[1::2])
-        except binascii.Error:
-            continue  # it is looked for on disk instead, and warned about if it is not there
-        if content:
-            images[name] = content
-    return images
-
 
 # An FBX file, binary or text, as a tree of records whose values can be replaced.
 
@@ -193,105 +156,59 @@ def _value_size(data: bytes, at: int) -> int:
     return 5 + int.from_bytes(data[at + 1 : at + 5], "little") if kind in (b"S", b"R") else 1 + _SCALAR_SIZES[kind]
 
 
-# An FBX file without what would cost more than itself. Assimp drops a whole mesh for one wrong index, in silence.
-# assimp-py refuses a whole file for one line, one point, or one name that is not UTF-8.
-
 Fault = tuple[str, str]  # the problem, and the remedy
 
-_UNUSED = (b"AnimationStack", b"Deformer")  # whose damage should not matter
+_MOTION = (b"AnimationStack", b"AnimationCurve", b"Deformer")
 _NAME_END = b"\0\1"  # in a binary file, the class of an object follows its name
 _WIDTHS = {b"Normals": 3, b"Tangents": 3, b"Binormals": 3, b"UV": 2, b"Colors": 4}
 
 
-def mended(data: bytes) -> tuple[bytes, list[Fault]]:
+def mended(data: bytes) -> Iterator[tuple[bytes, list[Fault]]]:
+    """With sound meshes and names in UTF-8; then also with nothing that moves. Nothing if its records are damaged."""
     try:
         document = FbxDocument(data)
     except ValueError:
-        return data, []  # Assimp says what is wrong
+        return
     for place in (place for record in document.records for place in record.values) if document.is_binary else ():
         if not (text := document.string(place)).isascii():
             document.set_binary_string(place, _NAME_END.join(map(decode, text.split(_NAME_END))))
     faults: list[Fault] = []
-    for record in (each for top in document.root.children if top.name == b"Objects" for each in top.children):
-        if record.name in _UNUSED:
-            document.hide(record)
-        elif record.name == b"Geometry" and len(record.values) > 2:
+    objects = [each for top in document.root.children if top.name == b"Objects" for each in top.children]
+    for record in objects:
+        if record.name == b"Geometry" and len(record.values) > 2:
             name, kind = (document.string(place).decode(errors="replace") for place in record.values[1:3])
             label = f"the geometry '{name.partition(chr(0))[0].removeprefix('Geometry::')}'"
             try:
-                if kind == "Mesh":
-                    faults += [(f"{label} {problem}", remedy) for problem, remedy in _mend_mesh(document, record)]
-                elif kind != "Shape":  # a morph target
+                if kind not in ("Mesh", "Shape"):
                     raise ValueError(f"it is a {kind}, and only polygons are read")
+                if record.child(b"PolygonVertexIndex"):
+                    faults += [(f"{label} {problem}", "that is left out") for problem in _mend_mesh(document, record)]
             except ValueError as error:
                 document.hide(record)
                 faults.append((f"{label} cannot be used: {error}", "it is left out"))
-    return document.to_bytes(), faults
+    yield document.to_bytes(), faults
+    for record in objects:
+        if record.name in _MOTION or (record.name == b"Geometry" and record.child(b"Indexes")):
+            document.hide(record)
+    yield document.to_bytes(), [*faults, ("a skin, a blend shape or an animation is damaged", "all are left out")]
 
 
-def _mend_mesh(document: FbxDocument, mesh: FbxRecord) -> Iterator[Fault]:
-    polygons = mesh.child(b"PolygonVertexIndex")
-    if polygons is None:
-        if mesh.child(b"Vertices") is not None:
-            raise ValueError("it has no polygons")
-        return
-    vertices, corners = document.array(mesh.child(b"Vertices")), document.array(polygons).astype(np.int64)
-    if not len(corners):
-        return
-    is_last = corners < 0  # the last corner of each polygon has its bits flipped
-    indices = np.where(is_last, ~corners, corners)
-    owners: NDArray[np.intp] = np.cumsum(is_last) - is_last
-    is_placed = np.append(np.isfinite(vertices[: len(vertices) // 3 * 3].reshape(-1, 3)).all(axis=1), False)
-    sizes, lost = np.bincount(owners), np.bincount(owners, ~is_placed[np.minimum(indices, len(is_placed) - 1)])
-    lost[-1] += not is_last[-1]
-    is_kept = (sizes >= 3) & (lost == 0)
-    if not is_kept.any():
-        raise ValueError("it has no whole polygon of 3 corners or more")
-    if len(vertices) % 3 and (record := mesh.child(b"Vertices")):
-        document.set_array(record, vertices[: len(vertices) // 3 * 3])
-    if not is_kept.all():
-        problem = "has polygons with a missing vertex" if lost.any() else "holds lines or points"
-        yield problem, f"{np.count_nonzero(~is_kept)} of its {len(sizes)} polygons are left out"
-        document.set_array(polygons, corners[is_kept[owners]])
-    for layer in mesh.children:
-        if layer.name.startswith(b"LayerElement"):
-            try:
-                yield from _mend_layer(document, layer, {b"ByPolygonVertex": is_kept[owners], b"ByPolygon": is_kept})
-            except ValueError as error:
-                yield f"has a damaged {layer.name.decode(errors='replace')}: {error}", "that is left out"
-                _unlist(document, mesh, layer)
-
-
-def _mend_layer(document: FbxDocument, layer: FbxRecord, kept: dict[bytes, NDArray[np.bool_]]) -> Iterator[Fault]:
-    """A layer has values, or indices into values, for each corner, polygon or vertex."""
-    arrays = [each for each in layer.children if document.is_array(each)]
-    if not arrays:
-        return
-    mapping, reference = (_setting(document, layer, name) for name in (b"Mapping", b"Reference"))
-    index = next((each for each in arrays if each.name.endswith(b"Index")), None) if reference != b"Direct" else None
-    data = next((each for each in arrays if each.name in _WIDTHS), arrays[0])
-    values: NDArray[Any] = document.array(data)
-    width = _WIDTHS.get(data.name, 1)
-    if len(values) % width:
-        raise ValueError(f"its numbers do not come in groups of {width}")
-    if index is not None and data.name in _WIDTHS:
-        count, data, values, width = len(values) // width, index, document.array(index), 1
-        if (is_wrong := ~((values >= -1) & (values < count))).any():  # -1 is a corner that has none
-            kind = index.name.decode(errors="replace")
-            yield f"has the {kind} {values[is_wrong][0]:.0f}, of {count}", "that index is left out"
-            document.set_array(index, values := np.where(is_wrong, -1 if mapping in kept else 0, values))
-    is_kept = kept.get(mapping)
-    if is_kept is not None and not is_kept.all() and len(values) >= len(is_kept) * width:
-        document.set_array(data, values.reshape(-1, width)[: len(is_kept)][is_kept])
-
-
-def _setting(document: FbxDocument, layer: FbxRecord, name: bytes) -> bytes:
-    record = layer.child(name + b"InformationType")
-    return b"" if record is None else document.string(record.values[0])
-
-
-def _unlist(document: FbxDocument, mesh: FbxRecord, layer: FbxRecord) -> None:
-    """Assimp reads the layers that a Layer record lists by their type."""
-    for entry in (each for group in mesh.children if group.name == b"Layer" for each in group.children):
-        if (kind := entry.child(b"Type")) and document.string(kind.values[0]) == layer.name:
-            document.hide(entry)
+def _mend_mesh(document: FbxDocument, mesh: FbxRecord) -> Iterator[str]:
+    """A wrong index gets a vertex that is nowhere, so that its polygon is left out later, and no layer shifts."""
+    positions, polygons = mesh.child(b"Vertices"), mesh.child(b"PolygonVertexIndex")
+    vertices, corners = document.array(positions), document.array(polygons).astype(np.int64)
+    assert positions is not None
+    assert polygons is not None
+    count = len(vertices) // 3
+    is_wrong = (corners >= count) | (~corners >= count)  # the last corner of each polygon has its bits flipped
+    if is_wrong.any() or len(vertices) % 3:
+        document.set_array(positions, np.append(vertices[: 3 * count], [np.nan] * 3 * int(is_wrong.any())))
+        document.set_array(polygons, np.where(is_wrong, np.where(corners < 0, ~count, count), corners))
+    for layer in (each for each in mesh.children if each.name.startswith(b"LayerElement")):
+        try:
+            for record in filter(document.is_array, layer.children):
+                if len(document.array(record)) % (width := _WIDTHS.get(record.name, 1)):
+                    raise ValueError(f"its numbers do not come in groups of {width}")
+        except ValueError as error:
+            yield f"has a damaged {layer.name.decode(errors='replace')}: {error}"
+            document.hide(layer)

@@ -1,0 +1,1 @@
+"""FBX files, through ufbx."""
