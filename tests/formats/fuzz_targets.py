@@ -78,7 +78,6 @@ def samples():
         "bare.xyz": "2\n0;0,5;0;255;0;0;0;0;1;7\n1;0,5;0;0;255;0;0;1;0;8\n",
         "a.step": test_step.EXTERNAL + "#1=PRODUCT_DEFINITION_WITH_ASSOCIATED_DOCUMENTS('','',#2,#3,(#51));",
         "text.fbx": test_fbx.fbx(),
-        "binary.fbx": test_fbx.binary_fbx(test_fbx.fbx(), 7400),
         "animated.dae": test_mutations.animated_dae(),
         "a.list": '# models\n"a.obj"\nsub\\b.stl\n',
     }
@@ -93,6 +92,7 @@ def samples():
         "a.3mf": test_3mf.package(text["a.model"]),
         "a.urdf": URDF,
         "a.3ds": test_assimp.two_coloured_3ds(),
+        "binary.fbx": test_fbx.binary_fbx(test_fbx.fbx(), 7400),
         "a.hdr": cv2.imencode(".hdr", np.arange(96, dtype="f4").reshape(2, 16, 3) // 9)[1].tobytes(),
         **{f"picture.{kind}": picture(kind) for kind in ("png", "jpeg", "webp", "bmp", "gif", "tiff", "dds", "tga")},
         "transforms.json": next((STORED / "format1").rglob("transforms.json")).read_bytes(),

@@ -96,14 +96,14 @@ class Rigging:
 
     def clipped(self, track: Track, start: float, end: float) -> Track:
         """The part of a linear or stepped track between two times, of which the first becomes 0."""
-        is_inside = (track.times > start) & (track.times < end)
-        if (track.values == track.values[0]).all():  # exporters key every bone on every frame
-            is_inside[:] = False
+        inside = slice(np.searchsorted(track.times, start, side="right"), np.searchsorted(track.times, end))
         ends = [end] if end > start else []
-        times = np.array([start, *track.times[is_inside], *ends]) - start
-        values = np.vstack([track(start), track.values[is_inside], *map(track, ends)])
+        times = np.concatenate([[start], track.times[inside], ends]) - start
+        values = np.vstack([track(start), track.values[inside], *map(track, ends)])
         self.spend("animation tracks", 1)
-        self.spend("numbers in animation keys", track.values.size)
+        self.spend("numbers in animation keys", values.size)
+        if len(times) > 2 and (values == values[0]).all():  # exporters key every bone on every frame
+            times, values = times[[0, -1]], values[[0, -1]]
         return Track(track.node, track.channel, times, values, track.interpolation)
 
     def refuse_bare_animation(self) -> None:

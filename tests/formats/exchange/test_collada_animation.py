@@ -162,6 +162,13 @@ def test_a_morph_comes_before_the_bind_shape_and_the_skin(load):
     assert corners(scene.at(1)) == [[0, 0, 0], [0, 1, 2], [3, 1, 4], [6, 0, 0]]
 
 
+@pytest.mark.parametrize(("tool", "weights"), [("Blender 4.5", [0]), ("Maya", [])])
+def test_blenders_shape_keys_need_no_instance(load, tool, weights):
+    asset = f"<contributor><authoring_tool>{tool}</authoring_tool></contributor>"
+    scene = load(more=f"<library_controllers>{MORPH}</library_controllers>", asset=asset)
+    assert scene["tile"].weights.tolist() == weights
+
+
 @pytest.mark.parametrize(
     ("bad", "message"),
     [

@@ -152,7 +152,8 @@ def test_blend_shapes_pass_through_their_in_betweens(load):
     mesh = file.square(file.node("tile"))
     curl = file.slider(mesh, {25: (0, 0, 4), 100: (3, 0, 1)})
     file.slider(mesh, {100: (0, 2, 0)}, percent=50)
-    file.animate(file.clip("curl"), curl, "DeformPercent", [0, 1], [0, 100])
+    file.animate(clip := file.clip("curl"), curl, "DeformPercent", [0, 1], [0, 100])
+    file.animate(clip, mesh, "curl", [0, 1], [0, 100])  # as Blender repeats it
     scene = load(file)
     assert scene["tile"].weights.tolist() == [0, 0, 0.5]
     moved = [scene.at(time)["tile"].mesh.vertices[2] for time in (None, 0.125, 0.25, 0.5, 1)]

@@ -92,6 +92,21 @@ def test_a_step_part_in_inches(corpus):
     assert color_at(scene, 0.5, 0.02) == [202, 209, 238]
 
 
+@pytest.mark.parametrize("name", ["duck.zae", "duck_nomanifest.zae"])
+def test_a_zipped_duck_is_the_duck_with_its_texture(test_models, name):
+    zipped, plain = (cg.load(test_models / "Collada" / each) for each in (name, "duck.dae"))
+    np.testing.assert_allclose(zipped.bounds, plain.bounds)
+    red, green, blue = color_at(zipped, 0.5, 0.3)
+    assert min(red, green) > 150 > 50 > blue
+
+
+def test_a_real_dae_skin_bends_in_its_clips(test_models):
+    scene = cg.load(test_models / "Collada/library_animation_clips.dae")
+    assert [(clip.name, round(clip.duration * 24)) for clip in scene.clips] == [("bend", 14), ("turn", 20)]
+    np.testing.assert_allclose(scene.at(0, "turn").bounds, scene.bounds, atol=1e-4)
+    assert scene.at(1, "bend").bounds[1, 2] < scene.bounds[1, 2] / 2
+
+
 def test_transparency_that_counts_backwards(test_models):
     scene = cg.load(test_models / "Collada/teapots.DAE")
     alphas = {material.color[3] for node in scene for material in node.materials if material.color}

@@ -1,5 +1,6 @@
 """ufbx's own evaluation of a file. Its binding can crash Python, so these are for the child process."""
 
+import gc
 import sys
 
 import numpy as np
@@ -20,18 +21,20 @@ def posed_points(path):
         found.append({})
         for node in map(held, posed.nodes):
             if mesh := held(node.mesh):
-                points, columns = np.array(mesh.skinned_position.values), np.array(node.geometry_to_world)
+                points, columns = np.array(held(mesh.skinned_position.values)), np.array(node.geometry_to_world)
                 found[-1][node.name] = points @ columns[:3] + columns[3] if mesh.skinned_is_local else points
     return found
 
 
 def lost_references(path):
-    """The kinds of element that the importer fetched without `held`."""
+    """The kinds of ufbx's objects that lose references to the importer, which has then missed a `held`."""
     scene = importer.load(path.read_bytes())
     elements = [held(each) for each in scene.elements]
-    spare = elements * 1000
-    before = [sys.getrefcount(each) for each in elements]
+    lists = [held(each).position_offsets for each in scene.blend_shapes] + [held(each).faces for each in scene.meshes]
+    watched = elements + lists
+    held(watched * 1000)
+    before = [sys.getrefcount(each) for each in watched]
     importer.plain(scene, [])
-    after = [sys.getrefcount(each) for each in elements]
-    held(spare)
-    return {type(each).__name__ for each, old, new in zip(elements, before, after, strict=True) if new < old}
+    after = [sys.getrefcount(each) for each in watched]
+    gc.collect()  # which crashes on any other that has been freed
+    return {type(each).__name__ for each, old, new in zip(watched, before, after, strict=True) if new < old}

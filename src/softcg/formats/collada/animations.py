@@ -100,6 +100,7 @@ class Animations:
         self._placements = placements
         self._morphings = morphings
         self._channel = cache(lambda element: attempt("the channel", self._read_channel, element))
+        self._sampled: dict[tuple[Element, ...], list[Track]] = {}
         self._sids = cache(self._index_sids)
         # Exporters name a morph's weights by their source, by its array, or by the controller and the source.
         self._weights: dict[str | None, Element] = {}
@@ -144,7 +145,10 @@ class Animations:
                 poses.setdefault(channel.owner, []).append(channel)
         for element, channels in poses.items():
             with leaving_out("its animation"), blaming(partial(self._document.error, element)):
-                tracks += self._node_tracks(element, channels)
+                # Clips are often parts of one long timeline.
+                if (key := tuple(each.element for each in channels)) not in self._sampled:
+                    self._sampled[key] = list(self._node_tracks(element, channels))
+                tracks += self._sampled[key]
         for node, drivers in weights.items():
             with leaving_out("it"), blaming(partial(self._document.error, drivers[0][0].element)):
                 tracks.append(self._weights_track(node, drivers))

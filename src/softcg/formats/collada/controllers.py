@@ -49,6 +49,9 @@ class Controllers:
         self._sources = sources
         self._poses = poses
         self._joints: dict[Element, dict[str | None, Element]] = {}  # the nodes under each root, by their names
+        # Blender writes a mesh's shape keys as a morph that nothing refers to.
+        morphs = document.root.iterfind("library_controllers/controller/morph") if document.is_blenders else ()
+        self._shape_keys = {document.find(morph.get("source", ""), "geometry"): morph for morph in morphs}
 
     def chain(self, instance: Element) -> tuple[Element | None, list[Element]]:
         """The geometry of an <instance_...>, and each <morph> and <skin> on it, the innermost first."""
@@ -62,7 +65,9 @@ class Controllers:
             deformer = deformers[target] = document.child(target, "skin" if target.find("morph") is None else "morph")
             # A skin and the geometry under it may have one id, so the geometry comes first.
             target = document.follow(deformer, "source", "geometry", "controller")
-        return target, list(deformers.values())[::-1]
+        found = list(deformers.values())[::-1]
+        keys = self._shape_keys.get(target)
+        return target, found if keys is None or keys in found else [keys, *found]
 
     def deformation(self, node: Element, instance: Element) -> Deformation:
         geometry, deformers = self.chain(instance)

@@ -41,6 +41,7 @@ class ColladaDocument:
         self.root = xml_tree.parse(file, data)
         if self.root.tag != "COLLADA":
             raise self.error(self.root, "is not the root of a COLLADA file")
+        self.is_blenders = self.root.findtext("asset/contributor/authoring_tool", "").startswith("Blender")
         # Ids should be unique, but exporters give a node, its geometry and its material the same one.
         self._by_id: dict[tuple[str, str], Element] = {}
         for element in self.root.iter():

@@ -224,7 +224,7 @@ class ColladaMaterials:
         self._maps = PackedMaps(document.file)
         self._backwards = counts_backwards([Effect(document, element) for element in document.root.iter("effect")])
         # The format names no colour space. Blender writes its linear values; others, what their pickers show.
-        self._linear = document.root.findtext("asset/contributor/authoring_tool", "").startswith("Blender")
+        self._linear = document.is_blenders
         self._plain = Material()
         self._read: dict[Element, tuple[Material, list[str | None]]] = {}
 

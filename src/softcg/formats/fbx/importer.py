@@ -132,9 +132,9 @@ def import_ufbx() -> Any:
 
 
 def held(element: Any) -> Any:
-    """Every element that is fetched must pass through this.
+    """Every element that is fetched, and every list that is read as a buffer, must pass through this.
 
-    ufbx 0.0.5 hands them out without counting the reference, so Python would free them while it still has them.
+    ufbx 0.0.5 loses a reference to it each time, so Python would free it while ufbx still has it.
     """
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(element))
     return element
@@ -245,7 +245,7 @@ def _mesh(mesh: Any, faults: list[Fault]) -> RawMesh:
         mesh.name,
         _rows(mesh.vertices, 3),
         _integers(mesh.vertex_indices),
-        np.array(mesh.faces, np.int64).reshape(-1, 2),
+        _rows(mesh.faces, 2).astype(np.int64),
         _integers(mesh.face_material),
         _layer(mesh.vertex_normal, 3),
         _layer(mesh.vertex_color, 4),
@@ -304,7 +304,9 @@ def _clip(scene: Any, stack: Any) -> RawClip:
         node.typed_id: (_keys(node.translation_keys), _keys(node.rotation_keys), _keys(node.scale_keys))
         for node in baked.nodes
     }
-    properties = {(each.element_id, prop.name): _keys(prop.keys) for each in baked.elements for prop in each.props}
+    meshes = {mesh.element_id for mesh in _each(scene.meshes)}  # whose properties only repeat their blend channels
+    animated = (each for each in baked.elements if each.element_id not in meshes)
+    properties = {(each.element_id, prop.name): _keys(prop.keys) for each in animated for prop in each.props}
     has_range = stack.time_end > stack.time_begin
     start, end = (stack.time_begin, stack.time_end) if has_range else (baked.key_time_min, baked.key_time_max)
     return RawClip(stack.name, start, end, poses, properties)
@@ -333,7 +335,7 @@ def _ids(elements: Iterable[Any]) -> list[int]:
 
 
 def _rows(values: Any, width: int) -> Floats:
-    return np.array(values, np.float64).reshape(-1, width)
+    return np.array(memoryview(held(values)), np.float64).reshape(-1, width)
 
 
 def _integers(values: Any) -> Integers:
