@@ -22,7 +22,7 @@ nav:
   - installing.md
   - recipes.md
   - Drawing: [rendering.md, scenes.md, shading.md, cameras.md, hidden-surfaces.md, drawings.md, animation.md]
-  - Files: [formats.md, gltf.md, more-formats.md, robots.md, exporting.md]
+  - Files: [formats.md, gltf.md, usd.md, more-formats.md, scans.md, splats.md, robots.md, exporting.md]
   - Modelling: [transforms.md, modeling.md, curves-and-surfaces.md, solids.md]
   - Data and tests: [datasets.md, vision.md, testing.md]
   - Switching: [mujoco.md, from-pyrender.md, gradients.md]

@@ -1,7 +1,7 @@
 """A million Gaussian splats at 1280x720, beside ten million triangles in another tree, such as the last release.
 
 git worktree add ../released e390ab6
-python benchmarks/splats.py ../released [--file capture.ply] [--mitsuba]
+python benchmarks/splats.py ../released [--file capture.ply [--mitsuba]]
 """
 
 import argparse
@@ -60,6 +60,45 @@ def milliseconds(scene, camera: cg.Camera, clock, **options) -> float:
     return (clock() - start) * 1000
 
 
+def beside_mitsuba(scene: cg.Scene, camera: cg.Camera, clock) -> str:
+    """It traces a ray through the Gaussians for each pixel, so its picture is near ours, and not the same."""
+    import mitsuba as mi
+
+    mi.set_variant("llvm_ad_rgb")
+    splats, (eye, up, back) = scene[1].splats, camera.world_from_camera[:3, [3, 1, 2]].T
+    arrays = {
+        "centers": splats.means,
+        "scales": splats.scales,
+        "quaternions": splats.rotations / np.linalg.norm(splats.rotations, axis=1, keepdims=True),
+        "opacities": splats.opacities[:, None],
+        "sh_coeffs": splats.harmonics.reshape(len(splats), -1),
+    }
+    theirs = mi.load_dict(
+        {
+            "type": "scene",
+            "integrator": {"type": "volprim_rf_basic", "max_depth": 128, "srgb_primitives": False},
+            "splats": {"type": "ellipsoidsmesh", **{k: mi.TensorXf(v.astype(np.float32)) for k, v in arrays.items()}},
+            "sensor": {
+                "type": "perspective",
+                "fov_axis": "y",
+                "fov": float(np.degrees(2 * np.arctan(SIZE[1] / 2 / camera.pixel_map(SIZE).fy))),
+                "to_world": mi.ScalarTransform4f().look_at(eye.tolist(), (eye - back).tolist(), up.tolist()),
+                "film": {"type": "hdrfilm", "width": SIZE[0], "height": SIZE[1], "rfilter": {"type": "box"}},
+            },
+        }
+    )
+    for _ in range(2):  # the first compiles
+        start = clock()
+        picture = np.array(mi.render(theirs, spp=1)).clip(0, 1)
+        taken = (clock() - start) * 1000
+    ours = statistics.median(milliseconds(scene, camera, clock) for _ in range(5))
+    error = cg.render(scene, camera, SIZE, background="black").color[..., :3] / 255 - picture
+    agreement = -10 * np.log10(np.mean(error**2))
+    return (
+        f"{ours:.0f} ms against Mitsuba's {taken:.0f}: {taken / ours:.0f}x. The pictures agree to {agreement:.1f} dB."
+    )
+
+
 def serve(clock) -> None:
     scene = alone(torus(3162, 1581))
     for line in sys.stdin:
@@ -70,6 +109,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("other", type=Path, help="a checkout")
     parser.add_argument("--file", type=Path, help="a capture")
+    parser.add_argument("--mitsuba", action="store_true", help="also draw the capture with its ray tracer")
     parser.add_argument("--frames", type=int, default=15)
     parser.add_argument("--cpu-time", action="store_true", help="count all threads' time, for a busy machine")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
@@ -90,10 +130,13 @@ def main() -> None:
                 times.append((float(other.stdout.readline()), milliseconds(scene, camera(frame), clock)))
             theirs, ours = map(statistics.median, zip(*times[2:], strict=True))
             tracemalloc.start()
-            frame = cg.render(scene, camera(0), SIZE)
+            cg.render(scene, camera(0), SIZE)
             peak = tracemalloc.get_traced_memory()[1] / 1e6
             tracemalloc.stop()
             print(f"| {name} | {ours:.0f} | {theirs:.0f} | {ours / theirs:.2f} | {peak:.0f} |", flush=True)
+    if options.mitsuba and options.file:
+        capture = cg.load(options.file)
+        print(f"\n{options.file.name}:", beside_mitsuba(capture, cg.Camera.fit(capture, SIZE), clock))
 
 
 if __name__ == "__main__":

@@ -59,7 +59,9 @@ def test_python_can_suggest_a_module_that_is_not_imported_yet():
 
 def test_a_missing_extra_names_the_packages_that_the_project_declares():
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-    declared = project["optional-dependencies"]
+    declared = {
+        name: [each.partition(";")[0] for each in group] for name, group in project["optional-dependencies"].items()
+    }
     assert {name: declared[name] for name in declared.keys() - {"all", "test", "dev"}} == extras.REQUIREMENTS
     with pytest.raises(cg.MissingExtraError, match=r'run: pip install "cascadio>=0.1.1"$'):
         extras.import_extra("softcg.absent", "step", "Reading")

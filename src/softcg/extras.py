@@ -10,7 +10,7 @@ from softcg.errors import MissingExtraError
 
 # Naming these gives a command that works however softcg was installed: from a clone, a wheel or a git URL.
 REQUIREMENTS = {
-    "assimp": ["assimp-py>=1.1"],
+    "assimp": ["assimp-py>=1.1", "ufbx>=0.0.5"],
     "cluster": ["distributed>=2024.1"],
     "draco": ["DracoPy>=1.7"],
     "exr": ["OpenEXR>=3.5"],
@@ -18,7 +18,7 @@ REQUIREMENTS = {
     "ktx2": ["opengl-basisu>=0.1.0a2"],
     "mujoco": ["mujoco>=3.17"],
     "notebook": ["anywidget>=0.9"],
-    "scans": ["laspy>=2.5.4", "lazrs>=0.6", "pypcd4>=1.4.3"],
+    "scans": ["laspy>=2.5.4", "lazrs>=0.6", "python-neo-lzf>=0.3.5"],
     "spz": ["zstandard>=0.22"],
     "step": ["cascadio>=0.1.1"],
     "torch": ["torch>=2.3"],
@@ -26,7 +26,7 @@ REQUIREMENTS = {
     "video": ["av>=14.2"],
     "viewer": ["starlette>=1.0", "uvicorn>=0.30"],
     "window": ["pygame-ce>=2.5.2"],
-    "xacro": ["xacrodoc>=2.0"],
+    "xacro": ["xacro>=2.1.1"],
 }
 
 

@@ -22,7 +22,7 @@ from softcg.batch.records import MANIFEST, ManifestEntry, ModelRecord, read_reco
 from softcg.batch.views import precompile
 from softcg.batch.worker import run_here
 from softcg.errors import ArgumentError, Error, SaveError
-from softcg.formats.loading import READERS
+from softcg.formats.loading import READERS, WITH_ATTRIBUTES
 from softcg.images.outputs import OUTPUTS
 from softcg.progress import is_bar_shown
 from softcg.saving import is_same_file
@@ -68,7 +68,7 @@ class Driver:
                 raise ArgumentError(f"{model.path} cannot be called {model.name}: the dataset has its own {top}")
         if not suffixes:
             raise ArgumentError(f"there are no models among the inputs; the known suffixes are {', '.join(READERS)}")
-        if suffixes.isdisjoint((".ply", ".xyz")):  # which bring outputs of their own
+        if suffixes.isdisjoint(WITH_ATTRIBUTES):
             for encoding in self.plan.encodings:
                 arguments.choice("each of outputs", encoding.output, OUTPUTS)
 

@@ -15,7 +15,7 @@ from softcg.cli.options import check_outputs, check_together, draw, drawing_opti
 from softcg.cli.values import as_misuse
 from softcg.drawing.pages import SUFFIX as SVG
 from softcg.errors import ArgumentError, Error, SaveError, holding_warnings
-from softcg.formats.loading import READERS
+from softcg.formats.loading import READERS, WITH_ATTRIBUTES
 from softcg.rendering.frame import SUFFIXES, check_format, encode_output
 from softcg.saving import check_derived, save_derived
 
@@ -30,8 +30,6 @@ Examples:
   softcg render fox.glb --clip Run --time 0.4
   softcg render arm.urdf --joint shoulder=0.5 --joint elbow=30deg
 """
-
-_WITH_OWN_OUTPUTS = (".ply", ".xyz")  # which `draw` checks, once the file is read
 
 
 @click.command(
@@ -109,7 +107,7 @@ def _naming(model: Path, message: str) -> str:
 def _check(jobs: Sequence[tuple[Path, Path | None]], options: Mapping[str, Any]) -> None:
     drawings.refuse_line_options()
     for model, out in jobs:
-        if model.suffix.lower() not in _WITH_OWN_OUTPUTS:
+        if model.suffix.lower() not in WITH_ATTRIBUTES:  # those `draw` checks, once the file is read
             check_outputs(options)
         for path, output in _files(model, out, options).items():
             with as_misuse():

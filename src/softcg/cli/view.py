@@ -91,9 +91,11 @@ def _app(options: dict[str, Any]) -> "Starlette":
 def _open(options: dict[str, Any]) -> tuple[OpenedModel, SceneView]:
     model = open_model(options | {"joint": ()})  # the joints are set later, to count as part of the view
     scene = model.scene
-    source = {"path": str(options["model"].absolute())}
+    source: dict[str, Any] = {"path": str(options["model"].absolute())}
     if options["asset_root"] is not None:
         source["asset_root"] = str(options["asset_root"].absolute())
+    if options["xacro_arg"]:
+        source["xacro_args"] = dict(options["xacro_arg"])
     scene_view = SceneView(
         scene, source | {key: options[key] for key in ("scene", "variant") if options[key] is not None}
     )

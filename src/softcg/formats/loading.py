@@ -24,7 +24,7 @@ READERS = {
     ".3ds": "softcg.formats.assimp.reader",
     ".3mf": "softcg.formats.threemf.reader",
     ".dae": "softcg.formats.collada.reader",
-    ".fbx": "softcg.formats.assimp.reader",
+    ".fbx": "softcg.formats.fbx.reader",
     ".glb": "softcg.formats.gltf.reader",
     ".gltf": "softcg.formats.gltf.reader",
     ".las": "softcg.formats.las",
@@ -63,7 +63,7 @@ def load(
     variant: str | int | None = None,
     xacro_args: Mapping[str, object] | None = None,
 ) -> Scene:
-    """The scene in a model, a scan or a robot's description. The file's suffix chooses the reader.
+    """The scene in a model, a scan, a capture of splats or a robot's description. The file's suffix chooses the reader.
 
     Coordinates are as the file gives them, except that a unit which it declares becomes metres.
 
@@ -107,7 +107,7 @@ def read_model(file: ModelFile, **choices: object) -> Scene:
             raise NotFoundError(f"{file.path}: {error}") from None
         raise file.error(str(error)) from error
     # A robot with no shapes still has poses to give, and links to hang meshes on.
-    if not loaded.joints and all(mesh.is_empty for mesh in loaded.tree.meshes()):
+    if not (loaded.joints or loaded.tree.with_splats) and all(mesh.is_empty for mesh in loaded.tree.meshes()):
         raise file.error("there is nothing to draw: no faces, lines or points with finite positions")
     if suffix in _OF_TRUE_SIZE + _NOMINALLY_IN_METRES:
         loaded.space = loaded.space._replace(unit="m", is_nominal=suffix in _NOMINALLY_IN_METRES)

@@ -36,9 +36,12 @@ def open_upload(listing: object, payload: memoryview) -> SceneView:
     models = [name for name in lengths if name.suffix.lower() in FOUND_IN_FOLDERS or name in mjcf]
     if not models:
         raise FormatError(f"none of those files is a model; the known suffixes are {', '.join(READERS)}")
-    model = min(
-        models, key=lambda name: (name in fragments, name not in robots, name.name in named, len(name.parts), name)
-    )
+
+    def rank(name: PurePosixPath) -> tuple[object, ...]:
+        is_main = name.stem == name.parent.name  # as USD's assets name the layer that composes the others
+        return name in fragments, name not in robots, name.name in named, len(name.parts), not is_main, name
+
+    model = min(models, key=rank)
 
     # The folder goes at once: a scene holds all that it needs.
     with tempfile.TemporaryDirectory(prefix="softcg-") as temporary:
