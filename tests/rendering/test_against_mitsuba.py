@@ -71,3 +71,36 @@ def test_a_grid_of_metal_and_plastic_balls_is_within_a_tenth_but_for_the_light_t
     for index in np.flatnonzero(is_rough_metal):
         theirs[index] *= drawn(even, *grid[index]).sum(axis=(0, 1)) / traced(None, *grid[index]).sum(axis=(0, 1))
     assert mean_error(ours, theirs) < 0.10
+
+
+@pytest.mark.parametrize("bounces", [None, 0], ids=["zbuffer", "paths"])
+def test_an_absorbing_ball_of_glass_is_mitsubas(bounces):
+    """Against a sky that is brighter above, which the ball turns over."""
+    mitsuba = pytest.importorskip("mitsuba")
+    mitsuba.set_variant("scalar_rgb")
+    sky, passed = np.linspace(2, 0.1, 64, dtype=np.float32)[:, None, None].repeat(128, 1).repeat(3, 2), [0.3, 0.8, 0.6]
+    absorbing = {"type": "homogeneous", "albedo": 0.0, "sigma_t": {"type": "rgb", "value": list(-np.log(passed) / 2)}}
+    description = {
+        "type": "scene",
+        "integrator": {"type": "volpath"},
+        "sensor": {
+            "type": "orthographic",
+            "to_world": mitsuba.ScalarTransform4f().look_at((0, 0, 4), (0, 0, 0), (0, 1, 0)),
+            "film": {"type": "hdrfilm", "width": 16, "height": 16, "rfilter": {"type": "box"}},
+        },
+        "sky": {"type": "envmap", "bitmap": mitsuba.Bitmap(sky)},
+        "ball": {
+            "type": "sphere",
+            "bsdf": {"type": "dielectric", "int_ior": 1.5, "ext_ior": 1.0},
+            "interior": absorbing,
+        },
+    }
+    theirs = np.array(mitsuba.render(mitsuba.load_dict(description), spp=2048))
+    scene = cg.Scene()
+    scene.environment = cg.Environment(sky)
+    fields = {"attenuation_color": to_srgb(np.array(passed)), "attenuation_distance": 2}
+    scene.add(sphere(48), cg.Material("white", roughness=0, transmission=1, **fields))
+    options = {} if bounces is None else {"method": "raytrace", "bounces": bounces, "samples": 16}
+    camera = cg.Camera.look_at((0, 0, 4), (0, 0, 0), ortho_height=2)
+    ours = cg.render(scene, camera, 64, background="environment", outputs="radiance", **options).radiance[..., :3]
+    assert mean_error(ours.reshape(16, 4, 16, 4, 3).mean(axis=(1, 3)), theirs) < 0.03

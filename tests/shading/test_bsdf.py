@@ -33,6 +33,8 @@ WHITE_MATERIALS = {
     "half metal": {"roughness": 0.6, "metallic": 0.5},
     "clearcoat": {"roughness": 0.7, "clearcoat": 1, "clearcoat_roughness": 0.35},
     "sheen": {"roughness": 0.8, "sheen": "white", "sheen_roughness": 0.6},
+    "brushed metal": {"roughness": 0.4, "metallic": 1, "anisotropy_strength": 0.7, "anisotropy_rotation": 30},
+    "brushed plastic": {"roughness": 0.5, "anisotropy_strength": 1, "anisotropy_rotation": 100},
 }
 each_material = pytest.mark.parametrize("name", WHITE_MATERIALS)
 each_angle = pytest.mark.parametrize("degrees", [0, 45, 75])
@@ -53,7 +55,7 @@ def _run(scene, placements, environment, maps, eye, given, random, out):
     for at in range(0, given.shape[1], LANES):
         direction, pair = load_vector(given, 0, at), (load(random[1], at), load(random[2], at))
         sample = bsdf_sample(bsdf, load(random[0], at), pair)
-        glass = sample_refraction(bsdf, look.material, color, direction.z < 0.0, pair)
+        glass = sample_refraction(bsdf, look.material, to_floats(look.material.ior), color, direction.z < 0.0, pair)
         results = (
             bsdf_eval(bsdf, direction, to_floats(0.0)) * (1 / np.pi),
             grey(bsdf_pdf(bsdf, direction)),
@@ -73,7 +75,7 @@ def towards(degrees):
 
 def run(material, degrees, directions):
     """For (3, n) directions: the BRDF times the cosine and the pdf of each, and as many samples."""
-    scene, directions = scene_of(square(), material), np.ascontiguousarray(directions, np.float32)
+    scene, directions = scene_of(square(uvs=None), material), np.ascontiguousarray(directions, np.float32)
     random = np.random.default_rng(0).random(directions.shape, np.float32)
     out = np.empty((7, *directions.shape), np.float32)
     with borrow(scene, Pose.at(scene.tree, None, None)) as arrays:
@@ -135,6 +137,30 @@ def test_white_furnace(name, degrees):
     found = run(white(name), degrees, SPHERE)
     assert found["value"].sum(axis=1) * CELL == pytest.approx([1] * 3, abs=0.01)
     assert found["weight"].mean(axis=1) == pytest.approx([1] * 3, abs=0.01)
+
+
+@pytest.mark.parametrize("rotation", [0, 35])
+def test_the_anisotropic_lobe_is_mitsubas_but_for_the_correlation_of_its_masking(rotation):
+    mitsuba = pytest.importorskip("mitsuba")
+    mitsuba.set_variant("scalar_rgb")
+    roughness, strength, directions = 0.4, 0.5, SPHERE[:, SPHERE[2] > 0.5][:, ::450]
+    along = roughness**2 + (1 - roughness**2) * strength**2
+    theirs = mitsuba.load_dict(
+        {"type": "roughconductor", "distribution": "ggx", "alpha_u": along, "alpha_v": roughness**2}
+    )
+    into_frame, place = cg.rotation_z(-rotation)[:3, :3], mitsuba.SurfaceInteraction3f()
+    place.wi = mitsuba.Vector3f(*into_frame @ towards(40))
+    found = [
+        theirs.eval_pdf(mitsuba.BSDFContext(), place, mitsuba.Vector3f(*each)) for each in (into_frame @ directions).T
+    ]
+    material = cg.Material(
+        "white", metallic=1, roughness=roughness, anisotropy_strength=strength, anisotropy_rotation=rotation
+    )
+    ours, expected = run(material, 40, directions), np.array([value[0] for value, _ in found])
+    # The light of further bounces, which Mitsuba drops, is Lambertian.
+    excess = (ours["value"][0] - expected) / directions[2]
+    assert expected.max() > 1
+    assert_allclose(ours["value"][0] - np.median(excess) * directions[2], expected, rtol=0.01, atol=1e-3)
 
 
 def test_a_surface_without_specular_reflection_is_lamberts():

@@ -78,6 +78,8 @@ def _draw_with_every_feature() -> None:
     render(scene, size=16)
     render(scene, size=16, shading=lambda fragments: fragments.albedo)
     render_worlds(scene, [Camera.fit(scene)] * 2, 16)
+    scene.add(sphere(), Material(transmission=1))  # only now, since worlds with such glass are drawn one by one
+    render(scene, size=16)
     scene.add(Mesh([(0, 0, 1)]))
     render(scene, size=16, method="raytrace", outputs=("color", "depth"), ground=True)
     render(scene, size=16, method="raytrace", shading="phong")

@@ -16,7 +16,7 @@ from softcg.keywords import check_keywords
 from softcg.raster.aovs import AovPass
 from softcg.raster.bin import TILE
 from softcg.raster.pipeline import Rasterizer
-from softcg.raster.tiles import Exchange, RenderTargets, ShadePass
+from softcg.raster.tiles import Exchange, GlassPass, RenderTargets, ShadePass
 from softcg.raster.transform import GeometryPass
 from softcg.raster.visibility_buffer import COUNT, ID, PREMULTIPLIED, TRANSMITTANCE, X, Y
 from softcg.rendering import engines
@@ -104,7 +104,8 @@ class Capture(Rasterizer):
         """Draw the tiles one at a time on one thread, whose list of fragments is then that of the tile."""
         lists, threads = self.bins.first_entry, self.threads
         binned = lists.copy()
-        shading = shading._replace(film=linear_film(shading.film))  # a backdrop would have the empty tiles drawn too
+        # A backdrop would have the empty tiles drawn too, and refraction would add what is behind to a fragment.
+        shading = shading._replace(film=linear_film(shading.film), glass=GlassPass())
         self.threads, lists[:] = 1, -1
         try:
             for tile in tiles:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Verdict = Literal["won", "shows through", "behind", "tied", "painted over", "cut out", "culled", "clipped"]
+Verdict = Literal["won", "shows through", "refracted", "behind", "tied", "painted over", "cut out", "culled", "clipped"]
 
 
 class Contender(NamedTuple):

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from softcg.explain.capture import Capture, without_depth_test
 from softcg.explain.findings import Contender, Verdict, Winner
-from softcg.renderscene.tables import BACK, BLENDED, FRONT, MASKED, DrawList
+from softcg.raster.tiles import NO_GLASS
+from softcg.renderscene.tables import BACK, BLENDED, FRONT, MASKED, UNBENT, DrawList
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene
 from softcg.shading.aovs import LEAST_VISIBLE, AovOptions
@@ -44,6 +45,8 @@ def contenders_at(
             return "culled", f"its {'front' if geometry.sides == BACK else 'back'} is towards the camera"
         if opacities[primitive] < LEAST_VISIBLE:
             return "cut out", "its alpha leaves a hole here"
+        if primitive in shaded and depth > glass_depth:
+            return "refracted", "glass over it bends or blurs the view, so the pixel may show another place"
         if primitive in shaded and winning is not None and winning >= geometry.scene.first_blended_id:
             return "shows through", "what is over it is blended"
         if len(geometry.paint_order):
@@ -55,6 +58,7 @@ def contenders_at(
     order = np.argsort(aovs.depth, kind="stable")
     columns = (ids, aovs.instance, aovs.triangle, aovs.depth)
     rows = list(zip(*(column[order].tolist() for column in columns), strict=True))
+    glass_depth = min((row[3] for row in rows if row[0] in shaded and _refracts(capture, row[0])), default=math.inf)
     same = [row for row in rows if winner and row[1:3] == (winner.instance, winner.triangle) and row[0] in opacities]
     winning = min(same, key=lambda row: abs(row[3] - winner.depth))[0] if winner and same else None
     found = [Contender(node, scene[node].name, face, at, *verdict(own, at)) for own, node, face, at in rows]
@@ -66,6 +70,12 @@ def contenders_at(
 
 def draw_of(draws: DrawList, primitive: int) -> int:
     return int(np.searchsorted(draws.first_id, primitive, side="right")) - 1
+
+
+def _refracts(capture: Capture, primitive: int) -> bool:
+    draws = capture.picture.scene
+    material = draws.materials[draws.draws["material"][draw_of(draws, primitive)]]
+    return bool(capture.shading.glass.step != NO_GLASS and material["refraction"] != UNBENT)
 
 
 def _all_blended(draws: DrawList) -> DrawList:

@@ -17,6 +17,7 @@ from softcg.kernel.pool import usable_cpus
 from softcg.raster.aovs import AovPass
 from softcg.raster.geometry import painters_order
 from softcg.raster.pipeline import Rasterizer, borrow_rasterizer
+from softcg.raster.refraction import draw_behind_glass, refracts
 from softcg.raster.shadow_maps import draw_shadow_maps
 from softcg.raster.ssao import draw_ssao
 from softcg.raster.tiles import RECORDING, REPLAYING, Exchange, RenderTargets, ShadePass
@@ -61,6 +62,8 @@ def draw(
         if wants_color and (settings.ambient_occlusion or settings.ground):
             ssao = draw_ssao(rasterizer, geometry, occlusion_radius_for(scene, settings))
             shading = shading._replace(ambient_occlusion=ssao, occlude_ground_only=not settings.ambient_occlusion)
+        if refracts(draws, settings):
+            shading = draw_behind_glass(rasterizer, geometry, shading, scene, camera, settings)
         if settings.method == "painter":
             geometry = geometry._replace(paint_order=painters_order(draws, camera.camera_from_world, settings.sort_by))
 

@@ -14,14 +14,14 @@ from softcg.kernel.compiler import UNLINKED, Link, is_linked, link
 from softcg.kernel.lanes import LANES
 from softcg.kernel.pool import run_together
 from softcg.kernel.spans import aligned
-from softcg.raster import cull, transparency
+from softcg.raster import cull, glass, transparency
 from softcg.raster.aovs import ROWS_PER_TASK, AovPass, write_aovs
 from softcg.raster.bin import PACKET_ROWS, PAGE, TILE, Bins
 from softcg.raster.geometry import GeometryScratch, bin_slices, geometry_scratch
 from softcg.raster.interpolate import link_exact_interpolation
 from softcg.raster.rasterize import TileBuffers, tile_buffers
 from softcg.raster.shade import exchange_fragments, shader_loop
-from softcg.raster.tiles import RenderTargets, ShadePass, TileJob, TileKernels, draw_tiles, write_radiance
+from softcg.raster.tiles import NO_GLASS, RenderTargets, ShadePass, TileJob, TileKernels, draw_tiles, write_radiance
 from softcg.raster.transform import GeometryPass
 from softcg.raster.visibility_buffer import COVERED, MOST_NEEDED, NEEDS_GENERAL_SHADER, FragmentList, fragment_list
 from softcg.renderscene.tables import NO_DRAWS
@@ -93,7 +93,12 @@ class Rasterizer:
         # A variant hands what it cannot draw to the general shader, which needs the exact interpolation in turn.
         general = _shader(shading, general=True)
         is_general = (kernels.shade != UNLINKED and general is _shader(shading)) or is_linked(general)
-        is_exact = is_general or kernels.alpha_test != UNLINKED or kernels.shade_ground != UNLINKED
+        is_exact = (
+            is_general
+            or kernels.alpha_test != UNLINKED
+            or kernels.shade_ground != UNLINKED
+            or kernels.refract != UNLINKED
+        )
 
         def draw_on(thread: int) -> None:
             try:
@@ -236,6 +241,9 @@ class Rasterizer:
             link(transparency.alpha_test, job, 0, pattern) if is_tested else UNLINKED,
             link(transparency.composite, job, 0, pattern) if is_blended else UNLINKED,
             link(write_radiance, job, 0, 0) if len(job.targets.radiance) else UNLINKED,
+            link(glass.refract_tile, job, 0, pattern, UNLINKED)
+            if has_color and job.shading.glass.step != NO_GLASS
+            else UNLINKED,
         )
 
     def _memory_for(self, threads: int) -> list[_ThreadMemory]:

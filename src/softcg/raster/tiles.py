@@ -75,6 +75,27 @@ class Exchange(NamedTuple):
     colors: NDArray[np.float32] = np.empty((3, 0), np.float32)
 
 
+# The passes of a frame in which glass refracts; see `refraction.py`.
+NO_GLASS, FINDING_FACES, BEHIND_GLASS, THROUGH_GLASS = range(4)
+# What a refracted ray shows if it meets nothing.
+PLAIN_BACKGROUND, SKY, PHOTO = range(3)
+
+
+class GlassPass(NamedTuple):
+    """What glass looks into. The step before the last fills in `texels`, and the one before that `faces`."""
+
+    step: int = NO_GLASS
+    # For each pixel, the planes by which its ray enters and leaves the nearest solid, or zeros; see ENTRY.
+    faces: NDArray[np.float32] = np.empty((0, 3, 4), np.float32)
+    # The mipmaps of what is behind the glass, for `color` first and `radiance` last. Each level has whole planes.
+    texels: NDArray[np.float32] = np.empty((0, 0), np.float32)
+    levels: NDArray[np.int32] = np.empty((0, 4), np.int32)  # each one's start, width, height and pixels
+    background: int = PLAIN_BACKGROUND
+    reach: float = 0.0  # the scene's diagonal
+    nearest: float = 0.0  # of the depths in `texels`
+    farthest: float = 0.0
+
+
 class ShadePass(NamedTuple):
     """Colours are linear, with alpha. The defaults suit a pass without colour."""
 
@@ -89,6 +110,7 @@ class ShadePass(NamedTuple):
     ambient_occlusion: NDArray[np.float32] = np.empty((0, 0, 2), np.float32)
     occlude_ground_only: bool = False
     exchange: Exchange = Exchange()
+    glass: GlassPass = GlassPass()
 
 
 class RenderTargets(NamedTuple):
@@ -125,6 +147,7 @@ class TileKernels(NamedTuple):
     alpha_test: Link = UNLINKED
     composite: Link = UNLINKED
     write_radiance: Link = UNLINKED
+    refract: Link = UNLINKED
 
 
 FRAGMENTS_PER_CALL = 1 << 22  # Python sees Ctrl-C only between calls
@@ -173,7 +196,10 @@ def draw_tiles(job: TileJob, patterns: SamplePatterns, kernels: TileKernels, nex
         counts[COVERED] += counts[COUNT]
         if has_blending:
             call_linked(kernels.list_fragments, job, tile, patterns.color, scene.first_blended_id, end_id)
-        call_linked(kernels.shade, job, tile, 0, counts[COUNT])
+        if kernels.refract != UNLINKED:
+            call_linked(kernels.refract, job, tile, patterns.color, kernels.shade)
+        else:
+            call_linked(kernels.shade, job, tile, 0, counts[COUNT])
         if last_id >= scene.first_ground_id:
             call_linked(kernels.shade_ground, job, tile, counts[OPAQUE_COUNT], counts[COUNT])
         if counts[COUNT] > counts[OPAQUE_COUNT]:
@@ -231,7 +257,7 @@ def _write_centres(job: TileJob, left: int, top: int) -> None:
     if len(targets.depth_bits):
         bits = job.fragments.first_in_pixel
         for at in range(0, BLOCKS * LANES, LANES):
-            store(bits, at, bits_of(where(load(ids, at) >= 0, _depth_of(job.camera, load(reversed_z, at)), np.inf)))
+            store(bits, at, bits_of(where(load(ids, at) >= 0, depth_of(job.camera, load(reversed_z, at)), np.inf)))
         write_tile(targets.depth_bits, left, top, bits)
 
 
@@ -246,7 +272,7 @@ def _an_id_of_the_last_draw(bins: Bins, tile: int) -> int:
 
 
 @formula
-def _depth_of(view: Projection, reversed_z: Floats) -> Floats:
+def depth_of(view: Projection, reversed_z: Floats) -> Floats:
     offset = to_floats(view.reversed_z_offset)
     return where(to_floats(view.perspective) > 0.0, offset / reversed_z, offset - reversed_z)
 

@@ -24,6 +24,7 @@ from softcg.raster.cull_diagnostics import warn_of_an_empty_picture
 from softcg.raster.driver import geometry_pass, shade_pass
 from softcg.raster.geometry import GeometryScratch, bin_slices
 from softcg.raster.pipeline import Rasterizer, borrow_rasterizer
+from softcg.raster.refraction import refracts
 from softcg.raster.tiles import FRAGMENTS_PER_CALL, RenderTargets, ShadePass, TileJob, TileKernels, draw_tiles
 from softcg.raster.transform import GeometryPass
 from softcg.raster.visibility_buffer import COVERED, MOST_NEEDED, NEEDS_GENERAL_SHADER
@@ -101,6 +102,7 @@ def can_draw(scene: RenderScene, cameras: Sequence[Camera], settings: Settings) 
         and all(name == "color" or name in Aovs._fields for name in settings.outputs)
         and kinds in ({True}, {False})
         and scene.draw_list.first_meshlet[-1] <= MOST_MESHLETS
+        and not refracts(scene.draw_list, settings)
     )
 
 

@@ -114,7 +114,7 @@ def _shade(
     options = TraceOptions(
         occlusion_radius=occlusion_radius_for(scene, settings),
         occlude_ground_only=not settings.ambient_occlusion,
-        turns_rays=settings.method == "raytrace",
+        has_mirrors=settings.method == "raytrace",
         bounces=-1 if settings.bounces is None else settings.bounces,
         shadow_rays=-(-SHADOW_RAYS_PER_PIXEL // settings.samples) if settings.bounces is None else 1,
         seed=settings.seed,

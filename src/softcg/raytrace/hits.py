@@ -5,6 +5,7 @@ from typing import NamedTuple
 from softcg.kernel.arithmetic import (
     any_lane,
     count_bits,
+    first_of,
     lane,
     lane_bits,
     lane_index,
@@ -42,6 +43,8 @@ from softcg.raytrace.rays import (
     IN_GLASS,
     LEAST_RANK,
     LIMIT,
+    MEDIUM,
+    MEDIUM_SHIFT,
     MOST_TURNS,
     PAST_GLASS,
     TO_BACKGROUND,
@@ -52,14 +55,15 @@ from softcg.raytrace.rays import (
 )
 from softcg.raytrace.strokes import closest_approach
 from softcg.raytrace.wavefront import FOR_GLASS, FOR_SURVIVAL, PENDING, Wavefront, random_for
-from softcg.renderscene.tables import TRIANGLES
-from softcg.shading.bsdf import Bsdf, sample_refraction, transmitted_albedo
+from softcg.renderscene.tables import FROSTED, SOLID, TRIANGLES
+from softcg.shading.bsdf import Bsdf, sample_frosting, sample_refraction, transmitted_albedo
 from softcg.shading.film import LIT, add_color, add_plain
 from softcg.shading.ibl import prefiltered_radiance
 from softcg.shading.lights import ambient_light
 from softcg.shading.material import Appearance
 from softcg.shading.microfacet import around
 from softcg.shading.surface import Hit, Normals, exact_hit, face_normal, terminator_offset, wire_coverage
+from softcg.shading.volume import attenuation, ior_of_channel, only_channel
 
 # A ray leaves from this far off its surface, as a share of the distance from the camera, or of the scene's reach if
 # that is less. That clears faces which were meant to coincide but were rounded to float32 in their file.
@@ -183,8 +187,14 @@ def next_batch(state: Wavefront, start: int, end: int) -> tuple[HitBatch, int]:
         inked = ray.throughput * share
         add_plain(state.work.sums, ray.pixel, inked * vec3(color[0], color[1], color[2]), largest(inked), seen)
         ray = _weighted(ray, ray.throughput - inked)
-    batch = HitBatch(ray, own, draw, ids, gather(wave.doubles[LIMIT], slots), hit, point)
-    return batch, start + count_bits(lane_bits(own))
+    t = gather(wave.doubles[LIMIT], slots)
+    waiting, media = has(ray.flags, IN_GLASS), ray.flags >> MEDIUM_SHIFT
+    while any_lane(waiting):
+        medium = first_of(media, waiting)
+        passed = attenuation(scene.materials[scene.draws[medium].material], to_floats(t - ray.after))
+        ray = _weighted(ray, where(waiting & (media == medium), ray.throughput * passed, ray.throughput))
+        waiting &= media != medium
+    return HitBatch(ray, own, draw, ids, t, hit, point), start + count_bits(lane_bits(own))
 
 
 @inline
@@ -236,24 +246,37 @@ def transmit(
         carry_on(state, batch, grey(1.0 - alpha), 0)
         return throughput
     passing = transmitted_albedo(bsdf) * alpha
-    if material.thin_walled or material.ior == 0 or not state.options.turns_rays:
-        carry_on(state, batch, grey(1.0 - alpha) + passing, PAST_GLASS)
+    black, flags = vec3(0.0, 0.0, 0.0), (ray.flags & ~FROM_CAMERA) | PAST_GLASS
+    random = random_for(state, ray, FOR_GLASS, ray.sample)
+    if material.refraction != SOLID:
+        # Shadow rays go straight through a sheet, so the rays that they are weighed against must too.
+        scattered = black
+        if material.refraction == FROSTED:
+            scattered = where((ray.pdf == 0.0) & (ray.turns < MOST_TURNS), passing, black)
+            _send(state, batch, start.below, sample_frosting(bsdf, material, random), ray.throughput * scattered, flags)
+        carry_on(state, batch, grey(1.0 - alpha) + (passing - scattered), PAST_GLASS)
         return throughput
 
-    carry_on(state, batch, grey(1.0 - alpha) + where(ray.turns < MOST_TURNS, vec3(0.0, 0.0, 0.0), passing), 0)
+    carry_on(state, batch, grey(1.0 - alpha) + where(ray.turns < MOST_TURNS, black, passing), 0)
     # Rays count their way in and out of glass, because real meshes cannot be trusted to say which side is which.
-    inside, flags = has(ray.flags, IN_GLASS), (ray.flags & ~FROM_CAMERA) | PAST_GLASS
-    glass = sample_refraction(bsdf, material, color, inside, random_for(state, ray, FOR_GLASS, ray.sample))
-    for origin, direction, share, new_flags in (
-        (start.below, glass.direction, glass.transmitted, flags ^ IN_GLASS),
-        (start.above, glass.reflection, grey(glass.fresnel), flags & ~TO_BACKGROUND),
-    ):
-        environment, sky = state.lighting.environment[0], ambient_light(state.lighting)
-        if environment.texels.length:
-            sky += prefiltered_radiance(environment, direction, to_floats(0.0))
-        bounce = Bounce(origin, direction, throughput * share, sky, new_flags, ray.bounces, to_floats(0.0))
-        spawn(state, batch, bounce, batch.own)
-    return where(inside, vec3(0.0, 0.0, 0.0), throughput)
+    inside = has(ray.flags, IN_GLASS)
+    beyond = where(inside, flags & ~MEDIUM, flags | (IN_GLASS | batch.draw << MEDIUM_SHIFT))
+    for channel in range(3 if material.dispersion > 0 else 1):
+        # Dispersion splits a ray into its channels. One that was split before has nothing in the other two.
+        own = only_channel(material, channel) * throughput
+        glass = sample_refraction(bsdf, material, ior_of_channel(material, channel), color, inside, random)
+        _send(state, batch, start.below, glass.direction, own * glass.transmitted, beyond)
+        _send(state, batch, start.above, glass.reflection, own * glass.fresnel, flags & ~TO_BACKGROUND)
+    return where(inside, black, throughput)
+
+
+@inline
+def _send(state: Wavefront, batch: HitBatch, origin: Vec3, direction: Vec3, throughput: Vec3, flags: Ints) -> None:
+    """A ray from glass. No shadow ray can find what it does."""
+    environment, sky = state.lighting.environment[0], ambient_light(state.lighting)
+    if environment.texels.length:
+        sky += prefiltered_radiance(environment, direction, to_floats(0.0))
+    spawn(state, batch, Bounce(origin, direction, throughput, sky, flags, batch.ray.bounces, to_floats(0.0)), batch.own)
 
 
 @formula

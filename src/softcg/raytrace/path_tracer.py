@@ -33,7 +33,7 @@ from softcg.kernel.vectors import (
     widen,
 )
 from softcg.raytrace.hits import Bounce, HitBatch, next_batch, show_as_it_is, spawn, spawn_points, surface_hit, transmit
-from softcg.raytrace.rays import IN_GLASS, Ray, new_shadow_ray
+from softcg.raytrace.rays import MEDIUM, Ray, new_shadow_ray
 from softcg.raytrace.shadow_rays import TO_AREA, shadow_ray, trace_lamps
 from softcg.raytrace.wavefront import (
     FOR_CHOICES,
@@ -45,7 +45,7 @@ from softcg.raytrace.wavefront import (
     look_of,
     random_for,
 )
-from softcg.renderscene.tables import BACK, COLOR, EMISSIVE, OPAQUE, TRANSMISSION, TRIANGLES, DrawList
+from softcg.renderscene.tables import BACK, COLOR, EMISSIVE, LAST_MAP, OPAQUE, TRIANGLES, DrawList
 from softcg.scene.environment import STUDIO, Environment
 from softcg.shading.bsdf import Bsdf, bsdf_at, bsdf_eval, bsdf_pdf, bsdf_sample
 from softcg.shading.film import LIT, add_color
@@ -208,7 +208,7 @@ def shade_paths(state: Wavefront, start: int, end: int) -> None:
         leaving, smooth = spawn_points(hit, batch.point, normals, look.placement, state.options.reach), normals.smooth
         if not look.material.unlit:
             trace_lamps(state, ray, leaving.above, smooth, scatters, False)
-        sample_maps(hit, look, COLOR if look.material.unlit else TRANSMISSION)
+        sample_maps(hit, look, COLOR if look.material.unlit else LAST_MAP)
         color, alpha = base_color(hit, look)
         if look.material.unlit:
             show_as_it_is(state, batch, saturate(color) * alpha, grey(1.0 - alpha))
@@ -271,7 +271,7 @@ def _scatter(state: Wavefront, ray: Ray, bsdf: Bsdf, origin: Vec3, smooth: Vec3,
     if len(state.area_lights.sky_cdf):
         mis_weight = power_heuristic(pdf, sky_pdf(environment, state.area_lights.sky_cdf, direction))
         sky += prefiltered_radiance(environment, direction, to_floats(0.0)) * mis_weight
-    return Bounce(origin, direction, throughput * weight, sky, ray.flags & IN_GLASS, ray.bounces + 1, pdf)
+    return Bounce(origin, direction, throughput * weight, sky, ray.flags & MEDIUM, ray.bounces + 1, pdf)
 
 
 @formula

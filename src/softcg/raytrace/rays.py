@@ -28,11 +28,13 @@ FROM_CAMERA = 2  # it has not been turned: it obeys culling, and sees lines, poi
 TO_BACKGROUND = 4  # it has only been refracted, and shows the background if it meets nothing
 IN_GLASS = 8
 PAST_GLASS = 16
+MEDIUM_SHIFT = 5  # the bits from here up hold the draw by which a ray came into glass
+MEDIUM = IN_GLASS | -(1 << MEDIUM_SHIFT)
 
 LEAST_RANK = -(2**31)
 # After this many turns a ray only goes straight on, through glass too. That bounds the stack of pending rays.
 MOST_TURNS = 256
-MOST_CHILDREN = 4  # of one ray: straight on, refracted, and two reflected
+MOST_CHILDREN = 6  # of one ray: straight on, refracted in up to three colours, and two reflected
 
 
 class Rays(NamedTuple):

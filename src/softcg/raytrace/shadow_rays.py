@@ -17,6 +17,7 @@ from softcg.shading.lights import AMBIENT, BRIGHT_SPOT, POSITIONAL, unshadowed
 from softcg.shading.material import Appearance, base_color, sample_maps
 from softcg.shading.microfacet import sample_cone, sample_cosine
 from softcg.shading.surface import Hit
+from softcg.shading.volume import attenuation
 
 # What a ray is after. A lamp is a point, which no refracted ray can find, so its light must pass straight
 # through glass. What has an area is found that way, and must not be counted twice.
@@ -28,6 +29,7 @@ def trace_shadow_rays(state: Wavefront, aim: int) -> None:
     """Leave the share of light that gets through in each ray's THROUGHPUT, and what stopped it in ID and DRAW."""
     rays, scene = state.work.shadow_rays, state.tracer.scene
     throughput, stopped_by, stopped_in = vec3(1.0, 1.0, 1.0), to_ints(-1), to_ints(-1)
+    entered, entered_at = to_ints(-1), to_floats(0.0)  # the node of absorbing glass that each ray is in
     while True:
         call_linked(state.kernels.trace, state.tracer, rays, LANES)
         if aim == TO_FIRST_VISIBLE and len(state.strokes.shape):
@@ -44,7 +46,14 @@ def trace_shadow_rays(state: Wavefront, aim: int) -> None:
             own = waiting & (draws == draw)
             waiting &= ~own
             hit, _ = surface_hit(state, draw, where(own, ids, first_of(ids, own)), ray, state.lens.footprint)
-            throughput = where(own, throughput * _transmittance(hit, look_of(state, draw), aim), throughput)
+            look = look_of(state, draw)
+            passed = _transmittance(hit, look, aim)
+            if aim == TO_LAMP and look.material.per_attenuation_distance > 0:
+                t, leaves = to_floats(load(rays.doubles[LIMIT], 0)), entered == look.draw.instance
+                passed *= attenuation(look.material, where(leaves, t - entered_at, 0.0))
+                entered = where(own, where(leaves, to_ints(-1), look.draw.instance), entered)
+                entered_at = where(own, t, entered_at)
+            throughput = where(own, throughput * passed, throughput)
         goes_on = (ids >= 0) & (largest(throughput) > 0.0)
         stopped_by, stopped_in = where(goes_on, (to_ints(-1), to_ints(-1)), (stopped_by, stopped_in))
         store(rays.doubles[AFTER], 0, load(rays.doubles[LIMIT], 0))

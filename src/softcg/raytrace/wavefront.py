@@ -20,6 +20,8 @@ from softcg.raytrace.rays import (
     FLAGS,
     FROM_CAMERA,
     ID,
+    IN_GLASS,
+    MEDIUM_SHIFT,
     MOST_CHILDREN,
     MOST_TURNS,
     ON_MISS,
@@ -41,6 +43,7 @@ from softcg.shading.film import BARE, GLASS, LIT, SUM_ROWS, THROUGH, Film, devel
 from softcg.shading.lights import NO_LIGHTING, Lighting
 from softcg.shading.material import Appearance, appearance, map_samples
 from softcg.shading.microfacet import Pair, sample_disc
+from softcg.shading.volume import attenuation, nominal_thickness
 
 TILE_BITS = 5
 TILE = 1 << TILE_BITS  # pixels a side
@@ -62,7 +65,7 @@ class TraceOptions(NamedTuple):
 
     occlusion_radius: float = 0.0
     occlude_ground_only: bool = False
-    turns_rays: bool = False  # mirrors reflect, and glass refracts
+    has_mirrors: bool = False
     bounces: int = -1  # from 0 up, paths are traced
     shadow_rays: int = 1  # to each soft lamp, and for occlusion, from each hit
     seed: int = 0
@@ -205,6 +208,11 @@ def _copy(source: Rays, start: int, count: int, out: Rays) -> None:
 def _miss(state: Wavefront, ray: int) -> None:
     wave, sums = state.work.wave, state.work.sums
     flags, pixel, most = wave.ints[FLAGS, ray], wave.ints[PIXEL, ray], 0.0
+    if flags & IN_GLASS:  # the mesh is open, so there is no distance to measure
+        look = look_of(state, flags >> MEDIUM_SHIFT)
+        passed = attenuation(look.material, to_floats(nominal_thickness(look)))
+        for channel, share in enumerate((passed.x, passed.y, passed.z)):
+            wave.floats[THROUGHPUT + channel, ray] *= lane(share, 0)
     shows_background = flags & FROM_CAMERA or (flags & TO_BACKGROUND and not state.options.background_is_sky)
     for channel in range(3):
         throughput = wave.floats[THROUGHPUT + channel, ray]

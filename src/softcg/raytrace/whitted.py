@@ -17,10 +17,10 @@ from softcg.raytrace.hits import (
     spawn_points,
     transmit,
 )
-from softcg.raytrace.rays import IN_GLASS
+from softcg.raytrace.rays import MEDIUM
 from softcg.raytrace.shadow_rays import trace_ambient_occlusion, trace_lamps
 from softcg.raytrace.wavefront import FOR_LOBE, Wavefront, look_of, random_for
-from softcg.renderscene.tables import COLOR, TRANSMISSION
+from softcg.renderscene.tables import COLOR, LAST_MAP
 from softcg.shading.bsdf import MIRROR_ALPHA, Lobe, bsdf_at, reaching_base, sample_facet
 from softcg.shading.film import LIT, add_color, expose
 from softcg.shading.lights import FLAT, UNLIT, ambient_light
@@ -44,7 +44,7 @@ def shade_whitted(state: Wavefront, start: int, end: int) -> None:
         normals = corner_normals(hit, look.surface, look.placement, False)
         leaving = spawn_points(hit, batch.point, normals, look.placement, state.options.reach)
         ao = to_floats(1.0) if look.material.unlit else _trace_visibility(state, batch, normals, leaving, False)
-        sample_maps(hit, look, COLOR if look.material.unlit else TRANSMISSION)
+        sample_maps(hit, look, COLOR if look.material.unlit else LAST_MAP)
         color, alpha = base_color(hit, look)
         if look.material.unlit:
             show_as_it_is(state, batch, saturate(color) * alpha, grey(1.0 - alpha))
@@ -54,25 +54,43 @@ def shade_whitted(state: Wavefront, start: int, end: int) -> None:
         ao = with_occlusion_map(look, ao)
         throughput = transmit(state, batch, look, bsdf, color, alpha, leaving)
         light = outgoing_radiance(hit, look, normals, bsdf, state.lighting, ao) * throughput
-        for layer in range(state.options.turns_rays * (1 + bsdf.has_clearcoat)):
+        for layer in range(state.options.has_mirrors * (1 + bsdf.has_clearcoat)):
             lobe = bsdf.coat_lobe if layer else bsdf.lobe
             albedo = grey(bsdf.coat_albedo) if layer else bsdf.base.glossy * reaching_base(bsdf)
-            light -= _mirror(state, batch, bsdf.to_eye, lobe, throughput * albedo, ao, leaving.above)
+            light -= _mirror(
+                state,
+                batch,
+                bsdf.to_eye,
+                lobe,
+                bsdf.is_anisotropic and not layer,
+                throughput * albedo,
+                ao,
+                leaving.above,
+            )
         add_color(state.work.sums, LIT, batch.ray.pixel, light, batch.own)
 
 
 @inline
-def _mirror(state: Wavefront, batch: HitBatch, to_eye: Vec3, lobe: Lobe, share: Vec3, ao: Floats, origin: Vec3) -> Vec3:
+def _mirror(
+    state: Wavefront,
+    batch: HitBatch,
+    to_eye: Vec3,
+    lobe: Lobe,
+    is_anisotropic: bool,
+    share: Vec3,
+    ao: Floats,
+    origin: Vec3,
+) -> Vec3:
     """Hand the environment's part of a reflection to a ray, which gives it back unless it meets something."""
     ray = batch.ray
-    share *= clamp((ROUGH - lobe.roughness) * (1 / (ROUGH - POLISHED)), 0.0, 1.0)
+    share *= clamp((ROUGH - lobe.along) * (1 / (ROUGH - POLISHED)), 0.0, 1.0)
     wanted = batch.own & (largest(share) >= FAINT_RAY) & (ray.bounces < MOST_REFLECTIONS)
     if not any_lane(wanted):
         return vec3(0.0, 0.0, 0.0)
     direction = reflect(to_eye, sample_facet(lobe, to_eye, MIRROR_ALPHA, random_for(state, ray, FOR_LOBE, ray.sample)))
     wanted &= dot(direction, face_normal(batch.hit)) > 0.0
-    sky = specular_ibl(state.lighting.environment[0], lobe, to_eye, ambient_light(state.lighting), ao)
-    bounce = Bounce(origin, direction, share, sky, ray.flags & IN_GLASS, ray.bounces + 1, to_floats(0.0))
+    sky = specular_ibl(state.lighting.environment[0], lobe, is_anisotropic, to_eye, ambient_light(state.lighting), ao)
+    bounce = Bounce(origin, direction, share, sky, ray.flags & MEDIUM, ray.bounces + 1, to_floats(0.0))
     spawn(state, batch, bounce, wanted)
     return where(wanted, share * sky, vec3(0.0, 0.0, 0.0))
 

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from softcg.arguments import derived
+from softcg.geometry.portable import sin_cos
 from softcg.images import channels, mipmaps
 from softcg.images.colors import linear_color
 from softcg.kernel.spans import span_of
 from softcg.renderscene import tables
 from softcg.renderscene.tables import BLENDED, CLAMP, MASKED, MATERIAL, MIRROR, OPAQUE, REPEAT, TEXTURE, RowPool
-from softcg.scene.material import PLAIN, PLAIN_SURFACE, PLAIN_UNLIT_STROKE, Material
+from softcg.scene.material import LARGEST, PLAIN, PLAIN_SURFACE, PLAIN_UNLIT_STROKE, Material
 from softcg.scene.texture import Texture
 
 WHITE, BLACK = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 1.0)
@@ -22,6 +23,8 @@ WHITE, BLACK = (1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0, 1.0)
 BRIGHTEST_HIGHLIGHT = 0.5
 # Below this, Phong's highlight of a lamp would fall between pixels.
 LEAST_PHONG_ROUGHNESS = 0.2
+# Up to this roughness, a sheet of glass blurs by less than half a degree, and counts as clear.
+CLEAR_ROUGHNESS = 0.1
 
 _MAPS = {
     tables.COLOR: ("texture", mipmaps.COLOR),
@@ -37,6 +40,10 @@ _MAPS = {
     tables.SHEEN: ("sheen_texture", mipmaps.COLOR),
     tables.SHEEN_ROUGHNESS: ("sheen_roughness_texture", mipmaps.DATA),
     tables.TRANSMISSION: ("transmission_texture", mipmaps.DATA),
+    tables.THICKNESS: ("thickness_texture", mipmaps.DATA),
+    tables.ANISOTROPY: ("anisotropy_texture", mipmaps.DATA),
+    tables.IRIDESCENCE: ("iridescence_texture", mipmaps.DATA),
+    tables.IRIDESCENCE_THICKNESS: ("iridescence_thickness_texture", mipmaps.DATA),
 }
 _UNREAD = Texture([[1.0]])  # stands for a map until a frame reads it, since mipmaps cost time and memory
 _PLAIN_NUMBERS = [name for name in MATERIAL.names or () if name in vars(PLAIN) and not MATERIAL[name].shape]
@@ -145,6 +152,7 @@ class MaterialTable:
         rows = self._write_textures(row, read, has_alpha and has_clear_texels)
         reflectance = (material.ior - 1) / (material.ior + 1)
         fields = {name: getattr(material, name) for name in _PLAIN_NUMBERS} | _phong_highlight(material, color)
+        fields |= _glass(material, usage)
         fields |= {
             "rows": rows,
             "rows_up_to": list(accumulate(rows, max)),
@@ -160,6 +168,7 @@ class MaterialTable:
             "reflectance": [reflectance * reflectance * channel for channel in material.specular_tint],
             "sheen": linear_color(material.sheen)[:3],
             "roughness": material.pbr_roughness(),
+            "anisotropy_turn": sin_cos(material.anisotropy_rotation),
         }
         self.materials.rows[row.index] = tuple(fields[name] for name in MATERIAL.names or ())
         self._features[row.features] -= 1
@@ -190,9 +199,27 @@ class MaterialTable:
         return rows
 
 
+def _glass(material: Material, usage: Usage) -> dict[str, Any]:
+    """As in glTF, a thickness of 0 makes a sheet, and a sheet absorbs nothing."""
+    is_sheet, refraction = material.thin_walled or material.thickness == 0, tables.UNBENT
+    if material.transmission and material.ior and not (material.unlit or usage.is_stroke):
+        is_rough = material.pbr_roughness() > CLEAR_ROUGHNESS and material.ior != 1
+        refraction = tables.SOLID if not is_sheet else tables.FROSTED if is_rough else tables.UNBENT
+    distance = material.attenuation_distance if refraction == tables.SOLID else None
+    return {
+        "thin_walled": is_sheet,
+        "refraction": refraction,
+        "thickness": material.thickness or 0.0,
+        "dispersion": material.dispersion if refraction == tables.SOLID else 0.0,
+        "attenuation_color": linear_color(material.attenuation_color)[:3],
+        "per_attenuation_distance": min(1 / distance, LARGEST) if distance else 0.0,
+    }
+
+
 def _features(material: Material, textures: dict[int, Texture]) -> int:
-    is_layered = any((*material.sheen[:3], material.clearcoat, material.transmission))
-    if is_layered or any(which > tables.OCCLUSION or _is_transformed(each) for which, each in textures.items()):
+    layers = (material.clearcoat, material.transmission, material.anisotropy_strength, material.iridescence)
+    has_rare_maps = any(which > tables.OCCLUSION or _is_transformed(each) for which, each in textures.items())
+    if any((*material.sheen[:3], *layers)) or has_rare_maps:
         return tables.EVERYTHING
     return tables.COMMON_MAPS if textures.keys() - {tables.COLOR} else tables.COLOR_MAP if textures else tables.NO_MAPS
 

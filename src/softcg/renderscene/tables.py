@@ -36,13 +36,19 @@ COLOR, NORMAL, EMISSIVE, METALLIC_ROUGHNESS, OCCLUSION, SPECULAR_STRENGTH, SPECU
 
 CLEARCOAT, CLEARCOAT_ROUGHNESS, CLEARCOAT_NORMAL, SHEEN, SHEEN_ROUGHNESS, TRANSMISSION = range(7, 13)
 
-MAPS = 13
+THICKNESS, ANISOTROPY, IRIDESCENCE, IRIDESCENCE_THICKNESS = range(13, 17)
+
+MAPS = 17
+LAST_MAP = MAPS - 1
 NO_MAP_READ = -1  # as the last of them that a frame reads
 
 OPAQUE, MASKED, BLENDED, GROUND = range(4)
 
+# What becomes of the light that a material lets through: it goes straight on, a sheet blurs it, or a solid bends it.
+UNBENT, FROSTED, SOLID = range(3)
+
 # What a variant of a shader can draw, each with all that goes before. COMMON_MAPS are those up to OCCLUSION.
-# EVERYTHING adds the other maps, texture transforms, sheen, clearcoat, transmission, lines, points and wires.
+# EVERYTHING adds the other maps, texture transforms, glTF's further layers and glass, lines, points and wires.
 NO_MAPS, COLOR_MAP, COMMON_MAPS, EVERYTHING = range(4)
 
 # Colours are linear.
@@ -54,6 +60,7 @@ MATERIAL = np.dtype(
         ("alpha_mode", np.int8),
         ("unlit", np.bool_),
         ("thin_walled", np.bool_),
+        ("refraction", np.int8),  # UNBENT, FROSTED or SOLID
         ("features", np.int8),  # the least of NO_MAPS to EVERYTHING that a shader must have for it
         ("first_texture", np.int32),
         ("alpha_test", np.float32),  # unless it is negative, alpha becomes 1 from this value up, and 0 below
@@ -65,6 +72,13 @@ MATERIAL = np.dtype(
             (name, np.float32)
             for name in ("clearcoat", "clearcoat_roughness", "clearcoat_normal_scale", "sheen_roughness")
         ],
+        ("thickness", np.float32),  # 0 where none is stated
+        ("attenuation_color", np.float32, (3,)),
+        ("per_attenuation_distance", np.float32),  # 0 where nothing is absorbed
+        ("dispersion", np.float32),
+        ("anisotropy_strength", np.float32),
+        ("anisotropy_turn", np.float32, (2,)),  # sine and cosine
+        *[(f"iridescence{name}", np.float32) for name in ("", "_ior", "_thickness_minimum", "_thickness_maximum")],
     ],
     align=True,
 )

@@ -17,6 +17,7 @@ from softcg.scene.texture import Texture
 AlphaMode = Literal["opaque", "mask", "blend"]
 
 MAX_LINE_WIDTH = 256.0
+LARGEST = 1e15  # of a factor whose square the shaders take in float32
 DEFAULT_ROUGHNESS = 0.5
 MATTE_ROUGHNESS = 0.9
 
@@ -107,6 +108,26 @@ class Material(Editable):
     transmission: Field[float] = Field(between(0, 1), 0.0)
     transmission_texture: Field[Texture | None] = _data_texture()  # red
     thin_walled: Field[bool] = Field(arguments.flag, False)  # a sheet, which bends no rays, and not a solid's outside
+
+    # The inside of solid glass. White light has `attenuation_color` once it has gone `attenuation_distance`.
+    thickness: Field[float | None] = Field(optional(between(0, LARGEST)))  # in the mesh's units; None measures it
+    thickness_texture: Field[Texture | None] = _data_texture()  # green
+    attenuation_color: Field[Rgba] = Field(parse_color, 1.0)
+    attenuation_distance: Field[float | None] = Field(optional(arguments.positive))  # None: nothing is absorbed
+    dispersion: Field[float] = Field(between(0, LARGEST), 0.0)  # 20 over the Abbe number
+
+    # Brushing, which stretches highlights along the tangent, turned counter-clockwise by some degrees.
+    anisotropy_strength: Field[float] = Field(between(0, 1), 0.0)
+    anisotropy_rotation: Field[float] = Field(arguments.number, 0.0)
+    anisotropy_texture: Field[Texture | None] = _data_texture()  # red and green are a direction, and blue a strength
+
+    # A thin film, in nanometres. It has the maximum thickness, unless a map chooses between the two.
+    iridescence: Field[float] = Field(between(0, 1), 0.0)
+    iridescence_texture: Field[Texture | None] = _data_texture()  # red
+    iridescence_ior: Field[float] = Field(between(1, LARGEST), 1.3)
+    iridescence_thickness_minimum: Field[float] = Field(between(0, LARGEST), 100.0)
+    iridescence_thickness_maximum: Field[float] = Field(between(0, LARGEST), 400.0)
+    iridescence_thickness_texture: Field[Texture | None] = _data_texture()  # green
 
     # The colour and the exponent of Phong's highlight. None: made to resemble `metallic` and `roughness`.
     specular: Field[Rgba | None] = Field(optional(parse_color))

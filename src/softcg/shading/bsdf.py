@@ -1,4 +1,4 @@
-"""The BSDF of glTF's metallic-roughness model, with its sheen, clearcoat and transmission.
+"""The BSDF of glTF's metallic-roughness model, with its sheen, clearcoat, anisotropy, iridescence and transmission.
 
 `bsdf_at` makes it for one point and one eye. `bsdf_eval`, `bsdf_sample` and `bsdf_pdf` then serve the rasteriser,
 Whitted's tracer and the path tracer alike. They cover reflection; glass has `sample_refraction`, which needs no pdf
@@ -12,15 +12,17 @@ from softcg.kernel.arithmetic import clamp, fma, maximum, minimum, mix, sqrt, to
 from softcg.kernel.compiler import formula, inline
 from softcg.kernel.lanes import Floats, Mask, Vec3
 from softcg.kernel.spans import Record
-from softcg.kernel.vectors import blend, dot, grey, largest, normalize, saturate, spread, vec3
+from softcg.kernel.vectors import blend, cross, dot, grey, largest, normalize, saturate, spread, vec3
 from softcg.renderscene import tables
 from softcg.shading.ibl import LAST_LEVEL, dfg_lookup
+from softcg.shading.iridescence import iridescent_f0
 from softcg.shading.material import (
     ALPHA,
     BLUE,
     GREEN,
     RED,
     Appearance,
+    anisotropy_tangent,
     apply_normal_map,
     base_color,
     has_map,
@@ -33,6 +35,9 @@ from softcg.shading.microfacet import (
     LEAST_COSINE,
     LEAST_SHEEN_ALPHA,
     Pair,
+    anisotropic_dfg,
+    anisotropic_ggx_lobe,
+    anisotropic_vndf_pdf,
     charlie_lobe,
     fresnel_schlick,
     ggx_lobe,
@@ -51,6 +56,8 @@ LEAST_ALPHA, MIRROR_ALPHA = 0.002, 1e-6
 COAT_F0 = 0.04
 # A disc of radius r spreads half vectors by r^2 / 8 in the mean square, which adds to alpha squared.
 SPOT_BLUR = 0.125
+# An anisotropic lobe is a row of this many lookups in the environment, each blurred enough to meet the next.
+STREAK_TAPS = 12
 
 
 class Lobe(NamedTuple):
@@ -61,6 +68,8 @@ class Lobe(NamedTuple):
     roughness: Floats
     blur: Floats  # the roughness at which to look up the environment
     dfg: Vec3  # see `dfg_table`
+    tangent: Vec3  # zero unless it is anisotropic,
+    along: Floats  # and then the roughness that way, which is the greater
 
 
 class _Base(NamedTuple):
@@ -80,6 +89,7 @@ class Bsdf(NamedTuple):
     to_eye: Vec3
     base: _Base
     lobe: Lobe
+    is_anisotropic: bool
     has_sheen: bool
     sheen: Vec3
     sheen_lobe: Lobe
@@ -113,9 +123,14 @@ def bsdf_at(hit: Hit, look: Appearance, normals: Normals, color: Vec3, environme
         normal = _turned_to(to_eye, normal)
     roughness = mapped(look, tables.METALLIC_ROUGHNESS, GREEN) * material.roughness
     if has_map(look, tables.NORMAL):
-        roughness = _widened(roughness, slope_variance(look, tables.NORMAL, material.normal_scale) * 2.0)
+        roughness = widened(roughness, slope_variance(look, tables.NORMAL, material.normal_scale) * 2.0)
     lobe = _lobe(environment, normal, to_eye, roughness, curvature)
-    base = _base_layer(look, color, lobe.dfg)
+    is_anisotropic = look.features == tables.EVERYTHING and material.anisotropy_strength > 0
+    if is_anisotropic:
+        strength = mapped(look, tables.ANISOTROPY, BLUE) * material.anisotropy_strength
+        lobe = _brushed(lobe, anisotropy_tangent(hit, look, smooth, normals.side, normal), strength)
+        lobe = _with_dfg(lobe, anisotropic_dfg(eye_in_frame(lobe, to_eye), alphas_of(lobe, LEAST_ALPHA)))
+    base = _base_layer(look, color, lobe)
 
     has_sheen = look.features == tables.EVERYTHING and material.sheen[0] + material.sheen[1] + material.sheen[2] > 0
     has_clearcoat = look.features == tables.EVERYTHING and material.clearcoat > 0
@@ -133,11 +148,22 @@ def bsdf_at(hit: Hit, look: Appearance, normals: Normals, color: Vec3, environme
             facing = _turned_to(to_eye, facing)
         polish = mapped(look, tables.CLEARCOAT_ROUGHNESS, GREEN) * material.clearcoat_roughness
         if material.rows[tables.CLEARCOAT_NORMAL]:
-            polish = _widened(polish, slope_variance(look, tables.CLEARCOAT_NORMAL, scale) * 2.0)
+            polish = widened(polish, slope_variance(look, tables.CLEARCOAT_NORMAL, scale) * 2.0)
         coat_lobe = _lobe(environment, facing, to_eye, polish, curvature)
         coat_albedo = clearcoat * (coat_lobe.dfg.x * COAT_F0 + coat_lobe.dfg.y)
     return Bsdf(
-        to_eye, base, lobe, has_sheen, sheen, sheen_lobe, under_sheen, has_clearcoat, clearcoat, coat_lobe, coat_albedo
+        to_eye,
+        base,
+        lobe,
+        is_anisotropic,
+        has_sheen,
+        sheen,
+        sheen_lobe,
+        under_sheen,
+        has_clearcoat,
+        clearcoat,
+        coat_lobe,
+        coat_albedo,
     )
 
 
@@ -150,7 +176,11 @@ def bsdf_eval(bsdf: Bsdf, to_light: Vec3, radius: Floats) -> Vec3:
     """
     base, half = bsdf.base, normalize(to_light + bsdf.to_eye)
     cos_light, cos_facet = lambert(bsdf.lobe.normal, to_light), dot(half, bsdf.to_eye)
-    specular = fresnel_schlick(base.f0, grey(base.f90), cos_facet) * _specular(bsdf.lobe, to_light, half, radius)
+    if bsdf.is_anisotropic:
+        facets = _anisotropic_specular(bsdf.lobe, bsdf.to_eye, to_light, half, radius)
+    else:
+        facets = _specular(bsdf.lobe, to_light, half, radius)
+    specular = fresnel_schlick(base.f0, grey(base.f90), cos_facet) * facets
     value = fma(base.diffuse + base.scattered, cos_light, specular)
     if bsdf.has_sheen:
         lobe = bsdf.sheen_lobe
@@ -177,36 +207,57 @@ def bsdf_sample(bsdf: Bsdf, choice: Floats, random: Pair) -> BsdfSample:
     )
 
 
-@formula
+@inline
 def bsdf_pdf(bsdf: Bsdf, direction: Vec3) -> Floats:
     """Of `bsdf_sample`, for each unit of solid angle."""
-    half, lobes = normalize(direction + bsdf.to_eye), (bsdf.lobe, bsdf.coat_lobe)
-    base, coat = (ggx_vndf_pdf(lobe.normal, half, lobe.cos_eye, _alpha(lobe, LEAST_ALPHA)) for lobe in lobes)
-    pdf = dot(_lobe_chances(bsdf), Vec3(lambert(bsdf.lobe.normal, direction) * (1 / math.pi), base, coat))
-    return where(maximum(*(dot(lobe.normal, half) for lobe in lobes)) > 0.0, pdf, 0.0)  # no facet faces down
+    half, lobe, coat = normalize(direction + bsdf.to_eye), bsdf.lobe, bsdf.coat_lobe
+    if bsdf.is_anisotropic:
+        glossy = anisotropic_vndf_pdf(
+            in_frame(lobe, half), eye_in_frame(lobe, bsdf.to_eye), alphas_of(lobe, LEAST_ALPHA)
+        )
+    else:
+        glossy = ggx_vndf_pdf(lobe.normal, half, lobe.cos_eye, _alpha(lobe, LEAST_ALPHA))
+    coated = ggx_vndf_pdf(coat.normal, half, coat.cos_eye, _alpha(coat, LEAST_ALPHA))
+    pdf = dot(_lobe_chances(bsdf), Vec3(lambert(lobe.normal, direction) * (1 / math.pi), glossy, coated))
+    return where(maximum(dot(lobe.normal, half), dot(coat.normal, half)) > 0.0, pdf, 0.0)  # no facet faces down
 
 
 @formula
 def sample_facet(lobe: Lobe, to_eye: Vec3, least_alpha: float, random: Pair) -> Vec3:
-    return sample_ggx_vndf(lobe.normal, to_eye, _alpha(lobe, least_alpha), random)
+    return sample_ggx_vndf(lobe.normal, lobe.tangent, to_eye, alphas_of(lobe, least_alpha), random)
 
 
 @inline
-def sample_refraction(bsdf: Bsdf, material: Record, color: Vec3, inside: Mask, random: Pair) -> Refraction:
+def sample_refraction(bsdf: Bsdf, material: Record, ior: Floats, color: Vec3, inside: Mask, random: Pair) -> Refraction:
     """Through one facet of rough glass (Walter et al., 2007). From outside, `bsdf_eval` has the reflection."""
     facet = sample_facet(bsdf.lobe, bsdf.to_eye, MIRROR_ALPHA, random)
-    onward, cos_beyond = refract(bsdf.to_eye, facet, where(inside, to_floats(material.ior), 1 / material.ior))
+    onward, cos_beyond = refract(bsdf.to_eye, facet, where(inside, ior, 1.0 / ior))
     fresnel = where(inside, fresnel_schlick(largest(spread(material.reflectance)), to_floats(1.0), cos_beyond), 0.0)
     transmitted = where(inside, color * ((1.0 - fresnel) * material.transmission), transmitted_albedo(bsdf))
     return Refraction(onward, transmitted, reflect(bsdf.to_eye, facet), fresnel)
 
 
+@formula
+def sample_frosting(bsdf: Bsdf, material: Record, random: Pair) -> Vec3:
+    """The way on through a rough sheet, whose facets are thin prisms."""
+    normal = bsdf.lobe.normal
+    slope = sample_facet(bsdf.lobe, normal, MIRROR_ALPHA, random) - normal
+    onward = normalize(slope * -deflection(material) - bsdf.to_eye)
+    return onward - normal * (maximum(dot(onward, normal), 0.0) * 2.0)
+
+
+@formula
+def deflection(material: Record) -> Floats:
+    """How far two rough faces turn a ray, for each radian that a facet leans. Each turns it by ior - 1."""
+    return minimum(abs(to_floats(material.ior) - 1.0), 1.0) * math.sqrt(2)
+
+
 @inline
 def shadow_transmittance(hit: Hit, look: Appearance, through_glass: bool) -> Vec3:
-    """The share of a shadow ray that a surface lets by. This samples the material's maps."""
+    """The share of a shadow ray that a surface lets by, before any absorption. This samples the material's maps."""
     material = look.material
     is_glass = material.transmission > 0 and through_glass
-    sample_maps(hit, look, tables.TRANSMISSION if is_glass else tables.COLOR)
+    sample_maps(hit, look, tables.THICKNESS if is_glass else tables.COLOR)
     color, alpha = base_color(hit, look)
     clear = grey(1.0 - alpha)
     if is_glass:
@@ -248,12 +299,46 @@ def _alpha(lobe: Lobe, least: float) -> Floats:
 
 
 @formula
+def alphas_of(lobe: Lobe, least: float) -> Pair:
+    """Along the tangent, and across it."""
+    return maximum(lobe.along * lobe.along, least), _alpha(lobe, least)
+
+
+@formula
+def in_frame(lobe: Lobe, direction: Vec3) -> Vec3:
+    """Of an anisotropic lobe: X is its tangent, and Z its normal."""
+    return Vec3(*(dot(axis, direction) for axis in (lobe.tangent, cross(lobe.normal, lobe.tangent), lobe.normal)))
+
+
+@formula
+def eye_in_frame(lobe: Lobe, to_eye: Vec3) -> Vec3:
+    x, y, _ = in_frame(lobe, to_eye)
+    return Vec3(x, y, lobe.cos_eye)
+
+
+@formula
 def _specular(lobe: Lobe, to_light: Vec3, half: Vec3, radius: Floats) -> Floats:
     """GGX times the cosine. A bright spot widens it, and fades out as the environment's sharp levels take over."""
-    cos_light, alpha = lambert(lobe.normal, to_light), _alpha(lobe, LEAST_ALPHA)
-    alpha = sqrt(alpha * alpha + radius * radius * SPOT_BLUR)
-    share = where(radius > 0.0, clamp(lobe.blur * LAST_LEVEL - 1.0, 0.0, 1.0), 1.0)
-    return ggx_lobe(lobe.normal, half, cos_light, lobe.cos_eye, alpha) * cos_light * share
+    cos_light, alpha = lambert(lobe.normal, to_light), _for_spot(_alpha(lobe, LEAST_ALPHA), radius)
+    return ggx_lobe(lobe.normal, half, cos_light, lobe.cos_eye, alpha) * cos_light * _spot_share(lobe, radius)
+
+
+@formula
+def _anisotropic_specular(lobe: Lobe, to_eye: Vec3, to_light: Vec3, half: Vec3, radius: Floats) -> Floats:
+    along, across = (_for_spot(alpha, radius) for alpha in alphas_of(lobe, LEAST_ALPHA))
+    light = in_frame(lobe, to_light)
+    value = anisotropic_ggx_lobe(in_frame(lobe, half), light, eye_in_frame(lobe, to_eye), (along, across))
+    return where(light.z > 0.0, value * light.z * _spot_share(lobe, radius), 0.0)
+
+
+@formula
+def _for_spot(alpha: Floats, radius: Floats) -> Floats:
+    return sqrt(alpha * alpha + radius * radius * SPOT_BLUR)
+
+
+@formula
+def _spot_share(lobe: Lobe, radius: Floats) -> Floats:
+    return where(radius > 0.0, clamp(lobe.blur * LAST_LEVEL - 1.0, 0.0, 1.0), 1.0)
 
 
 @formula
@@ -273,7 +358,7 @@ def _specular_aa_variance(hit: Hit, normals: Normals) -> Floats:
 
 
 @formula
-def _widened(roughness: Floats, variance: Floats) -> Floats:
+def widened(roughness: Floats, variance: Floats) -> Floats:
     """GGX's alpha squared is about twice the variance of the facets' slopes, and variances add."""
     alpha = roughness * roughness
     return sqrt(sqrt(minimum(alpha * alpha + variance, 1.0)))
@@ -283,27 +368,57 @@ def _widened(roughness: Floats, variance: Floats) -> Floats:
 def _lobe(environment: Record, normal: Vec3, to_eye: Vec3, roughness: Floats, curvature: Floats) -> Lobe:
     cos_eye = clamp(dot(normal, to_eye), LEAST_COSINE, 1.0)
     alpha, dfg = roughness * roughness, dfg_lookup(environment, cos_eye, roughness)
-    roughness = _widened(roughness, curvature)
+    roughness = widened(roughness, curvature)
     # Seen aslant, a polished lobe is narrower from side to side. A round blur fits it best between the two widths.
     narrowing = maximum(0.5 - alpha * 1.5, 0.0) * (1.0 - cos_eye)
-    return Lobe(normal, cos_eye, roughness, roughness * sqrt(1.0 - narrowing), dfg)
+    return Lobe(normal, cos_eye, roughness, roughness * sqrt(1.0 - narrowing), dfg, vec3(0.0, 0.0, 0.0), roughness)
+
+
+@formula
+def _brushed(lobe: Lobe, tangent: Vec3, strength: Floats) -> Lobe:
+    """As KHR_materials_anisotropy has it, only the alpha along the tangent grows."""
+    alpha = lobe.roughness * lobe.roughness
+    along = mix(alpha, to_floats(1.0), strength * strength)
+    return lobe._replace(tangent=tangent, along=sqrt(along), blur=widened(lobe.blur, streak_variance(along, alpha)))
+
+
+@formula
+def streak_variance(along: Floats, across: Floats) -> Floats:
+    """The square of the gap in slope between the middle taps."""
+    return maximum(along * along - across * across, 0.0) * (4 / (STREAK_TAPS * STREAK_TAPS))
+
+
+@formula
+def _with_dfg(lobe: Lobe, dfg: Vec3) -> Lobe:
+    return lobe._replace(dfg=dfg)
 
 
 @inline
-def _base_layer(look: Appearance, color: Vec3, dfg: Vec3) -> _Base:
-    material = look.material
+def _base_layer(look: Appearance, color: Vec3, lobe: Lobe) -> _Base:
+    material, dfg, metal = look.material, lobe.dfg, color
     metallic = mapped(look, tables.METALLIC_ROUGHNESS, BLUE) * material.metallic
     strength = mapped(look, tables.SPECULAR_STRENGTH, ALPHA) * material.specular_strength
     dielectric = saturate(spread(material.reflectance) * mapped_color(look, tables.SPECULAR_TINT)) * strength
     transmission = to_floats(0.0)
     if look.features == tables.EVERYTHING:
         transmission = mapped(look, tables.TRANSMISSION, RED) * material.transmission
+        if material.iridescence > 0:
+            film = mapped(look, tables.IRIDESCENCE, RED) * material.iridescence
+            thinnest, thickest = (
+                to_floats(material.iridescence_thickness_minimum),
+                to_floats(material.iridescence_thickness_maximum),
+            )
+            thickness = mix(thinnest, thickest, mapped(look, tables.IRIDESCENCE_THICKNESS, GREEN))
+            film, ior = where(thickness > 0.0, film, 0.0), to_floats(material.iridescence_ior)
+            dielectric = mix(dielectric, iridescent_f0(dielectric, ior, thickness, lobe.cos_eye), film)
+            metal = mix(metal, iridescent_f0(metal, ior, thickness, lobe.cos_eye), film)
+            strength = mix(strength, to_floats(1.0), film)
 
     f0, f90, (once, again) = dielectric, strength, _multiple_scattering(dielectric, strength, dfg)
     entering = 1.0 - largest(once + again)
     if material.metallic > 0:
-        metal_once, metal_again = _multiple_scattering(color, to_floats(1.0), dfg)
-        f0, f90 = mix(f0, color, metallic), mix(f90, to_floats(1.0), metallic)
+        metal_once, metal_again = _multiple_scattering(metal, to_floats(1.0), dfg)
+        f0, f90 = mix(f0, metal, metallic), mix(f90, to_floats(1.0), metallic)
         once, again = mix(once, metal_once, metallic), mix(again, metal_again, metallic)
         entering *= 1.0 - metallic
     return _Base(f0, f90, once, again, color * (entering * (1.0 - transmission)), color * (entering * transmission))

@@ -10,8 +10,19 @@ from softcg.kernel.compiler import formula, inline
 from softcg.kernel.lanes import LANES, Floats, Vec3
 from softcg.kernel.memory import load, store
 from softcg.kernel.spans import Record, aligned
-from softcg.kernel.vectors import cross, dot, normalize, spread, transform_direction
-from softcg.renderscene.tables import COLOR, COLOR_MAP, COMMON_MAPS, EMISSIVE, EVERYTHING, MAPS, OCCLUSION, DrawList
+from softcg.kernel.vectors import cross, dot, normalize, spread, transform_direction, vec3
+from softcg.renderscene.tables import (
+    ANISOTROPY,
+    COLOR,
+    COLOR_MAP,
+    COMMON_MAPS,
+    EMISSIVE,
+    EVERYTHING,
+    MAPS,
+    NORMAL,
+    OCCLUSION,
+    DrawList,
+)
 from softcg.shading.surface import Hit, corner_uvs, exact_footprint_between, footprint_between, interpolated
 from softcg.shading.texture_filtering import Footprint, long_axis, narrowed, sample, transformed
 
@@ -23,6 +34,7 @@ class Appearance(NamedTuple):
     """Everything about one draw that shading needs."""
 
     surface: Record
+    bounds: Record  # of the mesh
     material: Record
     placement: Record
     textures: NDArray[Any]
@@ -42,8 +54,10 @@ def appearance(
     features: int = EVERYTHING,
 ) -> Appearance:
     draw = scene.draws[index]
-    surface, material = scene.parts[draw.part].surface, scene.materials[draw.material]
-    return Appearance(surface, material, placements[index], scene.textures, anisotropy, draw, samples, features)
+    part, material = scene.parts[draw.part], scene.materials[draw.material]
+    return Appearance(
+        part.surface, part.bounds, material, placements[index], scene.textures, anisotropy, draw, samples, features
+    )
 
 
 def map_samples() -> NDArray[np.float32]:
@@ -123,6 +137,46 @@ def apply_normal_map(hit: Hit, look: Appearance, which: int, scale: float, norma
     """The normal after a normal map. From behind, a bump is a dent."""
     if not has_map(look, which):
         return normal
+    rightward, upward = _tangent_frame(hit, look, look.material.rows[which], normal, side)
+    return _perturb(mapped_color(look, which), side * scale, normal, rightward, upward)
+
+
+@inline
+def anisotropy_tangent(hit: Hit, look: Appearance, smooth: Vec3, side: Floats, normal: Vec3) -> Vec3:
+    """The unit direction in which the surface is roughest. `normal` is `smooth` after any normal map."""
+    material = look.material
+    row = material.rows[NORMAL] or material.rows[ANISOTROPY]
+    if not row and look.surface.uvs.length:
+        _keep_steps(look.samples[0], footprint_between(hit, corner_uvs(hit, look.surface.uvs)))
+    rightward, upward = _tangent_frame(hit, look, row, smooth, side)
+    if not (row or look.surface.uvs.length or look.surface.tangents.rows.length):
+        rightward, upward = _around_y(look.placement, smooth)
+    x, y = to_floats(1.0), to_floats(0.0)
+    if material.rows[ANISOTROPY]:
+        x, y = mapped(look, ANISOTROPY, RED) * 2.0 - 1.0, mapped(look, ANISOTROPY, GREEN) * 2.0 - 1.0
+    sine, cosine = material.anisotropy_turn[0], material.anisotropy_turn[1]
+    tangent = _flattened(rightward, smooth) * (x * cosine - y * sine) + _flattened(upward, smooth) * (
+        x * sine + y * cosine
+    )
+    tangent = _flattened(tangent, normal)
+    return where(dot(tangent, tangent) > 0.5, tangent, _around_y(look.placement, normal)[0])
+
+
+@formula
+def _around_y(placement: Record, normal: Vec3) -> tuple[Vec3, Vec3]:
+    """A tangent frame for a mesh that has none: along circles around its Y axis, or along X where it faces that way."""
+    x, y = (
+        normalize(transform_direction(placement.camera_from_normal, each))
+        for each in (vec3(1.0, 0.0, 0.0), vec3(0.0, 1.0, 0.0))
+    )
+    circling = cross(y, normal)
+    rightward = _flattened(where(dot(circling, circling) > 1e-6, circling, x), normal)
+    return rightward, cross(normal, rightward)
+
+
+@inline
+def _tangent_frame(hit: Hit, look: Appearance, row: int, normal: Vec3, side: Floats) -> tuple[Vec3, Vec3]:
+    """The image's right and up: the mesh's own, or else from the steps in a row of the samples."""
     rightward = upward = normal * 0.0
     if look.surface.tangents.rows.length:
         tangent, handedness = interpolated(look.surface.tangents, hit)
@@ -132,9 +186,8 @@ def apply_normal_map(hit: Hit, look: Appearance, which: int, scale: float, norma
         upward = cross(normal, rightward) * (handedness * side * (-1.0 if look.placement.mirrored else 1.0))
     lacking = ~(dot(upward, upward) > 1e-6)
     if any_lane(lacking):
-        derived = _derived_tangents(hit, look.samples[look.material.rows[which]])
-        rightward, upward = where(lacking, derived, (rightward, upward))
-    return _perturb(mapped_color(look, which), side * scale, normal, rightward, upward)
+        rightward, upward = where(lacking, _derived_tangents(hit, look.samples[row]), (rightward, upward))
+    return rightward, upward
 
 
 @inline
@@ -171,9 +224,11 @@ def _derived_tangents(hit: Hit, row: NDArray[np.float32]) -> tuple[Vec3, Vec3]:
 
 @formula
 def _perturb(texel: Vec3, scale: Floats, normal: Vec3, rightward: Vec3, upward: Vec3) -> Vec3:
-    def flattened(tangent: Vec3) -> Vec3:
-        return normalize(tangent - normal * dot(normal, tangent))
-
     x, y, z = (channel * 2.0 - 1.0 for channel in texel)
-    mapped = normalize((flattened(rightward) * x + flattened(upward) * y) * scale + normal * z)
+    mapped = normalize((_flattened(rightward, normal) * x + _flattened(upward, normal) * y) * scale + normal * z)
     return where(dot(mapped, mapped) > 0.5, mapped, normal)
+
+
+@formula
+def _flattened(tangent: Vec3, normal: Vec3) -> Vec3:
+    return normalize(tangent - normal * dot(normal, tangent))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from softcg.geometry.portable import sin_cos_each
 from softcg.kernel.arithmetic import fma, maximum, mix, polynomial, power, sqrt, to_floats, total, where
 from softcg.kernel.cache import kept_tables
-from softcg.kernel.compiler import formula, kernel
+from softcg.kernel.compiler import formula, inline, kernel
 from softcg.kernel.lanes import LANES, Floats, Vec3
 from softcg.kernel.memory import load
 from softcg.kernel.vectors import dot, fused_cross, normalize, vec3
@@ -26,6 +26,7 @@ DFG_SIDE = 32
 LEAST_COSINE = 1e-3
 LEAST_SHEEN_ALPHA = 0.01
 _RINGS = 96
+_LATTICE, _LATTICE_STEP = 34, 21  # a Fibonacci lattice
 
 
 @formula
@@ -48,6 +49,58 @@ def _ggx_denominator(normal: Vec3, half: Vec3, alpha: Floats) -> Floats:
 def _smith_root(cosine: Floats, alpha: Floats) -> Floats:
     """Smith's masking G1 is 2 cosine / (cosine + this)."""
     return sqrt(fma(cosine * cosine, 1.0 - alpha * alpha, alpha * alpha))
+
+
+@formula
+def anisotropic_ggx_lobe(half: Vec3, to_light: Vec3, to_eye: Vec3, alphas: Pair) -> Floats:
+    """`ggx_lobe` in a frame whose Z is the normal, with an alpha for X and one for Y."""
+    smith = to_light.z * _stretched_length(to_eye, alphas) + to_eye.z * _stretched_length(to_light, alphas)
+    return _anisotropic_d(half, alphas) * 0.5 / maximum(smith, 1e-20)
+
+
+@formula
+def anisotropic_vndf_pdf(half: Vec3, to_eye: Vec3, alphas: Pair) -> Floats:
+    """`ggx_vndf_pdf` in that frame."""
+    return _anisotropic_d(half, alphas) * (0.5 / math.pi) / (to_eye.z + _stretched_length(to_eye, alphas))
+
+
+@inline
+def anisotropic_dfg(to_eye: Vec3, alphas: Pair) -> Vec3:
+    """What `dfg_table` would hold for that lobe. It has two more dimensions, so it is integrated on the spot."""
+    sums = vec3(0.0, 0.0, 0.0)
+    for index in range(_LATTICE):
+        random = to_floats((index + 0.5) / _LATTICE), to_floats((index * _LATTICE_STEP % _LATTICE + 0.5) / _LATTICE)
+        sums += _anisotropic_dfg_sample(to_eye, alphas, random)
+    return sums * (1 / _LATTICE)
+
+
+@formula
+def _anisotropic_dfg_sample(to_eye: Vec3, alphas: Pair, random: Pair) -> Vec3:
+    facet = sample_ggx_vndf(vec3(0.0, 0.0, 1.0), vec3(1.0, 0.0, 0.0), to_eye, alphas, random)
+    reflected = unshadowed_share(reflect(to_eye, facet), to_eye, alphas)
+    grazing = reflected * schlick_weight(dot(to_eye, facet))
+    return Vec3(reflected - grazing, grazing, to_floats(0.0))
+
+
+@formula
+def unshadowed_share(to_light: Vec3, to_eye: Vec3, alphas: Pair) -> Floats:
+    """Of the facets that the eye sees, those that the light sees too: G2 / G1, in that frame."""
+    of_eye, of_light = _stretched_length(to_eye, alphas), _stretched_length(to_light, alphas)
+    return where(to_light.z > 0.0, to_light.z * (to_eye.z + of_eye) / (to_light.z * of_eye + to_eye.z * of_light), 0.0)
+
+
+@formula
+def _anisotropic_d(half: Vec3, alphas: Pair) -> Floats:
+    unstretched = Vec3(half.x / alphas[0], half.y / alphas[1], half.z)
+    root = dot(unstretched, unstretched)
+    return 1.0 / maximum(alphas[0] * alphas[1] * root * root, 1e-20)
+
+
+@formula
+def _stretched_length(direction: Vec3, alphas: Pair) -> Floats:
+    """`_smith_root`, with two alphas."""
+    stretched = Vec3(direction.x * alphas[0], direction.y * alphas[1], direction.z)
+    return sqrt(dot(stretched, stretched))
 
 
 @formula
@@ -129,12 +182,16 @@ def sample_cone(middle: Vec3, tangent_of_radius: float, random: Pair) -> Vec3:
 
 
 @formula
-def sample_ggx_vndf(normal: Vec3, to_eye: Vec3, alpha: Floats, random: Pair) -> Vec3:
-    """A visible normal of GGX: a facet, as likely as it is large to the eye (Dupuy and Benyoub, 2023)."""
+def sample_ggx_vndf(normal: Vec3, tangent: Vec3, to_eye: Vec3, alphas: Pair, random: Pair) -> Vec3:
+    """A visible normal of GGX: a facet, as likely as it is large to the eye (Dupuy and Benyoub, 2023).
+
+    The alphas are along the tangent, and across it.
+    """
+    along, alpha = alphas
 
     def stretched(vector: Vec3) -> Vec3:
         upright = normal * dot(normal, vector)
-        return normalize((vector - upright) * alpha + upright)
+        return normalize((vector - upright) * alpha + upright + tangent * (dot(tangent, vector) * (along - alpha)))
 
     view = stretched(to_eye)
     rise = dot(view, normal)

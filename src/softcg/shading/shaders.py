@@ -39,6 +39,7 @@ from softcg.shading.material import Appearance
 from softcg.shading.pbr import shade_pbr
 from softcg.shading.phong import shade_phong
 from softcg.shading.surface import Hit
+from softcg.shading.volume import attenuation_at_face
 
 SurfaceShader = Callable[[Hit, Appearance, Lighting, Floats], ShadingSample]
 Loop = Callable[..., Callable[..., None]]  # gives an engine's function that runs a shader
@@ -54,7 +55,8 @@ def shade_tint(hit: Hit, look: Appearance, lighting: Lighting, ambient_occlusion
     black = vec3(0.0, 0.0, 0.0)
     if look.material.alpha_mode != BLENDED:
         return ShadingSample(vec3(1.0, 1.0, 1.0), to_floats(1.0), black, AS_IS)
-    return ShadingSample(black, to_floats(1.0), shadow_transmittance(hit, look, True), AS_IS)
+    passed = shadow_transmittance(hit, look, True)
+    return ShadingSample(black, to_floats(1.0), passed * attenuation_at_face(hit, look), AS_IS)
 
 
 _models: dict[object, int] = {"unlit": UNLIT, "flat": FLAT, "gouraud": GOURAUD, "phong": PHONG, "pbr": PBR}

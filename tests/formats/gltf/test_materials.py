@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from formats.gltf.documents import PIXELS, UVS, data_uri, image_bytes
 
+import softcg as cg
 from softcg.errors import SoftcgWarning
 from softcg.scene.material import Material
 
@@ -116,6 +117,26 @@ def test_every_factor_and_texture_reaches_its_own_field(doc):
             "transmissionFactor": factor("transmission"),
             "transmissionTexture": image("transmission_texture"),
         },
+        "volume": {
+            "thicknessFactor": factor("thickness"),
+            "thicknessTexture": image("thickness_texture"),
+            "attenuationDistance": factor("attenuation_distance"),
+            "attenuationColor": [0, 0.5, 1],
+        },
+        "dispersion": {"dispersion": factor("dispersion")},
+        "anisotropy": {
+            "anisotropyStrength": factor("anisotropy_strength"),
+            "anisotropyRotation": np.pi / 2,
+            "anisotropyTexture": image("anisotropy_texture"),
+        },
+        "iridescence": {
+            "iridescenceFactor": factor("iridescence"),
+            "iridescenceTexture": image("iridescence_texture"),
+            "iridescenceIor": 1.7,
+            "iridescenceThicknessMinimum": factor("iridescence_thickness_minimum"),
+            "iridescenceThicknessMaximum": factor("iridescence_thickness_maximum"),
+            "iridescenceThicknessTexture": image("iridescence_thickness_texture"),
+        },
     }
     material = material_of(
         doc,
@@ -135,6 +156,8 @@ def test_every_factor_and_texture_reaches_its_own_field(doc):
     assert {k: v.transform[0, 2] if k.endswith("texture") else v for k, v in found.items()} == expected
     assert (material.specular_tint, material.specular, material.shininess) == ((0, 1, 5), None, None)
     assert material.sheen == pytest.approx((SRGB_OF_LINEAR_HALF, 0, 1, 1))
+    assert material.attenuation_color == pytest.approx((0, SRGB_OF_LINEAR_HALF, 1, 1))
+    assert (material.anisotropy_rotation, material.iridescence_ior, material.thin_walled) == (90, 1.7, False)
 
 
 def test_image_sources(doc):
@@ -261,6 +284,27 @@ def test_a_wrong_value_costs_only_itself(doc):
 def test_a_volume_absorbs_by_beers_law(doc):
     volume = {"thicknessFactor": 2, "attenuationDistance": 3, "attenuationColor": [1, 0.5, 0]}
     extensions = {"KHR_materials_transmission": {"transmissionFactor": 1}, "KHR_materials_volume": volume}
-    doc.json["nodes"] = [{"mesh": doc.mesh(doc.primitive(material=doc.add("materials", extensions=extensions)))}]
+    extensions["KHR_materials_ior"] = {"ior": 1}
+    material = doc.add(
+        "materials", pbrMetallicRoughness={"metallicFactor": 0, "roughnessFactor": 0}, extensions=extensions
+    )
+    doc.json["nodes"] = [{"mesh": doc.mesh(doc.primitive(material=material))}]
     doc.json["nodes"][0]["scale"] = [3, 3, 3]
-    assert doc.load()[1].material.color == pytest.approx((1, 0.537099, 0, 1))  # a quarter, in sRGB
+    camera = cg.Camera.look_at((0.6, 0.6, 5), (0.6, 0.6, 0), ortho_height=0.1, size=1)
+    frame = cg.render(doc.load(), camera, background="white", outputs="radiance")
+    assert frame.radiance[0, 0] == pytest.approx((1, 0.25, 0, 1), abs=0.003)
+
+
+def test_empty_extensions_have_the_defaults_and_wild_values_are_clamped(doc):
+    names = [f"KHR_materials_{name}" for name in ("volume", "dispersion", "anisotropy", "iridescence")]
+    plain = vars(material_of(doc))
+    assert vars(material_of(doc, extensions={name: {} for name in names})) | {"thin_walled": False} == plain
+    wild = (
+        {"thicknessFactor": -1, "attenuationDistance": 0},
+        {"dispersion": 1e30},
+        {"anisotropyStrength": 7, "anisotropyRotation": 1e30},
+        {"iridescenceIor": 0, "iridescenceThicknessMaximum": -5},
+    )
+    material = material_of(doc, extensions=dict(zip(names, wild, strict=True)))
+    assert (material.thin_walled, material.attenuation_distance, material.dispersion) == (True, None, 1e15)
+    assert (material.anisotropy_strength, material.iridescence_ior, material.iridescence_thickness_maximum) == (1, 1, 0)

@@ -130,3 +130,9 @@ def test_glass_stays_a_sheet_or_a_solid(tmp_path, thin_walled):
     scene = cg.Scene()
     scene.add(cg.Mesh(np.eye(3), [(0, 1, 2)]), cg.Material(transmission=1, thin_walled=thin_walled), name="glass")
     assert cg.load(cg.save(scene, tmp_path / "glass.glb"))["glass"].material.thin_walled == thin_walled
+
+
+def test_a_solid_of_no_stated_thickness_is_saved_with_that_of_its_box(tmp_path):
+    scene = cg.Scene()
+    scene.add(cg.modeling.box((3, 0.25, 2)), cg.Material(transmission=1), name="glass")
+    assert cg.load(cg.save(scene, tmp_path / "glass.glb"))["glass"].material.thickness == 0.25

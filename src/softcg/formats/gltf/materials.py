@@ -1,5 +1,6 @@
 """The material of each primitive, with those of its textures that the primitive has coordinates for."""
 
+import math
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,14 +11,11 @@ from softcg.formats.gltf.own_extras import material_settings
 from softcg.formats.gltf.textures import GltfTextures, UvSets, assign_uv_sets, coordinate_set
 from softcg.formats.model_file import ModelFile
 from softcg.formats.salvage import attempt, leaving_out
-from softcg.images.colors import linear_from_srgb, srgb_from_linear
-from softcg.scene.material import Material
-from softcg.scene.scene import Scene
+from softcg.images.colors import srgb_from_linear
+from softcg.scene.material import LARGEST, Material
 from softcg.scene.texture import Texture
 
 # Where in a glTF material each field of a Material is.
-
-VOLUME = "KHR_materials_volume"
 
 _ALPHA_MODES = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
 _BLACK, _WHITE, _OPAQUE_WHITE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0)
@@ -49,9 +47,6 @@ def fields_of(material: JsonObject) -> Fields:
     for name, read in _EXTENSIONS.items():
         if extension := material.extension(name):
             layers.append(read(extension))
-    if material.extension("KHR_materials_transmission"):
-        volume = material.extension(VOLUME)
-        common["thin_walled"] = not (volume and volume.number("thicknessFactor", 0) > 0)
     factors, textures = common | base.factors, dict(base.textures)
     for layer in layers:
         factors |= layer.factors
@@ -141,8 +136,44 @@ def _sheen(extension: JsonObject) -> Fields:
 
 
 def _transmission(extension: JsonObject) -> Fields:
-    factors = {"transmission": _fraction(extension, "transmissionFactor", 0)}
+    factors = {"transmission": _fraction(extension, "transmissionFactor", 0), "thin_walled": True}
     return Fields(factors, _maps(extension, transmission_texture="transmissionTexture"))
+
+
+def _volume(extension: JsonObject) -> Fields:
+    thickness, distance = _size(extension, "thicknessFactor", 0), extension.number("attenuationDistance", 0)
+    factors = {
+        "thin_walled": not thickness,
+        "thickness": thickness or None,
+        "attenuation_color": _color(extension, "attenuationColor", _WHITE),
+        "attenuation_distance": distance if distance > 0 else None,
+    }
+    return Fields(factors, _maps(extension, thickness_texture="thicknessTexture"))
+
+
+def _dispersion(extension: JsonObject) -> Fields:
+    return Fields({"dispersion": _size(extension, "dispersion", 0)}, {})
+
+
+def _anisotropy(extension: JsonObject) -> Fields:
+    factors = {
+        "anisotropy_strength": _fraction(extension, "anisotropyStrength", 0),
+        "anisotropy_rotation": math.degrees(math.fmod(extension.number("anisotropyRotation", 0), math.tau)),
+    }
+    return Fields(factors, _maps(extension, anisotropy_texture="anisotropyTexture"))
+
+
+def _iridescence(extension: JsonObject) -> Fields:
+    factors = {
+        "iridescence": _fraction(extension, "iridescenceFactor", 0),
+        "iridescence_ior": max(_size(extension, "iridescenceIor", 1.3), 1),
+        "iridescence_thickness_minimum": _size(extension, "iridescenceThicknessMinimum", 100),
+        "iridescence_thickness_maximum": _size(extension, "iridescenceThicknessMaximum", 400),
+    }
+    maps = _maps(
+        extension, iridescence_texture="iridescenceTexture", iridescence_thickness_texture="iridescenceThicknessTexture"
+    )
+    return Fields(factors, maps)
 
 
 _EXTENSIONS = {
@@ -152,8 +183,12 @@ _EXTENSIONS = {
     "KHR_materials_clearcoat": _clearcoat,
     "KHR_materials_sheen": _sheen,
     "KHR_materials_transmission": _transmission,
+    "KHR_materials_volume": _volume,  # after that, whose sheet it makes a solid
+    "KHR_materials_dispersion": _dispersion,
+    "KHR_materials_anisotropy": _anisotropy,
+    "KHR_materials_iridescence": _iridescence,
 }
-MATERIAL_EXTENSIONS = frozenset({*_EXTENSIONS, VOLUME, "KHR_materials_pbrSpecularGlossiness", "KHR_materials_unlit"})
+MATERIAL_EXTENSIONS = frozenset({*_EXTENSIONS, "KHR_materials_pbrSpecularGlossiness", "KHR_materials_unlit"})
 
 
 def _maps(entry: JsonObject, **keys: str) -> dict[str, JsonObject]:
@@ -167,6 +202,10 @@ def _color(entry: JsonObject, key: str, default: tuple[float, ...]) -> tuple[flo
 
 def _fraction(entry: JsonObject, key: str, default: float) -> float:
     return _clamp(entry.number(key, default))
+
+
+def _size(entry: JsonObject, key: str, default: float) -> float:
+    return min(max(entry.number(key, default), 0.0), LARGEST)
 
 
 def _clamp(factor: float) -> float:
@@ -197,26 +236,6 @@ class GltfMaterials:
             if entry := self._chosen(primitive):
                 return self._fitted(entry, primitive)
         return self._default, (0, 1)
-
-    def tint_volumes(self, scene: Scene) -> None:
-        """Beer's law over a volume's stated thickness, which scales with the first node that has the material."""
-        waiting = {material: entry for (entry, _), material in self._materials.items() if material.transmission}
-        for node in map(scene.__getitem__, scene.tree.entries if waiting else ()):
-            for material in node.materials:
-                if (entry := waiting.pop(material, None)) and (volume := entry.lenient().extension(VOLUME)):
-                    with leaving_out("the absorption"):
-                        self._absorb(material, volume, np.linalg.norm(node.world_from_model[:3, :3], axis=0).mean())
-
-    def _absorb(self, material: Material, volume: JsonObject, scale: float) -> None:
-        distance, thickness = volume.number("attenuationDistance", 0), volume.number("thicknessFactor", 0) * scale
-        if not (distance > 0 and thickness > 0 and material.color):
-            return
-        info = volume.child("thicknessTexture")
-        if "index" in info and (texture := self._textures.read(info, (coordinate_set(info), 0))):
-            thickness *= texture.image[..., 1].mean() / np.iinfo(texture.image.dtype).max
-        passed = np.clip(volume.numbers("attenuationColor", (1, 1, 1)), 0, 1) ** np.nan_to_num(thickness / distance)
-        tint = 1 - material.transmission * (1 - passed)
-        material.color = (*srgb_from_linear(linear_from_srgb(material.color[:3]) * tint), material.color[3])
 
     def _fitted(self, entry: JsonObject, primitive: JsonObject) -> tuple[Material, UvSets]:
         fields = self._fields_of(entry)

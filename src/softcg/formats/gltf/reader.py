@@ -48,9 +48,7 @@ def read(file: ModelFile, scene: str | int | None = None, variant: str | int | N
         for mesh in root.sound_children("meshes"):
             with leaving_out("the mesh"):
                 builder.add_mesh(mesh)
-    loaded = builder.finish(materials)
-    materials.tint_volumes(loaded)
-    return loaded
+    return builder.finish(materials)
 
 
 class _Builder:

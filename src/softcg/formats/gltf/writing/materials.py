@@ -128,15 +128,42 @@ class MaterialWriter:
                 transmissionFactor=_unless(material.transmission, 0),
                 transmissionTexture=self._info(material.transmission_texture, part),
             ),
-            # Only that it is above 0 matters to a ray tracer.
-            "volume": {"thicknessFactor": 1} if material.transmission and not material.thin_walled else {},
+            "volume": self._volume(material, part),
+            "dispersion": _given(dispersion=_unless(material.dispersion, 0)),
+            "anisotropy": _given(
+                anisotropyStrength=_unless(material.anisotropy_strength, 0),
+                anisotropyRotation=_unless(math.radians(material.anisotropy_rotation), 0),
+                anisotropyTexture=self._info(material.anisotropy_texture, part),
+            ),
+            "iridescence": _given(
+                iridescenceFactor=_unless(material.iridescence, 0),
+                iridescenceTexture=self._info(material.iridescence_texture, part),
+                iridescenceIor=_unless(material.iridescence_ior, 1.3),
+                iridescenceThicknessMinimum=_unless(material.iridescence_thickness_minimum, 100),
+                iridescenceThicknessMaximum=_unless(material.iridescence_thickness_maximum, 400),
+                iridescenceThicknessTexture=self._info(material.iridescence_thickness_texture, part),
+            ),
         }
+
+    def _volume(self, material: Material, part: Submesh) -> Json:
+        """Only a thickness above 0 makes a solid, so one that was left to be measured is that of the mesh's box."""
+        thickness = material.thickness
+        if thickness is None and material.transmission:
+            sides = np.ptp(part.mesh.bounds, axis=0)
+            thickness = float(max(sides.min(), sides.max() * 1e-6))
+        return _given(
+            thicknessFactor=None if material.thin_walled else _unless(thickness, 0),
+            thicknessTexture=self._info(material.thickness_texture, part),
+            attenuationColor=_unless(linear_color(material.attenuation_color)[:3], (1, 1, 1)),
+            attenuationDistance=material.attenuation_distance,
+        )
 
     def _normal_info(self, material: Material, part: Submesh) -> Json | None:
         info = self._info(material.normal_texture, part, scale=material.normal_scale)
-        coat = material.clearcoat_normal_texture
-        if info is None and coat and part.mesh.tangents is None:  # glTF derives tangents only for this map
-            return self._info(Texture(_FLAT_NORMALS, uv_set=coat.uv_set), part, scale=0)
+        turned = material.clearcoat_normal_texture or material.anisotropy_texture
+        needs_tangents = (turned or material.anisotropy_strength) and part.mesh.tangents is None
+        if info is None and needs_tangents:  # glTF derives them only for this map
+            return self._info(Texture(_FLAT_NORMALS, uv_set=turned.uv_set if turned else 0), part, scale=0)
         return info
 
     def _info(self, texture: Texture | None, part: Submesh, **factors: float) -> Json | None:
