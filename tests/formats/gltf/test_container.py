@@ -136,7 +136,7 @@ def test_required_extension_is_named(doc, name):
 
 
 def test_optional_extension_warns_only_if_it_changes_the_look(doc):
-    doc.json["extensionsUsed"] = ["EXT_texture_astc", "KHR_materials_volume", "KHR_materials_unlit"]
+    doc.json["extensionsUsed"] = ["MSFT_texture_dds", "KHR_materials_volume", "KHR_materials_unlit"]
     assert is_the_triangle(doc.load())
     doc.json["extensionsUsed"].append("KHR_materials_diffuse_transmission")
     with pytest.warns(SoftcgWarning, match="uses the extension KHR_materials_diffuse_transmission,"):
@@ -144,7 +144,7 @@ def test_optional_extension_warns_only_if_it_changes_the_look(doc):
 
 
 @pytest.mark.parametrize(
-    "name", ["KHR_materials_diffuse_transmission", "EXT_texture_astc", "EXT_lights_image_based", "KHR_interactivity"]
+    "name", ["KHR_materials_diffuse_transmission", "MSFT_texture_dds", "EXT_lights_image_based", "KHR_interactivity"]
 )
 def test_required_extension_that_keeps_the_shapes_is_a_warning(doc, name):
     doc.json["extensionsRequired"] = ["KHR_materials_volume", "KHR_node_visibility", name]

@@ -18,6 +18,7 @@ SUPPORTED = MATERIAL_EXTENSIONS | frozenset(
         "KHR_materials_variants",
         "KHR_meshopt_compression",
         "KHR_mesh_quantization",
+        "KHR_texture_basisu",
         "KHR_texture_transform",
         VISIBILITY,
     }
@@ -29,7 +30,6 @@ HARMLESS = frozenset(
         "EXT_mesh_features",
         "EXT_structural_metadata",
         "EXT_texture_avif",
-        "KHR_texture_basisu",
         "KHR_xmp",
         "KHR_xmp_json_ld",
         "MSFT_lod",
