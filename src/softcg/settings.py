@@ -1,5 +1,6 @@
 """The options of a render, checked."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeVar, get_args
@@ -72,6 +73,12 @@ class Settings:
         self.progress = optional("progress", arguments.flag)
         self.threads = check_threads(given["threads"])
         _check_together(self)
+
+    def changed(self, **changes: object) -> "Settings":
+        """A copy for a pass of our own. Nothing is checked."""
+        other = copy.copy(self)
+        vars(other).update(changes)
+        return other
 
 
 _checked: dict[str, Settings] = {}

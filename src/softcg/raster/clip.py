@@ -14,7 +14,7 @@ from softcg.kernel.compiler import formula, inline
 from softcg.kernel.lanes import LANES, Floats, Mask, Vec3
 from softcg.kernel.memory import load
 from softcg.raster.transform import GUARD_HIGH, GUARD_LOW, ClipPoint, ClipTriangle, Screen, snap, to_pixels
-from softcg.shading.view import MOST_LIFT, Projection
+from softcg.shading.view import MOST_LIFT, WIDEST_STROKE, Projection, point_widths
 
 PLANES = 6
 
@@ -84,18 +84,24 @@ Rectangle = tuple[Screen, Screen, Screen, Screen]
 
 
 @inline
-def widen_line(view: Projection, start: ClipPoint, end: ClipPoint, width: float) -> tuple[Rectangle, Mask]:
-    """The corners of the rectangle in order, and whether any of the line is left after clipping."""
+def widen_line(
+    view: Projection, start: ClipPoint, end: ClipPoint, width: float, extent: float
+) -> tuple[Rectangle, Mask]:
+    """The corners of the rectangle in order, and whether any of the line is left after clipping.
+
+    A point may have an `extent`: see `point_widths`.
+    """
+    inset = WIDEST_STROKE if extent else width
     # Each plane shortens the range of the line's parameter.
     first, last = to_doubles(0.0), to_doubles(1.0)
     for plane in range(PLANES):
-        start_by = distance_inside(plane, start.x, start.y, start.w, start.depth, view, width)
-        end_by = distance_inside(plane, end.x, end.y, end.w, end.depth, view, width)
+        start_by = distance_inside(plane, start.x, start.y, start.w, start.depth, view, inset)
+        end_by = distance_inside(plane, end.x, end.y, end.w, end.depth, view, inset)
         first, last = _shortened(first, last, start_by, end_by)
     a, b = to_pixels(view, _along(start, end, first)), to_pixels(view, _along(start, end, last))
 
     scale, offset = stroke_lift(view, width)
-    return _rectangle(a, b, width / 2, scale, offset), first <= last
+    return _rectangle(a, b, point_widths(width, extent, start.w) * 0.5, scale, offset), first <= last
 
 
 @inline
@@ -119,7 +125,7 @@ def _along(start: ClipPoint, end: ClipPoint, fraction: Floats) -> ClipPoint:
 
 
 @formula
-def _rectangle(a: Vec3, b: Vec3, half_width: float, scale: float, offset: float) -> Rectangle:
+def _rectangle(a: Vec3, b: Vec3, half_width: Floats, scale: float, offset: float) -> Rectangle:
     """The ends are square and reach half the width further, which closes the joints of a polyline."""
     dx, dy = b.x - a.x, b.y - a.y
     length = sqrt(dx * dx + dy * dy)

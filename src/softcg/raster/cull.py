@@ -40,7 +40,17 @@ from softcg.raster.depth_test import rasterize_depths
 from softcg.raster.rasterize import BLOCK, BLOCKS, BLOCKS_ACROSS, TileBuffers, block_pixels
 from softcg.raster.transform import GUARD_HIGH, GUARD_LOW, ClipPoint, ClipTriangle, GeometryPass, to_clip, to_pixels
 from softcg.renderscene.tables import BACK, FRONT, TRIANGLES
-from softcg.shading.view import Projection, cofactor, draw_holding, place_matrix, sides_drawn, stroke_width
+from softcg.shading.view import (
+    WIDEST_STROKE,
+    Projection,
+    cofactor,
+    draw_holding,
+    place_matrix,
+    point_extent_of,
+    point_widths,
+    sides_drawn,
+    stroke_width,
+)
 
 BEYOND_NEAR, BEYOND_FAR = 1 << 4, 1 << 5  # the bits of an outcode that follow the picture's four sides
 OUTSIDE, CROSSING, SAFE = range(3)
@@ -167,6 +177,18 @@ def sides_and_width(geometry: GeometryPass, index: int, is_mirrored: bool) -> tu
     return sides, stroke_width(geometry.camera, draw.stroke_width, part.count)
 
 
+@inline
+def extent_in_pixels(geometry: GeometryPass, index: int) -> float:
+    """How wide a draw's points are at w = 1, or 0 if they have no extent."""
+    return point_extent_of(geometry.scene, index) * max(geometry.camera.fx, geometry.camera.fy)
+
+
+@inline
+def frustum_margin(geometry: GeometryPass, index: int, width: float) -> float:
+    """How far outside the picture a draw's vertex may be, in pixels, and still show."""
+    return max(width, WIDEST_STROKE / 2 if geometry.scene.draws[index].point_extent else 0.0) + 1.0
+
+
 def choose_occluders(bounds: NDArray[Any]) -> NDArray[np.intp]:
     """None, unless enough lies behind them."""
     large = np.flatnonzero(bounds["is_occluder"])
@@ -213,6 +235,9 @@ def project_bounds(
             part, own = scene.parts[scene.draws[index].part], meshlet - scene.first_meshlet[index]
             corners = to_clip(view, placement.camera_from_model, _box_corners(doubles_in(part.meshlet_boxes), own))
             box, width = out[meshlet], sides_and_width(geometry, index, False)[1]
+            extent = extent_in_pixels(geometry, index)
+            if extent > 0:
+                width = -least(-to_floats(point_widths(width, extent, corners.w)))
             box.reversed_z, box.area, box.weight, box.is_occluder = np.inf, 0, 0, False
             if common_bits(outcodes(view, corners, width + 1.0)) == 0 and not (width > 0 and geometry.faces_only):
                 _project_box(view, corners, width, box)

@@ -38,7 +38,9 @@ from softcg.raster.cull import (
     OUTSIDE,
     SAFE,
     classify_box,
+    extent_in_pixels,
     eye_among_offsets,
+    frustum_margin,
     is_finite,
     shared_outcodes,
     shows_a_side,
@@ -140,7 +142,7 @@ def _may_show(geometry: GeometryPass, index: int, skipped: NDArray[np.bool_], sp
             meshlet += 1
         return bool(meshlet < end)
     place_matrix(geometry.camera_from_world, scene.world_from_model[index], spare)
-    margin = sides_and_width(geometry, index, False)[1] + 1.0
+    margin = frustum_margin(geometry, index, sides_and_width(geometry, index, False)[1])
     return classify_box(geometry.camera, spare.camera_from_model, part.bounds.flat, 0, margin) != OUTSIDE
 
 
@@ -161,18 +163,18 @@ def _bin_draw(
     sides, width = sides_and_width(geometry, index, placement.mirrored)
     id_filter = geometry.id_filter[: len(geometry.id_filter) * (scene.first_id[index] < scene.first_masked_id)]
     draw = _SliceOfDraw(part, matrix, scene.first_id[index], sides, geometry.paint_order, id_filter)
-    eye = eye_among_offsets(view, matrix, part.surface, sides)
+    eye, margin = eye_among_offsets(view, matrix, part.surface, sides), frustum_margin(geometry, index, width)
     for meshlet in range(meshlets[0] - first, 0 if geometry.faces_only and width > 0 else meshlets[1] - first):
         if len(skipped) and skipped[first + meshlet]:
             continue
         runs = _first_bits((part.count - meshlet * MESHLET_SIZE + LANES - 1) // LANES)
         if width == 0 and sides != FRONT | BACK:
             runs &= ~turned_away(part, meshlet, eye)
-        lies = classify_box(view, matrix, doubles_in(part.meshlet_boxes), meshlet, width + 1.0) if runs else OUTSIDE
+        lies = classify_box(view, matrix, doubles_in(part.meshlet_boxes), meshlet, margin) if runs else OUTSIDE
         if lies == OUTSIDE:
             continue
         if width > 0:
-            _queue_strokes(draw, meshlet, view, width, bins, scratch)
+            _queue_strokes(draw, meshlet, view, (width, extent_in_pixels(geometry, index)), bins, scratch)
         else:
             transform_meshlet(view, matrix, part, meshlet, runs, lies == SAFE and part.is_finite, scratch.screen)
             _queue_faces(draw, meshlet, runs, view, bins, scratch)
@@ -208,9 +210,9 @@ def _queue_faces(
 
 @inline
 def _queue_strokes(
-    draw: _SliceOfDraw, meshlet: int, view: Projection, width: float, bins: Bins, scratch: GeometryScratch
+    draw: _SliceOfDraw, meshlet: int, view: Projection, size: tuple[float, float], bins: Bins, scratch: GeometryScratch
 ) -> None:
-    """Lines, points, or the three edges of each triangle."""
+    """Lines, points, or the three edges of each triangle. `size` is their width and their extent."""
     part = draw.part
     for first in range(meshlet * MESHLET_SIZE, min((meshlet + 1) * MESHLET_SIZE, part.count), LANES):
         primitives = meshlet_primitives(part, first)
@@ -219,7 +221,7 @@ def _queue_strokes(
         if part.kind == TRIANGLES and draw.sides != FRONT | BACK:
             live &= shows_a_side(corners, draw.sides)
         for edge in range(3 if part.kind == TRIANGLES else 1):
-            rectangle, is_left = widen_line(view, corners[edge], corners[(edge + 1) % 3], width)
+            rectangle, is_left = widen_line(view, corners[edge], corners[(edge + 1) % 3], size[0], size[1])
             for half in range(2):
                 triangle = (rectangle[0], rectangle[half + 1], rectangle[half + 2])
                 _queue(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.geometry.rows import norms
 from softcg.kernel.arithmetic import clamp, lane, lane_bits, lowest_bit, maximum, minimum, sqrt, to_doubles
 from softcg.kernel.compiler import formula, inline, kernel
 from softcg.kernel.lanes import LANES, Floats, Vec3
@@ -16,13 +17,14 @@ from softcg.raytrace.rays import FLAGS, FROM_CAMERA, LIMIT, SPREAD, WIDTH, Rays
 from softcg.raytrace.top_level import SHAPE, Tracer, line_of, offer
 from softcg.raytrace.traversal import STREAM, aim, next_leaves, set_out, shorten
 from softcg.renderscene.tables import TRIANGLES, DrawList
-from softcg.shading.view import MOST_LIFT, Projection, corners_of, stroke_width
+from softcg.shading.view import MOST_LIFT, Projection, corners_of, point_widths, stroke_width
 
 
 class Strokes(NamedTuple):
     shape: NDArray[Any] = np.empty(0, SHAPE)  # one, if there are any
     corners: NDArray[np.float64] = np.empty((0, 3, 3))  # in camera space
-    widths: NDArray[np.float64] = np.empty(0)
+    widths: NDArray[np.float64] = np.empty(0)  # in pixels
+    extents: NDArray[np.float64] = np.empty(0)  # of points, in the world
     ids: NDArray[np.int32] = np.empty(0, np.int32)
     draws: NDArray[np.int32] = np.empty(0, np.int32)
 
@@ -40,11 +42,13 @@ def build_strokes(
     fitted = np.array([stroke_width(view, 0.0, size) for size in sizes])[size_of]
     widths = np.repeat(np.where(given > 0, given, fitted), counts)
     with np.errstate(invalid="ignore", over="ignore"):
+        scales = norms(scene.world_from_model[draws, :3, :3].swapaxes(1, 2)).max(axis=1)
+        extents = np.repeat(scene.draws["point_extent"][draws] * scales, counts)
         w = np.abs(corners).sum(axis=2).max(axis=1) if view.perspective else 1.0
-        margin = ((widths / 2 + np.minimum(widths, MOST_LIFT)) * widest_pixel * w)[:, None]
+        margin = ((widths / 2 + np.minimum(widths, MOST_LIFT)) * widest_pixel * w + extents / 2)[:, None]
         bvh = build_bvh(corners.min(axis=1) - margin, corners.max(axis=1) + margin, LANES, threads)
     shape = np.array([(bvh.record(), span_of(bvh.leaves), (0, 0))], SHAPE)
-    return Strokes(shape, corners, widths, ids, np.repeat(draws, counts).astype(np.int32)), bvh
+    return Strokes(shape, corners, widths, extents, ids, np.repeat(draws, counts).astype(np.int32)), bvh
 
 
 @kernel
@@ -74,6 +78,7 @@ def _visit_leaf(scene: DrawList, strokes: Strokes, leaf: int, rays: Rays, ray: i
     _, t, apart = closest_approach(origin, direction, start, end)
     pixel, widths = t * rays.floats[SPREAD, ray] + rays.floats[WIDTH, ray], gather(strokes.widths, items)
     lifted = t - minimum(widths, MOST_LIFT) * pixel / sqrt(dot(direction, direction))
+    widths = point_widths(widths, gather(strokes.extents, items), pixel)
     met = lane_bits((slots >= 0) & (sqrt(dot(apart, apart)) <= widths * pixel * 0.5))
     while met:
         which = lowest_bit(met)

@@ -21,6 +21,7 @@ from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 from softcg.scene.worlds import Worlds
 from softcg.settings import Settings
+from softcg.shading import eye_dome
 from softcg.shading.aovs import attribute_shape
 from softcg.shading.view import projection_of
 
@@ -81,6 +82,9 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
         camera = Camera.fit(points, settings.size, up=scene.up)
     has_ground = settings.ground and not SHADED.isdisjoint(settings.outputs) and not arrays.is_empty
     draws = arrays.with_ground(pose) if has_ground else arrays.draw_list
+    asked, has_eye_dome = settings.outputs, eye_dome.is_needed(draws, settings)
+    if has_eye_dome:
+        settings = settings.changed(outputs=tuple(dict.fromkeys([*asked, *eye_dome.NEEDED])))
     if shot.is_traced:
         from softcg.raytrace import driver as ray_tracer
 
@@ -95,6 +99,11 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
         warn("the picture is empty: all splats are out of the camera's view, or clear")
     elif not saw_anything:
         warn_of_an_empty_picture(draws, projection_of(camera, settings.size, arrays.bounds), camera, settings)
+    if has_eye_dome:
+        eye_dome.light(
+            outputs, draws, projection_of(camera, settings.size, arrays.bounds), settings.threads or usable_cpus()
+        )
+        outputs = {name: outputs[name] for name in asked}
     return Frame(outputs, camera)
 
 
@@ -104,9 +113,9 @@ def draw_together(
     """Many shots with next to no Python, or None if they have to go through `draw_frame`."""
     settings, cameras = shots[0].settings, [shot.camera for shot in shots if shot.camera]
     is_one_size = all(shot.settings.size == settings.size for shot in shots)
-    if pose.tree.with_splats or not (
-        is_one_size and len(cameras) == len(shots) and dispatch.can_draw(arrays, cameras, settings)
-    ):
+    if pose.tree.with_splats or eye_dome.is_needed(arrays.draw_list, settings):
+        return None
+    if not (is_one_size and len(cameras) == len(shots) and dispatch.can_draw(arrays, cameras, settings)):
         return None
     (width, height), pictures = settings.size, dispatch.blank_pictures(len(shots), settings)
     meshlets = int(arrays.draw_list.first_meshlet[-1])

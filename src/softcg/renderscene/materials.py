@@ -59,6 +59,7 @@ class Usage(NamedTuple):
     has_colors: bool
     has_alpha: bool  # in those colours
     is_stroke: bool
+    is_cloud: bool
     can_be_lit: bool  # lines and points cannot, unless they have normals
 
 
@@ -160,6 +161,7 @@ class MaterialTable:
             "alpha_mode": BLENDED if material.transmission > 0 else alpha_mode,
             "alpha_test": material.alpha_cutoff if alpha_mode == MASKED else 0.0 if alpha_mode == OPAQUE else -1.0,
             "unlit": material.unlit or not usage.can_be_lit,
+            "eye_dome": usage.is_cloud and not (material.unlit or usage.can_be_lit),
             "features": tables.EVERYTHING if usage.is_stroke else _features(material, textures),
             "solidity": 1 - material.transmission,
             "color": color[:3],

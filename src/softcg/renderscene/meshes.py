@@ -1,5 +1,6 @@
 """A mesh as the engines read it. It is packed once, and kept for as long as the mesh lives."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from softcg.processes import cached_property
 from softcg.renderscene.tables import LINES, PER_CORNER, PER_FACE, PER_VERTEX, POINTS, TRIANGLES
 
 FAR_UV = 64
+FEWEST_IN_A_CLOUD = 1000
 
 
 class MeshPart(NamedTuple):
@@ -26,6 +28,11 @@ class MeshPart(NamedTuple):
     material_id: int
     is_twinned: bool
     meshlets: Meshlets
+
+    @property
+    def is_cloud(self) -> bool:
+        """Fewer points are markers, and sample no surface."""
+        return self.kind == POINTS and len(self.meshlets.primitives) >= FEWEST_IN_A_CLOUD
 
 
 class Attribute(NamedTuple):
@@ -78,6 +85,14 @@ class PackedMesh:
         for index, part in enumerate(self.parts):
             if part.kind == TRIANGLES and index not in self._planes:
                 self._planes.setdefault(index, triangle_planes(part.meshlets.primitives, self.vertices))
+
+    def point_extent(self, part: MeshPart) -> float:
+        """For points of no given size: that at which a cloud has hardly any holes."""
+        if not part.is_cloud:
+            return 0.0
+        if (key := (solid_extent, part.material_id)) not in self.derived:
+            self.derived[key] = solid_extent(self.vertices, part.meshlets.primitives[:, 0])
+        return float(self.derived[key])
 
     def has_colors(self, part: MeshPart) -> bool:
         return self._colors(part).rows is not None
@@ -154,6 +169,28 @@ def _by_material(ids: NDArray[np.int32] | None, count: int) -> list[tuple[int, N
     order = np.argsort(ids, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(ids[order])) + 1)
     return [(int(ids[group[0]]), group) for group in groups]
+
+
+def solid_extent(vertices: NDArray[np.float64], points: NDArray[np.int32]) -> float:
+    """2.4 times the points' spacing on their surfaces, by box counting; but at most a fiftieth of their size.
+
+    Squares of that size, strewn at random, leave 0.3% of a surface open.
+    """
+    picks = np.arange(min(len(points), 1 << 13), dtype=np.int64) * 2_147_483_647 % len(points)  # a prime: no repeats
+    sample = vertices[points[picks]]
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    if len(sample) < FEWEST_IN_A_CLOUD:
+        return 0.0
+    low, middle, high = np.sort(sample, axis=0)[[len(sample) // 100, len(sample) // 2, -len(sample) // 100]]
+    size = float((high / 2 - low / 2).max()) * 2
+    for across in (4 << halvings for halvings in range(12 if 1e-300 < size < 1e300 else 0)):
+        with np.errstate(over="ignore"):
+            cells = np.floor(((sample - middle) / (size / across)).clip(-1e5, 1e5) + 0.37).astype(np.int64)
+        counts = np.unique(cells @ (1, 1 << 20, 1 << 40), return_counts=True)[1]
+        others = np.median(np.repeat(counts, counts)) - 1  # in the cell of a typical point
+        if others < 24:
+            return min(2.4 * size / across / math.sqrt(max(others, 1) * len(points) / len(picks)), size / 50)
+    return 0.0
 
 
 def linear_rows(colors: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -29,6 +29,7 @@ from softcg.renderscene.tables import (
     NO_DRAWS,
     NO_MAP_READ,
     PART,
+    POINTS,
     TRIANGLES,
     DrawList,
     RowPool,
@@ -150,7 +151,7 @@ class RenderScene:
                 swept_points(pose.tree, pose.clips, with_splats=False) if pose.clips else pose.bounds(with_splats=False)
             )
             world_from_model = ground.world_from_ground(np.array([points.min(axis=0), points.max(axis=0)]), self.up)
-            self._draws.put_ground((0, 0, FRONT, 0.0, 0, 1.0), world_from_model, self._parts.rows)
+            self._draws.put_ground((0, 0, FRONT, 0.0, 0.0, 0, 1.0), world_from_model, self._parts.rows)
             self.derived = {GROUND: (key, self._list(self._draws.count + 1))}
         draws: DrawList = self.derived[GROUND][1]
         return draws
@@ -300,9 +301,21 @@ class RenderScene:
                 for index, part, usage, row in zip(
                     self._mesh_rows[mesh], packed_mesh(mesh).parts, usages, rows, strict=True
                 ):
-                    sides, line_width, point_size = _in_draws(usage.material)
+                    sides, line_width, point_size, extent = _in_draws(usage.material)
+                    extent = extent or (0.0 if point_size else packed_mesh(mesh).point_extent(part))
                     templates.append(
-                        (index, row.index, sides, line_width if part.kind == LINES else point_size, 0, 1.0)
+                        (
+                            index,
+                            row.index,
+                            sides,
+                            *(
+                                (line_width, 0.0)
+                                if part.kind == LINES
+                                else (point_size, extent * (part.kind == POINTS))
+                            ),
+                            0,
+                            1.0,
+                        )
                     )
             held += usages
             return first, len(usages)
@@ -406,8 +419,9 @@ def borrow(scene: Scene, pose: Pose, needs: Needs = _NOTHING) -> Iterator[Render
 _WHITE = np.ones(4, np.float32)
 
 
-def _in_draws(material: Material) -> tuple[int, float, float]:
-    return FRONT | BACK if material.double_sided else FRONT, material.line_width, material.point_size or 0.0
+def _in_draws(material: Material) -> tuple[int, float, float, float]:
+    sides, extent = FRONT | BACK if material.double_sided else FRONT, material.point_extent or 0.0
+    return sides, material.line_width, material.point_size or (1.0 if extent else 0.0), extent
 
 
 def _usages(mesh: Mesh, materials: list[Material], tint: int) -> list[Usage]:
@@ -419,6 +433,7 @@ def _usages(mesh: Mesh, materials: list[Material], tint: int) -> list[Usage]:
             has_colors=tint != UNTINTED or packed.has_colors(part),
             has_alpha=tint == TRANSLUCENT or packed.has_alpha(part),
             is_stroke=part.kind != TRIANGLES,
+            is_cloud=part.is_cloud,
             can_be_lit=part.kind == TRIANGLES or packed.normals(part).rows is not None,
         )
         for part in packed.parts

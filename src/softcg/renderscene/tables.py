@@ -59,6 +59,7 @@ MATERIAL = np.dtype(
         ("rows_up_to", np.int8, (MAPS,)),
         ("alpha_mode", np.int8),
         ("unlit", np.bool_),
+        ("eye_dome", np.bool_),  # of a cloud without normals
         ("thin_walled", np.bool_),
         ("refraction", np.int8),  # UNBENT, FROSTED or SOLID
         ("features", np.int8),  # the least of NO_MAPS to EVERYTHING that a shader must have for it
@@ -139,6 +140,7 @@ DRAW = np.dtype(
         ("material", np.int32),
         ("sides", np.int32),  # none hides it
         ("stroke_width", np.float64),  # of lines and points, in pixels; 0 lets points fit their number
+        ("point_extent", np.float64),  # in the mesh's units; points are at least that wide
         ("instance", np.int32),
         ("tint", np.float32, (4,)),  # linear RGBA, which multiplies the base colour
     ],

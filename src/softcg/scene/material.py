@@ -136,6 +136,8 @@ class Material(Editable):
     # In pixels. Points of no given size grow as a cloud gets sparser.
     line_width: Field[float] = Field(check_width, 1.5)
     point_size: Field[float | None] = Field(optional(check_width))
+    # In the mesh's units, so that points grow as they come near. `point_size` is then their least.
+    point_extent: Field[float | None] = Field(optional(arguments.positive))
 
     def pbr_roughness(self) -> float:
         """`roughness`; or, without one, whatever leaves a map as it is or resembles the Phong settings."""

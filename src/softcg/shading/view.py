@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.kernel.arithmetic import maximum, minimum
 from softcg.kernel.compiler import formula, inline, kernel
+from softcg.kernel.lanes import Floats
 from softcg.kernel.spans import Record, doubles_in, ints_in
 from softcg.renderscene.tables import BACK, FRONT, DrawList
 from softcg.scene.camera import Camera
@@ -15,6 +17,7 @@ from softcg.scene.camera import Camera
 # A line that lies on a surface would be half buried in it, so it is lifted by its own width, up to this many
 # pixels. Any more, and wide strokes would show through surfaces.
 MOST_LIFT = 3.0
+WIDEST_STROKE = 256.0
 
 SAMPLE_BITS = 5  # offsets from the centre are in 32nds of a pixel
 
@@ -134,7 +137,24 @@ def draw_holding(starts: NDArray[np.int64], number: int) -> int:
 def stroke_width(view: Projection, given: float, count: int) -> float:
     """Points of no given size get about their spacing over the picture, from 2 pixels up to a hundredth of it."""
     side = min(view.width, view.height)
-    return given if given > 0 else max(2.0, min(side / math.sqrt(count), side / 100, 256.0))
+    return given if given > 0 else max(2.0, min(side / math.sqrt(count), side / 100, WIDEST_STROKE))
+
+
+@inline
+def point_extent_of(scene: DrawList, index: int) -> float:
+    """That of a draw, in the world. A node's largest scale counts."""
+    if not scene.draws[index].point_extent:
+        return 0.0
+    m, longest = scene.world_from_model[index], 0.0
+    for axis in range(3):
+        longest = max(longest, m[0, axis] * m[0, axis] + m[1, axis] * m[1, axis] + m[2, axis] * m[2, axis])
+    return float(scene.draws[index].point_extent * math.sqrt(longest))
+
+
+@formula
+def point_widths(least: Floats | float, extent: Floats | float, w: Floats) -> Floats:
+    """In pixels, of points whose `extent` is so many pixels at w = 1."""
+    return maximum(minimum(w.of(extent) / maximum(w, 1e-30), WIDEST_STROKE), least)
 
 
 @cache

@@ -170,6 +170,8 @@ def test_points_keep_their_colours(stage):
     ].mesh
     assert cloud.points.tolist() == [0, 1, 2]
     np.testing.assert_allclose(cloud.colors[:, :3], [B, R, G], atol=1e-6)
+    sized = stage(prim("Points", "p", f"point3f[] points = {rows([R, G, B])}\nfloat[] widths = [9, 0.5, 0.25]"))
+    assert sized["p"].material.point_extent == 0.5
 
 
 @pytest.mark.parametrize(

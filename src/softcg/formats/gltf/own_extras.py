@@ -6,7 +6,7 @@ from softcg.errors import FormatError
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.geometry.space import Up
 
-MATERIAL_FIELDS = ("specular", "shininess", "line_width", "point_size")
+MATERIAL_FIELDS = ("specular", "shininess", "line_width", "point_size", "point_extent")
 
 _UPS: dict[str, Up] = {up: up for up in get_args(Up)}
 

@@ -129,6 +129,8 @@ class Gprims:
                 gprim.sizes, gprim.is_curves = self._array(prim, "curveVertexCounts"), True
                 _check_counts("curveVertexCounts", gprim.sizes, len(gprim.points))
                 given.pop("normals", None)
+            elif len(widths := self._array(prim, "widths", np.float64)) and 0 < np.median(widths) < np.inf:
+                gprim.point_extent = float(np.median(widths))
         corners = len(gprim.points) * (_curve_steps(gprim) if gprim.is_curves else 1)
         self._report.spend("corners", max(corners, int(gprim.sizes.sum())), MAX_REPEATED_CORNERS)
         if not len(gprim.points) or (kind != "Points" and not gprim.sizes.any()):

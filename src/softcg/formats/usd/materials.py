@@ -46,9 +46,10 @@ class UsdMaterials:
         self._materials: dict[object, Material] = {}
 
     def of(self, surface: Surface, gprim: Gprim) -> Material:
-        key = surface, gprim.uv_names[1:], gprim.is_double_sided
+        key = surface, gprim.uv_names[1:], gprim.is_double_sided, gprim.point_extent
         if key not in self._materials:
-            self._materials[key] = self._material(*key)
+            self._materials[key] = self._material(*key[:3])
+            self._materials[key].point_extent = gprim.point_extent
         return self._materials[key]
 
     def _material(self, surface: Surface, second_uvs: tuple[str, ...], is_double_sided: bool) -> Material:

@@ -69,6 +69,7 @@ class Gprim:
     corners: Indices | None = None
     sizes: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
     is_curves: bool = False
+    point_extent: float | None = None
     is_left_handed: bool = False
     is_double_sided: bool = True
     holes: Indices = field(default_factory=lambda: np.zeros(0, np.intp))

@@ -4,7 +4,6 @@ Splats are soft, so no z-buffer can hold them. The meshes' depth parts them into
 becomes the background of the meshes' ordinary picture, and the one in front is laid over that.
 """
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -62,12 +61,12 @@ def draw(
     seen = [len(ordered.rows) > LANES]
 
     def draw_meshes(outputs: list[str], **changes: Any) -> Pictures:
-        pictures, saw_anything = zbuffer.draw(scene, draws, camera, _changed(settings, outputs=outputs, **changes))
+        pictures, saw_anything = zbuffer.draw(scene, draws, camera, settings.changed(outputs=outputs, **changes))
         seen.append(saw_anything)
         return pictures
 
     def radiance_of(background: object) -> NDArray[np.float32]:
-        return develop_radiance(blank_planes(settings.size), scene, camera, _changed(settings, background=background))
+        return develop_radiance(blank_planes(settings.size), scene, camera, settings.changed(background=background))
 
     results: Pictures = {}
     if is_colored:
@@ -103,12 +102,6 @@ def draw(
     return {name: results[name] for name in settings.outputs}, any(seen)
 
 
-def _changed(settings: Settings, **changes: Any) -> Settings:
-    changed = copy.copy(settings)
-    vars(changed).update(changes)
-    return changed
-
-
 def _mesh_depths(
     scene: RenderScene, draws: DrawList, camera: Camera, settings: Settings, shape: tuple[int, int]
 ) -> NDArray[np.float32]:
@@ -141,7 +134,7 @@ def _background(scene: RenderScene, camera: Camera, settings: Settings, shape: t
     if isinstance(settings.background, tuple):
         levels = (np.array(settings.background) * 255 + 0.5).astype(np.uint8)
         return np.full(shape[0] * shape[1], levels.view(np.int32)[0])
-    return film_for(scene, camera, _changed(settings, outputs=["color"])).backdrop[: shape[0], : shape[1]].ravel()
+    return film_for(scene, camera, settings.changed(outputs=["color"])).backdrop[: shape[0], : shape[1]].ravel()
 
 
 @kernel
