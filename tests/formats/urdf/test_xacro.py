@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from formats.urdf.elements import link, mesh, visual
+from formats.urdf.elements import joint, link, mesh, visual
 
 import softcg as cg
 from softcg.batch.inputs import find_models
@@ -289,3 +289,8 @@ def test_expressions_that_are_refused(expression):
 def test_functions_that_are_absent(name):
     with pytest.raises(NameError):
         value_of(f"[{name} for _ in 'a']")
+
+
+def test_an_element_whose_tag_is_computed_keeps_its_own_name(load):
+    macro = """<xacro:macro name="part" params="tag"><xacro:element xacro:name="${tag}" name="base"/></xacro:macro>"""
+    assert names(load(macro, '<xacro:part tag="link"/>', '<link name="a"/>', joint("j", "base", "a"))) == ["base", "a"]

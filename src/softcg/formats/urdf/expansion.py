@@ -274,8 +274,8 @@ class _Expander:
         def copy(element: Any) -> minidom.Element:
             made, place = document.createElement(element.tag), _Place(file.path, element.line)
             made.setUserData("place", place, place)  # type: ignore[arg-type]
-            for name, value in element.items():
-                made.setAttribute(name, value)
+            for name, value in element.items():  # with no namespace, "name" would replace "xacro:name"
+                made.setAttributeNS(name.rpartition(":")[0] or None, name, value)
             # URDF has no use for text, but an expression there may have an effect, as xacro.fatal() does.
             for text, child in zip([element.text, *(each.tail for each in element)], [*element, None], strict=True):
                 if text and "${" in text:
