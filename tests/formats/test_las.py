@@ -103,6 +103,17 @@ def test_degrees_are_stretched_to_their_length_on_the_ground(write, record):
     scene = cg.load(write("a.las", las(records=[record], steps=steps, origin=np.array([10.0, 60, 0]), scale=1e-6)))
     # At 60 degrees north, a degree is 55,800 m to the east and 111,412 m to the north.
     np.testing.assert_allclose(np.ptp(scene.bounds, axis=0), [55.800, 111.412, 10], rtol=1e-5)
+    assert scene[1].mesh.attributes["latitude"].tolist() == (steps[:, 1] * 1e-6 + 60).tolist()
+
+
+def test_a_scan_in_degrees_looks_as_it_does_in_metres(write):
+    metres = np.random.default_rng(0).random((5000, 3)) * (300, 300, 20)
+    steps = np.rint(metres / (55_800, 111_412, 1) * 1e7).astype(int)
+    scene = cg.load(write("a.las", las(records=[wkt(GEOGCS)], steps=steps, origin=np.array([10.0, 60, 0]), scale=1e-7)))
+    plain = cg.Scene("z")
+    plain.add(cg.Mesh(metres))
+    ours, theirs = (cg.render(each, size=64, outputs="instance").instance for each in (scene, plain))
+    assert (ours == theirs).mean() > 0.98
 
 
 def test_a_millimetre_shows_at_five_thousand_kilometres(write):
@@ -158,3 +169,19 @@ def test_any_damage_gives_a_cloud_or_a_format_error(write):
         with contextlib.suppress(cg.FormatError), warnings.catch_warnings(action="ignore", category=cg.SoftcgWarning):
             loaded += np.isfinite(cg.load(write("a.las", bytes(data))).bounds).all()
     assert 100 < loaded < 200
+
+
+@pytest.mark.parametrize(
+    "marks", [{"classification": [2, 2, 7]}, {"classification": [2, 2, 18]}, {"withheld": [0, 0, 1]}]
+)
+@pytest.mark.parametrize("point_format", [1, 6])
+def test_noise_is_kept_in_the_vertices_and_is_neither_drawn_nor_framed(write, point_format, marks):
+    with pytest.warns(cg.SoftcgWarning, match=r"withheld or classed as noise are not drawn \(1 of 3\)"):
+        noisy = cg.load(write("a.las", las(point_format, **marks)))
+    assert len(noisy[1].mesh.vertices) == 3
+    clean = cg.load(write("b.las", las(point_format, steps=STEPS[:2])))
+    assert np.array_equal(cg.render(noisy, size=32).color, cg.render(clean, size=32).color)
+
+
+def test_a_file_of_nothing_but_noise_is_drawn(load_node):
+    assert len(load_node("a.las", las(classification=[7, 7, 18])).mesh.points) == 3

@@ -23,6 +23,7 @@ MAX_RATIO = 100
 MAX_FURTHER_BYTES = 256_000_000
 
 _SMALLEST_HEADER, _SMALLEST_RECORD = 227, 54
+_NOISE = (7, 18)  # the classes of low and of high noise
 _ALWAYS_KEPT = ("intensity", "classification", "red", "green", "blue")
 
 
@@ -40,9 +41,14 @@ def read(file: ModelFile) -> Scene:
     except Exception as error:  # laspy raises almost any kind on a damaged header
         raise file.error(f"the header is damaged: {type(error).__name__}: {error}") from error
     scene = Scene(up="z")
+    metres, in_degrees = _metres_per_unit([*header.vlrs, *(header.evlrs or ())], fields)
+    if metres and in_degrees:  # such vertices would be a needle, in which no spacing or normal means anything
+        fields |= {"longitude": fields["x"], "latitude": fields["y"]}
+        fields |= {axis: fields[axis] * factor for axis, factor in zip("xyz", metres, strict=True)}
+        metres = 1.0, 1.0, 1.0
     # The node has the scale, so that the vertices stay the survey's own numbers.
-    metres = _metres_per_unit([*header.vlrs, *(header.evlrs or ())], fields)
-    scene.add(point_cloud(fields), transform=metres and np.diag([*metres, 1.0]), name=file.path.stem)
+    cloud = point_cloud(fields, points=_sound_points(file, fields))
+    scene.add(cloud, transform=metres and np.diag([*metres, 1.0]), name=file.path.stem)
     if metres:
         scene.space = scene.space._replace(unit="m")
     return scene
@@ -96,6 +102,15 @@ def _fields(points: Any) -> Fields:
     return fields
 
 
+def _sound_points(file: ModelFile, fields: Fields) -> NDArray[np.intp] | None:
+    """Or None for all. A few echoes from birds and haze would leave the survey a speck in its picture."""
+    is_stray = np.isin(fields["classification"], _NOISE) | (fields.get("withheld", 0) != 0)
+    if is_stray.all() or not is_stray.any():
+        return None
+    file.warn(f"points that are withheld or classed as noise are not drawn ({is_stray.sum():,} of {len(is_stray):,})")
+    return np.flatnonzero(~is_stray)
+
+
 # The units of the coordinate reference system, which is given as GeoTIFF's keys or as well-known text (WKT).
 
 _MODEL_TYPE, _LINEAR_UNIT, _VERTICAL_UNIT = 1024, 3076, 4099
@@ -106,8 +121,8 @@ _METRES_PER_DEGREE = 6378137 * np.pi / 180  # along the equator of WGS 84
 _ECCENTRICITY_SQUARED = 0.00669437999014
 
 
-def _metres_per_unit(records: list[Any], fields: Fields) -> tuple[float, float, float] | None:
-    """Along x, y and z, if the file says. Heights may have a unit of their own."""
+def _metres_per_unit(records: list[Any], fields: Fields) -> tuple[tuple[float, ...] | None, bool]:
+    """Along x, y and z, if the file says; and whether x and y are degrees. Heights may have a unit of their own."""
     keys = {key.id: key.value_offset for record in records for key in getattr(record, "geo_keys", ())}
     in_degrees = keys.get(_MODEL_TYPE) == _GEOGRAPHIC
     across, up = _METRES.get(keys.get(_LINEAR_UNIT, 0)), _METRES.get(keys.get(_VERTICAL_UNIT, 0))
@@ -120,8 +135,9 @@ def _metres_per_unit(records: list[Any], fields: Fields) -> tuple[float, float, 
         up = _last_unit("".join(heights)) or up
     if in_degrees:  # some writers say so of any coordinates
         is_on_earth = np.abs(fields["x"]).max() <= 360 and np.abs(fields["y"]).max() <= 90
-        return (*_metres_per_degree((fields["y"].min() + fields["y"].max()) / 2), up or 1.0) if is_on_earth else None
-    return (across, across, up or across) if across else None
+        middle = (fields["y"].min() + fields["y"].max()) / 2
+        return (*_metres_per_degree(middle), up or 1.0) if is_on_earth else None, True
+    return (across, across, up or across) if across else None, False
 
 
 def _last_unit(text: str) -> float | None:
@@ -131,7 +147,7 @@ def _last_unit(text: str) -> float | None:
 
 
 def _metres_per_degree(latitude: float) -> tuple[float, float]:
-    """East and north, by the ellipsoid's radii of curvature there. Unscaled, such a scan would be a needle."""
+    """East and north, by the ellipsoid's radii of curvature there."""
     sine, cosine = sin_cos(latitude)
     flattened = 1 - _ECCENTRICITY_SQUARED * sine * sine
     east = _METRES_PER_DEGREE / np.sqrt(flattened)

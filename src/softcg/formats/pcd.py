@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from softcg.extras import import_extra
 from softcg.formats import isolation
@@ -63,7 +63,7 @@ def read(file: ModelFile) -> Scene:
     return scene
 
 
-def point_cloud(fields: Fields, colors: NDArray[np.float32] | None = None) -> Mesh:
+def point_cloud(fields: Fields, colors: NDArray[np.float32] | None = None, points: ArrayLike | None = None) -> Mesh:
     """For LAS too. The fields that are no positions, normals or colours become attributes."""
     rest = dict(fields)
 
@@ -80,9 +80,8 @@ def point_cloud(fields: Fields, colors: NDArray[np.float32] | None = None) -> Me
         normals[~np.isfinite(normals).all(axis=1)] = 0  # where too few neighbours were found
     if colors is None and (channels := take("red green blue", "r g b")) is not None and channels.any():
         colors = color_fractions(channels, _full_channel(channels))
-    return Mesh(
-        positions, normals=normals if normals is not None and normals.any() else None, colors=colors, attributes=rest
-    )
+    normals = normals if normals is not None and normals.any() else None
+    return Mesh(positions, normals=normals, colors=colors, points=points, attributes=rest)
 
 
 def _full_channel(channels: NDArray[Any]) -> int | None:
