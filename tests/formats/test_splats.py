@@ -275,3 +275,43 @@ def test_the_commands_and_batch_take_them(tmp_path, capsys):
     report = cg.render_batch(model.parent, tmp_path / "out", views=2, size=32, outputs=("color", "depth"), workers=1)
     assert not report.failed
     assert len(json.loads(next((tmp_path / "out").rglob("transforms.json")).read_text())["frames"]) == 2
+
+
+def test_a_capture_keeps_its_up_in_an_empty_scene_and_when_a_robot_joins_it(load):
+    capture, empty, robot = load("a.splat", dot_splat(random_splats(13))), cg.Scene(), cg.Scene("z")
+    robot.add(cg.modeling.box())
+    empty.add(capture)
+    capture.add(robot)
+    assert (capture.up, empty.up) == ("-y", "-y")
+
+
+def test_a_link_says_that_it_cannot_hold_splats(load, tmp_path):
+    (tmp_path / "a.splat").write_bytes(dot_splat(random_splats(14)))
+    visuals = "".join(
+        f"<visual><geometry>{each}</geometry></visual>"
+        for each in ('<mesh filename="a.splat"/>', '<sphere radius="1"/>')
+    )
+    with pytest.warns(cg.SoftcgWarning, match="the mesh 'a.splat' is left out.*holds Gaussian splats"):
+        load("a.urdf", f'<robot name="r"><link name="a">{visuals}</link></robot>'.encode())
+
+
+@pytest.mark.parametrize(("axis", "up"), [("z", "z"), ("y", "-y")])
+def test_nerfstudios_up_and_its_plain_colours_are_read(load, axis, up):
+    given = random_splats(15, degree=0)
+    columns = {name: each for name, each in standard_columns(given).items() if "f_dc" not in name}
+    columns |= dict(zip(("red", "green", "blue"), np.rint(given.colors.T * 255), strict=True))
+    data = ply({"vertex": ("float", columns)}).replace(
+        b"element", f"comment Vertical Axis: {axis}\nelement".encode(), 1
+    )
+    scene = load("a.ply", data)
+    assert scene.up == up
+    assert np.abs(scene[1].splats.colors - given.colors).max() < 0.002
+
+
+def test_mip_splattings_filter_is_applied_and_other_properties_are_named(load):
+    given = cg.Splats([(0, 0, 0)], [(3, 3, 3)], [(0, 0, 0, 1)], [0.5])
+    columns = standard_columns(given) | {"filter_3D": [4], "obj_dc_0": [1]}
+    with pytest.warns(cg.SoftcgWarning, match="properties of the splats are left out: 'obj_dc_0'$"):
+        splats = load("a.ply", ply({"vertex": ("float", columns)}))[1].splats
+    assert splats.scales[0] == pytest.approx([5, 5, 5])
+    assert splats.opacities[0] == pytest.approx(0.5 * 0.6**3)

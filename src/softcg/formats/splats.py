@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import math
+import re
 import struct
 import zlib
 from collections.abc import Mapping
@@ -16,9 +17,11 @@ from numpy.typing import NDArray
 
 from softcg.extras import import_extra
 from softcg.formats import isolation
+from softcg.formats.appearance import color_fractions
 from softcg.formats.model_file import ModelFile
 from softcg.formats.ply.tables import PlyTable
-from softcg.geometry.portable import transform_points
+from softcg.formats.text import quoted
+from softcg.geometry.portable import compose, transform_points
 from softcg.geometry.quaternions import quaternions_of
 from softcg.geometry.rows import unit_rows
 from softcg.geometry.space import Up, uniform_scale
@@ -28,6 +31,7 @@ from softcg.scene.scene import Scene
 from softcg.scene.tree import PlacedSplats
 
 Array = NDArray[Any]
+Columns = dict[str, Array]
 
 # An SPZ may unpack to this many times its size, and so many bytes more.
 MAX_RATIO, ALWAYS_ALLOWED = 100, 1 << 24
@@ -35,21 +39,9 @@ MAX_RATIO, ALWAYS_ALLOWED = 100, 1 << 24
 USUAL_UP: Up = "-y"  # most captures keep the axes of COLMAP
 
 _XYZW = [1, 2, 3, 0]  # from the order of most files
-_STANDARD = [
-    "x",
-    "y",
-    "z",
-    "opacity",
-    "scale_0",
-    "scale_1",
-    "rot_0",
-    "rot_1",
-    "rot_2",
-    "rot_3",
-    "f_dc_0",
-    "f_dc_1",
-    "f_dc_2",
-]
+_STANDARD = [*"xyz", "opacity", "scale_0", "scale_1", "rot_0", "rot_1", "rot_2", "rot_3"]
+_DC, _RGB = ["f_dc_0", "f_dc_1", "f_dc_2"], ["red", "green", "blue"]  # Nerfstudio writes either
+_KNOWN = re.compile(r"n?[xyz]|opacity|(scale|rot|f_dc|f_rest)_\d+|red|green|blue|filter_3d")
 _PACKED = ["packed_position", "packed_rotation", "packed_scale", "packed_color"]
 _PER_CHUNK = 256
 _SPLAT = np.dtype([("mean", "<f4", 3), ("scale", "<f4", 3), ("color", "u1", 3), ("opacity", "u1"), ("wxyz", "u1", 4)])
@@ -78,7 +70,7 @@ def _scene(file: ModelFile, *arrays: Array, up: Up = USUAL_UP, antialiased: bool
     means, scales, rotations, opacities, harmonics = arrays
     if harmonics.shape[1] > SH_COUNTS[-1]:
         file.warn("the spherical harmonics above degree 3 are left out")
-    scene = Scene.usually(up)
+    scene = Scene(up)  # as if it were stated, or a robot that is added would bring its own
     scene.add(
         Splats(means, scales, rotations, opacities, harmonics=harmonics[:, : SH_COUNTS[-1]], antialiased=antialiased),
         name=file.path.stem,
@@ -99,24 +91,33 @@ def _read_splat(file: ModelFile, data: bytes) -> Scene:
 
 def are_splats(tables: Mapping[str, PlyTable]) -> bool:
     names = {name.lower() for name in tables["vertex"].scalars}
-    return "face" not in tables and (names.issuperset(_STANDARD) or names.issuperset(_PACKED))
+    is_standard = names.issuperset(_STANDARD) and (names.issuperset(_DC) or names.issuperset(_RGB))
+    return "face" not in tables and (is_standard or names.issuperset(_PACKED))
 
 
-def read_ply(file: ModelFile, tables: Mapping[str, PlyTable]) -> Scene:
+def read_ply(file: ModelFile, tables: Mapping[str, PlyTable], up: Up) -> Scene:
     named = {key: {name.lower(): each for name, each in table.scalars.items()} for key, table in tables.items()}
     vertex = named["vertex"]
-    if _PACKED[0] in vertex:
-        return _read_compressed(file, vertex, named.get("chunk", {}), named.get("sh", {}))
-    count = len(vertex["x"])
-    vertex.setdefault("scale_2", np.full(count, -np.inf))  # the flat ones of 2DGS
+    if vertex.keys() >= set(_PACKED):
+        return _scene(file, *_decompressed(file, vertex, named.get("chunk", {}), named.get("sh", {})), up=up)
+    vertex.setdefault("scale_2", np.full(len(vertex["x"]), -np.inf))  # the flat ones of 2DGS
     scales = np.exp(np.column_stack(_numbered(vertex, "scale_")[:3]).astype(np.float64))
     opacities = 1 / (1 + np.exp(-vertex["opacity"].astype(np.float64)))
-    harmonics = _harmonics(file, np.column_stack(_numbered(vertex, "f_dc_")[:3]), _numbered(vertex, "f_rest_"))
+    if "filter_3d" in vertex:  # Mip-Splatting's: it widens each splat, which fades as its volume grows
+        widened = np.hypot(scales, vertex["filter_3d"][:, None])
+        scales, opacities = widened, opacities * np.nan_to_num(scales / widened, nan=1).prod(axis=1)
+    if vertex.keys() >= set(_DC):
+        first = np.column_stack([vertex[each] for each in _DC])
+    else:
+        first = (color_fractions(np.column_stack([vertex[each] for each in _RGB]))[:, :3] - 0.5) / SH_CONSTANT
+    harmonics = _harmonics(file, first, _numbered(vertex, "f_rest_"))
+    if others := [name for name in vertex if not _KNOWN.fullmatch(name)]:
+        file.warn(f"these properties of the splats are left out: {quoted(' '.join(others))}")
     means, rotations = np.column_stack([vertex[each] for each in "xyz"]), np.column_stack(_numbered(vertex, "rot_"))
-    return _scene(file, means, scales, rotations[:, _XYZW], opacities, harmonics)
+    return _scene(file, means, scales, rotations[:, _XYZW], opacities, harmonics, up=up)
 
 
-def _numbered(columns: Mapping[str, Array], prefix: str) -> list[Array]:
+def _numbered(columns: Columns, prefix: str) -> list[Array]:
     names = (f"{prefix}{number}" for number in itertools.count())
     return [columns[name] for name in itertools.takewhile(columns.__contains__, names)]
 
@@ -134,8 +135,8 @@ def _harmonics(file: ModelFile, first: Array, rest: list[Array]) -> Array:
     return harmonics
 
 
-def _read_compressed(file: ModelFile, vertex: dict[str, Array], chunk: dict[str, Array], sh: dict[str, Array]) -> Scene:
-    """Each run of 256 splats has ranges of its own, and each splat has fractions of those."""
+def _decompressed(file: ModelFile, vertex: Columns, chunk: Columns, sh: Columns) -> tuple[Array, ...]:
+    """The arrays for `_scene`. Each run of 256 splats has ranges of its own, and each splat has fractions of those."""
     position, rotation, scale, color = (vertex[name].astype(np.uint32) for name in _PACKED)
     count = len(position)
 
@@ -152,8 +153,7 @@ def _read_compressed(file: ModelFile, vertex: dict[str, Array], chunk: dict[str,
         raise file.error("there must be one 'sh' record for each 'vertex' record")
     levels = (np.concatenate([[0], np.arange(1.5, 255), [256]]) / 32 - 4).astype(np.float32)
     rest = [levels[each.astype(np.uint8)] for each in _numbered(sh, "f_rest_")]
-    return _scene(
-        file,
+    return (
         within("x y z", _fractions(position, 11, 10, 11)),
         np.exp(within("scale_x scale_y scale_z", _fractions(scale, 11, 10, 11))),
         _with_largest((_fractions(rotation, 10, 10, 10) - 0.5) * math.sqrt(2), rotation >> 30)[:, _XYZW],
@@ -176,10 +176,10 @@ def _with_largest(smallest: FloatArray, places: Array) -> FloatArray:
     return whole
 
 
-def ply_columns(placed: list[PlacedSplats]) -> dict[str, Array]:
+def ply_columns(placed: list[PlacedSplats], file_from_world: FloatArray) -> dict[str, Array]:
     """The properties of a standard file, for splats with their poses in it."""
     terms = max(splats.harmonics.shape[1] for _, splats, _ in placed)
-    moved = [_moved(splats, pose, terms) for _, splats, pose in placed]
+    moved = [_moved(splats, compose(file_from_world, pose), terms) for _, splats, pose in placed]
     means, scales, rotations, opacities, harmonics = map(np.concatenate, zip(*moved, strict=True))
     opacities = opacities.astype(np.float64).clip(1e-9, 1 - 1e-9)  # other readers choke on infinities
     groups: dict[str, Any] = {

@@ -35,7 +35,7 @@ def read(file: ModelFile) -> Scene:
     if "vertex" not in tables:
         raise file.error("there is nothing to draw: the file has no 'vertex' records")
     if splats.are_splats(tables):
-        return splats.read_ply(file, tables)
+        return splats.read_ply(file, tables, "z" if header.is_z_up else splats.USUAL_UP)
     shape = _Shape(tables["vertex"], is_indexed=bool(tables.keys() & {"face", "tristrips", "edge"}))
     add_polygons = partial(shape.add_polygons, texture_count=len(header.texture_files))
     for name, add in (("face", add_polygons), ("tristrips", shape.add_strips), ("edge", shape.add_edges)):

@@ -46,6 +46,7 @@ class Header:
     format: str = ""
     elements: list[PlyElement] = field(default_factory=list)
     texture_files: list[str] = field(default_factory=list)
+    is_z_up: bool = False
     line_count: int = 0
 
 
@@ -62,6 +63,8 @@ def read_header(lines: Lines) -> Header:
                 header.format = name
             case ["comment", "texturefile", _, *_]:
                 header.texture_files.append(line.split(maxsplit=2)[2].strip('"'))
+            case ["comment", "vertical", "axis:", "z"]:  # Nerfstudio's. Where Brush says "y", it means -y.
+                header.is_z_up = True
             case ["element", name, count] if header.format and re.fullmatch("[0-9]{1,18}", count):
                 header.elements.append(PlyElement(name, int(count), []))
             case ["property", *types, _] if header.elements and (dtypes := _dtypes(types, header.format)):

@@ -58,7 +58,8 @@ def _write_splats(scene: Scene, placed: list[PlacedSplats], export: Export) -> N
     export.lose(*["meshes"] * any(node.mesh for node in nodes), *["lights"] * any(node.light for node in nodes))
     if any(each.splats.antialiased for each in placed):
         export.lose("the mark of antialiased splats")
-    _write_elements(export, {"vertex": ply_columns(placed)}, [])
+    comments = ["comment Vertical Axis: z"] if scene.up == "z" else []
+    _write_elements(export, {"vertex": ply_columns(placed, export.file_from_world)}, comments)
 
 
 def _write_elements(export: Export, elements: dict[str, Columns], comments: list[str]) -> None:

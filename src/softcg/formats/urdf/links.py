@@ -88,6 +88,8 @@ class UrdfGeometries:
         if path.suffix.lower() in (".urdf", ".xacro"):  # it could be this very file
             raise file.error("a robot cannot be a mesh")
         tree = read_model(file).at().tree
+        if tree.with_splats:
+            raise file.error("it holds Gaussian splats, which cannot be a link's mesh; add them to the scene instead")
         # The lamps that modelling programs leave in their exports are no part of a robot.
         shown = [(entry, entry.content) for entry in tree.visible() if isinstance(entry.content, Mesh)]
         stock = placeholders({material for entry, _ in shown for material in entry.materials})
