@@ -35,7 +35,7 @@ NEEDED = ("depth", "instance", "triangle")
 STRENGTH = 2.0  # halvings of the displayed level, if all neighbours stood straight above a pixel
 GAMMA = 2.2
 # Two rings of eight neighbours, in widths of a point: within one, a point's flat square would show, and no surface.
-_ANGLES, _RINGS = np.arange(16) * 22.5, np.array([1.0, 1.7])
+_ANGLES, _RINGS = np.arange(16, dtype=np.float64) * 22.5, np.array([1.0, 1.7])
 _TAPS = (np.column_stack(sin_cos_each(_ANGLES)[::-1]) * np.tile(_RINGS, 8)[:, None]).astype(np.float32)
 # The sky is brighter at the upper left, which tells the faces of a box apart.
 _WEIGHTS = (1 + 0.8 * sin_cos_each(_ANGLES - 210)[1]).astype(np.float32)
