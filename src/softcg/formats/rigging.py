@@ -15,6 +15,7 @@ from softcg.formats.pieces import distinct_corners
 from softcg.formats.ragged import Indices
 from softcg.formats.salvage import fatal, raise_faults
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.quaternions import quaternions_of
 from softcg.geometry.rows import dots, norms, unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.clips import Track
@@ -128,6 +129,24 @@ def moved(
         None if normals is None else unit_rows(turned(sign * cofactors, normals)),
         faces[:, [0, 2, 1]] if sign < 0 else faces,
     )
+
+
+def factored(poses: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, bool]:
+    """Translations, quaternions and scales, and whether they lose a shear. A mirror goes into the scale's x."""
+    linear = poses[:, :3, :3]
+    scales = np.sqrt((linear * linear).sum(axis=1))
+    x, y, z = np.moveaxis(linear, 2, 0)
+    scales[:, 0] *= np.where((x * np.cross(y, z)).sum(axis=1) < 0, -1, 1)
+    turns = np.divide(linear, scales[:, None], out=np.zeros_like(linear), where=scales[:, None] != 0)
+    for axis in range(3):  # of a flattened pose, which its other two axes give
+        across = np.cross(turns[..., axis - 2], turns[..., axis - 1])
+        turns[..., axis] = np.where(scales[:, axis, None] == 0, across, turns[..., axis])
+    # One that is scaled to nothing is turned as its neighbour is.
+    sound = np.flatnonzero(turns.any(axis=1).all(axis=1))
+    nearest = np.searchsorted(sound, np.arange(len(turns))).clip(max=len(sound) - 1)
+    turns = turns[sound[nearest]] if len(sound) else np.broadcast_to(np.eye(3), turns.shape)
+    is_sheared = np.abs((turns * np.roll(turns, 1, axis=2)).sum(axis=1)).max() > 0.01
+    return poses[:, :3, 3], quaternions_of(turns), scales, bool(is_sheared)
 
 
 def turned(matrix: FloatArray, vectors: NDArray[Any]) -> FloatArray:

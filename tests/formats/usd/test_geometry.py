@@ -242,3 +242,13 @@ def test_instancers_nest_tint_move_and_cannot_hold_themselves(stage):
     assert scene.at(0.5).bounds[:, 0].tolist() == [0, 6]
     with pytest.warns(cg.SoftcgWarning, match="within one of its own prototypes"):
         assert len(stage(mesh() + instancer("I", " = [(0,0,0), (2,0,0)]", "/I", "")).points()) == 4
+
+
+def test_triangles_that_name_no_scheme_keep_their_shape(stage):
+    roof = polygons([(0, 0, 0), (0, 1, 0), (1, 0, -0.1), (-1, 0, -0.1)], [(0, 2, 1), (0, 1, 3)])
+    kept = stage(mesh(shape=roof, scheme=None))
+    assert len(kept["m"].mesh.faces) == 2
+    assert kept["m"].mesh.crease_angle > stage(mesh(shape=roof))["m"].mesh.crease_angle == 0
+    crease = "int[] creaseIndices = [0, 1]; int[] creaseLengths = [2]; float[] creaseSharpnesses = [1]"
+    for body, scheme in (("", "catmullClark"), (crease, None)):
+        assert len(stage(mesh(body=body, shape=roof, scheme=scheme))["m"].mesh.faces) > 100

@@ -165,6 +165,46 @@ def test_what_cannot_be_read_falls_back_with_a_warning(look, stage):
     assert color_at(scene, 0.5, 0.5) == BLUE
 
 
+def omni_pbr(inputs):
+    body = 'uniform token info:implementationSource = "sourceAsset"; token outputs:out\n'
+    body += "uniform asset info:mdl:sourceAsset = @OmniPBR.mdl@\n"
+    body += 'uniform token info:mdl:sourceAsset:subIdentifier = "OmniPBR"\n'
+    outputs = "token outputs:mdl:surface.connect = </M/S.outputs:out>\n"
+    return prim("Material", "M", outputs + prim("Shader", "S", body + inputs)) + mesh(body=ST + BOUND)
+
+
+def test_omniverses_material_has_its_constants(stage):
+    inputs = "color3f inputs:diffuse_tint = (5, 0, 0); float inputs:metallic_constant = 0.75\n"
+    inputs += "float inputs:opacity_constant = 0.25; float inputs:emissive_intensity = 2000\n"
+    off = stage(omni_pbr(inputs))["m"].material
+    assert (*off.color, off.metallic, off.roughness, *off.emissive[:3]) == pytest.approx(
+        (1, 0, 0, 1, 0.75, 0.5, 0, 0, 0)
+    )
+    inputs += (
+        "bool inputs:enable_opacity = 1; bool inputs:enable_emission = 1; color3f inputs:emissive_color = (0, 1, 0)"
+    )
+    on = stage(omni_pbr(inputs))["m"].material
+    assert (on.color[3], *on.emissive[:3], on.emissive_strength) == pytest.approx((0.25, 0, 1, 0, 2))
+
+
+def test_omniverses_material_has_its_maps(stage, write):
+    write("t.png", quarters())
+    write("orm.png", png(255, 100, 200))
+    inputs = "asset inputs:diffuse_texture = @t.png@; asset inputs:ORM_texture = @orm.png@\n"
+    inputs += "bool inputs:enable_ORM_texture = 1; float inputs:metallic_texture_influence = 1\n"
+    inputs += "float inputs:reflection_roughness_texture_influence = 0.5\n"
+    found = stage(omni_pbr(inputs))["m"].material
+    levels = found.metallic_roughness_texture.image[0, 0, 1:3] * (found.roughness, found.metallic)
+    assert levels == pytest.approx((100 / 2 + 255 / 4, 200), abs=1)
+    assert quarter_colors(stage(omni_pbr(inputs))) == [RED, GREEN, BLUE, WHITE]
+    assert quarter_colors(stage(omni_pbr(inputs + "float2 inputs:texture_scale = (-1, 1)"))) == [
+        GREEN,
+        RED,
+        WHITE,
+        BLUE,
+    ]
+
+
 @pytest.mark.parametrize("projection", ["perspective", "orthographic"])
 @pytest.mark.parametrize("offset", [0, 3])
 def test_a_camera_projects_as_usd_does(write, in_process, projection, offset):
@@ -202,6 +242,30 @@ def test_a_light_is_as_bright_as_its_luminance_and_size_make_it(stage, kind, bod
         scene.environment = None
     camera = cg.Camera.look_at((0.005, 0.005, 0.01), (0.005, 0.005, 0))
     assert cg.render(scene, camera, size=1, outputs="radiance").radiance[0, 0, 0] == pytest.approx(wanted, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("DomeLight", "float inputs:intensity = 1000"),
+        ("DomeLight", "float inputs:intensity = 1000; asset inputs:texture:file = @grey.png@"),
+        ("DistantLight", "float inputs:angle = 0"),
+        ("SphereLight", "float inputs:intensity = 1e5; float inputs:radius = 25"),
+    ],
+)
+def test_lights_for_a_physical_camera_are_dimmed_together(stage, write, kind, body):
+    write("grey.png", png(128, 128, 128))
+    body = prim(kind, "L", moved(0.5, 0.5, 100) + body) + prim("DistantLight", "Fill", "float inputs:intensity = 1e3")
+    body += prim("DistantLight", "Off", 'float inputs:intensity = 1e12; token visibility = "invisible"')
+    white = material("color3f inputs:diffuseColor = (1, 1, 1); float inputs:ior = 1") + mesh(body=BOUND)
+    with pytest.warns(cg.SoftcgWarning, match="intensities are divided by") as caught:
+        scene = stage(white + body, "metersPerUnit = 0.01")
+    divisor = float(str(caught[0].message).split()[-1])
+    assert scene["Fill"].light.intensity * divisor == pytest.approx(1e3 * np.sin(np.radians(0.265)) ** 2, rel=1e-3)
+    if kind != "DomeLight":
+        scene.environment = None
+    camera = cg.Camera.look_at((0.005, 0.005, 0.01), (0.005, 0.005, 0))
+    assert cg.render(scene, camera, size=1, outputs="radiance").radiance[0, 0, 0] == pytest.approx(1, rel=0.03)
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from softcg.formats.collada.document import ColladaDocument, Sources
 from softcg.formats.collada.poses import TRANSFORMS, step_matrix
 from softcg.formats.ragged import spans
-from softcg.formats.rigging import Rigging
+from softcg.formats.rigging import Rigging, factored
 from softcg.formats.salvage import attempt, blaming, leaving_out, note_fault
 from softcg.formats.text import quoted
 from softcg.geometry.portable import compose, sin_cos_each
-from softcg.geometry.quaternions import quaternions_of, rotation_rows
-from softcg.geometry.rows import dots, norms, unit_rows
+from softcg.geometry.quaternions import rotation_rows
+from softcg.geometry.rows import unit_rows
 from softcg.geometry.vectors import FloatArray
 from softcg.scene.clips import Track
 from softcg.scene.node import Node
@@ -290,7 +290,7 @@ class Animations:
             own = compose(own, _matrices(step.tag, values))
         for node, frame in placements:
             self._document.spend(element, _NODE_COST + _SAMPLE_COST * len(times))
-            translations, rotations, scales, is_sheared = _factored(compose(frame, own))
+            translations, rotations, scales, is_sheared = factored(compose(frame, own))
             if is_sheared:
                 note_fault(self._document.error(element, "is sheared while it moves"), "the shear is left out")
             yield Track(node, "translation", times, translations)
@@ -324,16 +324,3 @@ def _matrices(kind: str, values: FloatArray) -> FloatArray:
         case _:
             matrices[:] = [step_matrix(kind, row) for row in values]
     return matrices
-
-
-def _factored(poses: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, bool]:
-    """Translations, quaternions and scales, and whether they miss a shear. A mirror goes into the scale's x."""
-    axes = poses[:, :3, :3].swapaxes(1, 2)
-    scales, units = norms(axes), unit_rows(axes)
-    others = np.cross(units[:, [1, 2, 0]], units[:, [2, 0, 1]])
-    signs = np.where(dots(units[:, 0], others[:, 0]) < 0, -1, 1)
-    units = np.where(scales[..., None] > 0, units, others)  # an axis of no length is at right angles to the others
-    units[:, 0] *= signs[:, None]
-    scales[:, 0] *= signs
-    is_sheared = bool((abs(dots(units, units[:, [1, 2, 0]])) > 0.01).any())
-    return poses[:, :3, 3], quaternions_of(units.swapaxes(1, 2)), scales, is_sheared

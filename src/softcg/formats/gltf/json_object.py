@@ -26,14 +26,14 @@ class JsonObject:
     ) -> None:
         self.file = file
         self.place = place
-        self._fields = fields
+        self.fields = fields  # as parsed, and unchecked
         self._root = root
 
     def __contains__(self, key: str) -> bool:
-        return self._fields.get(key) is not None
+        return self.fields.get(key) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return (key for key in self._fields if key in self)
+        return (key for key in self.fields if key in self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, JsonObject) and self.place == other.place
@@ -79,7 +79,7 @@ class JsonObject:
         """As many numbers as `default` has."""
         if key not in self:
             return default
-        values = self._fields[key]
+        values = self.fields[key]
         if not isinstance(values, list) or len(values) != len(default):
             raise self._wrong(key, f"a list of {len(default)} numbers", values)
         return tuple(self._number(f"{key}[{i}]", value) for i, value in enumerate(values))
@@ -110,7 +110,7 @@ class JsonObject:
         return [entry for entry in found if entry]
 
     def lenient(self) -> "JsonObject":
-        return _LenientEntry(self.file, self._fields, self.place, self._root or self)
+        return _LenientEntry(self.file, self.fields, self.place, self._root or self)
 
     def extension(self, name: str) -> "JsonObject | None":
         extensions = self.child("extensions")
@@ -135,7 +135,7 @@ class JsonObject:
 
     def _get(self, key: str, default: object) -> Any:
         if key in self:
-            return self._fields[key]
+            return self.fields[key]
         if default is None:
             raise self.error(f"has no {key}")
         return default

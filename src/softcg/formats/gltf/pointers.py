@@ -131,7 +131,7 @@ class PropertyPointers:
         if entry not in self._rereaders:
             readers = {"materials": _material_settings, "cameras": camera_settings}
             read = readers.get(entry.place.partition("[")[0]) or partial(light_settings, generator_of(self._root))
-            self._rereaders[entry] = _Rereader(entry.file.path, entry.place, entry._fields, read)
+            self._rereaders[entry] = _Rereader(entry.file.path, entry.place, entry.fields, read)
         rereader, subjects = self._rereaders[entry], self._subjects.get(entry, [])
         if not subjects:
             return [], rereader

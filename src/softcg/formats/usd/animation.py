@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdGeom, UsdSkel
 
+from softcg.formats.rigging import factored
 from softcg.formats.usd.layers import Report
 from softcg.formats.usd.records import Gprim, Keys, Prim
 from softcg.geometry.factors import Factors
-from softcg.geometry.quaternions import from_quaternion, quaternions_of, slerp
+from softcg.geometry.quaternions import from_quaternion, slerp
 from softcg.geometry.vectors import FloatArray
 
 MAX_REPEATED_KEYS = 50_000_000  # numbers
@@ -79,7 +80,7 @@ class Timeline:
         self.spend(10 * len(poses))
         if (poses == poses[0]).all():
             return []
-        *factors, is_sheared = _factored(poses)
+        *factors, is_sheared = factored(poses)
         if is_sheared:
             self._report.note(place, "shears as it moves", "the shear is left out of the clip")
         times, channels = self._seconds(codes), ("translation", "rotation", "scale")
@@ -105,26 +106,8 @@ class Timeline:
         return sorted(poses), np.array([poses[code] for code in sorted(poses)])
 
 
-def _factored(poses: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray, bool]:
-    """Translations, quaternions and scales, and whether they lose a shear."""
-    linear = poses[:, :3, :3]
-    scales = np.sqrt((linear * linear).sum(axis=1))
-    x, y, z = np.moveaxis(linear, 2, 0)
-    scales[:, 0] *= np.where((x * np.cross(y, z)).sum(axis=1) < 0, -1, 1)
-    turns = np.divide(linear, scales[:, None], out=np.zeros_like(linear), where=scales[:, None] != 0)
-    for axis in range(3):  # of a flattened pose, which its other two axes give
-        across = np.cross(turns[..., axis - 2], turns[..., axis - 1])
-        turns[..., axis] = np.where(scales[:, axis, None] == 0, across, turns[..., axis])
-    # One that is scaled to nothing is turned as its neighbour is.
-    sound = np.flatnonzero(turns.any(axis=1).all(axis=1))
-    nearest = np.searchsorted(sound, np.arange(len(turns))).clip(max=len(sound) - 1)
-    turns = turns[sound[nearest]] if len(sound) else np.broadcast_to(np.eye(3), turns.shape)
-    is_sheared = np.abs((turns * np.roll(turns, 1, axis=2)).sum(axis=1)).max() > 10 * _TOLERANCE
-    return poses[:, :3, 3], quaternions_of(turns), scales, bool(is_sheared)
-
-
 def _lies_between(start: FloatArray, pose: FloatArray, end: FloatArray) -> bool:
-    shifts, turns, scales, _ = _factored(np.array([start, pose, end]))
+    shifts, turns, scales, _ = factored(np.array([start, pose, end]))
     shift, scale = (each[0] + _PROBE * (each[2] - each[0]) for each in (shifts, scales))
     played = Factors(shift, from_quaternion(slerp(turns[0], turns[2], _PROBE))[:3, :3], scale).matrix()
     wanted = Factors(shifts[1], from_quaternion(turns[1])[:3, :3], scales[1]).matrix()

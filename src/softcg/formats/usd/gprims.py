@@ -152,8 +152,10 @@ class Gprims:
         gprim.is_left_handed = self._get(prim, "orientation") == "leftHanded"
         gprim.holes = self._indices(prim, "holeIndices", len(gprim.sizes))
         scheme = prim.GetAttribute("subdivisionScheme")
-        # Catmull-Clark is the default, but whoever writes normals and no scheme means polygons.
-        if scheme.Get() not in ("catmullClark", "loop") or (has_normals and not scheme.HasAuthoredValue()):
+        gprim.is_flat = scheme.Get() not in ("catmullClark", "loop")
+        # Catmull-Clark is the default, but whoever writes no scheme, and normals or only triangles, means polygons.
+        is_tessellated = (gprim.sizes == 3).all() and not self._get(prim, "creaseIndices")
+        if gprim.is_flat or ((has_normals or is_tessellated) and not scheme.HasAuthoredValue()):
             return
         none = np.zeros(0, np.intp)
         boundary, seams = (str(self._get(prim, n)) for n in ("interpolateBoundary", "faceVaryingLinearInterpolation"))

@@ -68,8 +68,7 @@ def _channels(gprim: Gprim) -> int:
 
 
 def mesh_of(file: ModelFile, gprim: Gprim, levels: int) -> UsdMesh:
-    # Without normals, USD's polygons are flat. Those that were dropped from moving points are derived as usual.
-    angle = CREASE_ANGLE if gprim.offsets is not None else 0.0
+    angle = 0.0 if gprim.is_flat and gprim.offsets is None else CREASE_ANGLE  # moving points have lost their normals
     if gprim.corners is not None and not gprim.is_curves:
         gprim = _sound(file, gprim)
         if gprim.subdivision:

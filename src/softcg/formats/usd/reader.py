@@ -16,10 +16,13 @@ from softcg.extras import import_extra
 from softcg.formats import isolation
 from softcg.formats.gltf.nodes import LONGER_SIDE
 from softcg.formats.model_file import ModelFile, note, note_lookup, note_unread
+from softcg.formats.rigging import turned
 from softcg.formats.salvage import blaming, leaving_out, note_fault, salvaging
 from softcg.formats.usd.materials import UsdMaterials
 from softcg.formats.usd.meshes import UsdMesh, choose_levels, mesh_of
 from softcg.formats.usd.records import Asset, Gprim, Lamp, Lens, Prim, Stage
+from softcg.geometry.portable import sin_cos_each
+from softcg.geometry.rows import dots
 from softcg.geometry.space import Space
 from softcg.geometry.transforms import scaling
 from softcg.images.colors import srgb_from_linear
@@ -30,8 +33,12 @@ from softcg.scene.deformation import Skin
 from softcg.scene.environment import Environment
 from softcg.scene.lights import DirectionalLight, Light, PointLight, SpotLight
 from softcg.scene.node import Node
+from softcg.scene.posing import Pose
 from softcg.scene.rig import Mount
 from softcg.scene.scene import Scene
+
+BRIGHTEST = 8  # beyond this much light, even a dark grey is white
+_PROBES = 16  # the light is measured at this many vertices of as many meshes
 
 
 @salvaging
@@ -86,6 +93,7 @@ class _Builder:
                     tracks.append(Track(node, channel, times, values, "step" if channel == "visible" else "linear"))
         if tracks:
             self.scene.add_clip(tracks)
+        self._expose()
         self.scene.space = Space("z" if stage.up == "z" else "y", "m" if stage.metres else None, is_nominal=True)
 
     def _blaming(self, prim: Prim) -> AbstractContextManager[None]:
@@ -134,6 +142,18 @@ class _Builder:
             self.scene.environment = Environment(radiance * (dome.color / (strength or 1)), strength, dome.rotation)
             self._has_dome = True
 
+    def _expose(self) -> None:
+        """Dim a stage that was lit for a physical camera. Its renderer's exposure is not in the file."""
+        hidden = self.scene.tree.ids_below(node.id for node in self._nodes.values() if not node.visible)
+        lamps = [node for node in self._nodes.values() if node.light and node.id not in hidden]
+        dome = self.scene.environment if self._has_dome else None
+        if (lamps or dome) and BRIGHTEST < (level := _metered(self.scene, lamps, dome)) < math.inf:
+            for light in filter(None, (node.light for node in self._nodes.values())):
+                light.intensity /= level
+            if dome:
+                self.scene.environment = Environment(dome, dome.intensity / level, dome.rotation)
+            self._file.warn(f"its lights would burn the picture out, so their intensities are divided by {level:.4g}")
+
     def _panorama(self, asset: Asset) -> np.ndarray | None:
         try:
             if asset.data is not None:
@@ -147,6 +167,28 @@ class _Builder:
         except Error as error:
             self._file.warn(f"the panorama '{asset.reference}' is left out: {error}")
         return None
+
+
+def _metered(scene: Scene, lamps: list[Node], dome: Environment | None) -> float:
+    """The median brightness, at some of the vertices, of a white surface that faces every light in the open."""
+    probes = [np.zeros((0, 3))]
+    placed = [each for each in Pose(scene.tree, deform=False).placed_meshes() if not each[0].is_empty]
+    for mesh, poses in placed[:: len(placed) // _PROBES + 1]:
+        vertices, pose = mesh.vertices[:: len(mesh.vertices) // _PROBES + 1], poses[len(poses) // 2]
+        probes.append(turned(pose, vertices) + pose[:3, 3])
+    points = np.concatenate(probes)
+    points = points[np.isfinite(points).all(axis=1)]
+    levels = np.zeros(len(points))
+    for node in lamps:
+        assert node.light is not None
+        away = points - node.world_from_model[:3, 3]
+        levels += node.light.intensity / (dots(away, away) if isinstance(node.light, PointLight) else 1)
+    if dome and dome.panorama:
+        rows = dome.panorama.radiance.max(axis=2).mean(axis=1, dtype=np.float64)
+        levels += dome.intensity * np.average(
+            rows, weights=sin_cos_each((np.arange(len(rows)) + 0.5) * 180 / len(rows))[0]
+        )
+    return float(np.median(levels)) if len(levels) else 0
 
 
 def _light(lamp: Lamp) -> Light:

@@ -71,6 +71,7 @@ class Gprim:
     is_curves: bool = False
     point_extent: float | None = None
     is_left_handed: bool = False
+    is_flat: bool = True  # where it has no normals
     is_double_sided: bool = True
     holes: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
     subdivision: Subdivision | None = None

@@ -14,6 +14,8 @@ _INPUTS = (
     *("clearcoatRoughness", "opacity", "opacityThreshold", "ior", "normal", "occlusion", "displacement"),
 )
 _FROM_PRIMVARS = ("diffuseColor", "opacity")
+_OMNI_PBR = ("OmniPBR", "OmniPBR_Opacity", "OmniPBR_ClearCoat", "OmniPBR_ClearCoat_Opacity")
+_OMNIVERSE_WHITE = 1000  # about the luminance that its default camera shows as white
 _MAX_TRANSFORMS = 16  # in a chain, which may be a cycle
 
 
@@ -37,11 +39,56 @@ class Surfaces:
     def _surface(self, material: Any) -> Surface | None:
         shaders = (material.ComputeSurfaceSource(context)[0] for context in ("", "mtlx"))
         shader = next((each for each in shaders if each and _kind(each) == "UsdPreviewSurface"), None)
-        if shader is None:
-            self._report.note(material.GetPath(), "has no UsdPreviewSurface", "displayColor is drawn instead")
+        if shader:
+            inputs = {name: self._input(shader, name) for name in _INPUTS}
+        elif (mdl := material.ComputeSurfaceSource("mdl")[0]) and mdl.GetSourceAssetSubIdentifier("mdl") in _OMNI_PBR:
+            inputs = self._omni_pbr(mdl)
+        else:
+            self._report.note(
+                material.GetPath(), "has no UsdPreviewSurface or OmniPBR", "displayColor is drawn instead"
+            )
             return None
-        inputs = ((name, self._input(shader, name)) for name in _INPUTS)
-        return Surface(material.GetPrim().GetName(), tuple((name, each) for name, each in inputs if each is not None))
+        return Surface(material.GetPrim().GetName(), tuple(each for each in inputs.items() if each[1] is not None))
+
+    def _omni_pbr(self, shader: Any) -> dict[str, Numbers | Map | str | None]:
+        """Omniverse's usual material, as the inputs of a UsdPreviewSurface."""
+
+        def get(name: str, *default: float) -> Numbers:
+            return self._numbers(shader, name, len(default)) or default
+
+        (u, v), (x, y) = get("texture_scale", 1, 1), get("texture_translate", 0, 0)
+
+        def mapped(name: str, output: str, scale: Numbers = (1,), bias: float = 0, plain: Numbers | None = None) -> Any:
+            if (asset := self._layers.asset(self._value(shader, name))) is None:
+                return plain
+            scale, placement = (scale * 4)[:4], (u, 0, x, 0, v, y, 0, 0, 1)
+            return Map(asset, output, scale, (bias,) * 4, plain, "auto", ("repeat", "repeat"), "st", placement)
+
+        def mixed(name: str, default: float, image: str, packed: str) -> Any:
+            plain, (share,) = get(f"{name}_constant", default), get(f"{name}_texture_influence", 0)
+            source = ("ORM_texture", packed) if self._value(shader, "enable_ORM_texture") else (image, "r")
+            return mapped(*source, (share,), (1 - share) * plain[0], plain) if share else plain
+
+        tint = get("diffuse_tint", 1, 1, 1)
+        color = tuple(np.multiply(tint, get("diffuse_color_constant", 0.2, 0.2, 0.2)).tolist())
+        inputs = {
+            "diffuseColor": mapped("diffuse_texture", "rgb", tint, plain=color),
+            "roughness": mixed("reflection_roughness", 0.5, "reflectionroughness_texture", "g"),
+            "metallic": mixed("metallic", 0, "metallic_texture", "b"),
+            "normal": mapped("normalmap_texture", "rgb"),
+        }
+        if self._value(shader, "enable_emission"):
+            strength = get("emissive_intensity", 40)[0] / _OMNIVERSE_WHITE
+            glow = tuple(strength * each for each in get("emissive_color", 1, 0.1, 0.1))
+            glow_map = mapped("emissive_color_texture", "rgb", (strength,))
+            inputs["emissiveColor"] = glow_map or mapped("emissive_mask_texture", "rgb", glow) or glow
+        if self._value(shader, "enable_opacity"):
+            inputs |= {"opacity": get("opacity_constant", 1), "opacityThreshold": get("opacity_threshold", 0)}
+            if self._value(shader, "enable_opacity_texture"):
+                inputs["opacity"] = mapped("opacity_texture", "r" if get("opacity_mode", 1)[0] else "a")
+        if self._value(shader, "project_uvw") or self._value(shader, "texture_rotate"):
+            self._report.note(shader.GetPath(), "projects or rotates its maps", "they lie as its st does")
+        return inputs
 
     def _input(self, shader: Any, name: str) -> Numbers | Map | str | None:
         node, output = _upstream(shader, name)
