@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from formats.exchange.probes import BLUE, GREEN, RED, WHITE, color_at, quarter_colors, quarters
-from formats.usd.stages import ST, material, mesh, moved, png, prim, shader, usda, zipped
+from formats.usd.stages import PAIR, ST, material, mesh, moved, png, prim, shader, usda, zipped
 from PIL import Image
 from pxr import Gf, Usd, UsdGeom
 
@@ -237,7 +237,8 @@ def test_a_camera_projects_as_usd_does(write, in_process, projection, offset):
 )
 def test_a_light_is_as_bright_as_its_luminance_and_size_make_it(stage, kind, body, wanted):
     white = material("color3f inputs:diffuseColor = (1, 1, 1); float inputs:ior = 1") + mesh(body=BOUND)
-    scene = stage(white + prim(kind, "L", moved(0.5, 0.5, 100) + body), "metersPerUnit = 0.01")
+    beside = prim("DistantLight", "Blue", "color3f inputs:color = (0, 0, 1)")  # a plain dome alone is left out
+    scene = stage(white + beside + prim(kind, "L", moved(0.5, 0.5, 100) + body), "metersPerUnit = 0.01")
     if kind != "DomeLight":
         scene.environment = None
     camera = cg.Camera.look_at((0.005, 0.005, 0.01), (0.005, 0.005, 0))
@@ -247,14 +248,13 @@ def test_a_light_is_as_bright_as_its_luminance_and_size_make_it(stage, kind, bod
 @pytest.mark.parametrize(
     ("kind", "body"),
     [
-        ("DomeLight", "float inputs:intensity = 1000"),
         ("DomeLight", "float inputs:intensity = 1000; asset inputs:texture:file = @grey.png@"),
         ("DistantLight", "float inputs:angle = 0"),
         ("SphereLight", "float inputs:intensity = 1e5; float inputs:radius = 25"),
     ],
 )
 def test_lights_for_a_physical_camera_are_dimmed_together(stage, write, kind, body):
-    write("grey.png", png(128, 128, 128))
+    Image.fromarray(np.tile(np.uint8([128, 130]), (8, 8))).save(write("grey.png", ""))
     body = prim(kind, "L", moved(0.5, 0.5, 100) + body) + prim("DistantLight", "Fill", "float inputs:intensity = 1e3")
     body += prim("DistantLight", "Off", 'float inputs:intensity = 1e12; token visibility = "invisible"')
     white = material("color3f inputs:diffuseColor = (1, 1, 1); float inputs:ior = 1") + mesh(body=BOUND)
@@ -266,6 +266,35 @@ def test_lights_for_a_physical_camera_are_dimmed_together(stage, write, kind, bo
         scene.environment = None
     camera = cg.Camera.look_at((0.005, 0.005, 0.01), (0.005, 0.005, 0))
     assert cg.render(scene, camera, size=1, outputs="radiance").radiance[0, 0, 0] == pytest.approx(1, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("dome", "sun"),
+    [
+        ("asset inputs:texture:file = @dark.png@", None),
+        ("float inputs:intensity = 1000", "float inputs:intensity = 3e3"),
+    ],
+    ids=["Blender's world", "Isaac Lab's lights"],
+)
+def test_a_plain_dome_does_not_leave_only_an_outline(stage, write, dome, sun):
+    write("dark.png", png(64, 64, 64))
+    lights = prim("DomeLight", "D", dome) + (prim("DistantLight", "L", sun) if sun else "")
+    with pytest.warns(cg.SoftcgWarning, match="the studio takes its place"):
+        picture = cg.render(stage(prim("Cube", "c") + lights), size=32).picture()
+    levels = picture[picture[..., 3] == 255, 1]
+    assert 60 < levels.min() < levels.max() - 20 < 230
+
+
+def test_a_layer_of_materials_says_what_to_load(stage):
+    with pytest.raises(cg.FormatError, match=r"nothing to draw.*load the layer that refers to it"):
+        stage(material(""))
+
+
+def test_a_subset_needs_no_family_to_have_a_material(stage):
+    subset = prim("GeomSubset", "s", "int[] indices = [1]\n" + BOUND) + prim("GeomSubset", "t", "int[] indices = [1]")
+    body = subset + "color3f[] primvars:displayColor = [(1, 0, 0)]"
+    scene = stage(material("color3f inputs:diffuseColor = (0, 0, 1)") + mesh(body=body, shape=PAIR))
+    assert [color_at(scene, x, 0.5) for x in (0.25, 0.75)] == [RED, BLUE]
 
 
 @pytest.mark.parametrize(

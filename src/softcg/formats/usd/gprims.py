@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Sdf, UsdGeom, UsdShade
+from pxr import Sdf, UsdGeom
 
 from softcg.formats.polygons import MAX_CORNERS
 from softcg.formats.ragged import Indices, spans
@@ -40,7 +40,7 @@ class Gprims:
 
     def read(self, prim: Any, is_shared: bool) -> tuple[Gprim | None, tuple[Surface, ...]]:
         """Instances get the same gprim, and so do plain references that override nothing in it but its look."""
-        subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets() if prim.GetTypeName() == "Mesh" else []
+        subsets = _material_subsets(prim) if prim.GetTypeName() == "Mesh" else []
         holders = [prim, *(each.GetPrim() for each in subsets)]
         surfaces = tuple(self._with_constants(self._surfaces.bound_to(each) or UNBOUND, prim) for each in holders)
         uv_names, primvars = self._primvars(prim, surfaces)
@@ -205,6 +205,15 @@ class Gprims:
         end = np.sign((mesh.vertices * along).sum(axis=1, keepdims=True))
         vertices = (mesh.vertices - end * along) * np.where(end > 0, top, bottom) + end * along * get("height") / 2
         return mesh.with_vertices(vertices, mesh.normals)
+
+
+def _material_subsets(mesh: Any) -> list[Any]:
+    """Scripts often bind a material to a subset and leave its family unnamed."""
+    return [
+        each
+        for each in UsdGeom.Subset.GetGeomSubsets(UsdGeom.Imageable(mesh), "face")
+        if each.GetFamilyNameAttr().Get() == "materialBind" or each.GetPrim().HasRelationship("material:binding")
+    ]
 
 
 def _is_double_sided(prim: Any) -> bool:

@@ -17,7 +17,7 @@ from softcg.formats import isolation
 from softcg.formats.gltf.nodes import LONGER_SIDE
 from softcg.formats.model_file import ModelFile, note, note_lookup, note_unread
 from softcg.formats.rigging import turned
-from softcg.formats.salvage import blaming, leaving_out, note_fault, salvaging
+from softcg.formats.salvage import blaming, leaving_out, note_fault, raise_faults, salvaging
 from softcg.formats.usd.materials import UsdMaterials
 from softcg.formats.usd.meshes import UsdMesh, choose_levels, mesh_of
 from softcg.formats.usd.records import Asset, Gprim, Lamp, Lens, Prim, Stage
@@ -38,6 +38,7 @@ from softcg.scene.rig import Mount
 from softcg.scene.scene import Scene
 
 BRIGHTEST = 8  # beyond this much light, even a dark grey is white
+_FAINT = 0.02  # lamps that add this share to a dome give no shading that can be seen
 _PROBES = 16  # the light is measured at this many vertices of as many meshes
 
 
@@ -54,6 +55,9 @@ def read(file: ModelFile) -> Scene:
         note_unread(path)
     for problem, remedy in stage.faults:
         note_fault(file.error(problem), remedy)
+    if not any(isinstance(prim.content, Gprim) for prim in stage.prims):
+        raise_faults()
+        raise file.error("there is nothing to draw; if this is a part of an asset, load the layer that refers to it")
     return _Builder(file, stage).scene
 
 
@@ -76,7 +80,7 @@ class _Builder:
         gprims = dict.fromkeys(prim.content for prim in stage.prims if isinstance(prim.content, Gprim))
         self._levels = choose_levels(file, gprims)
         self._models: dict[Gprim, UsdMesh] = {}
-        self._has_dome = False
+        self._dome: Environment | None = None
         self._nodes: dict[Prim, Node] = {}
         self._top = None if stage.metres in (None, 1) else self.scene.add(transform=scaling(stage.metres))
         for prim in stage.prims:
@@ -135,24 +139,31 @@ class _Builder:
             node.skin = Skin([self._nodes[each] for each in prim.joints], prim.joint_from_model, *model.influences)
 
     def _add_dome(self, name: str, dome: Lamp) -> None:
-        if self._has_dome:
+        if self._dome:
             note_fault(self._file.error(f"{name} is a second dome light"), "it is left out")
         elif (radiance := np.ones((4, 8, 3)) if dome.image is None else self._panorama(dome.image)) is not None:
             strength = dome.color.max()
-            self.scene.environment = Environment(radiance * (dome.color / (strength or 1)), strength, dome.rotation)
-            self._has_dome = True
+            self._dome = Environment(radiance * (dome.color / (strength or 1)), strength, dome.rotation)
 
     def _expose(self) -> None:
-        """Dim a stage that was lit for a physical camera. Its renderer's exposure is not in the file."""
+        """Stages are lit for many renderers and cameras, and some would come out as white or black outlines."""
         hidden = self.scene.tree.ids_below(node.id for node in self._nodes.values() if not node.visible)
-        lamps = [node for node in self._nodes.values() if node.light and node.id not in hidden]
-        dome = self.scene.environment if self._has_dome else None
-        if (lamps or dome) and BRIGHTEST < (level := _metered(self.scene, lamps, dome)) < math.inf:
+        level = _level_of_lamps(self.scene, [n for n in self._nodes.values() if n.light and n.id not in hidden])
+        dome = self._dome
+        if dome and dome.panorama:
+            radiance = dome.panorama.radiance
+            ambient = dome.intensity * _mean_over_sphere(radiance.max(axis=2))
+            if level <= _FAINT * ambient and (radiance == radiance[0, 0]).all():  # such as Blender's grey world
+                self._file.warn("its dome light of one colour would show no shape, so the studio takes its place")
+                dome = None
+            else:
+                level += ambient
+        if BRIGHTEST < level < math.inf:
             for light in filter(None, (node.light for node in self._nodes.values())):
                 light.intensity /= level
-            if dome:
-                self.scene.environment = Environment(dome, dome.intensity / level, dome.rotation)
+            dome = dome and Environment(dome, dome.intensity / level, dome.rotation)
             self._file.warn(f"its lights would burn the picture out, so their intensities are divided by {level:.4g}")
+        self.scene.environment = dome or self.scene.environment
 
     def _panorama(self, asset: Asset) -> np.ndarray | None:
         try:
@@ -169,26 +180,26 @@ class _Builder:
         return None
 
 
-def _metered(scene: Scene, lamps: list[Node], dome: Environment | None) -> float:
-    """The median brightness, at some of the vertices, of a white surface that faces every light in the open."""
+def _level_of_lamps(scene: Scene, lamps: list[Node]) -> float:
+    """The median brightness, at some of the vertices, of a white surface that faces every lamp in the open."""
     probes = [np.zeros((0, 3))]
-    placed = [each for each in Pose(scene.tree, deform=False).placed_meshes() if not each[0].is_empty]
+    placed = list(Pose(scene.tree, deform=False).placed_meshes()) if lamps else []
     for mesh, poses in placed[:: len(placed) // _PROBES + 1]:
         vertices, pose = mesh.vertices[:: len(mesh.vertices) // _PROBES + 1], poses[len(poses) // 2]
         probes.append(turned(pose, vertices) + pose[:3, 3])
     points = np.concatenate(probes)
-    points = points[np.isfinite(points).all(axis=1)]
     levels = np.zeros(len(points))
     for node in lamps:
         assert node.light is not None
         away = points - node.world_from_model[:3, 3]
         levels += node.light.intensity / (dots(away, away) if isinstance(node.light, PointLight) else 1)
-    if dome and dome.panorama:
-        rows = dome.panorama.radiance.max(axis=2).mean(axis=1, dtype=np.float64)
-        levels += dome.intensity * np.average(
-            rows, weights=sin_cos_each((np.arange(len(rows)) + 0.5) * 180 / len(rows))[0]
-        )
+    levels = levels[np.isfinite(levels)]
     return float(np.median(levels)) if len(levels) else 0
+
+
+def _mean_over_sphere(panorama: np.ndarray) -> float:
+    widths, _ = sin_cos_each((np.arange(len(panorama)) + 0.5) * 180 / len(panorama))
+    return float(np.average(panorama.mean(axis=1, dtype=np.float64), weights=widths))
 
 
 def _light(lamp: Lamp) -> Light:
