@@ -95,6 +95,20 @@ def test_an_embedded_texture_with_a_placement(write):
     assert quarter_colors(cg.load(write("a.fbx", fbx(content=content, placement=placement)))) == [RED, GREEN] * 2
 
 
+@pytest.mark.parametrize(
+    ("written", "colors"),
+    [
+        ('P: "Translation", "Vector", "", "A",0,0.5,0\nP: "Scaling", "Vector", "", "A",1,2,1', [RED, GREEN] * 2),
+        ('P: "Rotation", "Vector", "", "A",0,0,-1.5707963', [BLUE, RED, WHITE, GREEN]),
+    ],
+)
+def test_blender_writes_a_textures_scale_and_rotation_backwards(write, written, colors):
+    write("maps/a.png", quarters())
+    text = fbx(placement=f"Properties70: {{ {written} }}")
+    text = text.replace("7400 }", '7400\nCreator: "Blender (stable FBX IO) - 4.2.0" }')
+    assert quarter_colors(cg.load(write("a.fbx", text))) == colors
+
+
 def test_a_missing_texture_leaves_the_colour(write):
     with pytest.warns(SoftcgWarning, match=r"a\.png' was not found"):
         assert color_at(cg.load(write("a.fbx", fbx())), 0.3, 0.6) == [51] * 3

@@ -4,6 +4,7 @@ Elements name each other by their `typed_id`, which is their place in the list o
 """
 
 import ctypes
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from softcg.extras import import_extra
 from softcg.formats.fbx.mending import Fault, mended
+from softcg.geometry.portable import sin_cos
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -190,7 +192,7 @@ def plain(scene: Any, faults: list[Fault]) -> RawScene:
         [_mesh(mesh, faults) for mesh in _each(scene.meshes)],
         [(_integers(each.offset_vertices), _rows(each.position_offsets, 3)) for each in _each(scene.blend_shapes)],
         [_material(material) for material in _each(scene.materials)],
-        [_texture(texture, embedded, faults) for texture in _each(scene.textures)],
+        [_texture(texture, embedded, faults, "Blender" in scene.metadata.creator) for texture in _each(scene.textures)],
         [_clip(scene, stack) for stack in _each(scene.anim_stacks)],
         int(scene.settings.axes.up),
         _number(scene.settings.props, "UnitScaleFactor") or 0,
@@ -279,7 +281,7 @@ def _material(material: Any) -> RawMaterial:
     return RawMaterial(material.name, is_pbr, slots, _number(material.props, "Opacity"), maps)
 
 
-def _texture(texture: Any, embedded: dict[bytes, bytes], faults: list[Fault]) -> RawTexture | None:
+def _texture(texture: Any, embedded: dict[bytes, bytes], faults: list[Fault], is_blenders: bool) -> RawTexture | None:
     """The image at the bottom of its layers or of its graph of shaders."""
     files = [each for each in _each(texture.file_textures) if each.raw_relative_filename or each.raw_absolute_filename]
     if len(files) > 1:
@@ -292,8 +294,17 @@ def _texture(texture: Any, embedded: dict[bytes, bytes], faults: list[Fault]) ->
         first.content or embedded.get(first.raw_relative_filename, b""),
         first.uv_set,
         (bool(first.wrap_u), bool(first.wrap_v)),
-        _matrix(first.texture_to_uv)[:2, [0, 1, 3]],
+        _blenders_mapping(first.props) if is_blenders else _matrix(first.texture_to_uv)[:2, [0, 1, 3]],
     )
+
+
+def _blenders_mapping(properties: Any) -> Floats:
+    """Blender writes the reciprocal of a texture's scale, and the opposite of its rotation, in radians."""
+    shift, turn, scale = (properties.find_prop(name) for name in ("Translation", "Rotation", "Scaling"))
+    x, y = shift.value_vec4[:2] if shift else (0, 0)
+    u, v = (1 / (each or 1) for each in scale.value_vec4[:2]) if scale else (1, 1)
+    sine, cosine = sin_cos(-math.degrees(np.nan_to_num(turn.value_vec4.z, posinf=0, neginf=0)) if turn else 0)
+    return np.array([(cosine * u, -sine * v, x), (sine * u, cosine * v, y)])
 
 
 def _clip(scene: Any, stack: Any) -> RawClip:
