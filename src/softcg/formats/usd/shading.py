@@ -48,7 +48,7 @@ class Surfaces:
                 material.GetPath(), "has no UsdPreviewSurface or OmniPBR", "displayColor is drawn instead"
             )
             return None
-        return Surface(material.GetPrim().GetName(), tuple(each for each in inputs.items() if each[1] is not None))
+        return Surface(material.GetPrim().GetName(), tuple((k, v) for k, v in inputs.items() if v is not None))
 
     def _omni_pbr(self, shader: Any) -> dict[str, Numbers | Map | str | None]:
         """Omniverse's usual material, as the inputs of a UsdPreviewSurface."""
