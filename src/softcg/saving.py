@@ -8,6 +8,7 @@ records. Any other name is refused or made fresh. An input is never replaced, ev
 import hashlib
 import itertools
 import os
+import re
 import shutil
 import struct
 import uuid
@@ -20,6 +21,8 @@ from typing import BinaryIO, NamedTuple
 from softcg.errors import ArgumentTypeError, SaveError
 
 PathLike = str | os.PathLike[str]
+
+_LFS_POINTER = re.compile(rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\s")
 
 
 def as_path(name: str, value: object) -> Path:
@@ -116,6 +119,14 @@ def contents(path: Path) -> bytes | None:
     with suppress(OSError, ValueError):
         if path.is_file():
             return path.read_bytes()
+    return None
+
+
+def lfs_pointer(path: Path) -> str | None:
+    """If a regular file is only a Git LFS pointer: words that say so, and what to do."""
+    with suppress(OSError), path.open("rb") as stream:  # whoever reads the file reports that
+        if _LFS_POINTER.search(stream.read(64)):
+            return "it is a Git LFS pointer, not the file itself; run 'git lfs install' and 'git lfs pull' in its clone"
     return None
 
 

@@ -66,3 +66,10 @@ def test_an_mjcf_mesh(write):
     write("a.stl", POINTER)
     with pytest.raises(cg.FormatError, match=ADVICE):
         cg.load(write("a.xml", '<mujoco><asset><mesh file="a.stl"/></asset></mujoco>'))
+
+
+@pytest.mark.parametrize(("make", "name"), [(cg.Texture, "wood.png"), (cg.Environment, "sky.hdr")])
+def test_an_image_that_is_given_by_its_path_is_named_as_a_pointer(tmp_path, make, name):
+    (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
+    with pytest.raises(cg.FormatError, match="Git LFS pointer"):
+        make(tmp_path / name)

@@ -315,3 +315,42 @@ def test_mip_splattings_filter_is_applied_and_other_properties_are_named(load):
         splats = load("a.ply", ply({"vertex": ("float", columns)}))[1].splats
     assert splats.scales[0] == pytest.approx([5, 5, 5])
     assert splats.opacities[0] == pytest.approx(0.5 * 0.6**3)
+
+
+@pytest.mark.parametrize(("up", "saved_up"), [("y", "-y"), ("x", "-y"), ("z", "z")])
+def test_a_saved_capture_stays_upright(tmp_path, up, saved_up):
+    scene = cg.Scene(up)
+    scene.add(random_splats(16))
+    saved = cg.load(cg.save(scene, tmp_path / "a.ply"))
+    assert saved.up == saved_up
+    before, after = (cg.render(each, size=64, background="black").color for each in (scene, saved))
+    assert psnr(after, before[..., :3] / 255) > 50
+
+
+def test_the_real_spz_is_saved_in_the_axes_of_its_twin(corpus, tmp_path):
+    folder = corpus.parent / "samples" / "splats"
+    saved = cg.load(cg.save(cg.load(folder / "biker.spz"), tmp_path / "a.ply"))
+    assert saved.bounds == pytest.approx(cg.load(folder / "biker.compressed.ply").bounds, abs=1e-3)
+
+
+def test_a_damaged_row_of_text_costs_only_its_splat(load):
+    lines = ply({"vertex": ("float", standard_columns(random_splats(17, 20)))}, text=True).splitlines(keepends=True)
+    lines[-5] = b"1 2 3\n"
+    with pytest.warns(cg.SoftcgWarning, match="left out"):
+        assert len(load("a.ply", b"".join(lines))[1].splats) == 19
+
+
+def test_a_camera_fits_bare_splats_as_it_does_their_scene():
+    splats = random_splats(18)
+    assert np.array_equal(cg.Camera.fit(splats, 32).position, cg.render(splats, size=32).camera.position)
+
+
+def test_the_automatic_depth_scale_has_room_for_floaters(tmp_path):
+    means = np.random.default_rng(0).normal(size=(2100, 3))
+    radii = np.where(np.arange(2100) < 2000, 1.0, 300.0)[:, None]
+    means *= radii / np.linalg.norm(means, axis=1, keepdims=True)
+    scene = cg.Scene("-y")
+    scene.add(cg.Splats(means, np.tile(radii / 10, 3), np.ones((2100, 4)), np.ones(2100)))
+    model = cg.save(scene, tmp_path / "a.ply")
+    options = {"views": 2, "size": (64, 16), "outputs": "depth.png", "depth_scale": "auto", "workers": 1}
+    assert not cg.render_batch(model, tmp_path / "out", **options).failed

@@ -57,6 +57,12 @@ def test_a_point_beside_the_picture_reaches_into_it(method):
     )
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_exaggerated_heights_do_not_widen_points(method):
+    scene = scene_of([(0, 0, 0)], cg.scaling(1, 1, 10), point_extent=0.2)
+    assert covered(scene, camera_at(1), method=method).any(axis=0).sum() == 20
+
+
 def test_occlusion_culling_allows_for_the_extent():
     """The points' centres are all behind the wall, and their edges are not."""
     scene = scene_of(sheet(200_000) * 0.01, point_extent=1.6)

@@ -1,6 +1,7 @@
 """The models that files, folders and list files stand for, and the name that each has in the dataset."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from softcg.formats.urdf.templates import is_fragment
 from softcg.saving import as_path
 
 LIST_SUFFIXES = (".txt", ".lst", ".list")
+_USD = (".usd", ".usda", ".usdc")
+_LAYER = re.compile(r"(?i)(.*[._-])?(payload|contents|geo|geom|geometry|mtl|materials?|looks?|base|physics|sensor)")
 
 
 class NamedModel(NamedTuple):
@@ -72,6 +75,14 @@ def _listed(path: Path) -> Iterator[Path]:
             yield absolute(path.parent / line.strip('"').replace("\\", "/"))
 
 
+def _is_layer(path: Path) -> bool:
+    """A USD asset is a folder with a file of the same name, which composes layers that have customary names."""
+    if path.suffix.lower() not in _USD or not _LAYER.fullmatch(path.stem):
+        return False
+    assets = [folder / (folder.name + suffix) for folder in path.parents[:2] for suffix in _USD]
+    return path not in assets and any(map(os.path.isfile, assets))
+
+
 def _walk(folder: Path, out: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """The models under a folder. Links are followed, but not in circles. Hidden files and folders are passed over."""
     real = folder.resolve()
@@ -87,7 +98,7 @@ def _walk(folder: Path, out: Path, above: tuple[Path, ...] = ()) -> Iterator[Pat
                     continue
                 if os.path.isdir(path):  # noqa: PTH112
                     yield from _walk(path, out, (*above, real))
-                elif path.suffix.lower() in FOUND_IN_FOLDERS and not is_fragment(ModelFile(path)):
+                elif path.suffix.lower() in FOUND_IN_FOLDERS and not (is_fragment(ModelFile(path)) or _is_layer(path)):
                     yield path
     except OSError as error:
         warn(f"the models in {folder} are left out, because it cannot be read: {error.strerror}")

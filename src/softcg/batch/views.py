@@ -31,7 +31,7 @@ from softcg.geometry.vectors import SIGNED_AXES, FloatArray, Vector
 from softcg.images.outputs import OUTPUTS
 from softcg.rendering.frame import Frame
 from softcg.rendering.framing import points_to_frame
-from softcg.rendering.precompile import draw_crowded_and_empty_pictures, draw_with_each_variant
+from softcg.rendering.precompile import draw_captures_and_glass, draw_crowded_and_empty_pictures, draw_with_each_variant
 from softcg.rendering.render import render
 from softcg.rendering.views import render_views
 from softcg.scene.lights import PointLight
@@ -95,7 +95,8 @@ def precompile(plan: Plan) -> None:
         warnings.simplefilter("ignore", SoftcgWarning)
         precompile_decoders()
         draw_crowded_and_empty_pictures(by_rays=options["method"] == "raytrace")
-        draw_with_each_variant(progress=False, **options | {"outputs": outputs if not attributes else "color"})
+        for draw in (draw_with_each_variant, draw_captures_and_glass):
+            draw(progress=False, **options | {"outputs": outputs if not attributes else "color"})
         camera = render(scene, size=16, progress=False, **options).camera
         render_views(scene, [camera] * 3, 16, progress=False, **options)
         if not isinstance(plan.views, OrbitLayout):
@@ -129,7 +130,8 @@ def write_views(scene: Scene, name: str, plan: Plan, threads: int, files: DraftF
         size = plan.size or DEFAULT_SIZE
         cameras = views.cameras(points, up, size, plan.options["seed"], name)
         views = tuple(CameraView(camera, size) for camera in cameras)
-    depth_scale = plan.depth_scale or _fitted_depth_scale(bounds, views)
+    # Floaters are not framed, but they have depths.
+    depth_scale = plan.depth_scale or _fitted_depth_scale(scene.bounds if scene.tree.with_splats else bounds, views)
 
     _save_pictures(scene, views, plan, depth_scale, threads, files)
 

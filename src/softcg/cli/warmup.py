@@ -19,7 +19,7 @@ from softcg.images.outputs import OUTPUTS
 from softcg.kernel import cache
 from softcg.mujoco.precompile import precompile_for_mujoco
 from softcg.pyrender.offscreen import precompile_for_pyrender
-from softcg.rendering.precompile import draw_crowded_and_empty_pictures, draw_with_each_variant
+from softcg.rendering.precompile import draw_captures_and_glass, draw_crowded_and_empty_pictures, draw_with_each_variant
 from softcg.rendering.raycast import raycast
 from softcg.rendering.render import render
 from softcg.rendering.views import render_worlds
@@ -50,6 +50,7 @@ def warmup(all_levels: bool, installed: bool) -> None:
     for shading, shadows in itertools.product(("pbr", "phong"), (False, True)):
         draw_with_each_variant(shading=shading, shadows=shadows)
     draw_crowded_and_empty_pictures()
+    draw_captures_and_glass()
     _draw_with_opengl()
     precompile_decoders()
     precompile_for_mujoco()
@@ -78,8 +79,6 @@ def _draw_with_every_feature() -> None:
     render(scene, size=16)
     render(scene, size=16, shading=lambda fragments: fragments.albedo)
     render_worlds(scene, [Camera.fit(scene)] * 2, 16)
-    scene.add(sphere(), Material(transmission=1))  # only now, since worlds with such glass are drawn one by one
-    render(scene, size=16)
     scene.add(Mesh([(0, 0, 1)]))
     render(scene, size=16, method="raytrace", outputs=("color", "depth"), ground=True)
     render(scene, size=16, method="raytrace", shading="phong")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Verdict = Literal["won", "shows through", "refracted", "behind", "tied", "painted over", "cut out", "culled", "clipped"]
+SPLAT = -2
 
 
 class Contender(NamedTuple):
@@ -13,7 +14,7 @@ class Contender(NamedTuple):
 
     instance: int  # its node's id
     name: str | None  # and name
-    triangle: int  # in that node's `mesh.faces`; -1 for a line or a point
+    triangle: int  # in that node's `mesh.faces`; -1 for a line or a point, and SPLAT for a splat
     depth: float
     verdict: Verdict
     reason: str

@@ -8,6 +8,7 @@ import numpy as np
 from softcg.errors import ArgumentError
 from softcg.explain.report import Explanation, Report, Table
 from softcg.scene.camera import Camera
+from softcg.scene.posing import Pose
 from softcg.scene.scene import as_scene
 
 if TYPE_CHECKING:
@@ -59,7 +60,9 @@ def explain_frame(
     from softcg.explain.capture import capturing, least_seconds
 
     refuse_outputs(options)
-    with capturing(as_scene("scene", scene), camera, size, options) as capture:  # this packs the scene, and may compile
+    source = as_scene("scene", scene)
+    Pose.at(source.tree, options.get("time"), options.get("clip")).refuse_splats("explain_frame")
+    with capturing(source, camera, size, options) as capture:  # this packs the scene, and may compile
         frame = capture.frame
         seconds = least_seconds(lambda: capture.render(frame.camera, frame.size, options))
         if capture.was_used:

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from softcg import arguments
 from softcg.errors import ArgumentTypeError
-from softcg.explain.findings import Contender, Winner
+from softcg.explain.findings import SPLAT, Contender, Winner
 from softcg.explain.frame import refuse_outputs
 from softcg.explain.report import Explanation, Report, Table, hex_color, number, vector
 from softcg.images.colors import srgb_from_linear
 from softcg.images.outputs import OUTPUTS
 from softcg.scene.camera import Camera
+from softcg.scene.posing import Pose
 from softcg.scene.scene import as_scene
 
 MOST_ROWS = 12
@@ -52,7 +53,7 @@ class PixelExplanation(Explanation):
         if self.winner and self.winner.light_terms:
             terms = [*self.winner.light_terms, ("sum", "", sum(term.color for term in self.winner.light_terms))]
             lines = [(source, kind, vector(color, 3), _swatch(color)) for source, kind, color in terms]
-            note = "Any tone mapping, blending and antialiasing come after the sum."
+            note = "Any tone mapping, blending, antialiasing and eye-dome lighting come after the sum."
             if self.is_traced:
                 note = (
                     "These are the z-buffer's terms. Rays add mirrors, glass and bounces, and cast their own shadows."
@@ -88,18 +89,21 @@ def explain_pixel(
         frame, world = capture.frame, source.at(options.get("time"), options.get("clip"))
         x = arguments.integer("the pixel's x", pixel[0], 0, frame.size[0] - 1)
         y = arguments.integer("the pixel's y", pixel[1], 0, frame.size[1] - 1)
-        is_traced = not capture.was_used
+        has_splats = bool(Pose(world.tree).placed_splats())
+        is_traced = not (capture.was_used or has_splats)
         # A ray stops at its first hit, so only the rasterizer knows what else is there. It cannot bend its view.
         if is_traced and not frame.camera.optics:
             capture.render(frame.camera, frame.size, {k: v for k, v in options.items() if k not in _ONLY_FOR_RAYS})
 
         if node := int(frame.instance[y, x]):
             surface = (frame[name][y, x].copy() for name in ("barycentric", "position", "normal", "uv", "albedo"))
-            winner = Winner(node, world[node].name, int(frame.triangle[y, x]), float(frame.depth[y, x]), *surface)
+            triangle = SPLAT if world[node].splats else int(frame.triangle[y, x])
+            winner = Winner(node, world[node].name, triangle, float(frame.depth[y, x]), *surface)
         if capture.was_used:
             contenders, primitive = contenders_at(capture, world, frame.camera, (x, y), winner)
         else:
-            contenders, primitive = [Contender(*winner[:4], "won", "the pixel's ray meets it")] if winner else [], None
+            reason = "half of the light gets this far through the splats" if has_splats else "the pixel's ray meets it"
+            contenders, primitive = [Contender(*winner[:4], "won", reason)] if winner else [], None
         if winner and primitive is not None:
             terms = () if callable(options.get("shading")) else tuple(light_terms(capture, world, (x, y), primitive))
             winner = winner._replace(texel=texel_at(capture, (x, y), primitive), light_terms=terms)
@@ -128,4 +132,4 @@ def _node(found: Contender | Winner) -> str:
 
 
 def _primitive(found: Contender | Winner, noun: str = "triangle ") -> str:
-    return "a line or point" if found.triangle < 0 else f"{noun}{found.triangle}"
+    return {SPLAT: "a splat", -1: "a line or point"}.get(found.triangle, f"{noun}{found.triangle}")

@@ -14,6 +14,7 @@ from typing import TypeVar
 from softcg.errors import FormatError, holding_warnings, warn
 from softcg.formats.image_allowance import ImageAllowance
 from softcg.processes import cached_property
+from softcg.saving import lfs_pointer
 
 # Which files a model refers to, for callers that must not write over them, or must know when they change.
 
@@ -86,15 +87,6 @@ _PACKAGE_URI = re.compile(r"(?i)(?:model|package)://+")
 # Where models keep the images that they name without a folder: Gazebo's layout, and that of model shops.
 _TEXTURE_FOLDERS = ("materials/textures", "textures")
 # What a clone holds in place of a large file until Git LFS has fetched it. "hawser" was that program's first name.
-_LFS_POINTER = re.compile(rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\s")
-
-
-def lfs_pointer(path: Path) -> str | None:
-    """If a regular file is only a Git LFS pointer: words that say so, and what to do."""
-    with suppress(OSError), path.open("rb") as stream:  # whoever reads the file reports that
-        if _LFS_POINTER.search(stream.read(64)):
-            return "it is a Git LFS pointer, not the file itself; run 'git lfs install' and 'git lfs pull' in its clone"
-    return None
 
 
 def spellings_of(reference: str) -> list[str]:

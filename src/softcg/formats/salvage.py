@@ -59,7 +59,7 @@ def salvaging(read: Callable[P, Scene]) -> Callable[P, Scene]:
     def salvage(*args: P.args, **kwargs: P.kwargs) -> Scene:
         with noting_faults():
             scene = read(*args, **kwargs)
-            if all(mesh.is_empty for mesh in scene.tree.meshes()):
+            if not scene.tree.with_splats and all(mesh.is_empty for mesh in scene.tree.meshes()):
                 raise_faults()
         return scene
 

@@ -31,8 +31,8 @@ def save(scene: object, path: PathLike, *, unit: Unit | None = None) -> Path:
     """Write what is visible of a Scene, a Mesh, Splats or a trimesh object to a .glb, .obj, .ply, .stl or .3mf file.
 
     Where the scene's up and unit are known, a GLB is +Y up in metres, and an STL or a 3MF is +Z up in millimetres.
-    Otherwise nothing is turned or scaled. Materials and textures go beside an OBJ or a PLY. One warning names
-    whatever the format cannot hold. A failed save leaves existing files whole.
+    A PLY of splats is -Y up, or stays +Z up. Otherwise nothing is turned or scaled. Materials and textures go beside
+    an OBJ or a PLY. One warning names whatever the format cannot hold. A failed save leaves existing files whole.
 
     unit: what a length of 1 in the scene is. The default is `scene.unit`. To write 3MF, one of the two is needed.
     """
@@ -47,19 +47,21 @@ def prepare(scene: object, path: PathLike, unit: Unit | None = None) -> Export:
     target = as_path("path", path)
     suffix = arguments.choice(f"the suffix of {target}", target.suffix.lower(), WRITERS)
     own, wanted = _with_unit(world.space, unit, suffix), _SPACES.get(suffix, UNKNOWN)
+    has_splats = bool(Pose(world.tree, deform=False).placed_splats())
+    if has_splats and suffix == ".ply":
+        wanted = Space("z" if world.up == "z" else USUAL_UP)  # a comment can state z
     export = Export(target, wanted.scale_from(own), change_of_up(own.up, wanted.up) if own.up and wanted.up else None)
     if not len(world.outline()):
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to save")
     if world.clips:
         export.lose("animation")
-    usual_up = USUAL_UP if suffix == ".ply" and Pose(world.tree, deform=False).placed_splats() else "y"
-    if world.up != usual_up and suffix in (".obj", ".ply"):  # which are read with that up, and then lit from there
+    if world.up != "y" and not wanted.up:  # such a file is read with y up, and then lit from there
         export.lose(f"{world.up} as the up axis")
     around = world.environment
     if around is None or (around.panorama, around.intensity, around.rotation) != (None, 1, 0):
         export.lose("the environment setting")
     posed = world.at()  # skins and morph targets, as they stand
-    if suffix != ".ply" and Pose(posed.tree).placed_splats():
+    if has_splats and suffix != ".ply":
         if not len(Pose(posed.tree).outline(with_splats=False)):
             raise ArgumentError(f"the scene has only Gaussian splats, which {suffix} cannot hold; save it as .ply")
         export.lose("Gaussian splats")

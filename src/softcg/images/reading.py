@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from softcg import arguments
 from softcg.errors import ArgumentError, FormatError
+from softcg.saving import lfs_pointer
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -99,6 +100,8 @@ def _opened(name: str, source: Path | bytes | memoryview) -> Iterator["Image.Ima
     except Image.DecompressionBombError as error:
         raise _too_large(name) from error
     except UnidentifiedImageError as error:
+        if isinstance(source, Path) and (pointer := lfs_pointer(source)):
+            raise FormatError(f"{name}: {pointer}") from error
         raise FormatError(f"{name}: not an image in a known format ({', '.join(_FORMATS)})") from error
     except (FormatError, MemoryError):
         raise

@@ -42,7 +42,7 @@ def build_strokes(
     fitted = np.array([stroke_width(view, 0.0, size) for size in sizes])[size_of]
     widths = np.repeat(np.where(given > 0, given, fitted), counts)
     with np.errstate(invalid="ignore", over="ignore"):
-        scales = norms(scene.world_from_model[draws, :3, :3].swapaxes(1, 2)).max(axis=1)
+        scales = np.sort(norms(scene.world_from_model[draws, :3, :3].swapaxes(1, 2)))[:, 1]  # as `point_extent_of`
         extents = np.repeat(scene.draws["point_extent"][draws] * scales, counts)
         w = np.abs(corners).sum(axis=2).max(axis=1) if view.perspective else 1.0
         margin = ((widths / 2 + np.minimum(widths, MOST_LIFT)) * widest_pixel * w + extents / 2)[:, None]

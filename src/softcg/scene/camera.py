@@ -10,6 +10,7 @@ from softcg.geometry.mesh import Mesh
 from softcg.geometry.portable import compose, transform_directions
 from softcg.geometry.poses import ViewAxes, as_rigid, invert_affine, look_at_axes, orbit_axes
 from softcg.geometry.shape import Shape
+from softcg.geometry.splats import Splats
 from softcg.geometry.transforms import translation
 from softcg.geometry.vectors import FloatArray, Vector, add, as_direction, as_triples, as_vector, scale
 from softcg.keywords import suggests_keywords
@@ -95,7 +96,7 @@ class Camera(arguments.Frozen):
     @suggests_keywords
     def fit(
         cls,
-        subject: Subject | Mesh | Shape | ArrayLike,
+        subject: Subject | Mesh | Shape | Splats | ArrayLike,
         size: SizeLike | None = None,
         azimuth: float = 35,
         elevation: float = 25,
@@ -109,7 +110,7 @@ class Camera(arguments.Frozen):
     ) -> "Camera":
         """A camera, turned as by `orbit`, in whose picture `subject` is centred and as large as it can be.
 
-        `subject` is a scene, a mesh, a shape, (2, 3) bounds or (n, 3) points. `up` is the scene's, or else "y".
+        `subject` is a scene, a mesh, a shape, splats, (2, 3) bounds or (n, 3) points. `up` is the scene's, or else "y".
         `margin` is the fraction of the picture that stays empty on each side. Without `size` the fit is for a
         square. A picture of another shape shows more around the subject, never less of it.
         """

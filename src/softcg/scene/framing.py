@@ -11,6 +11,7 @@ from softcg.geometry.boxes import box_corners, check_reach
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.poses import ViewAxes
 from softcg.geometry.shape import Shape, as_mesh
+from softcg.geometry.splats import Splats
 from softcg.geometry.vectors import FloatArray, Vector, add, scale
 
 # A spike that points at the camera, and is narrower than the view, would put the eye on its very tip.
@@ -29,10 +30,12 @@ class Subject(Protocol):
         """(n, 3) finite points in world space that must all be in the picture."""
 
 
-def subject_points(subject: Subject | Mesh | Shape | ArrayLike) -> FloatArray:
+def subject_points(subject: Subject | Mesh | Shape | Splats | ArrayLike) -> FloatArray:
     """The (n, 3) points to frame. A plain (2, 3) array is a box, and gives its eight corners."""
     if isinstance(subject, Mesh | Shape):
         points = as_mesh("subject", subject).drawn_vertices
+    elif isinstance(subject, Splats):
+        points = subject.outline
     elif isinstance(subject, Subject):
         points = arguments.array("subject", getattr(subject, "outline", subject.points)(), (None, 3))
     elif isinstance(subject, tuple | list) or hasattr(subject, "__array__"):

@@ -283,7 +283,7 @@ def _node_tracks(clips: tuple[Clip, ...]) -> list[Track]:
 
 def _sweep(tree: Tree, clips: tuple[Clip, ...], with_splats: bool) -> Iterator[FloatArray]:
     if not (tracks := _node_tracks(clips)):
-        yield Pose(tree).outline()
+        yield Pose(tree).outline(with_splats=with_splats)
         return
     keys = np.unique(np.concatenate([track.times for track in tracks]))
     count = min(max(SWEEP_TRACKS // len(tracks), FEWEST_SWEEP_TIMES), SWEEP_TIMES)

@@ -142,13 +142,17 @@ def stroke_width(view: Projection, given: float, count: int) -> float:
 
 @inline
 def point_extent_of(scene: DrawList, index: int) -> float:
-    """That of a draw, in the world. A node's largest scale counts."""
+    """That of a draw, in the world. Of its node's three scales the middle one counts, as heights may be exaggerated."""
     if not scene.draws[index].point_extent:
         return 0.0
-    m, longest = scene.world_from_model[index], 0.0
-    for axis in range(3):
-        longest = max(longest, m[0, axis] * m[0, axis] + m[1, axis] * m[1, axis] + m[2, axis] * m[2, axis])
-    return float(scene.draws[index].point_extent * math.sqrt(longest))
+    m = scene.world_from_model[index]
+    x, y, z = _squared_scale(m, 0), _squared_scale(m, 1), _squared_scale(m, 2)
+    return float(scene.draws[index].point_extent * math.sqrt(max(min(x, y), min(max(x, y), z))))
+
+
+@inline
+def _squared_scale(m: Record, axis: int) -> Any:
+    return m[0, axis] * m[0, axis] + m[1, axis] * m[1, axis] + m[2, axis] * m[2, axis]
 
 
 @formula

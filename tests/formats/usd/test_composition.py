@@ -11,6 +11,7 @@ from formats.usd.stages import ST, gap, material, mesh, moved, prim, shader, usd
 from pxr import Sdf
 
 import softcg as cg
+from softcg.batch.inputs import find_models
 from softcg.formats.model_file import noting_references
 
 PART = usda(prim("Xform", "P", mesh(body=moved(5))), 'defaultPrim = "P"')
@@ -241,3 +242,11 @@ def test_a_missing_extra_gives_its_install_command(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pxr", None)
     with pytest.raises(cg.Error, match=r'pip install "usd-core'):
         cg.load(write("a.usda", PART))
+
+
+def test_a_batch_passes_over_the_layers_of_an_asset(write, tmp_path):
+    models = ["arm/arm.usd", "arm_base/arm_base.usd", "loose/geo.usda", "tree/tree.usd", "tree/tree_winter.usd"]
+    for name in (*models, "tree/geo.usda", "tree/mtl.usda", "tree/payload.usdc", "arm/configuration/arm_base.usd"):
+        write(f"in/{name}", "")
+    folder = write("in/notes.txt", "").parent
+    assert sorted(model.name for model in find_models(folder, None, tmp_path / "out")) == models

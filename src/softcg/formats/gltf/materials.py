@@ -229,7 +229,7 @@ class GltfMaterials:
         self._default = Material(alpha_mode="opaque")
         self._fields_of = cache(fields_of)
         self._roughness_map = cache(_roughness_map)
-        self._materials: dict[tuple[JsonObject, tuple[str, ...]], Material] = {}
+        self.built: dict[tuple[JsonObject, tuple[str, ...]], Material] = {}
 
     def of_primitive(self, primitive: JsonObject) -> tuple[Material, UvSets]:
         with leaving_out("the material"):
@@ -249,9 +249,9 @@ class GltfMaterials:
         for index in sorted({index for name, index in sets.items() if name not in usable}):
             fault = f"needs TEXCOORD_{index} as a third set" if index in present else f"has no TEXCOORD_{index}"
             primitive.warn(f"{fault}, so the textures of {entry.place} that use it are left out")
-        if (entry, usable) not in self._materials:
-            self._materials[entry, usable] = self._build(entry, usable, uv_sets)
-        return self._materials[entry, usable], uv_sets
+        if (entry, usable) not in self.built:
+            self.built[entry, usable] = self._build(entry, usable, uv_sets)
+        return self.built[entry, usable], uv_sets
 
     def _chosen(self, primitive: JsonObject) -> JsonObject | None:
         if self._variant is not None:

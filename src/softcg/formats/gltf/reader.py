@@ -112,7 +112,7 @@ class _Builder:
         for camera, mount in mounts_of(self._nodes):
             self._scene.tree.rig.mounts.append(mount)
             self._properties.add(camera, mount.camera)
-        for (entry, _), material in materials._materials.items():
+        for (entry, _), material in materials.built.items():
             self._properties.add(entry, material)
         Animations(self._accessors, self._nodes, self._shown, self._properties, self._scene).add_clips(self._root)
         return self._scene
