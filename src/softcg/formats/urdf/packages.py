@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from softcg.errors import FormatError, holding_warnings
 from softcg.formats import xml_tree
-from softcg.formats.model_file import ModelFile, is_noting, lfs_pointer, note_unread, only_mentioning
+from softcg.formats.model_file import ModelFile, is_noting, note_unread, only_mentioning
+from softcg.saving import lfs_pointer
 
 # A scheme of one letter is a Windows drive.
 # xacro's "file://$(find name)" comes as "file://package://name".
