@@ -174,6 +174,45 @@ def test_a_lone_gem_has_the_facets_that_the_ray_tracer_sees():
     assert not alpha[:10].any()
 
 
+def test_the_edges_of_reflections_within_a_gem_are_antialiased():
+    scene = scene_of(gem(), glass(ior=2.4))
+    fine = light(scene, corner_camera(384, fov_y=22), samples=1, background="white")
+    frame = cg.render(scene, corner_camera(96, fov_y=22), outputs=("radiance", "instance"), background="white")
+    expected = fine.clip(0, 1).reshape(96, 4, 96, 4, 3).mean(axis=(1, 3))
+    aliased = light(scene, frame.camera, samples=1, background="white")
+    errors = [
+        np.abs(each[..., :3].clip(0, 1) - expected)[frame.instance == 1].mean() for each in (frame.radiance, aliased)
+    ]
+    assert errors[0] < 0.75 * errors[1]
+
+
+def test_the_invisible_ground_is_no_floor_within_a_solid():
+    """The foot of a cube is a perfect mirror to rays that come in by its side."""
+    scene = scene_of(cube(), glass(attenuation_color=GREEN, attenuation_distance=1))
+    camera = cg.Camera.look_at((0, 2, 6), (0, -0.7, 1), fov_y=40, size=96)
+    with_ground, without = (
+        light(scene, camera, ground=ground, background="white")[46:50, 44:52] for ground in (True, False)
+    )
+    assert_allclose(with_ground, without, atol=0.03)
+
+
+def test_a_photo_with_holes_is_refracted_and_its_holes_stay_clear():
+    scene, camera = scene_of(sphere(24), glass()), front_camera(32, fov_y=35)
+    photo = np.repeat([(1.0, 0.0, 0.0, 0.99), (0.0, 0.0, 1.0, 0.99)], 16, axis=0)[:, None].repeat(32, axis=1)
+    assert light(scene, camera, background=photo)[[0, 10, 21, 31], 16].argmax(axis=1).tolist() == [0, 2, 0, 2]
+    photo[..., 3] = 0
+    clear = (cg.render(scene, camera, outputs="radiance", background=each).radiance for each in (photo, (0.0,) * 4))
+    assert_allclose(*clear, atol=1e-5)
+
+
+def test_a_ball_turns_splats_upside_down_with_no_background():
+    scene, heights = scene_of(sphere(24), glass()), np.linspace(-2, 2, 40)
+    means, colors = [(0, y, -3) for y in heights], np.where(heights[:, None] > 0, (1.0, 0, 0), (0, 0, 1.0))
+    scene.add(cg.Splats(means, [(2, 0.1, 0.01)] * 40, [(0, 0, 0, 1)] * 40, np.ones(40), colors=colors))
+    picture = cg.render(scene, front_camera(32, fov_y=35)).color
+    assert picture[[1, 9, 22, 30], 16, :3].argmax(axis=1).tolist() == [0, 2, 0, 2]
+
+
 def blur_of(roughness, distance, **options):
     """The width over which an edge behind a frosted sheet goes from a quarter to three quarters."""
     pane = square(9), glass(thin_walled=True, roughness=roughness)

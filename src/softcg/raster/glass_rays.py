@@ -44,6 +44,8 @@ ROUND_ALLOWANCE = 0.25  # a lens has no such edges, and stays one for this much 
 GGX_DEVIATION = 0.8  # that of the Gaussian which is most like GGX's slopes, over alpha
 # Inner reflections have edges that no triangle has. A fragment that shows one takes further rays, from these places.
 SUBPIXELS = ((0.0, 0.0), (0.4, 0.11), (-0.3, 0.29), (-0.1, -0.4))
+NOTICEABLE = 0.1  # the least share of the light whose edges are worth those
+OPAQUE = 0.5  # a floor lets less than this through
 
 
 class _Entry(NamedTuple):
@@ -75,6 +77,7 @@ class _Leg(NamedTuple):
     leaving: Vec3  # the share that goes that way
     normal: Vec3  # outward
     reflected: Floats
+    may_alias: Mask  # at the edge of a facet, or in a curved mirror
 
 
 @inline
@@ -104,9 +107,9 @@ def see_through(
                 if not any_lane(wanted):
                     break
                 moved = _moved(entry, hit, turns, SUBPIXELS[index][0], SUBPIXELS[index][1])
-                found, is_mirrored = _follow(job, behind, look, moved, ior, is_parallel, throughput, wanted)
+                found, shows_edge = _follow(job, behind, look, moved, ior, is_parallel, throughput, wanted)
                 if index == 0 and job.bins.color_samples > 1:
-                    share = where(is_mirrored, 1 / len(SUBPIXELS), share)
+                    share = where(shows_edge, 1 / len(SUBPIXELS), share)
                 total = where(wanted, _plus(total, found, share), total)
                 wanted &= share < 1.0
     sample = ShadingSample(total.light, to_floats(1.0), total.through, TONE_MAPPED_GLASS)
@@ -157,14 +160,15 @@ def _follow(
     throughput: Vec3,
     going: Mask,
 ) -> tuple[_Found, Mask]:
-    """Also says which rays were mostly reflected. As traced rays do, only those that never were show the background."""
-    glass, black, is_mirrored = job.shading.glass, vec3(0.0, 0.0, 0.0), going & ~going
+    """Also says which rays may alias. As traced rays do, only those that never were show the background."""
+    glass, black, may_alias = job.shading.glass, vec3(0.0, 0.0, 0.0), going & ~going
     added = through = light = black
     normal = entry.normal
     cone = Cone(entry.position, refract(entry.to_eye, entry.normal, 1.0 / ior)[0], to_floats(0.0), entry.spread * 0.5)
     for index in range(MOST_LEGS):
         leg = _cross(job, behind, look, entry, cone, normal, ior, is_parallel, index == 0, going)
         throughput *= leg.attenuation
+        may_alias |= going & leg.may_alias & (largest(throughput) > NOTICEABLE)
         leaving = where(going, throughput * leg.leaving, black)
         is_open = going & ~leg.is_stopped & (largest(leaving) > 0.0)
         meets, is_hidden, t = march(behind, leg.onward, to_floats(glass.reach), is_open)
@@ -176,19 +180,19 @@ def _follow(
         if index == 0 and glass.background == PHOTO:
             place = place_along(job.camera, leg.onward, to_floats(glass.reach))
             added = fma(look_up(behind, place, SCENE_PLANES, 3), leaving, added)
+            through = leaving * look_up(behind, place, SCENE_PLANES + 2, 2).y  # a hole shows the background unbent
         elif index == 0 and glass.background != SKY:
             through = leaving
         else:
             light = _with_surroundings(job, light, leg.onward, leaving)
 
-        throughput, is_mirrored = throughput * leg.reflected, is_mirrored | (going & (leg.reflected > 0.5))
-        normal = leg.normal
+        throughput, normal = throughput * leg.reflected, leg.normal
         cone = Cone(leg.onward.origin, reflect(-cone.direction, normal), leg.onward.width, cone.spread)
         ends = going & ~(largest(throughput) > (1.0 if is_parallel or index == MOST_LEGS - 1 else FAINT))
         light, going = _with_surroundings(job, light, cone, where(ends, throughput, black)), going & ~ends
         if not any_lane(going):
             break
-    return _Found(added, light, through), is_mirrored
+    return _Found(added, light, through), may_alias
 
 
 @inline
@@ -206,16 +210,20 @@ def _cross(
 ) -> _Leg:
     """Where no far face is known, there is taken to be a parallel one at the stated thickness."""
     material, view, faces = look.material, job.camera, job.shading.glass.faces
-    is_found = is_stopped = going & ~going
+    is_found = is_stopped = is_curved = is_at_edge = going & ~going
     length, normal = entry.thickness if is_first else to_floats(0.0), -entry.normal
     if entry.size:
         face = find_exit(view, faces, look.draw.instance, entry.size, cone, going)
-        is_found = face.is_found
+        is_found, is_curved, is_at_edge = face.is_found, face.is_curved, face.is_at_edge
         outward = normal if is_parallel else _steadied(face, last_normal, cone.direction, entry.to_eye)
         length, normal = where(is_found, (face.distance, outward), (length, normal))
     if is_first and material.refraction == tables.SOLID:
-        # A little farther, so that the floor which it stands on counts as within it.
-        is_stopped, _, t = march(behind, cone, fma(pixel_size(view, cone.origin), 2.0, length), going & (length > 0.0))
+        # A little farther, so that a floor which it stands on counts as within it. The invisible ground does not.
+        margin = pixel_size(view, cone.origin) * 2.0
+        is_stopped, _, t = march(behind, cone, length + margin, going & (length > 0.0))
+        is_floor = is_stopped & (t > length - fma(cone.spread, t, margin))
+        if any_lane(is_floor):
+            is_stopped &= ~is_floor | (largest(look_up(behind, place_along(view, cone, t), THROUGH, 3)) < OPAQUE)
         length = where(is_stopped, t, length)
     distance = length
     if material.thickness:
@@ -228,7 +236,8 @@ def _cross(
     leaving = where(has_face, entry.exit_tint * (1.0 - fresnel), vec3(1.0, 1.0, 1.0))
     end, width = fma(cone.direction, length, cone.origin), fma(cone.spread, length, cone.width)
     onward = Cone(end, direction, width, entry.spread)
-    return _Leg(attenuation(material, distance), is_stopped, onward, leaving, normal, fresnel)
+    may_alias = has_face & (is_at_edge | (is_curved & (fresnel > 0.5)))
+    return _Leg(attenuation(material, distance), is_stopped, onward, leaving, normal, fresnel, may_alias)
 
 
 @formula

@@ -73,7 +73,7 @@ def draw_behind_glass(
         rasterizer.bin(geometry._replace(scene=solids, sides=0), sample_patterns(1, True, False))
         rasterizer.draw(shading._replace(glass=GlassPass(FINDING_FACES, faces)), RenderTargets())
 
-    photo = _opaque_photo(scene, camera, settings)
+    photo = _photo(scene, camera, settings)
     background = SKY if isinstance(settings.background, str) else PLAIN_BACKGROUND if photo is None else PHOTO
     planes = SCENE_PLANES if photo is None else SCENE_PLANES + PHOTO_PLANES
     levels = _levels(width, height, planes)
@@ -117,12 +117,13 @@ def _front_of(geometry: GeometryPass, is_glass: NDArray[np.bool_]) -> float:
     return float((-high[:, 2] * 0.999 - (high[:, 2] - low[:, 2]) * FOREGROUND_KEPT).min())
 
 
-def _opaque_photo(scene: RenderScene, camera: Camera, settings: Settings) -> NDArray[np.float32] | None:
-    """The linear planes of the background, if it is a picture. One with holes shows through glass unbent."""
+def _photo(scene: RenderScene, camera: Camera, settings: Settings) -> NDArray[np.float32] | None:
+    """The linear planes of the background, if it is a picture."""
     if isinstance(settings.background, str | tuple):
         return None
     photo = np.moveaxis(develop_radiance(blank_planes(settings.size), scene, camera, settings), 2, 0)
-    return photo[:3] if photo[3].min() == 1 else None
+    photo[3] = 1 - photo[3]
+    return photo
 
 
 def _levels(width: int, height: int, planes: int) -> NDArray[np.int32]:

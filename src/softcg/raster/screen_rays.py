@@ -32,8 +32,8 @@ from softcg.kernel.vectors import dot, normalize, vec3
 from softcg.shading.view import Projection
 
 # The planes of the picture behind the glass. The colours take three each; see `Shaded`. DEPTH is times COVERAGE, so
-# that a blurred edge keeps its depth. A photo for a background follows.
-ADDED, THROUGH, COVERAGE, DEPTH, SCENE_PLANES, PHOTO_PLANES = 0, 3, 6, 7, 8, 3
+# that a blurred edge keeps its depth. A photo for a background follows: its premultiplied colour, and 1 - alpha.
+ADDED, THROUGH, COVERAGE, DEPTH, SCENE_PLANES, PHOTO_PLANES = 0, 3, 6, 7, 8, 4
 # The rows of a pixel in `GlassPass.faces`. The first two are planes: an outward normal and an offset. FACTS says
 # whether each is curved, and then has the bits of the solid's instance.
 ENTRY, EXIT, FACTS = range(3)
@@ -44,7 +44,9 @@ FIRST_STEP, GROWTH = 3.0, 1.25  # of a march, which begins in pixels
 LEAST_SHARE = 1e-5  # of a march, for its first step, which bounds their number
 MOST_PASSED = 3  # outlines that a ray goes behind
 SURFACE_DEPTH = 8.0  # in pixels: how thick what the picture shows is taken to be, close to the glass
-HALVINGS, MOST_HALVINGS = 5, 12  # of its last step; and of that within a solid, which stop at a pixel
+HALVINGS = 5  # of its last step
+COARSE_PROBES, MOST_PROBES = 4, 18  # for the way out of a solid
+COARSE = 8  # pixels between those that the first probes read, which then stay in the CPU's cache
 SEEN = 0.02  # the least coverage that stops a ray
 
 
@@ -111,6 +113,7 @@ class Exit(NamedTuple):
     distance: Floats
     outward: Vec3
     is_curved: Mask
+    is_at_edge: Mask  # within a pixel of another face, or of the outline
 
 
 class _Face(NamedTuple):
@@ -138,44 +141,52 @@ def _faces_at(
 
 
 @formula
-def _is_inside(view: Projection, faces: NDArray[np.float32], owner: int, cone: Cone, t: Floats) -> Mask:
+def _probe(
+    view: Projection, faces: NDArray[np.float32], owner: int, cone: Cone, t: Floats, grid: float
+) -> tuple[Mask, Floats]:
+    """Whether a point is inside, and how far on the ray would leave if the faces at its pixel were whole planes."""
     point = fma(cone.direction, t, cone.origin)
     (x, y), slack = _project(view, point), pixel_size(view, cone.origin) * 0.25
-    is_known, entry, exit = _faces_at(view, faces, owner, x + 0.5, y + 0.5, point)
-    return is_known & (entry.past < slack) & (exit.past < slack)
+    column, row = (floor(each * (1.0 / to_floats(grid)) + 0.5) * grid for each in (x, y))
+    is_known, entry, exit = _faces_at(view, faces, owner, column, row, point)
+    ahead = minimum(_way_out(entry, cone.direction), _way_out(exit, cone.direction))
+    return is_known & (entry.past < slack) & (exit.past < slack), where(is_known, ahead, np.inf)
 
 
 @inline
 def find_exit(view: Projection, faces: NDArray[np.float32], owner: int, size: float, cone: Cone, wanted: Mask) -> Exit:
-    """Where rays leave a solid that is no larger than `size`."""
-    inside, outside, t, going = to_floats(0.0), to_floats(size), to_floats(size / 32), wanted
-    for _ in range(6):  # short steps first, or a ray would jump the hollow of a cup
-        is_inside = _is_inside(view, faces, owner, cone, t)
-        inside, outside = where(going & is_inside, t, inside), where(going & ~is_inside, t, outside)
-        t, going = t * 2.0, going & is_inside
+    """Where rays leave a solid that is no larger than `size`: by Newton's method, or bisection where that strays."""
+    pixel, t, going = pixel_size(view, cone.origin), to_floats(size / 32), wanted
+    for _ in range(COARSE_PROBES):  # short steps first, or a ray would jump the hollow of a cup
+        is_inside, ahead = _probe(view, faces, owner, cone, t, float(COARSE))
+        going &= is_inside & (ahead > pixel)
         if not any_lane(going):
             break
-    going = wanted
-    for _ in range(MOST_HALVINGS):
-        t, going = (inside + outside) * 0.5, going & (outside - inside > pixel_size(view, cone.origin))
+        t = where(going, minimum(t + ahead - pixel * 0.5, minimum(t * 4.0, size)), t)
+    inside, outside, going = to_floats(0.0), to_floats(size), wanted
+    for _ in range(MOST_PROBES):
+        is_inside, ahead = _probe(view, faces, owner, cone, t, 1.0)
+        inside, outside = where(going & is_inside, t, inside), where(going & ~is_inside, t, outside)
+        going &= (outside - inside > pixel) & ~(is_inside & (ahead < pixel))
         if not any_lane(going):
             break
-        is_inside = _is_inside(view, faces, owner, cone, t)
-        inside, outside = where(going & is_inside, t, inside), where(going & ~is_inside, t, outside)
-    rest, outward, is_curved = _face_ahead(view, faces, owner, fma(cone.direction, inside, cone.origin), cone.direction)
-    return Exit(wanted & (rest < np.inf), maximum(inside + minimum(rest, outside - inside), 0.0), outward, is_curved)
+        guess = t + ahead - pixel * 0.5
+        guess = where((guess > inside) & (guess < outside - pixel * 0.25), guess, (inside + outside) * 0.5)
+        t = where(going, minimum(guess, t * 4.0), t)
+    face = _face_ahead(view, faces, owner, fma(cone.direction, inside, cone.origin), cone.direction)
+    distance = maximum(inside + minimum(face.distance, outside - inside), 0.0)
+    is_unseen = face.is_found & (face.distance > pixel * 4.0)  # it left by a face that is edge-on to the camera
+    return Exit(wanted & face.is_found, distance, face.outward, face.is_curved, face.is_at_edge | is_unseen)
 
 
 @inline
-def _face_ahead(
-    view: Projection, faces: NDArray[np.float32], owner: int, point: Vec3, direction: Vec3
-) -> tuple[Floats, Vec3, Mask]:
-    """The first that a ray leaves by, of the four pixels around a point: how far it is, its normal, and if it curves.
+def _face_ahead(view: Projection, faces: NDArray[np.float32], owner: int, point: Vec3, direction: Vec3) -> Exit:
+    """The first that a ray leaves by, of the four pixels around a point.
 
     That puts the edges of facets between pixels. Curved faces have their normals interpolated instead.
     """
     (x, y), first = _project(view, point), to_floats(np.inf)
-    flat = curved = vec3(0.0, 0.0, 0.0)
+    flat = curved = total = vec3(0.0, 0.0, 0.0)
     for corner in range(4):
         column, row = floor(x) + float(corner & 1), floor(y) + float(corner >> 1)
         is_known, entry, exit = _faces_at(view, faces, owner, column, row, point)
@@ -184,9 +195,9 @@ def _face_ahead(
         weight = where(t < np.inf, fma(1.0 - abs(x - column), 1.0 - abs(y - row), 1e-6), 0.0)
         curved = where(face.is_curved, fma(face.outward, weight, curved), curved)
         flat = where(t < first, where(face.is_curved, vec3(0.0, 0.0, 0.0), face.outward), flat)
-        first = minimum(t, first)
-    is_flat = dot(flat, flat) > 0.0
-    return first, where(is_flat, flat, normalize(curved)), ~is_flat
+        first, total = minimum(t, first), where(t < np.inf, total + face.outward, total)
+    is_flat, are_alike = dot(flat, flat) > 0.0, dot(total, total) > 15.99  # as four unit normals that agree
+    return Exit(first < np.inf, first, where(is_flat, flat, normalize(curved)), ~is_flat, is_flat & ~are_alike)
 
 
 @formula

@@ -111,6 +111,38 @@ def test_a_moment_looks_like_a_file_with_its_values(doc, pointer):
     assert_array_equal(picture(scene, camera), rest)
 
 
+GLASS_CASES = {
+    "volume/thicknessFactor": (0, 2),
+    "volume/attenuationDistance": (0.25, 0.5),
+    "volume/attenuationColor": ([1, 0, 0], [0, 0, 1]),
+    "dispersion/dispersion": (0, 32),
+    "anisotropy/anisotropyStrength": (0, 1),
+    "anisotropy/anisotropyRotation": (0, 4),
+    "iridescence/iridescenceFactor": (0, 1),
+    "iridescence/iridescenceIor": (1.5, 2.5),
+    "iridescence/iridescenceThicknessMaximum": (200, 400),
+}
+
+
+@pytest.mark.parametrize("pointer", GLASS_CASES)
+def test_a_moment_of_glass_looks_like_a_file_with_its_values(doc, pointer):
+    layers = {
+        "transmission": {"transmissionFactor": 1},
+        "volume": {"thicknessFactor": 0 if "thicknessFactor" in pointer else 1, "attenuationDistance": 1},
+        "anisotropy": {"anisotropyStrength": 0.75},
+        "iridescence": {"iridescenceFactor": 1},
+    }
+    layers["volume"]["attenuationColor"] = [0.5, 1, 0.75]
+    stage(doc, textured=False, extensions={f"KHR_materials_{name}": layer for name, layer in layers.items()})
+    behind = doc.textured_material(doc.texture())
+    wall = doc.show(POSITION=SQUARE, TEXCOORD_0=SQUARE_UVS, indices=[0, 1, 2, 0, 2, 3], material=behind)
+    doc.json["nodes"][wall]["translation"] = [0.5, 0, -2]
+    point(doc, keys := {LAYER + pointer: GLASS_CASES[pointer]})
+    scene, expected = doc.load(), picture(written_out(doc, between(keys, 0.25)))
+    assert (expected != picture(scene)).any()
+    assert_array_equal(picture(scene, time=0.25), expected)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_order_of_clips_times_and_outputs(doc, seed):
     rng = np.random.default_rng(seed)
