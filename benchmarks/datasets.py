@@ -60,7 +60,7 @@ def compare(peer: Peer, model: Path, rounds: int, folder: Path) -> tuple[list[fl
             peer.seconds(model, cameras, distance),
             timed(cg.render_views, scene, cameras, outputs=OUTPUTS, **LIKE_THE_PEER),
             peer.seconds(model, cameras, distance, folder),
-            timed(write_views, scene, model.name, plan, pool.usable_cpus(), DraftFiles(folder / "timed")),
+            timed(write_views, scene, model.name, plan, pool.usable_cpus(), DraftFiles(folder / "timed", model.name)),
         )
         for _ in range(1 + rounds)  # the first sends textures to the driver, and compiles shaders
     ]

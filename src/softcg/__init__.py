@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from softcg.batch.camera_files import load_cameras
     from softcg.batch.records import ManifestEntry, read_manifest
     from softcg.batch.render_batch import BatchReport, render_batch
+    from softcg.batch.render_dataset import render_dataset
     from softcg.drawing.draw import draw, draw_sheet
     from softcg.drawing.pages import Drawing, DrawingSheet
     from softcg.explain.frame import FrameExplanation, explain_frame
@@ -70,6 +71,7 @@ else:
         "batch.camera_files": "load_cameras",
         "batch.records": "ManifestEntry read_manifest",
         "batch.render_batch": "BatchReport render_batch",
+        "batch.render_dataset": "render_dataset",
         "drawing.draw": "draw draw_sheet",
         "drawing.pages": "Drawing DrawingSheet",
         "explain.frame": "FrameExplanation explain_frame",
@@ -192,6 +194,7 @@ __all__ = [
     "reference",
     "render",
     "render_batch",
+    "render_dataset",
     "render_views",
     "render_worlds",
     "rigid_inverse",

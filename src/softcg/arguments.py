@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Collection, Hashable
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -153,6 +153,9 @@ class Frozen:
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in self.__dict__.copy().items() if name != "_derived"}
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def __setstate__(self, state: dict[str, object]) -> None:
         self._set(**state)  # pickled and copied arrays come back writable

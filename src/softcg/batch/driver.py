@@ -11,14 +11,17 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from softcg import arguments
+from softcg.batch.bop import keep_shapes
 from softcg.batch.cluster import connection, run_on_cluster
-from softcg.batch.folder import Folder, is_reserved
+from softcg.batch.folder import SHAPES, Folder, is_reserved
 from softcg.batch.index import write_index
 from softcg.batch.inputs import NamedModel
 from softcg.batch.jobs import JobResult, Limits, ModelJob, WorkerConfig
 from softcg.batch.ledger import Ledger
 from softcg.batch.plan import Plan
-from softcg.batch.records import MANIFEST, ManifestEntry, ModelRecord, read_record
+from softcg.batch.records import IN_THE_WAY, MANIFEST, ManifestEntry, ModelRecord, read_record
+from softcg.batch.shards import Shards
+from softcg.batch.summaries import write_summaries
 from softcg.batch.views import precompile
 from softcg.batch.worker import run_here
 from softcg.errors import ArgumentError, Error, SaveError
@@ -35,12 +38,15 @@ class Driver:
     def __init__(self, out: Path, plan: Plan, limits: Limits, on_model: Callable[[ManifestEntry], object]) -> None:
         self.folder, self.plan, self.limits, self.on_model = Folder(out), plan, limits, on_model
         self.ledger = Ledger()
+        self.shards = Shards(self.folder, plan.shards) if plan.shards else None
         self.counts: Counter[str] = Counter()
         self._start_ns = time.time_ns()
 
     def run(self, models: Iterable[NamedModel], overwrite: bool, scheduler: object, progress: bool | None) -> None:
         try:
             with closing(self.ledger), ExitStack() as stack:
+                if self.shards:
+                    stack.callback(self.shards.close)
                 # All that can be refused is refused before the folder is touched.
                 self.ledger.add_models(models)
                 self._check_models()
@@ -51,7 +57,7 @@ class Driver:
                 try:
                     self._render(waiting, client, progress)
                 except BaseException:
-                    with suppress(OSError, sqlite3.Error):
+                    with suppress(OSError, sqlite3.Error, Error):
                         self._summarise()
                     raise
                 self._summarise()
@@ -68,7 +74,7 @@ class Driver:
                 raise ArgumentError(f"{model.path} cannot be called {model.name}: the dataset has its own {top}")
         if not suffixes:
             raise ArgumentError(f"there are no models among the inputs; the known suffixes are {', '.join(READERS)}")
-        if suffixes.isdisjoint(WITH_ATTRIBUTES):
+        if suffixes.isdisjoint(WITH_ATTRIBUTES) and not self.plan.scenes:
             for encoding in self.plan.encodings:
                 arguments.choice("each of outputs", encoding.output, OUTPUTS)
 
@@ -77,39 +83,52 @@ class Driver:
         for entry in self.folder.entries():
             self.ledger.enter(entry)
         waiting = 0
+        if self.shards:
+            self.shards.assign(model.name for model in self.ledger.models())
         for model in self.ledger.models():
             earlier = self.ledger.entry(model.name)
-            if earlier is not None and not overwrite:
-                _refuse_a_namesake(model, Path(earlier.path), self.folder.path / model.name)
+            if earlier is not None and not overwrite and not self.plan.scenes:
+                _refuse_a_namesake(model, Path(earlier.path), self._record(model.name, whole=False))
             record = self._current_record(model)
             if record is None and earlier is not None and earlier.status == "ok":
                 self.ledger.forget(model.name)  # it is no longer true, even if this run is cut short
             if record is None or record.is_in_doubt(model.path, self.plan.asset_root):
                 self.ledger.add_waiting(model, earlier is not None and earlier.status == "failed")
                 waiting += 1
+                if self.shards:
+                    self.shards.expect(model.name)
             else:
                 self.ledger.enter(self._kept(model, record))
         return waiting
 
+    def _record(self, name: str, whole: bool = True) -> ModelRecord | None:
+        """From its folder, or else from its shard."""
+        record = read_record(target := self.folder.path / name)
+        if self.shards and not (record and record.files):
+            return self.shards.record(name)
+        return record if record and (not whole or record.is_whole(target)) else None
+
     def _current_record(self, model: NamedModel) -> ModelRecord | None:
-        target = self.folder.path / model.name
-        record, earlier = read_record(target), self.ledger.entry(model.name)
-        if record is None or not record.is_whole(target):
+        if (record := self._record(model.name)) is None:
             return None
+        earlier = self.ledger.entry(model.name)
         is_untouched = earlier and earlier.stamp and earlier.stamp == record.stamp(model.path, self._start_ns)
         return record if (is_untouched and not record.redirections(model.path)) or record.is_of(model.path) else None
 
     def _render(self, waiting: int, client: Any, progress: bool | None) -> None:
         if not waiting:
             return
+        self.folder.remove_summaries()
         self.folder.write(MANIFEST, self.ledger.lines(with_waiting=False))  # so that no model ever has two lines
         with (
             closing(self._start(waiting, client)) as results,
             (self.folder.path / MANIFEST).open("ab") as manifest,
-            batch_bar(waiting, progress) as advance,
+            batch_bar(waiting, "scenes" if self.plan.scenes else "models", progress) as advance,
         ):
             for job, result in results:
                 self._enter(self._settle(job, result), manifest)
+                if self.shards:
+                    self.shards.settle(job.model.name)
                 advance(self.counts["failed"])
 
     def _start(self, waiting: int, client: Any) -> Generator[tuple[ModelJob, JobResult], None, None]:
@@ -150,11 +169,15 @@ class Driver:
         """Gives the model's error, if it has one."""
         name, path = job.model
         if result.draft is not None:
+            keep_shapes(self.folder.drafts / result.draft, self.folder.private / SHAPES)
             if obstacle := self.folder.in_the_way(result.draft, name):
-                return f"{obstacle} is in the way: softcg did not make it, or it has changed since; move it"
+                return f"{obstacle} {IN_THE_WAY}"
             self.folder.commit(result.draft, name)
-        elif job.known is None and path.exists():  # a file that is absent may only be on a disk that is not mounted
+        # A file that is absent may only be on a disk that is not mounted.
+        elif job.known is None and (self.plan.scenes or path.exists()):
             self.folder.discard(name)  # these are the views of what the model used to be
+            if self.shards:
+                self.shards.drop(name)
         return result.error
 
     def _kept(self, model: NamedModel, record: ModelRecord) -> ManifestEntry:
@@ -175,7 +198,13 @@ class Driver:
 
     def _summarise(self) -> None:
         self.folder.write(MANIFEST, self.ledger.lines(with_waiting=True))
-        write_index(self.folder, self.ledger)
+        try:
+            if self.shards:
+                self.shards.pack_all()
+            if self.plan.scenes:
+                write_summaries(self.folder, self.ledger, self.plan.scenes)
+        finally:
+            write_index(self.folder, self.ledger, self.shards)
 
     def _cannot_write(self, reason: object) -> SaveError:
         return SaveError(
@@ -183,11 +212,11 @@ class Driver:
         )
 
 
-def _refuse_a_namesake(model: NamedModel, earlier: Path, folder: Path) -> None:
+def _refuse_a_namesake(model: NamedModel, earlier: Path, record: ModelRecord | None) -> None:
     """A model in another place is the same model only if it is made of the same files."""
     if is_same_file(earlier, model.path) or not os.path.lexists(model.path):
         return
-    if (record := read_record(folder)) is None or not record.files:
+    if record is None or not record.files:
         return
     # One that has moved may have gained a texture on the way.
     if not (record.is_of(model.path) if os.path.lexists(earlier) else record.has_sources_of(model.path)):
@@ -202,7 +231,7 @@ _RATE_SECONDS = 600
 
 
 @contextmanager
-def batch_bar(total: int, shown: bool | None) -> Iterator[Callable[[int], None]]:
+def batch_bar(total: int, noun: str, shown: bool | None) -> Iterator[Callable[[int], None]]:
     """Gives a function to call after each model, with the failures so far. By default only a terminal gets a bar."""
     if not is_bar_shown(shown):
         yield lambda _: None
@@ -224,11 +253,11 @@ def batch_bar(total: int, shown: bool | None) -> Iterator[Callable[[int], None]]
     def advance(failed: int) -> None:
         (state,) = bar.tasks
         rate = (state.completed + 1) / (state.elapsed or 1.0)
-        bar.update(task, advance=1, description=f"{failed:,} failed", rate=_as_rate(rate))
+        bar.update(task, advance=1, description=f"{failed:,} failed", rate=_as_rate(rate, noun))
 
     with bar:
         yield advance
 
 
-def _as_rate(per_second: float) -> str:
-    return f"{per_second:.1f} models/s" if per_second >= 1 else f"{60 * per_second:.1f} models/min"
+def _as_rate(per_second: float, noun: str) -> str:
+    return f"{per_second:.1f} {noun}/s" if per_second >= 1 else f"{60 * per_second:.1f} {noun}/min"

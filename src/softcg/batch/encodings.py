@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.extras import import_extra
-from softcg.images.exact import encode_exr, encode_png
+from softcg.images.exact import TOP_LEVEL, depth_levels, encode_exr, encode_png
 from softcg.images.outputs import OUTPUTS
 from softcg.images.writing import encode_image
 
-TOP_LEVEL = 65535
 _AS_PNG = ("depth", "normal", "instance", "albedo", "barycentric")
 
 
@@ -46,17 +45,21 @@ class Encoding(NamedTuple):
 
     def _levels(self, values: NDArray[Any], depth_scale: float) -> NDArray[np.uint16]:
         if self.output == "depth":
-            levels = np.maximum(np.rint(values.astype(np.float64) * depth_scale), values > 0)  # 0 is the background
-        elif values.dtype.kind == "i":
+            return depth_levels(values, depth_scale, ', set it to "auto", or use depth.npz')
+        if values.dtype.kind == "i":
             levels = values
         else:
             levels = np.rint(((values + 1) / 2 if self.output == "normal" else values).clip(0, 1) * TOP_LEVEL)
         if levels.max() > TOP_LEVEL:
-            advice = 'lower depth_scale, set it to "auto", or ' if self.output == "depth" else ""
             raise ArgumentError(
-                f"{self.output} reaches {values.max():g}, too much for a 16-bit PNG; {advice}use {self.output}.npz"
+                f"{self.output} reaches {values.max():g}, too much for a 16-bit PNG; use {self.output}.npz"
             )
         return np.asarray(levels, np.uint16)
+
+
+def fitted_depth_scale(farthest: float) -> float:
+    """The greatest power of ten with which every depth fits in 16 bits."""
+    return float(f"1e{int(np.floor(np.log10(TOP_LEVEL / (farthest or 1.0))))}")
 
 
 def check_encodings(outputs: object) -> tuple[Encoding, ...]:

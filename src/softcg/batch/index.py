@@ -11,7 +11,8 @@ from urllib.parse import quote
 from softcg.batch.folder import SETTINGS, Folder
 from softcg.batch.ledger import Ledger
 from softcg.batch.records import MANIFEST, ManifestEntry
-from softcg.batch.views import THUMBNAIL, TRANSFORMS
+from softcg.batch.shards import THUMBNAIL, Shards
+from softcg.batch.views import TRANSFORMS
 from softcg.errors import warn
 from softcg.saving import contents, may_replace, with_checksum
 
@@ -51,14 +52,14 @@ _PAGE = """<!doctype html>
 """
 
 
-def write_index(folder: Folder, ledger: Ledger) -> None:
+def write_index(folder: Folder, ledger: Ledger, shards: Shards | None = None) -> None:
     """Failures come first. A browser could not show 100,000 models at once, so they are cut into pages."""
     counts = {status: ledger.count(status) for status in ("failed", "ok")}
     entries = itertools.chain.from_iterable(map(ledger.entries, counts))
     last = max(1, math.ceil(sum(counts.values()) / PER_PAGE))
     fixed = {"title": html.escape(folder.path.name), "style": _STYLE, "manifest": MANIFEST, "settings": SETTINGS}
     for number in range(1, last + 1):
-        body = _body(list(itertools.islice(entries, PER_PAGE)))
+        body = _body(list(itertools.islice(entries, PER_PAGE)), shards)
         page = _PAGE.format(**fixed, **counts, links=_links(number, last), body=body)
         if _may_replace(path := folder.path / _file_name(number)):
             folder.write(path.name, [with_checksum(page.encode(errors="backslashreplace"), ".html")])
@@ -89,9 +90,11 @@ def _links(number: int, last: int) -> str:
     return f"<nav><span>Page</span>{''.join(links)}</nav>" if last > 1 else ""
 
 
-def _body(entries: list[ManifestEntry]) -> str:
+def _body(entries: list[ManifestEntry], shards: Shards | None) -> str:
     rows = "".join(_row(entry) for entry in entries if entry.status == "failed")
-    figures = "".join(_figure(entry) for entry in entries if entry.status == "ok")
+    figures = "".join(
+        _figure(entry, shards.place_of(entry.model) if shards else None) for entry in entries if entry.status == "ok"
+    )
     return (rows and f"<h2>Failed</h2>\n<table>\n{rows}</table>\n") + (
         figures and f"<h2>Rendered</h2>\n<main>\n{figures}</main>"
     )
@@ -102,14 +105,17 @@ def _row(entry: ManifestEntry) -> str:
     return f"<tr><th>{html.escape(entry.model)}</th><td>{html.escape(error)}</td></tr>\n"
 
 
-def _figure(entry: ManifestEntry) -> str:
+def _figure(entry: ManifestEntry, in_shard: tuple[str, str] | None) -> str:
     link = "./" + quote(os.fsencode(entry.model))
+    views, picture, cameras = f"{link}/", f"{link}/{THUMBNAIL}", f"{link}/{TRANSFORMS}"
+    if in_shard:
+        views, picture, cameras = in_shard[0], f"data:image/webp;base64,{html.escape(in_shard[1])}", in_shard[0]
     seconds = "" if entry.seconds is None else f" <small>{entry.seconds:.1f}&nbsp;s</small>"
     notes = "".join(f"<p>{html.escape(warning)}</p>" for warning in entry.warnings)
     if notes:
         count = len(entry.warnings)
         notes = f"<details><summary>{count} warning{'s' * (count > 1)}</summary>{notes}</details>"
     return (
-        f'<figure><a href="{link}/"><img src="{link}/{THUMBNAIL}" alt="" loading="lazy"></a><figcaption>'
-        f'<a href="{link}/{TRANSFORMS}">{html.escape(entry.model)}</a>{seconds}{notes}</figcaption></figure>\n'
+        f'<figure><a href="{views}"><img src="{picture}" alt="" loading="lazy"></a><figcaption>'
+        f'<a href="{cameras}">{html.escape(entry.model)}</a>{seconds}{notes}</figcaption></figure>\n'
     )

@@ -26,7 +26,9 @@ class Limits(NamedTuple):
     memory_limit: int | None
 
 
-def check_limits(workers: object, threads: object, timeout: object, memory_limit: object) -> Limits:
+def check_limits(workers: object, threads: object, timeout: object, memory_limit: object, scheduler: object) -> Limits:
+    if workers is not None and scheduler is not None:
+        raise ArgumentError("workers is for this machine; a scheduler has workers of its own")
     return Limits(
         None if workers is None else arguments.integer("workers", workers, 1, MAX_THREADS),
         check_threads(threads),

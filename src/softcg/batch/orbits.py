@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Callable
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -50,7 +51,13 @@ class OrbitLayout(NamedTuple):
         return [((self.azimuth + turn) % 360, _arcsine(low + share * (high - low))) for turn, share in spots]
 
     def cameras(
-        self, points: FloatArray, up: ArrayLike | str, size: tuple[int, int], seed: int, name: str
+        self,
+        points: FloatArray,
+        up: ArrayLike | str,
+        size: tuple[int, int],
+        seed: int,
+        name: str,
+        farther: Callable[[int], float] = lambda view: 1.0,
     ) -> list[Camera]:
         """The sphere around `points` just fits each picture, so the model has one scale in all of them."""
         middle = bounds_of(points).mean(axis=0)
@@ -61,8 +68,16 @@ class OrbitLayout(NamedTuple):
         distance = self.distance or radius * math.sqrt(1 + slope * slope) / slope
         fov_y, height = (None, 2 * radius / filled) if self.orthographic else (self.fov_y, None)
         return [
-            Camera.orbit(middle, distance, azimuth, elevation, up, fov_y=fov_y, ortho_height=height, size=size)
-            for azimuth, elevation in self.directions(seed, name)
+            Camera.orbit(
+                middle,
+                distance * farther(view),
+                *angles,
+                up,
+                fov_y=fov_y,
+                ortho_height=height and height * farther(view),
+                size=size,
+            )
+            for view, angles in enumerate(self.directions(seed, name))
         ]
 
 

@@ -5,7 +5,7 @@ import inspect
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from softcg.batch.encodings import Encoding, check_encodings
 from softcg.batch.inputs import absolute
 from softcg.batch.nerf import describe_camera
 from softcg.batch.orbits import MAX_VIEWS, OrbitLayout, check_orbit
+from softcg.batch.recipes import Recipe, SceneMaker
+from softcg.batch.variation import Varied, check_varied
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.space import Up
 from softcg.geometry.vectors import Vector, as_direction
@@ -22,11 +24,14 @@ from softcg.rendering.render import render
 from softcg.saving import PathLike, as_path
 from softcg.scene.camera import Camera
 from softcg.scene.environment import Environment
+from softcg.scene.scene import Scene
 from softcg.settings import DEFAULT_SIZE, Settings, check_for_camera
+from softcg.vision.annotations import class_ids_of
 
 _NOT_PASSED_ON = ("scene", "camera", "size", "outputs", "progress", "threads")
 _OF_RENDER = {name: each.default for name, each in inspect.signature(render).parameters.items()}
 RENDER_OPTIONS = tuple(name for name in _OF_RENDER if name not in _NOT_PASSED_ON)
+MAX_PER_SHARD = 100_000
 ORBIT_OPTIONS = OrbitLayout._fields[1:]
 
 
@@ -34,6 +39,29 @@ class CameraView(NamedTuple):
     camera: Camera
     size: tuple[int, int]
     source: str | None = None  # the picture that it belongs to in a file of poses
+
+
+Format = Literal["softcg", "coco", "bop"]
+
+
+class ScenesPlan(NamedTuple):
+    recipe: Recipe
+    version: str
+    format: Format
+    classes: tuple[str, ...] | None
+    min_visible_fraction: float
+
+
+def check_scenes(
+    make_scene: SceneMaker, format: object, classes: object, min_visible_fraction: object, version: object
+) -> ScenesPlan:
+    if not isinstance(version, str | None):
+        raise ArgumentTypeError(f'version must be text, such as "2", not {version!r}')
+    chosen: Format = arguments.choice("format", format, get_args(Format))
+    names = None if classes is None else tuple(class_ids_of(classes, Scene(), []))
+    least = arguments.number("min_visible_fraction", min_visible_fraction, 0, 1)
+    recipe = Recipe(make_scene)
+    return ScenesPlan(recipe, f"sha256 {recipe.digest}" if version is None else version, chosen, names, least)
 
 
 class Plan(NamedTuple):
@@ -47,6 +75,21 @@ class Plan(NamedTuple):
     environment: Environment | None
     asset_root: Path | None
     options: dict[str, Any]  # of `render`
+    vary: tuple[Varied, ...]
+    shards: int | None  # how many models or scenes are in each
+    scenes: ScenesPlan | None = None  # in place of models; they bring their own views, places and environments
+
+    def of_scenes(self, scenes: ScenesPlan) -> "Plan":
+        if self.shards and scenes.format != "softcg":
+            raise ArgumentError(
+                f'shards cannot have the layout of format="{scenes.format}"; their labels are COCO\'s records'
+            )
+        encodings = self.encodings
+        if scenes.format != "softcg":
+            colors = [each for each in encodings if each.output == "color"] or [Encoding("color", ".png")]
+            depths = [Encoding("depth", ".png")] * (scenes.format == "bop")
+            encodings = tuple(dict.fromkeys([*colors, *depths, *encodings]))
+        return self._replace(scenes=scenes, encodings=encodings)
 
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Two plans with equal settings give the same files."""
@@ -58,8 +101,19 @@ class Plan(NamedTuple):
                 (describe_camera(camera, size), camera.near, camera.far, name) for camera, size, name in self.views
             ]
             views |= {"views": f"{len(poses)} given, {_digest(json.dumps(poses).encode())}", "size": None}
-        own = {name: getattr(self, name) for name in ("depth_scale", "unit_box", "up", "world_up", "environment")}
-        everything = {**views, "outputs": [str(each) for each in self.encodings], **own, **self.options}
+        own = {
+            name: getattr(self, name) for name in ("depth_scale", "unit_box", "up", "world_up", "environment", "vary")
+        }
+        if self.scenes:
+            views, own = {"make_scene": self.scenes.version, "size": self.size}, {"depth_scale": self.depth_scale}
+            own |= {name: getattr(self.scenes, name) for name in ("format", "classes", "min_visible_fraction")}
+        everything = {
+            **views,
+            "outputs": [str(each) for each in self.encodings],
+            **own,
+            "shards": self.shards,
+            **self.options,
+        }
         return dict(json.loads(json.dumps(everything, default=_describe)))
 
 
@@ -73,6 +127,8 @@ def check_plan(
     world_up: object = None,
     environment: object = "studio",
     asset_root: PathLike | None = None,
+    vary: object = (),
+    shards: object = None,
     **options: Any,
 ) -> Plan:
     root = None if asset_root is None else absolute(as_path("asset_root", asset_root))
@@ -81,6 +137,10 @@ def check_plan(
     own_size = None if size is None else arguments.picture_size(size)
     is_auto = isinstance(depth_scale, str) and depth_scale == "auto"
     chosen = _views(views, own_size, {name: options[name] for name in ORBIT_OPTIONS if name in options})
+    if "distance" in (varied := check_varied(vary)) and not isinstance(chosen, OrbitLayout):
+        raise ArgumentError("vary can change the distance of a count of views; cameras that are given have their own")
+    if "environment" in varied and environment is None:
+        raise ArgumentError("vary cannot turn the environment, because there is none")
     return Plan(
         chosen,
         own_size,
@@ -92,6 +152,8 @@ def check_plan(
         environment if isinstance(environment, Environment | None) else Environment(environment),
         root,
         _render_options(options, () if isinstance(chosen, OrbitLayout) else chosen),
+        varied,
+        None if shards is None else arguments.integer("shards", shards, 1, MAX_PER_SHARD),
     )
 
 

@@ -19,6 +19,7 @@ from softcg.version import __version__
 
 FORMAT = 1
 RECORD = "model.json"
+IN_THE_WAY = "is in the way: softcg did not make it, or it has changed since; move it"
 
 
 class ModelRecord(NamedTuple):
@@ -40,17 +41,17 @@ class ModelRecord(NamedTuple):
         except (OSError, ValueError):
             return False
 
-    def owns(self, path: Path) -> bool:
+    def owns(self, folder: Path, name: str) -> bool:
         """Whether this file of the folder is as softcg wrote it."""
-        if path.is_symlink() or not path.is_file():
+        if (path := folder / name).is_symlink() or not path.is_file():
             return False
-        if path.name == RECORD:  # no key was added, and no other program has laid it out
+        if name == RECORD:  # no key was added, and no other program has laid it out
             data = contents(path) or b"{}"
             stored = json.loads(data)
             return data == as_json(stored) and stored.keys() <= {"format", "softcg", *self._fields}
-        if path.stat().st_size != self.files.get(path.name):
+        if path.stat().st_size != self.files.get(name):
             return False
-        return self.digests is None or file_digest(path) == self.digests.get(path.name)
+        return self.digests is None or file_digest(path) == self.digests.get(name)
 
     def has_sources_of(self, model: Path) -> bool:
         """Whether the model and the files that it used still have the contents that were rendered."""
@@ -70,7 +71,7 @@ class ModelRecord(NamedTuple):
 
     def is_in_doubt(self, model: Path, asset_root: Path | None) -> bool:
         """Whether only loading the model can tell that it is made of the same files."""
-        if self.incomplete or len(self.sources) == 1:
+        if self.incomplete or self.sources.keys() <= {""}:
             return self.incomplete
         return self.lookups is None or self.asset_root != _root_key(model, asset_root) or bool(self.redirections(model))
 
@@ -101,12 +102,17 @@ class ModelRecord(NamedTuple):
 def read_record(folder: Path) -> ModelRecord | None:
     """None if it is absent or damaged."""
     try:
-        stored = json.loads((folder / RECORD).read_bytes())
-        record = ModelRecord(*map(stored.get, ModelRecord._fields))
-    except (OSError, ValueError, AttributeError, RecursionError):
+        return as_record(json.loads((folder / RECORD).read_bytes()))
+    except (OSError, ValueError, RecursionError):
         return None
+
+
+def as_record(stored: object) -> ModelRecord | None:
+    if not isinstance(stored, dict):
+        return None
+    record = ModelRecord._make(map(stored.get, ModelRecord._fields))
     kinds = (dict, dict, list, bool, dict, dict | None, dict | None, str | None)
-    return record if all(map(isinstance, record, kinds)) and record.sources else None
+    return record if all(map(isinstance, record, kinds)) and (record.sources or record.digests) else None
 
 
 def as_json(fields: dict[str, Any]) -> bytes:
@@ -119,10 +125,15 @@ def as_json(fields: dict[str, Any]) -> bytes:
     return ("{\n" + ",\n".join(f' "{key}": {text(key, value)}' for key, value in stamped.items()) + "\n}\n").encode()
 
 
-def record_inputs(model: Path, references: References, asset_root: Path | None, since_ns: int) -> ModelRecord:
-    """A file that changed after loading began may not be what was loaded. It gets None, which matches nothing."""
+def record_inputs(
+    model: Path, is_source: bool, references: References, asset_root: Path | None, since_ns: int
+) -> ModelRecord:
+    """A file that changed after loading began may not be what was loaded. It gets None, which matches nothing.
+
+    A scene's script is no source: the dataset's settings have a digest of as much of it as matters.
+    """
     keys = sorted(_key(model, path) for path in references.found)
-    digests = {key: file_digest(_source(model, key)) for key in ("", *keys)}
+    digests = {key: file_digest(_source(model, key)) for key in [""] * is_source + keys}
     sources = {key: None if _changed_since(_source(model, key), since_ns) else each for key, each in digests.items()}
     lookups = {_key(model, place): _file_key(model, found) for place, found in sorted(references.lookups.items())}
     return ModelRecord(sources, {}, [], False, {}, {}, lookups, _root_key(model, asset_root) if keys else None)

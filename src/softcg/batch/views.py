@@ -2,24 +2,27 @@
 
 import hashlib
 import io
+import itertools
+import json
 import os
-import time
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from softcg.batch.encodings import TOP_LEVEL
+from softcg.batch.encodings import fitted_depth_scale
 from softcg.batch.inputs import NamedModel
 from softcg.batch.nerf import describe_camera, shared_lens
 from softcg.batch.orbits import OrbitLayout
 from softcg.batch.plan import CameraView, Plan
-from softcg.batch.records import RECORD, ModelRecord, as_json, record_inputs
+from softcg.batch.records import FORMAT, as_json
+from softcg.batch.shards import TAR_END, THUMBNAIL, VIEWS, tar_member
+from softcg.batch.variation import Relighter, Variation
 from softcg.errors import SaveError, SoftcgWarning
-from softcg.formats.loading import load
-from softcg.formats.model_file import noting_references
 from softcg.formats.precompile import precompile_decoders
 from softcg.geometry.boxes import box_corners
 from softcg.geometry.mesh import Mesh, bounds_of
@@ -34,40 +37,15 @@ from softcg.rendering.framing import points_to_frame
 from softcg.rendering.precompile import draw_captures_and_glass, draw_crowded_and_empty_pictures, draw_with_each_variant
 from softcg.rendering.render import render
 from softcg.rendering.views import render_views
+from softcg.saving import file_digest
 from softcg.scene.lights import PointLight
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene
 from softcg.settings import DEFAULT_SIZE
 
-TRANSFORMS, THUMBNAIL = "transforms.json", "thumbnail.webp"
+TRANSFORMS = "transforms.json"
 THUMBNAIL_SIDE = 192
 _PIXELS_AT_ONCE = 2**23
-
-
-def render_model_views(
-    model: NamedModel, plan: Plan, draft: Path, threads: int, known: ModelRecord | None = None
-) -> bool:
-    """Fill `draft`, unless the model turns out to be what `known` records. Says whether it did."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("always", SoftcgWarning)
-        start = time.time_ns()
-        with noting_references() as references:
-            scene = load(model.path, plan.asset_root)
-        loaded = record_inputs(model.path, references, plan.asset_root, start)._replace(incomplete=bool(caught))
-        if known is not None and known.has_inputs_of(loaded):
-            return False
-        files = DraftFiles(draft)
-        write_views(scene, model.name, plan, threads, files)
-
-    messages = list(dict.fromkeys(without_place(str(each.message), model) for each in caught))
-    instances = {str(node.id): node.name for node in scene if node.mesh or node.splats}
-    sizes, digests = (dict(sorted(each.items())) for each in (files.sizes, files.digests))
-    files.write(
-        RECORD,
-        as_json(loaded._asdict() | {"files": sizes, "warnings": messages, "instances": instances, "digests": digests}),
-    )
-    return True
 
 
 def without_place(message: str, model: NamedModel) -> str:
@@ -99,92 +77,135 @@ def precompile(plan: Plan) -> None:
             draw(progress=False, **options | {"outputs": outputs if not attributes else "color"})
         camera = render(scene, size=16, progress=False, **options).camera
         render_views(scene, [camera] * 3, 16, progress=False, **options)
+        if plan.scenes:  # for its labels
+            render(scene, camera, 16, outputs="depth")
         if not isinstance(plan.views, OrbitLayout):
             for view in {view.camera.kind: view for view in plan.views}.values():
                 render(scene, view.camera, view.size, progress=False, **options)
 
 
 class DraftFiles:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """The files of one model or scene. For a shard they go into one tar, with those of each view under one key."""
+
+    def __init__(self, folder: Path, name: str, is_packed: bool = False) -> None:
+        self.folder, self.name, self.is_packed = folder, name, is_packed
         self.sizes: dict[str, int] = {}
         self.digests: dict[str, str] = {}
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes, *, is_recorded: bool = True) -> None:
+        with self._opened(name) as file:
+            file.write(data)
+        if is_recorded:
+            self.sizes[name], self.digests[name] = len(data), hashlib.sha256(data).hexdigest()
+
+    def pack(self, frames: list[dict[str, Any]], shared: dict[str, Any]) -> None:
+        """Each frame has its "files", which are taken in."""
+        with self._opened(VIEWS) as file:
+            for index, frame in enumerate(frames):
+                key = f"{self.name}/{index:0{max(3, len(str(len(frames) - 1)))}}"
+                for encoding, name in frame.pop("files").items():
+                    file.write(tar_member(f"{key}.{encoding}", (self.folder / name).read_bytes()))
+                    (self.folder / name).unlink()
+                    del self.sizes[name], self.digests[name]
+                file.write(tar_member(f"{key}.json", json.dumps({"format": FORMAT, **shared, **frame}).encode()))
+            self.sizes[VIEWS] = file.tell() + file.write(TAR_END)
+        self.digests[VIEWS] = file_digest(self.folder / VIEWS) or ""
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[IO[bytes]]:
         try:
             # Never its parents: they are gone only if this run is over, and another may own the dataset by now.
             self.folder.mkdir(exist_ok=True)
-            self.sizes[name] = (self.folder / name).write_bytes(data)
-            self.digests[name] = hashlib.sha256(data).hexdigest()
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            with (self.folder / name).open("wb") as file:
+                yield file
         except OSError as error:
             raise SaveError(error.strerror) from error
 
 
 def write_views(scene: Scene, name: str, plan: Plan, threads: int, files: DraftFiles) -> None:
+    from softcg.kernel import pool
+
     scene.environment = plan.environment
     world_from_model, up = place(scene, plan)
     points = points_to_frame(scene, plan.options["time"], plan.options["clip"])
-    bounds = bounds_of(points)
+    bounds, variation = bounds_of(points), Variation(plan.vary, plan.options["seed"], name)
     views = plan.views
     if isinstance(views, OrbitLayout):
         size = plan.size or DEFAULT_SIZE
-        cameras = views.cameras(points, up, size, plan.options["seed"], name)
+        cameras = views.cameras(points, up, size, plan.options["seed"], name, variation.distance_factor)
         views = tuple(CameraView(camera, size) for camera in cameras)
-    # Floaters are not framed, but they have depths.
-    depth_scale = plan.depth_scale or _fitted_depth_scale(scene.bounds if scene.tree.with_splats else bounds, views)
+    corners = box_corners(scene.bounds if scene.tree.with_splats else bounds)  # floaters are not framed, but have depths
+    farthest = max(float(np.linalg.norm(corners - view.camera.position, axis=1).max()) for view in views)
+    depth_scale = plan.depth_scale or fitted_depth_scale(farthest)
+    names = [{each: each.file_name(index, len(views)) for each in plan.encodings} for index in range(len(views))]
+    lightings = [variation.lighting(index, up, plan.environment) for index in range(len(views))]
 
-    _save_pictures(scene, views, plan, depth_scale, threads, files)
+    def save(frames: list[tuple[int, Frame]], task: int) -> None:
+        index, frame = frames[task]
+        for each, file_name in names[index].items():
+            files.write(file_name, each.encode(frame[each.output], depth_scale))
+        if not index:
+            save_thumbnail(frame, files)
 
-    frames = []
-    for index, (camera, size, source) in enumerate(views):
-        paths: dict[str, str] = {}
-        for each in plan.encodings:
-            key = "file_path" if each.output == "color" else f"{each.output}_file_path"
-            paths.setdefault(key, each.file_name(index, len(views)))
-        origin = {} if source is None else {"source": source}
-        frames.append({"file_path": next(iter(paths.values())), **paths, **origin, **describe_camera(camera, size)})
+    # The threads share out a few views at a time, both to draw and to compress.
+    drawn = enumerate(rendered_views(scene, views, plan, threads, lightings=lightings))
+    while few := list(itertools.islice(drawn, _views_at_once(views, threads))):
+        pool.share_out(len(few), partial(partial, save, few), threads)
+
     world = {"world_from_model": world_from_model.tolist(), "bounds": bounds.tolist(), "up": up}
     scale = {"depth_scale": depth_scale} if ("depth", ".png") in plan.encodings else {}
-    files.write(TRANSFORMS, as_json({**shared_lens(frames), **world, **scale, "frames": frames}))
+    save_transforms(
+        views, [{"files": own, **lit} for own, lit in zip(names, lightings, strict=True)], world | scale, files
+    )
 
 
-def _save_pictures(
-    scene: Scene, views: tuple[CameraView, ...], plan: Plan, depth_scale: float, threads: int, files: DraftFiles
-) -> None:
-    """A few views at a time, which the threads share out both to draw and to compress."""
-    from softcg.kernel import pool
-
-    def save(frames: list[Frame], first: int, offset: int) -> None:
-        for each in plan.encodings:
-            name = each.file_name(first + offset, len(views))
-            files.write(name, each.encode(frames[offset][each.output], depth_scale))
-        if first + offset == 0:
-            files.write(THUMBNAIL, _thumbnail(frames[0]))
-
-    pixels = max(width * height for _, (width, height), _ in views)
-    step = max(1, min(4 * threads, _PIXELS_AT_ONCE // pixels))
-    outputs = [each.output for each in plan.encodings]
+def rendered_views(
+    scene: Scene,
+    views: tuple[CameraView, ...],
+    plan: Plan,
+    threads: int,
+    also: Sequence[str] = (),
+    lightings: Sequence[dict[str, Any]] = (),
+) -> Iterator[Frame]:
+    outputs = [*(each.output for each in plan.encodings), *also]
     options: dict[str, Any] = {**plan.options, "outputs": outputs, "threads": threads, "progress": False}
+    step, relighter = 1 if any(lightings) else _views_at_once(views, threads), Relighter(scene)
     for first in range(0, len(views), step):
-        frames = render_views(scene, [view.camera for view in views[first : first + step]], plan.size, **options)
-        work = partial(save, frames, first)
-        pool.share_out(len(frames), lambda: work, threads)  # noqa: B023 (it is done before the loop goes on)
+        if any(lightings):
+            relighter.apply(lightings[first])
+        yield from render_views(scene, [view.camera for view in views[first : first + step]], plan.size, **options)
 
 
-def _fitted_depth_scale(bounds: FloatArray, views: tuple[CameraView, ...]) -> float:
-    """The greatest power of ten with which every depth fits in 16 bits."""
-    corners = box_corners(bounds)
-    farthest = max(float(np.linalg.norm(corners - view.camera.position, axis=1).max()) for view in views)
-    return float(f"1e{int(np.floor(np.log10(TOP_LEVEL / (farthest or 1.0))))}")
+def _views_at_once(views: tuple[CameraView, ...], threads: int) -> int:
+    return max(1, min(4 * threads, _PIXELS_AT_ONCE // max(width * height for _, (width, height), _ in views)))
 
 
-def _thumbnail(frame: Frame) -> bytes:
+def save_transforms(
+    views: tuple[CameraView, ...], details: list[dict[str, Any]], shared: dict[str, Any], files: DraftFiles
+) -> None:
+    """Each view's details begin with its "files", by their encodings."""
+    frames = []
+    for (camera, size, source), own in zip(views, details, strict=True):
+        paths: dict[str, str] = {}
+        for each, name in () if files.is_packed else own.pop("files").items():
+            paths.setdefault("file_path" if each.output == "color" else f"{each.output}_file_path", name)
+        first = {"file_path": next(iter(paths.values()))} if paths else {}
+        origin = {} if source is None else {"source": source}
+        frames.append({**first, **paths, **origin, **describe_camera(camera, size), **own})
+    if files.is_packed:
+        files.pack(frames, shared)
+    else:
+        files.write(TRANSFORMS, as_json({**shared_lens(frames), **shared, "frames": frames}))
+
+
+def save_thumbnail(frame: Frame, files: DraftFiles) -> None:
     from PIL import Image
 
     image, encoded = Image.fromarray(frame.picture()), io.BytesIO()
     image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     image.save(encoded, "WEBP", quality=85, method=0)
-    return encoded.getvalue()
+    files.write(THUMBNAIL, encoded.getvalue())
 
 
 class Placement(NamedTuple):

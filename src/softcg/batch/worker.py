@@ -16,6 +16,7 @@ import tempfile
 import threading
 import time
 import uuid
+import warnings
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -24,8 +25,12 @@ from queue import LifoQueue
 
 from softcg.batch.jobs import JobResult, ModelJob, WorkerConfig
 from softcg.batch.plan import Plan
-from softcg.batch.views import precompile, render_model_views, without_place
-from softcg.errors import Error, SaveError
+from softcg.batch.records import RECORD, as_json, record_inputs
+from softcg.batch.scenes import make_scene, write_scene
+from softcg.batch.views import DraftFiles, precompile, without_place, write_views
+from softcg.errors import Error, SaveError, SoftcgWarning
+from softcg.formats.loading import load
+from softcg.formats.model_file import noting_references
 from softcg.processes import child_environment
 
 _WATCH_SECONDS = 0.2
@@ -38,6 +43,8 @@ def serve() -> None:
     parent, config = pickle.load(sys.stdin.buffer)
     try:
         plan = config.read_plan()
+        if plan.scenes:
+            _ = plan.scenes.recipe.function  # which fails now, if it would for every scene
     except Error as error:
         sys.exit(str(error))
     threading.Thread(target=_end_with_the_run, args=(parent, config.file), daemon=True).start()
@@ -58,18 +65,43 @@ def serve() -> None:
 
 def do_job(job: ModelJob, draft: Path, plan: Plan, config: WorkerConfig) -> JobResult:
     try:
-        return JobResult(
-            None, draft.name if render_model_views(job.model, plan, draft, config.threads, job.known) else None
-        )
+        return JobResult(None, draft.name if _fill(draft, job, plan, config.threads) else None)
     except SaveError as error:
         return JobResult(None, error=str(error), is_fatal=True)
     except MemoryError:
         limit = f": the limit is {config.memory_limit / 2**20:,.0f} MiB" if config.memory_limit else ""
         return JobResult(None, error=f"out of memory{limit}")
     except Error as error:
-        return JobResult(None, error=without_place(str(error), job.model))
+        return JobResult(None, error=str(error) if plan.scenes else without_place(str(error), job.model))
     except Exception as error:
         return JobResult(None, error=f"{type(error).__name__}: {error} (this is a bug in softcg)")
+
+
+def _fill(draft: Path, job: ModelJob, plan: Plan, threads: int) -> bool:
+    """Unless the model or the scene turns out to be made of the files that the job knows. Says whether it did."""
+    model, files = job.model, DraftFiles(draft, job.model.name, bool(plan.shards))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", SoftcgWarning)
+        start = time.time_ns()
+        with noting_references() as references:
+            scene, views = make_scene(model.name, plan) if plan.scenes else (load(model.path, plan.asset_root), ())
+        loaded = record_inputs(model.path, not plan.scenes, references, plan.asset_root, start)
+        loaded = loaded._replace(incomplete=bool(caught))
+        if job.known is not None and job.known.has_inputs_of(loaded):
+            return False
+        if plan.scenes:
+            write_scene(scene, views, plan, threads, files)
+        else:
+            write_views(scene, model.name, plan, threads, files)
+
+    place = model._replace(name="") if plan.scenes else model
+    messages = list(dict.fromkeys(without_place(str(each.message), place) for each in caught))
+    instances = {str(node.id): node.name for node in scene if node.mesh or node.splats}
+    sizes, digests = (dict(sorted(each.items())) for each in (files.sizes, files.digests))
+    found = {"files": sizes, "warnings": messages, "instances": instances, "digests": digests}
+    files.write(RECORD, as_json(loaded._asdict() | found))
+    return True
 
 
 def _limit_memory(size: int | None) -> None:

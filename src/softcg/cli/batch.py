@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,11 +11,11 @@ from click.core import ParameterSource
 
 from softcg.batch.orbits import LAYOUTS, RING_ELEVATION, check_orbit
 from softcg.batch.records import ManifestEntry
-from softcg.batch.render_batch import OPTIONS, render_batch
+from softcg.batch.render_batch import OPTIONS, BatchReport, render_batch
 from softcg.cli import messages
 from softcg.cli.models import models_argument
 from softcg.cli.options import drawing_option, drawing_options
-from softcg.cli.values import Checked, Command, Parse, as_misuse, flag_for, literal, one_of
+from softcg.cli.values import Checked, Command, Parse, as_misuse, flag_for, literal, one_of, with_options
 from softcg.geometry.space import Up
 from softcg.images.outputs import OUTPUTS
 
@@ -36,10 +36,41 @@ _DEFAULTS = {
 _REDEFINED = ("size", "outputs", "azimuth", "elevation", "seed", "threads")
 
 
-def _option(name: str, metavar: str, help: str, parse: Parse = literal) -> Callable[[Command], Command]:
-    """`render_batch` judges the value, before it touches any file."""
-    kind = Checked(metavar, lambda _, value: value, parse)
-    return click.option(flag_for(name), type=kind, default=_DEFAULTS[name], help=help)
+OptionMaker = Callable[..., Callable[[Any], Any]]
+
+
+def option_for(defaults: Mapping[str, object]) -> OptionMaker:
+    """The function that has these defaults judges the value, before it touches any file."""
+
+    def option(name: str, metavar: str, help: str, parse: Parse = literal) -> Callable[[Command], Command]:
+        kind = Checked(metavar, lambda _, value: value, parse)
+        return click.option(flag_for(name), type=kind, default=defaults[name], help=help)
+
+    return option
+
+
+def as_words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]
+
+
+def running_options(option: OptionMaker, noun: str) -> Callable[[Command], Command]:
+    """Those that both kinds of dataset have."""
+    options = [
+        option("depth_scale", "N|auto", "The levels of depth.png for each unit."),
+        option("shards", "N", f"Write WebDataset tar files of N {noun}s each, in place of their folders."),
+        click.option(
+            "--overwrite", is_flag=True, help="If the folder was made with other settings, delete all its views."
+        ),
+        option("workers", "N", "Processes on this machine.  [default: one for each CPU]"),
+        drawing_option("threads", help="Of each worker.  [default: the CPUs that are left over]"),
+        option("scheduler", "ADDRESS", "Run on this Dask cluster, whose machines all see the same files.", str),
+        option("timeout", "SECONDS|none", f"For one {noun}.", lambda text: None if text == "none" else literal(text)),
+        option("memory_limit", "SIZE", "For one worker, such as 4GB.", str),
+    ]
+    return lambda command: with_options(command, options)
+
+
+_option = option_for(_DEFAULTS | {"vary": None})
 
 
 @click.command(short_help="Draw many views of many models, for a dataset.", epilog=EXAMPLES)
@@ -62,19 +93,16 @@ def _option(name: str, metavar: str, help: str, parse: Parse = literal) -> Calla
     "NAME,...",
     f"Any of {', '.join(OUTPUTS)}. Colour is PNG and the rest .npy, unless a suffix says otherwise: "
     "color.jpg, depth.png (16 bits), normal.exr, instance.npz.",
-    lambda text: [word.strip() for word in text.split(",")],
+    as_words,
 )
-@_option("depth_scale", "N|auto", "The levels of depth.png for each unit.")
+@_option(
+    "vary", "NAME,...", "What differs from view to view, by --seed: any of light, environment, distance.", as_words
+)
 @click.option("--unit-box", is_flag=True, help="Centre each model, and make the longest side of its box 1.")
 @click.option("--world-up", type=one_of(get_args(Up)), help="Turn each model to stand along this axis.")
 @_option("root", "FOLDER", "Name each model by its path under this folder.", str)
 @_option("asset_root", "FOLDER", "Let models use textures and buffers from anywhere under this folder.", str)
-@click.option("--overwrite", is_flag=True, help="If the folder was made with other settings, delete all its views.")
-@_option("workers", "N", "Processes on this machine.  [default: one for each CPU]")
-@drawing_option("threads", help="Of each worker.  [default: the CPUs that are left over]")
-@_option("scheduler", "ADDRESS", "Run on this Dask cluster, whose machines all see the same files.", str)
-@_option("timeout", "SECONDS|none", "For one model.", lambda text: None if text == "none" else literal(text))
-@_option("memory_limit", "SIZE", "For one worker, such as 4GB.", str)
+@running_options(_option, "model")
 @drawing_options(without=[*_REDEFINED, "camera"])
 @click.pass_context
 def batch(context: click.Context, /, models: tuple[Path, ...], out: Path, **options: Any) -> int:
@@ -82,17 +110,23 @@ def batch(context: click.Context, /, models: tuple[Path, ...], out: Path, **opti
 
     A model that fails is recorded, and the rest go on. Run the same command again to do only what is missing.
     """
-    typed = {
-        name: value for name, value in options.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT
-    }
     with as_misuse(OPTIONS):
-        report = render_batch(models, out, on_model=_tell_of_failure, **typed)
-    messages.say(
-        f"{report.rendered:,} rendered, {report.kept:,} kept, {report.failed:,} failed; see {out / 'index.html'}"
-    )
+        report = render_batch(models, out, on_model=tell_of_failure, **typed_options(context, options))
+    return finish(report)
+
+
+def typed_options(context: click.Context, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: each for name, each in options.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT
+    }
+
+
+def finish(report: BatchReport) -> int:
+    counts = f"{report.rendered:,} rendered, {report.kept:,} kept, {report.failed:,} failed"
+    messages.say(f"{counts}; see {report.out / 'index.html'}")
     return messages.FAILED if report.failed else 0
 
 
-def _tell_of_failure(entry: ManifestEntry) -> None:
+def tell_of_failure(entry: ManifestEntry) -> None:
     if entry.error is not None:
         messages.error(entry.error if entry.error.startswith(entry.model) else f"{entry.model}: {entry.error}")

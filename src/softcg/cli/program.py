@@ -41,6 +41,7 @@ class _Commands(Mapping[str, Any]):
         "clip",
         "sheet",
         "batch",
+        "dataset",
         "convert",
         "info",
         "explain",

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
-from softcg.formats.model_file import ModelFile
+from softcg.formats import load_cache
+from softcg.formats.model_file import ModelFile, note
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.space import UNKNOWN
 from softcg.scene.posing import join_shells
@@ -74,10 +75,17 @@ def load(
     """
     file = _model_file(path, asset_root)
     choices = _gltf_choices(file, scene=scene, variant=variant) | _xacro_choices(file, xacro_args)
-    loaded = file.read_with(lambda file: read_model(file, **choices))
-    _tell_meshes(loaded)
-    join_shells(loaded.tree)
-    return loaded
+
+    def read() -> Scene:
+        loaded = file.read_with(lambda file: read_model(file, **choices))
+        _tell_meshes(loaded)
+        join_shells(loaded.tree)
+        return loaded
+
+    if (cache := load_cache.current()) is None:
+        return read()
+    note(file.path.resolve())
+    return cache.get((file.path.absolute(), file.asset_root, repr(choices)), read)
 
 
 def load_polygons(path: str | os.PathLike[str], asset_root: str | os.PathLike[str] | None = None) -> "PolygonMesh":

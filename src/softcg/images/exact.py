@@ -3,12 +3,16 @@
 import io
 import struct
 import zlib
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.errors import ArgumentError
 from softcg.extras import import_extra
+
+TOP_LEVEL = 65535
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
@@ -23,11 +27,52 @@ def encode_png(levels: NDArray[np.uint8] | NDArray[np.uint16]) -> bytes:
     filtered[:, 0] = _FILTER_UP  # each byte is stored less the one above it
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    header = struct.pack(">IIBBBBB", width, height, 8 * levels.itemsize, _PNG_COLOR_TYPES[channels], 0, 0, 0)
-    chunks = ((b"IHDR", header), (b"IDAT", zlib.compress(filtered.data, level=1)), (b"IEND", b""))
+    return _png((width, height), 8 * levels.itemsize, channels, zlib.compress(filtered.data, level=1))
+
+
+def encode_mask(patch: NDArray[np.bool_], left: int, top: int, size: tuple[int, int]) -> bytes:
+    """A PNG of 0 and 255, in which all that is set lies in `patch`. The empty rows are not compressed anew for each."""
+    (width, height), rows = size, np.zeros((size[1], 1 + size[0]), np.uint8)
+    np.multiply(patch, np.uint8(255), out=rows[top : top + len(patch), 1 + left : 1 + left + patch.shape[1]])
+    above, below = (
+        b"".join(_zero_rows(width, 1 << bit) for bit in range(count.bit_length()) if count >> bit & 1)
+        for count in (top, height - top - len(patch))
+    )
+    blocks = (
+        b"\x78\x01",
+        above,
+        _deflated(rows[top : top + len(patch)].tobytes()),
+        below,
+        b"\x03\x00",
+    )  # the last is empty
+    return _png(size, 8, 1, b"".join(blocks) + struct.pack(">I", zlib.adler32(rows.data)))
+
+
+@lru_cache(maxsize=64)
+def _zero_rows(width: int, count: int) -> bytes:
+    return _deflated(bytes((1 + width) * count))
+
+
+def _deflated(data: bytes) -> bytes:
+    """Blocks that others can follow."""
+    packer = zlib.compressobj(1, wbits=-15, strategy=zlib.Z_RLE)
+    return packer.compress(data) + packer.flush(zlib.Z_FULL_FLUSH)
+
+
+def _png(size: tuple[int, int], bits: int, channels: int, compressed: bytes) -> bytes:
+    header = struct.pack(">IIBBBBB", *size, bits, _PNG_COLOR_TYPES[channels], 0, 0, 0)
+    chunks = ((b"IHDR", header), (b"IDAT", compressed), (b"IEND", b""))
     return _PNG_SIGNATURE + b"".join(
         struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data)) for kind, data in chunks
     )
+
+
+def depth_levels(depth: NDArray[Any], depth_scale: float, advice: str) -> NDArray[np.uint16]:
+    """For a 16-bit PNG. 0 is kept for the background, and nothing is cut off."""
+    levels = np.maximum(np.rint(depth.astype(np.float64) * depth_scale), depth > 0)
+    if levels.max() > TOP_LEVEL:
+        raise ArgumentError(f"depth reaches {depth.max():g}, too much for a 16-bit PNG; lower depth_scale{advice}")
+    return np.asarray(levels, np.uint16)
 
 
 def encode_exr(values: NDArray[Any]) -> bytes:

@@ -27,6 +27,7 @@ OUTPUTS = {
     "barycentric": Output(np.float32, (3,), 0, previews.as_they_are),
     "uv": Output(np.float32, (2,), 0, previews.wrapped),
     "albedo": Output(np.float32, (3,), 0, previews.as_they_are),
+    "object_coordinates": Output(np.float32, (3,), np.nan, previews.stretched),
 }
 # These are shaded and antialiased. The rest are AOVs, from one point at the pixel's centre.
 SHADED = frozenset(("color", "radiance"))

@@ -17,6 +17,7 @@ from softcg.renderscene import tables
 from softcg.renderscene.render_scene import NORMALS, PLANES, Needs, RenderScene, borrow
 from softcg.renderscene.variants import variants_of
 from softcg.scene.camera import Camera
+from softcg.scene.object_frames import object_coordinates
 from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 from softcg.scene.worlds import Worlds
@@ -83,8 +84,11 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
     has_ground = settings.ground and not SHADED.isdisjoint(settings.outputs) and not arrays.is_empty
     draws = arrays.with_ground(pose) if has_ground else arrays.draw_list
     asked, has_eye_dome = settings.outputs, eye_dome.is_needed(draws, settings)
-    if has_eye_dome:
-        settings = settings.changed(outputs=tuple(dict.fromkeys([*asked, *eye_dome.NEEDED])))
+    if has_eye_dome or "object_coordinates" in asked:  # they follow from other outputs, whatever the engine
+        needed = [*asked, *eye_dome.NEEDED * has_eye_dome, *("instance", "position") * ("object_coordinates" in asked)]
+        settings = settings.changed(
+            outputs=tuple(each for each in dict.fromkeys(needed) if each != "object_coordinates")
+        )
     if shot.is_traced:
         from softcg.raytrace import driver as ray_tracer
 
@@ -103,8 +107,9 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
         eye_dome.light(
             outputs, draws, projection_of(camera, settings.size, arrays.bounds), settings.threads or usable_cpus()
         )
-        outputs = {name: outputs[name] for name in asked}
-    return Frame(outputs, camera)
+    if "object_coordinates" in asked:
+        outputs["object_coordinates"] = object_coordinates(pose, outputs["instance"], outputs["position"])
+    return Frame({name: outputs[name] for name in asked}, camera)
 
 
 def draw_together(

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg import arguments
-from softcg.errors import MissingOutputError
+from softcg.errors import ArgumentError, MissingOutputError
 from softcg.extras import import_extra
-from softcg.images.exact import encode_exr
+from softcg.images.exact import depth_levels, encode_exr, encode_png
 from softcg.images.outputs import ATTRIBUTE, OUTPUTS
 from softcg.images.previews import radiance_as_color
 from softcg.images.writing import FORMATS, encode_image
@@ -38,6 +38,7 @@ class Frame:
     barycentric: NDArray[np.float32]
     uv: NDArray[np.float32]
     albedo: NDArray[np.float32]
+    object_coordinates: NDArray[np.float32]
 
     def __init__(self, pictures: Mapping[str, NDArray[Any]], camera: Camera) -> None:
         self._pictures = dict(pictures)
@@ -87,14 +88,24 @@ class Frame:
             rgb = np.nan_to_num(OUTPUTS.get(name, ATTRIBUTE).preview(self[name], covered)).clip(0, 1)
         return np.asarray(np.rint(np.dstack([rgb, covered]) * covered[..., None] * 255), np.uint8)
 
-    def save(self, path: PathLike, output: str | None = None) -> Path:
-        """Write one output: as its `picture` to .png, .jpg or .webp, or as its exact values to .npy or .exr."""
+    def save(self, path: PathLike, output: str | None = None, *, depth_scale: float | None = None) -> Path:
+        """Write one output: as its `picture` to .png, .jpg or .webp, or as its exact values to .npy or .exr.
+
+        depth_scale: write depth as a 16-bit PNG with so many levels for each unit, as datasets do: 1000 for metres.
+        """
         target = as_path("path", path)
         suffix = arguments.choice(f"the suffix of {target}", target.suffix.lower(), SUFFIXES)
         name = "radiance" if output is None and suffix == ".exr" and "radiance" in self else self._or_default(output)
+        if depth_scale is not None:
+            name = "depth" if output is None else name
+            if (name, suffix) != ("depth", ".png"):
+                raise ArgumentError(f"depth_scale is for depth in a .png file, not for {name} in {target}")
+            levels = depth_levels(self[name], arguments.positive("depth_scale", depth_scale), ", or save a .npy file")
         values = self[name]
         with replacing(target) as file:
-            if suffix == ".npy":
+            if depth_scale is not None:
+                file.write(encode_png(levels))
+            elif suffix == ".npy":
                 np.save(file, values)
             else:
                 file.write(encode_output(self, name, suffix))

@@ -52,7 +52,7 @@ def render(
     camera: a Camera, or the name or index of one in the scene. Without it, the scene is framed from three quarters.
     size: (width, height), or one number for a square. The default is the camera's, or else 800x600.
     outputs: any of "color", "radiance", "depth", "normal", "position", "instance", "triangle", "barycentric",
-        "uv" and "albedo", and the names of the meshes' own attributes.
+        "uv", "albedo" and "object_coordinates", and the names of the meshes' own attributes.
     method: "zbuffer"; "raytrace", which adds mirrors and refraction, and has exact shadows; or "painter".
     shading: physically based ("pbr"); Phong's model at each pixel ("phong"), vertex ("gouraud") or face ("flat");
         "unlit"; or your own function from Fragments to sRGB colours.

@@ -163,6 +163,13 @@ class DrawList(NamedTuple):
     first_blended_id: int
     first_ground_id: int
 
+    def only(self, rows: list[int]) -> "DrawList":
+        """Some of the draws, in their order, with ids of their own."""
+        counts = [each[np.add(rows, 1, dtype=int)] - each[rows] for each in (self.first_id, self.first_meshlet)]
+        first_id, first_meshlet = (np.cumsum([0, *each.tolist()]) for each in counts)
+        modes = first_id[np.searchsorted(self.first_id[rows], self[-3:])].tolist()
+        return DrawList(self.draws[rows], self.world_from_model[rows], first_id, first_meshlet, *self[4:7], *modes)
+
 
 NO_DRAWS = DrawList(
     draws=np.empty(0, DRAW),

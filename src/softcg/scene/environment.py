@@ -1,11 +1,14 @@
 """Light from all around."""
 
+import hashlib
 import os
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softcg import arguments
+from softcg.saving import file_digest
 
 
 class Environment(arguments.Frozen):
@@ -31,7 +34,7 @@ class Environment(arguments.Frozen):
         if isinstance(image, Environment):
             self._set(panorama=image.panorama)
         else:
-            self._set(panorama=None if isinstance(image, str) and image == "studio" else Panorama(image))
+            self._set(panorama=None if isinstance(image, str) and image == "studio" else _panorama_of(image))
 
     def __repr__(self) -> str:
         name = "studio" if self.panorama is None else self.panorama.name
@@ -49,6 +52,25 @@ class Panorama(arguments.Frozen):
 
         name = os.fspath(image) if isinstance(image, str | os.PathLike) else "an array"
         self._set(radiance=radiance_pixels("environment", image), name=name)
+
+
+_recent: dict[object, Panorama] = {}  # the least recently used first
+MOST_RECENT = 4
+
+
+def _panorama_of(image: object) -> Panorama:
+    """The same file or array gives the same panorama, so that to turn it or dim it costs no prefiltering."""
+    if isinstance(image, str | os.PathLike) and (digest := file_digest(Path(image))):
+        key: object = os.fspath(image), digest
+    elif isinstance(image, np.ndarray) and image.dtype != object:
+        key = image.shape, image.dtype, hashlib.sha256(np.ascontiguousarray(image).data).digest()
+    else:
+        return Panorama(image)
+    known = _recent.pop(key, None)
+    panorama = _recent[key] = known or Panorama(image)
+    for old in list(_recent)[:-MOST_RECENT]:
+        _recent.pop(old, None)
+    return panorama
 
 
 STUDIO = Environment()

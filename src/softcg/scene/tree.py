@@ -233,6 +233,11 @@ class Tree:
         owner = self.entries[self._instanced[before - 1]] if before else None
         return owner if owner and node in owner.instance_ids else None
 
+    def label_of(self, entry: Entry) -> str | None:
+        """That of a field of instances belongs to each of them."""
+        group = self.owner_of(entry.id)
+        return group.label if entry.label is None and group and group.id == entry.parent else entry.label
+
     def get(self, node: int) -> Entry | None:
         if node in self.entries:
             return self.entries[node]

@@ -1,4 +1,4 @@
-"""Each object's amodal mask, as if nothing stood in front of it.
+"""Each object's amodal mask, as if nothing stood in front of it, for lenses and primitives that `Windows` cannot draw.
 
 Objects that cannot touch in the picture are drawn together, so hundreds take about as many renders as the deepest
 pile has layers. Which can touch is judged on a coarse grid of cells.
@@ -11,15 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.errors import holding_warnings
-from softcg.geometry.boxes import posed_boxes
-from softcg.geometry.mesh import bounds_of
 from softcg.geometry.portable import transform_directions
-from softcg.geometry.splats import Splats
 from softcg.geometry.vectors import FloatArray
 from softcg.rendering.render import render
 from softcg.scene.ray_tables import ray_table
 from softcg.scene.scene import Scene
-from softcg.vision.objects import PosedView, SceneObject, corners_of
+from softcg.vision.objects import PosedView, SceneObject
 
 CELL = 8  # pixels
 
@@ -101,26 +98,9 @@ def _draw_alone(shot: PosedView, objects: Sequence[SceneObject]) -> NDArray[np.i
 def _footprints(shot: PosedView, objects: Sequence[SceneObject]) -> Iterator[Patch]:
     """The cells that each object may cover."""
     everywhere = np.ones([-(-side // CELL) for side in shot.size[::-1]], bool)
-    cones = _cones_of_cells(shot) if shot.camera.optics else None
+    cones = _cones_of_cells(shot) if shot.camera.optics and objects else None
     for each in objects:
-        poses = np.array([part.world_from_model for part in each.parts])
-        box = bounds_of(np.concatenate(posed_boxes(poses, np.array([part.mesh.bounds for part in each.parts]))))
-        if any(isinstance(part.mesh, Splats) or len(part.mesh.lines) or len(part.mesh.points) for part in each.parts):
-            yield Patch(0, 0, everywhere)  # they have widths, so they reach out of the box
-        elif cones is None:
-            yield _under_box(shot, box, everywhere)
-        else:
-            yield _under_ball(shot, box, *cones)
-
-
-def _under_box(shot: PosedView, box: FloatArray, everywhere: Mask) -> Patch:
-    corners = shot.camera.project(corners_of(box), shot.size)
-    ahead = corners[:, 2] > 0
-    if not ahead.all():
-        return Patch(0, 0, everywhere if ahead.any() else everywhere[:0, :0])
-    reach = bounds_of(corners[:, :2]) + np.array([[-1], [1 + CELL]])  # a pixel's margin, and the end rounded up
-    (left, top), (right, bottom) = (reach / CELL).clip(0, everywhere.shape[::-1]).astype(int).tolist()
-    return Patch(left, top, everywhere[top:bottom, left:right])
+        yield _under_ball(shot, each.world_box, *cones) if cones and each.has_only_faces else Patch(0, 0, everywhere)
 
 
 def _under_ball(shot: PosedView, box: FloatArray, axes: FloatArray, spreads: FloatArray) -> Patch:

@@ -16,7 +16,9 @@ from softcg.rendering.render import render
 from softcg.scene.camera import Camera, SizeLike
 from softcg.scene.lenses import Size
 from softcg.scene.rig import ClipChoice
-from softcg.vision.amodal_masks import Box, Mask, Patch, amodal_masks
+from softcg.scene.scene import Scene
+from softcg.vision.alone import silhouettes
+from softcg.vision.amodal_masks import Box, Mask, Patch
 from softcg.vision.keypoints import Keypoints, keypoints_of
 from softcg.vision.objects import (
     DEFAULT_LABEL,
@@ -37,12 +39,20 @@ class SeenObject:
 
     id, name, label, world_from_model: its node's.
     box, full_box: (left, top, width, height) in whole pixels. `box` is None where all of it is hidden.
-    area, full_area: counts of pixels.
+    area, full_area: counts of pixels. visible_fraction: their ratio.
+    in_frame_fraction: the share of its silhouette that is inside the picture's edges.
     keypoints: in the order of its class's names, or None.
     """
 
     def __init__(
-        self, source: SceneObject, class_id: int, visible: Patch, full: Patch, size: Size, keypoints: Keypoints | None
+        self,
+        source: SceneObject,
+        class_id: int,
+        visible: Patch,
+        full: Patch,
+        in_frame: float,
+        size: Size,
+        keypoints: Keypoints | None,
     ) -> None:
         self.id, self.name, self.label = source.id, source.name, source.label
         self.class_id, self.world_from_model, self.keypoints = class_id, source.world_from_model, keypoints
@@ -50,7 +60,8 @@ class SeenObject:
         self.full_box: Box | None = full.box
         self.area, self.full_area = int(np.count_nonzero(visible.mask)), int(np.count_nonzero(full.mask))
         self.visible_fraction = self.area / self.full_area
-        self.bounds = source.bounds()
+        self.in_frame_fraction = in_frame
+        self.bounds = source.bounds
         self._visible, self._full, self._size = visible, full, size
 
     @property
@@ -117,30 +128,43 @@ def annotate(
     """
     shot = posed_view(scene, camera, size, time, clip, threads)
     objects = objects_of(shot.world.tree)
-    class_ids = _numbered(classes, shot, objects)
+    class_ids = class_ids_of(classes, shot.world, objects)
     layouts = _checked_layouts({} if keypoints is None else keypoints, class_ids)
     tolerance = arguments.number("keypoint_tolerance", keypoint_tolerance, 0)
 
     nodes = render(shot.world, shot.camera, shot.size, outputs="instance", threads=threads).instance
+    return annotate_picture(shot, objects, class_ids, nodes, layouts, tolerance)
+
+
+def annotate_picture(
+    shot: PosedView,
+    objects: list[SceneObject],
+    class_ids: dict[str, int],
+    nodes: NDArray[np.int32],
+    layouts: dict[str, dict[str, FloatArray | str]] | None = None,
+    tolerance: float = 0.0,
+) -> Annotations:
+    """`nodes` is its `instance` output."""
+    layouts = layouts or {}
     owner_of, class_of = np.zeros((2, shot.world.tree.last_id + 1), np.int32)
     for each in objects:
         parts = [part.node for part in each.parts]
         owner_of[parts], class_of[parts] = each.id, class_ids[each.label]
     owners = owner_of.take(nodes)
 
-    in_view = amodal_masks(shot, objects, owners, nodes > 0)
+    in_view = silhouettes(shot, objects, owners, nodes > 0)
     found = _keypoints_of(shot, [each for each in in_view if each.label in layouts], layouts, tolerance)
     seen = []
-    for each, full in in_view.items():
+    for each, (full, in_frame) in in_view.items():
         visible = full._replace(mask=owners[full.window] == each.id).trimmed()
-        seen.append(SeenObject(each, class_ids[each.label], visible, full, shot.size, found.get(each)))
+        seen.append(SeenObject(each, class_ids[each.label], visible, full, in_frame, shot.size, found.get(each)))
     names = {label: tuple(layout) for label, layout in layouts.items()}
     return Annotations(tuple(seen), owners, class_of.take(nodes), tuple(class_ids), names, shot.camera, shot.size)
 
 
-def _numbered(classes: object, shot: PosedView, objects: list[SceneObject]) -> dict[str, int]:
+def class_ids_of(classes: object, world: Scene, objects: list[SceneObject]) -> dict[str, int]:
     if classes is None:  # hidden nodes count, so that hiding one renumbers nothing
-        classes = sorted({each.label for each in shot.world.tree.entries.values() if each.label is not None}) or [
+        classes = sorted({each.label for each in world.tree.entries.values() if each.label is not None}) or [
             DEFAULT_LABEL
         ]
     names = list(classes) if isinstance(classes, Iterable) and not isinstance(classes, str | set) else [None]

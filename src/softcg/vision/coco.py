@@ -9,8 +9,10 @@ import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.geometry.portable import compose
 from softcg.keywords import suggests_keywords
 from softcg.saving import PathLike, as_path, replacing
+from softcg.scene.camera import Camera
 from softcg.vision.amodal_masks import Mask
 from softcg.vision.annotations import Annotations, SeenObject
 from softcg.vision.keypoints import Keypoints
@@ -29,6 +31,7 @@ def save_coco(
 
     images: each picture's file name, with its annotations. From a generator of pairs, only one is held at a time.
     min_visible_fraction: objects that show less of themselves are left out, as those wholly hidden always are.
+        What is out of frame counts as unseen.
     """
     target = as_path("path", path)
     least = arguments.number("min_visible_fraction", min_visible_fraction, 0, 1)
@@ -39,13 +42,13 @@ def save_coco(
         if not (isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[1], Annotations)):
             raise ArgumentTypeError('images must pair file names with what annotate returns: {"0.png": annotations}')
         name, annotations = as_path("each name in images", pair[0]).as_posix(), pair[1]
-        width, height = annotations.size
-        pictures.append({"id": len(pictures) + 1, "file_name": name, "width": width, "height": height})
+        lens = annotations.camera.intrinsics(annotations.size).tolist()
+        pictures.append(coco_image(len(pictures) + 1, name, annotations.size, lens))
         _add_categories(categories, annotations, name)
         for each in annotations:
-            if each.area and each.visible_fraction >= least:
+            if is_kept(each, least):
                 ids = {"id": len(records) + 1, "image_id": len(pictures), "category_id": categories[each.label]["id"]}
-                records.append(ids | _record(each))
+                records.append(ids | coco_record(each, annotations.camera))
 
     document = {"info": {}, "licenses": [], "images": pictures, "categories": list(categories.values())}
     with replacing(target) as file:
@@ -57,13 +60,25 @@ def _add_categories(categories: dict[str, Json], annotations: Annotations, pictu
     """Classes are numbered as they first appear, so pictures that share their `classes` keep their class ids."""
     for label in annotations.classes:
         names = annotations.keypoint_names.get(label)
-        category = {"id": len(categories) + 1, "name": label, "supercategory": label}
+        category = coco_category(len(categories) + 1, label)
         known = categories.setdefault(label, category | ({"keypoints": names, "skeleton": []} if names else {}))
         if known.get("keypoints") != names:
             raise ArgumentError(f"the class {label!r} has other keypoints in {picture} than in the pictures before it")
 
 
-def _record(seen: SeenObject) -> Json:
+def is_kept(seen: SeenObject, least_visible: float) -> bool:
+    return seen.area > 0 and seen.visible_fraction * seen.in_frame_fraction >= least_visible
+
+
+def coco_category(number: int, label: str) -> Json:
+    return {"id": number, "name": label, "supercategory": label}
+
+
+def coco_image(number: int, name: str, size: tuple[int, int], lens: list[list[float]]) -> Json:
+    return {"id": number, "file_name": name, "width": size[0], "height": size[1], "K": lens}
+
+
+def coco_record(seen: SeenObject, camera: Camera) -> Json:
     assert seen.box and seen.full_box  # noqa: PT018
     record = {
         "bbox": seen.box,
@@ -73,7 +88,10 @@ def _record(seen: SeenObject) -> Json:
         "amodal_bbox": seen.full_box,
         "amodal_segmentation": run_lengths(seen.full_mask, seen.full_box),
         "visible_fraction": seen.visible_fraction,
+        "in_frame_fraction": seen.in_frame_fraction,
         "node": seen.id,
+        "opencv_from_model": compose(camera.opencv_from_world, seen.world_from_model).tolist(),
+        "model_bounds": seen.bounds.tolist(),
     }
     return record if seen.keypoints is None else record | _keypoints(seen.keypoints)
 

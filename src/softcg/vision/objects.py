@@ -7,10 +7,12 @@ import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentTypeError
+from softcg.geometry.boxes import posed_boxes
 from softcg.geometry.mesh import Mesh, bounds_of
 from softcg.geometry.portable import compose, transform_points
 from softcg.geometry.splats import Splats
 from softcg.geometry.vectors import FloatArray
+from softcg.processes import cached_property
 from softcg.rendering.framing import given_camera
 from softcg.scene.camera import Camera, SizeLike
 from softcg.scene.lenses import Size
@@ -76,9 +78,21 @@ class SceneObject:
     world_from_model: FloatArray
     parts: list[ObjectMesh] = field(default_factory=list)
 
+    @cached_property
     def bounds(self) -> FloatArray:
         """(2, 3), in the object's own frame."""
         return bounds_of(np.concatenate([part.bounds() for part in self.parts]))
+
+    @cached_property
+    def world_box(self) -> FloatArray:
+        """(2, 3), around its parts' boxes."""
+        poses, boxes = [part.world_from_model for part in self.parts], [part.mesh.bounds for part in self.parts]
+        return bounds_of(np.concatenate(posed_boxes(np.array(poses), np.array(boxes))))
+
+    @cached_property
+    def has_only_faces(self) -> bool:
+        """Lines, points and splats have widths, so they reach out of the box."""
+        return all(isinstance(p.mesh, Mesh) and not (len(p.mesh.lines) or len(p.mesh.points)) for p in self.parts)
 
 
 def objects_of(tree: Tree) -> list[SceneObject]:
@@ -92,9 +106,7 @@ def objects_of(tree: Tree) -> list[SceneObject]:
         entry, owner, object_from_parent = waiting.pop()
         if not entry.visible:
             continue
-        group = tree.owner_of(entry.id)  # whose label is that of each of its instances
-        own_label = group.label if entry.label is None and group and group.id == entry.parent else entry.label
-        if (label := own_label if has_labels else DEFAULT_LABEL) is not None:
+        if (label := tree.label_of(entry) if has_labels else DEFAULT_LABEL) is not None:
             owner, pose = SceneObject(entry.id, entry.name, label, tree.world_from_model(entry)), _IDENTITY
             objects.append(owner)
         else:
