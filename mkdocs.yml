@@ -24,7 +24,7 @@ nav:
   - Drawing: [rendering.md, scenes.md, shading.md, cameras.md, hidden-surfaces.md, drawings.md, animation.md]
   - Files: [formats.md, gltf.md, usd.md, more-formats.md, scans.md, splats.md, robots.md, exporting.md]
   - Modelling: [transforms.md, modeling.md, curves-and-surfaces.md, solids.md]
-  - Data and tests: [datasets.md, vision.md, testing.md]
+  - Data and tests: [datasets.md, scene-datasets.md, vision.md, testing.md]
   - Switching: [mujoco.md, from-pyrender.md, gradients.md]
   - Looking and learning: [viewer.md, lab.md, explain.md, reference-pipeline.md]
   - OpenGL: [opengl.md, glsl.md, opengl-programs.md]

@@ -68,6 +68,15 @@ def test_a_cluster_that_loses_a_worker_midway_makes_the_same_bytes(
         )
 
 
+def test_a_cluster_makes_the_same_scenes(cluster, contents, in_process):
+    def make_scene(index, rng):
+        return cg.modeling.box(1), cg.Camera.orbit((0, 0, 0), 4, rng.uniform(0, 360), 20)
+
+    assert cg.render_dataset(make_scene, 4, "out", format="bop", size=24, scheduler=cluster[0])[1:] == (4, 0, 0)
+    cg.render_dataset(make_scene, 4, "here", format="bop", size=24)
+    assert contents("out") == contents("here")
+
+
 def test_a_bad_address_is_refused_before_the_folder_is_made(wedges):
     pytest.importorskip("distributed")
     wedges("a.obj")

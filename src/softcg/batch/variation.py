@@ -14,6 +14,7 @@ from softcg.scene.scene import Scene
 Varied = Literal["light", "environment", "distance"]
 
 DISTANCES, ELEVATIONS, INTENSITIES, SKY_SHARES = (1.0, 2.0), (15.0, 80.0), (0.3, 1.5), (0.4, 1.0)
+SOFTNESS = 3.0
 WARM, COOL = (1.0, 0.87, 0.72), (0.84, 0.91, 1.0)  # sRGB
 
 
@@ -47,6 +48,7 @@ class Variation(NamedTuple):
                 "direction": (-lamp.position).tolist(),
                 "color": color,
                 "intensity": chance.uniform(*INTENSITIES),
+                "softness": SOFTNESS,
             }
             if environment is not None:
                 found["environment_intensity"] = environment.intensity * chance.uniform(*SKY_SHARES)
@@ -68,4 +70,4 @@ class Relighter:
         if "light" in lighting:
             if self._lamp:
                 scene.remove(self._lamp)
-            self._lamp = scene.add(DirectionalLight(**lighting["light"], softness=3)).id
+            self._lamp = scene.add(DirectionalLight(**lighting["light"])).id

@@ -135,7 +135,7 @@ def write_views(scene: Scene, name: str, plan: Plan, threads: int, files: DraftF
         size = plan.size or DEFAULT_SIZE
         cameras = views.cameras(points, up, size, plan.options["seed"], name, variation.distance_factor)
         views = tuple(CameraView(camera, size) for camera in cameras)
-    corners = box_corners(scene.bounds if scene.tree.with_splats else bounds)  # floaters are not framed, but have depths
+    corners = box_corners(scene.bounds if scene.tree.with_splats else bounds)  # floaters have depths too
     farthest = max(float(np.linalg.norm(corners - view.camera.position, axis=1).max()) for view in views)
     depth_scale = plan.depth_scale or fitted_depth_scale(farthest)
     names = [{each: each.file_name(index, len(views)) for each in plan.encodings} for index in range(len(views))]

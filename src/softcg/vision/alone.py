@@ -104,7 +104,7 @@ class Windows:
             axis = int(height > width)
             middle = np.where(np.arange(2) == axis, low + max(width, height) // 2 * step, np.nan)
             halves = (low, np.fmin(end, middle)), (np.fmax(low, middle), end)
-            return np.concatenate([self._depth(thing, *half, step) for half in halves], axis=1 - axis)
+            return np.concatenate([self._depth(thing, start, stop, step) for start, stop in halves], axis=1 - axis)
         cx, cy = (view.cx - left + 0.5) / step - 0.5, (view.cy - top + 0.5) / step - 0.5
         window = view._replace(
             width=width, height=height, fx=view.fx / step, fy=view.fy / step, skew=view.skew / step, cx=cx, cy=cy
