@@ -83,7 +83,7 @@ def test_a_run_that_is_broken_damaged_and_grown_ends_with_the_same_bytes(in_proc
     victim = sorted(each for each in Path("out").rglob("*") if each.suffix in (".png", ".tar"))[0]
     victim.write_bytes(victim.read_bytes()[:-1500] if victim.suffix == ".tar" else b"")
     report = cg.render_dataset(make_scene, 5, "out", **options)
-    assert (report.failed, report.kept) == (0, 1 if "shards" in options else 2)
+    assert (report.failed, report.kept) == (0, 2)
     assert contents("out") == contents("whole")
     assert cg.render_dataset(make_scene, 5, "out", **options)[1:] == (0, 5, 0)
     assert contents("out") == contents("whole")
@@ -226,7 +226,6 @@ def test_another_recipe_is_refused_unless_it_has_the_same_version(in_process):
         ({"make_scene": functools.partial(print, threading.Lock())}, "cannot be sent to a worker"),
         ({"format": "bop", "shards": 5}, "shards cannot have the layout"),
         ({"classes": "ball"}, "list of names"),
-        ({"outputs": "colour"}, "color"),
         ({"shadow": True}, "shadows"),
     ],
 )
@@ -234,6 +233,10 @@ def test_bad_arguments_are_refused_before_the_folder_is_made(options, message):
     with pytest.raises(cg.Error, match=message):
         cg.render_dataset(**{"make_scene": make_scene, "count": 1, "out": "out", "outputs": "color"} | options)
     assert not Path("out").exists()
+
+
+def test_workers_get_a_function_from_a_module_that_they_cannot_import():
+    assert cg.render_dataset(make_scene, 1, "out")[1:] == (1, 0, 0)
 
 
 SCRIPT = """

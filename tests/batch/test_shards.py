@@ -38,7 +38,8 @@ def test_webdataset_reads_the_views_that_folders_would_hold():
     names = ["dataset.json", "index.html", "manifest.jsonl", *(f"shard-00000{number}.tar" for number in range(3))]
     assert sorted(each.name for each in Path("out").iterdir()) == [".softcg", *names]
     assert Path("out/index.html").read_text().count("data:image/webp;base64,UklG") == 5
-    assert len(found := samples()) == 10
+    found = samples()
+    assert len(found) == 10
     for key, sample in found.items():
         model, view = key.rsplit("/", 1)
         assert np.array_equal(sample["color.png"], Image.open(f"plain/{model}/color_{view}.png"))

@@ -84,6 +84,14 @@ def _pickled(function: SceneMaker) -> bytes:
         def reducer_override(self, value: object) -> Any:
             if isinstance(value, _lru_cache_wrapper) and not _is_installed(value.__wrapped__):  # it goes by its name
                 return _cached_again, (value.__wrapped__, value.cache_parameters())
+            module = sys.modules.get(value.__module__) if isinstance(value, FunctionType | type) else None
+            if (
+                module
+                and module.__name__ in sys.modules
+                and not _is_installed(module)
+                and (value is function or not _can_be_imported(module.__name__))
+            ):
+                cloudpickle.register_pickle_by_value(module)
             return super().reducer_override(value)
 
     data = io.BytesIO()
@@ -94,6 +102,13 @@ def _pickled(function: SceneMaker) -> bytes:
             f"make_scene uses something that cannot be sent to a worker ({error}); make that inside the function"
         ) from error
     return data.getvalue()
+
+
+def _can_be_imported(name: str) -> bool:
+    """A test runner or a plug-in system may have loaded it by its path."""
+    return any(
+        finder.find_spec(name.partition(".")[0], None) for finder in sys.meta_path if hasattr(finder, "find_spec")
+    )
 
 
 def _cached_again(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:

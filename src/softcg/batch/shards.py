@@ -14,6 +14,7 @@ import re
 import sqlite3
 import tarfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -87,7 +88,12 @@ def _is_own(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     if (shard := _read_shard(path)) is None:
-        return not path.stat().st_size
+        with path.open("rb") as file:
+            header = file.read(tarfile.BLOCKSIZE)
+        with suppress(tarfile.TarError):
+            index = tarfile.TarInfo.frombuf(header, "utf-8", "replace")
+            return index.name == _INDEX and path.stat().st_size < len(header) + index.size + -index.size % len(header)
+        return tar_member(_INDEX, b"")[:100].startswith(header[:100]) and len(header) < tarfile.BLOCKSIZE
     whole = (each for each in shard.members.values() if each and each.start + each.length <= path.stat().st_size)
     return shard.missing >= 0 and all(each.is_unchanged() for each in whole)
 
