@@ -111,7 +111,7 @@ def test_a_model_that_changes_while_it_is_read_is_not_taken_for_current(wedges, 
         return scene
 
     with monkeypatch.context() as patch:
-        patch.setattr("softcg.batch.views.load", load_and_change)
+        patch.setattr("softcg.batch.worker.load", load_and_change)
         batch("models/a.obj", "out")
     assert batch("models/a.obj", "out").rendered == 1
 

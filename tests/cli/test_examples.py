@@ -1,4 +1,6 @@
+import json
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +55,16 @@ def test_the_gallery_has_eight_different_pictures(run_example, monkeypatch):
     panels = [sheet[top : top + 48, left : left + 48] for top in (0, 54) for left in (0, 49, 98, 147)]
     assert min(panel.std() for panel in panels) > 20
     assert len({panel.tobytes() for panel in panels}) == 8
+
+
+def test_tabletop(run_example):
+    run_example("tabletop.py")
+    infos = json.loads(Path("tabletop/train/000000/scene_gt_info.json").read_text())
+    fractions = [each["visib_fract"] for view in infos.values() for each in view]
+    assert len(fractions) > 100
+    assert 0.1 < np.mean(np.less(fractions, 0.9)) < 0.9  # it is cluttered
+    with Image.open("tabletop.png") as sheet:
+        assert sheet.size == (1920, 960)
 
 
 def test_toon(run_example):

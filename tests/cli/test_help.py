@@ -37,6 +37,7 @@ QUICKLY = {
     "clip": "--size 16 --fps 2",
     "sheet": "--size 200x100",
     "batch": "--size 8 --views 1 --workers 1",
+    "dataset": "--size 8 --count 1 --workers 1",
     "view": "--size 16",
 }
 
@@ -58,6 +59,7 @@ def stand_ins(line, examples, request):
     shutil.copy(examples / "arm.urdf", ".")
     for name in ("gears.py", "viewer.py"):
         Path(name).write_text(GLUT_PROGRAM)
+    Path("tabletop.py").write_text("import softcg\nmake_scene = lambda index, rng: (softcg.load('chair.glb'), None)")
     Path("lego").mkdir()
     frames = [{"transform_matrix": cg.translation(0, 0, 30).tolist()}]
     Path("lego/transforms_train.json").write_text(json.dumps({"camera_angle_x": 1, "frames": frames}))

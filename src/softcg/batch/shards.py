@@ -16,14 +16,11 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from softcg.batch.records import FORMAT, IN_THE_WAY, ModelRecord, as_record, check_format, read_record
 from softcg.errors import SaveError
 from softcg.saving import contents
-
-if TYPE_CHECKING:
-    from softcg.batch.folder import Folder
 
 VIEWS, THUMBNAIL = "views.tar", "thumbnail.webp"
 TAR_END = bytes(2 * tarfile.BLOCKSIZE)
@@ -107,10 +104,17 @@ def remove_shards(folder: Path) -> None:
         path.unlink()
 
 
+class _Folder(Protocol):
+    path: Path
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None: ...
+    def discard(self, name: str) -> None: ...
+
+
 class Shards:
     """Which shard each name is in. A name keeps its shard, and new ones fill the places that are free, in order."""
 
-    def __init__(self, folder: "Folder", size: int) -> None:
+    def __init__(self, folder: _Folder, size: int) -> None:
         self._folder, self._size = folder, size
         self._places = sqlite3.connect("")  # as in the ledger
         self._places.executescript(
