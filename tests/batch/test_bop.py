@@ -57,7 +57,9 @@ def box_of(mask, left=0, top=0):
     return [x.min() + left, y.min() + top, np.ptp(x), np.ptp(y)] if len(x) else [-1] * 4
 
 
-@pytest.mark.parametrize(("unit", "per_metre", "depth_scale"), [("m", 1, 1000), ("cm", 100, "auto")])
+@pytest.mark.parametrize(
+    ("unit", "per_metre", "depth_scale"), [("m", 1, 1000), ("cm", 100, "auto"), ("mm", 1000, None)]
+)
 def test_masks_and_infos_follow_from_the_models_the_poses_and_the_depth(unit, per_metre, depth_scale):
     cg.render_dataset(lambda i, rng: heap(i, rng, unit, per_metre), 1, "out", format="bop", depth_scale=depth_scale)
     models = {number: trimesh.load(f"out/models/obj_{number:06d}.ply", process=False) for number in (1, 2)}
@@ -141,6 +143,33 @@ def test_each_size_of_a_class_is_an_object_and_takes_its_first_colour():
     assert [stored(f"train/{index:06d}/scene_gt.json")["0"][0]["obj_id"] for index in range(4)] == [1, 2, 1, 2]
     assert stored("models/models_info.json")["2"]["diameter"] == pytest.approx(2000)
     assert trimesh.load("out/models/obj_000002.ply").visual.vertex_colors[0, 0] == 51
+
+
+def test_classes_of_one_shape_keep_their_colours_and_single_precision_makes_no_new_shape():
+    def twins(index, rng):
+        scene = cg.Scene()
+        for color in ("red", "blue") * 4:
+            pose = cg.translation(rng.normal(size=3)) @ cg.rotation(rng.uniform(0, 360), rng.normal(size=3))
+            scene.add(WEDGE, cg.Material(color), pose.astype(np.float32), label=color)
+        return scene, None
+
+    cg.render_dataset(twins, 1, "out", format="bop", size=32, outputs="color.jpg")
+    assert list(stored("models/models_info.json")) == ["1", "2"]
+    colors = [trimesh.load(f"out/models/obj_00000{number}.ply").visual.vertex_colors[0, :3] for number in (1, 2)]
+    assert np.array_equal(colors, [(0, 0, 255), (255, 0, 0)])
+    assert cv2.imread("out/train/000000/rgb/000000.jpg")[0, 0].max() < 20
+
+
+def test_a_skinned_model_is_one_object_wherever_it_stands(corpus):
+    def foxes(index, rng):
+        scene, fox = cg.Scene(up="z"), cg.load(corpus / "gltf/Fox/glTF-Binary/Fox.glb")
+        for _ in range(3):
+            pose = cg.translation(rng.normal(size=3) / 5) @ cg.rotation_z(rng.uniform(0, 360)) @ cg.scaling(0.002)
+            scene.add(fox, transform=pose, label="fox")
+        return scene, None
+
+    cg.render_dataset(foxes, 1, "out", format="bop", size=64)
+    assert list(stored("models/models_info.json")) == ["1"]
 
 
 def test_what_bop_cannot_hold_fails_its_scene():

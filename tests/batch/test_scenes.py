@@ -157,29 +157,75 @@ def test_a_worker_reads_each_model_once_and_gives_copies(monkeypatch):
     assert first[3] != second[3]
 
 
+CACHING = """
+import functools, softcg as cg
+
+@functools.cache
+def wedge():
+    return cg.load("a.obj")
+"""
+
+
+@pytest.mark.parametrize("head", [CACHING, "import library\nwedge = lambda: library.wedge()"], ids=["own", "imported"])
+def test_each_scene_knows_the_files_behind_a_cache_of_the_users(head, start, wedges):
+    Path("library.py").write_text(CACHING)
+    call = "print(cg.render_dataset(lambda index, rng: (wedge(), None), 2, 'out', size=16, workers=1)[1:])"
+    Path("recipe.py").write_text(f"import softcg as cg\n{head}\n{call}")
+    assert start("recipe.py").communicate()[0] == "(2, 0, 0)\n"
+    first, second = (json.loads(Path(f"out/00000{index}/model.json").read_text())["sources"] for index in (0, 1))
+    assert first == second
+    assert list(first) == ["a.obj"]
+
+
+def test_a_model_that_changes_during_a_run_is_read_again(wedges):
+    cached = functools.cache(lambda: cg.load("a.obj"))
+    recipe = Recipe(lambda index, rng: [each.bounds[1, 0] for each in (cg.load("a.obj"), cached())])
+    assert recipe.make(0, 0) == [3, 3]
+    wedges("a.obj", length=12)
+    assert recipe.make(1, 0) == [12, 12]
+
+
+def test_a_scene_that_is_deleted_and_not_asked_for_leaves_the_labels(in_process):
+    cg.render_dataset(make_scene, 2, "out", format="coco")
+    shutil.rmtree("out/000001")
+    assert cg.render_dataset(make_scene, 1, "out", format="coco")[1:] == (0, 1, 0)
+    assert len(COCO("out/annotations.json").imgs) == 2
+
+
 SOURCE = """
-import dataclasses, functools, pathlib, numpy as np, softcg as cg
+import argparse, dataclasses, functools, pathlib, numpy as np, softcg as cg
 import helper
-HERE, SIZES, SET, MESH = pathlib.Path("{folder}/x"), {{"a": [1, 2.5]}}, {{"p", "q"}}, cg.modeling.box(1)
+HERE, SIZES, SET, MESH = pathlib.Path("{folder}/old/x"), {{"a": [1, 2.5]}}, {{"p", "q"}}, cg.modeling.box(1)
+PAINT, EYE = cg.Material("red"), cg.Camera.orbit((0, 0, 0), 9, 0, 0, fov_y=31)
+ARGS = argparse.Namespace(rows=21, count=1)
+ROOM = cg.Scene()
+ROOM.add(MESH, cg.Material(texture=np.zeros((2, 2, 3))), cg.translation(41, 0, 0))
+class Base:
+    @property
+    def inherited(self): return 51
 @dataclasses.dataclass
-class Settings:
-    count: int = 4
-    def more(self): return self.count + 10
+class Settings(Base):
+    least: int = 4
+    def more(self): return self.least + 10
 SETTINGS, TABLE = Settings(5), np.arange(3)
 @functools.cache
 def shape(): return MESH if SET else shape()
 def make_scene(index, rng, gap=0.25):
+    made = PAINT, EYE, ARGS.rows, ROOM
     return [HERE, SIZES, SETTINGS.more(), TABLE, shape(), helper.size(), (lambda: 77)()]  # remark
 """
 
 
-def digest_of(monkeypatch, source, helper="def size(): return 3", folder="/one"):
+def digest_of(monkeypatch, source, helper="def size(): return 3", folder="one"):
     module = type(json)("helper")
     module.__file__ = str(Path("helper.py").absolute())
     exec(compile(helper, module.__file__, "exec"), vars(module))
     monkeypatch.setitem(__import__("sys").modules, "helper", module)
-    names = {"__name__": "__main__"}
-    exec(compile(source.format(folder=folder), "script.py", "exec"), names)
+    script = Path(folder, "script.py").absolute()
+    script.parent.mkdir(exist_ok=True)
+    script.touch()
+    names = {"__name__": "__main__", "__file__": str(script)}
+    exec(compile(source.format(folder=script.parent), "script.py", "exec"), names)
     before = Recipe(names["make_scene"]).digest
     names["make_scene"](0, None)
     assert Recipe(names["make_scene"]).digest == before
@@ -188,7 +234,10 @@ def digest_of(monkeypatch, source, helper="def size(): return 3", folder="/one")
 
 def test_the_digest_follows_code_and_data_but_not_comments_or_folders(monkeypatch):
     digest = functools.partial(digest_of, monkeypatch)
-    assert digest(SOURCE) == digest("\n\n" + SOURCE.replace("remark", "other"), folder="/two")
+    assert digest(SOURCE) == digest("\n\n" + SOURCE.replace("remark", "other"), folder="two")
+    assert digest(SOURCE) == digest(
+        SOURCE.replace("count=1", "count=2") + "cg.render(ROOM, size=8), cg.render(MESH, EYE, 8), MESH.bounds"
+    )
     edits = [
         "2.5 2.6",
         '"q" "r"',
@@ -198,6 +247,13 @@ def test_the_digest_follows_code_and_data_but_not_comments_or_folders(monkeypatc
         "arange(3) arange(4)",
         "0.25 0.5",
         "77 78",
+        "/old/ /new/",
+        "red blue",
+        "=31 =32",
+        "=21 =22",
+        "(41 (42",
+        "zeros ones",
+        "51 52",
         "if SET|if not SET is None",
     ]
     others = [digest(SOURCE.replace(*each.split("|" if "|" in each else " "))) for each in edits]

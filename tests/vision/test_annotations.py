@@ -13,6 +13,7 @@ from shapes import cube, scene_of, sphere, square
 
 import softcg as cg
 from softcg.vision import amodal_masks, annotate, save_coco
+from softcg.vision.amodal_masks import Patch
 from softcg.vision.coco import run_lengths
 
 # A unit is 10 pixels, and the origin is at the corner (32, 24).
@@ -162,7 +163,7 @@ def test_run_lengths_are_those_of_pycocotools():
     masks = [rng.random(rng.integers(1, 60, 2)) < share for share in (0.02, 0.5, 0.98, 1.1) for _ in range(25)]
     masks.append(np.pad(np.eye(3, dtype=bool), ((1500, 0), (1200, 700))))
     for mask in filter(np.any, masks):
-        ours = run_lengths(mask, cv2.boundingRect(mask.astype(np.uint8)))
+        ours = run_lengths(Patch(0, 0, mask).trimmed(), mask.shape[::-1])
         assert ours["counts"].encode() == coco_masks.encode(np.asfortranarray(mask, np.uint8))["counts"]
 
 

@@ -32,7 +32,7 @@ from softcg.images.exact import encode_mask
 from softcg.rendering.frame import Frame
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene
-from softcg.vision.alone import windows_on
+from softcg.vision.alone import Alone, windows_on
 from softcg.vision.amodal_masks import Patch
 from softcg.vision.objects import PosedView, SceneObject
 
@@ -48,21 +48,14 @@ def file_name(encoding: Encoding, index: int) -> str:
 
 
 def as_stored(encoding: Encoding, values: NDArray[Any]) -> NDArray[Any]:
-    """Its loaders expect three channels. Where nothing is drawn, they are black."""
-    if encoding != ("color", ".png"):
-        return values
-    alpha = values[..., 3:]
-    return (
-        values[..., :3]
-        if alpha.min() == 255
-        else ((values[..., :3] * alpha.astype(np.uint16) + 127) // 255).astype("u1")
-    )
+    """Its loaders expect three channels."""
+    return values[..., :3] if encoding == ("color", ".png") else values
 
 
 class _Model(NamedTuple):
     """An object's shape in BOP's frame for it: in millimetres, Z up, and around the middle of its box."""
 
-    shape: str  # a digest, which is the same for all copies of one size
+    shape: str  # a digest, which is the same for all copies of one class and size
     bop_from_object: FloatArray
     world_from_bop: FloatArray  # rigid, into a world in millimetres
 
@@ -91,38 +84,50 @@ class SceneWriter:
         with windows_on(shot) as windows:
             in_view = list(windows.on_large_canvas(list(self._models)))
         for thing, alone in in_view:
-            model, (left, top, depth, _) = self._models[thing], alone.within(shot.size)
-            mask = Patch(left, top, depth > 0)
-            if not mask.mask.any():
+            if (masks := self._masks_of(alone.trimmed(), frame, lens, depth_scale)) is None:
                 continue
-            # The test is on distances along the rays, against the depth as it is stored.
-            stored = np.rint(frame.depth[mask.window].astype(np.float64) * depth_scale) * step
-            rows, columns = np.ogrid[mask.window]
-            x, y = (columns - lens[0, 2]) / lens[0, 0], (rows - lens[1, 2]) / lens[1, 1]
-            behind = (depth * np.float64(self._millimetres) - stored) * np.sqrt(x * x + y * y + 1)
-            visible, whole = (
-                mask._replace(mask=mask.mask & ((behind <= DELTA) | (stored == 0))).trimmed(),
-                alone.silhouette().trimmed(),
-            )
-            counts = [int(np.count_nonzero(each)) for each in (whole.mask, stored[mask.mask], visible.mask)]
-            if counts[2] / counts[0] < self._least:
+            mask, visible, info = masks
+            if info["visib_fract"] < self._least:
                 continue
             for folder, patch in (("mask", mask), ("mask_visib", visible)):
                 name = f"{folder}/{index:06d}_{len(labels):06d}.png"
                 self._files.write(name, encode_mask(patch.mask, patch.left, patch.top, shot.size))
-            info = dict(zip(("px_count_all", "px_count_valid", "px_count_visib"), counts, strict=True))
-            boxes = {"bbox_obj": _box(whole if counts[2] else visible), "bbox_visib": _box(visible)}
-            infos.append({**boxes, **info, "visib_fract": counts[2] / counts[0]})
+            model = self._models[thing]
             pose = _pose(compose(camera_from_world, model.world_from_bop), "m2c")
             labels.append({"label": thing.label, "name": thing.name, "node": thing.id, "shape": model.shape, **pose})
+            infos.append(info)
             self._seen.setdefault(model.shape, thing)
         if "object_coordinates" in frame:
-            for thing, model in self._models.items():
-                own = np.isin(frame.instance, [part.node for part in thing.parts])
-                frame.object_coordinates[own] = transform_points(model.bop_from_object, frame.object_coordinates[own])
-            labelled = [part.node for thing in self._models for part in thing.parts]
-            frame.object_coordinates[~np.isin(frame.instance, labelled)] = np.nan
+            self._into_model_frames(frame)
         return labels
+
+    def _masks_of(
+        self, alone: Alone, frame: Frame, lens: FloatArray, depth_scale: float
+    ) -> tuple[Patch, Patch, Json] | None:
+        """Its silhouette in the picture, the visible part, and its entry in scene_gt_info. None if out of view."""
+        left, top, depth, _ = alone.within(frame.size)
+        mask, whole = Patch(left, top, depth > 0), alone.silhouette()
+        if not mask.mask.any():
+            return None
+        # The test is on distances along the rays, against the depth as it is stored.
+        stored = np.rint(frame.depth[mask.window].astype(np.float64) * depth_scale) * (self._millimetres / depth_scale)
+        gaps, is_valid = depth * np.float64(self._millimetres) - stored, stored > 0
+        x = (np.arange(left, left + depth.shape[1]) - lens[0, 2]) / lens[0, 0]
+        y = (np.arange(top, top + depth.shape[0])[:, None] - lens[1, 2]) / lens[1, 1]
+        is_hidden = is_valid & (gaps * np.sqrt(x * x + (y * y + 1)) > DELTA)
+        visible = mask._replace(mask=mask.mask & ~is_hidden).trimmed()
+        total, valid, seen = (int(np.count_nonzero(each)) for each in (whole.mask, mask.mask & is_valid, visible.mask))
+        boxes = {"bbox_obj": _box(whole if seen else visible), "bbox_visib": _box(visible)}
+        counts = {"px_count_all": total, "px_count_valid": valid, "px_count_visib": seen}
+        return mask, visible, boxes | counts | {"visib_fract": seen / total}
+
+    def _into_model_frames(self, frame: Frame) -> None:
+        is_labelled = np.zeros(frame.instance.shape, bool)
+        for thing, model in self._models.items():
+            own = np.isin(frame.instance, [part.node for part in thing.parts])
+            frame.object_coordinates[own] = transform_points(model.bop_from_object, frame.object_coordinates[own])
+            is_labelled |= own
+        frame.object_coordinates[~is_labelled] = np.nan
 
     def finish(self) -> None:
         self._files.write("scene_camera.json", _by_line(self._cameras))
@@ -146,12 +151,21 @@ def _model_of(thing: SceneObject, up: str, millimetres: float) -> _Model:
     poses = [compose(upright, part.object_from_model) for part in thing.parts]
     meshes = [part.mesh for part in thing.parts if isinstance(part.mesh, Mesh)]
     placed = [transform_points(pose, mesh.drawn_vertices) for pose, mesh in zip(poses, meshes, strict=True)]
-    middle = bounds_of(np.concatenate(placed)).mean(axis=0)
-    # Rounding in the caller's own arithmetic must not make another shape of it.
-    rounded = [f"{each + 0.0:.5g}" for pose in poses for each in pose[:3].round(4).ravel().tolist()]
-    digest = hashlib.sha256(" ".join([*rounded, *map(_digest_of, meshes)]).encode()).hexdigest()[:16]
+    middle, digest = bounds_of(np.concatenate(placed)).mean(axis=0), _shape_digest(thing, upright)
     rigid[:3, 3] *= millimetres
     return _Model(digest, compose(translation(-middle), upright), compose(rigid, compose(turn.T, translation(middle))))
+
+
+def _shape_digest(thing: SceneObject, upright: FloatArray) -> str:
+    """Poses in single precision must not make another shape of it. Two classes may differ only in their colours."""
+    parts = (_rounded(each.object_from_model, 7) + _digest_of(each.mesh) for each in thing.parts)
+    return hashlib.sha256(b"".join([repr(thing.label).encode(), _rounded(upright[:3, :3], 4), *parts])).hexdigest()[:16]
+
+
+def _rounded(values: FloatArray, digits: int) -> bytes:
+    """To so many digits of the largest. The odd factor keeps round numbers from lying halfway between two steps."""
+    largest = float(np.abs(values[np.isfinite(values)]).max(initial=0)) * np.pi / 3 or 1.0
+    return f"{largest:.{digits}g}".encode() + ((values / largest).round(digits) + 0.0).tobytes()
 
 
 def _rigid_and_stretch(thing: SceneObject) -> tuple[FloatArray, FloatArray]:
@@ -166,8 +180,9 @@ def _rigid_and_stretch(thing: SceneObject) -> tuple[FloatArray, FloatArray]:
     return rigid, compose(invert_affine(rigid), thing.world_from_model)
 
 
-def _digest_of(mesh: Mesh) -> str:
-    return derived(mesh, _digest_of, lambda: hashlib.sha256(mesh.vertices.tobytes() + mesh.faces.tobytes()).hexdigest())
+def _digest_of(mesh: Any) -> bytes:
+    """The vertices of a skin differ in their last digits from one place to another."""
+    return derived(mesh, _digest_of, lambda: hashlib.sha256(_rounded(mesh.vertices, 6) + mesh.faces.tobytes()).digest())
 
 
 def _pose(matrix: FloatArray, kind: str) -> Json:

@@ -50,10 +50,16 @@ class ScenesPlan(NamedTuple):
     format: Format
     classes: tuple[str, ...] | None
     min_visible_fraction: float
+    has_depth_in_mm: bool  # in place of the plan's depth_scale
 
 
 def check_scenes(
-    make_scene: SceneMaker, format: object, classes: object, min_visible_fraction: object, version: object
+    make_scene: SceneMaker,
+    format: object,
+    classes: object,
+    min_visible_fraction: object,
+    version: object,
+    in_mm: bool,
 ) -> ScenesPlan:
     if not isinstance(version, str | None):
         raise ArgumentTypeError(f'version must be text, such as "2", not {version!r}')
@@ -61,7 +67,7 @@ def check_scenes(
     names = None if classes is None else tuple(class_ids_of(classes, Scene(), []))
     least = arguments.number("min_visible_fraction", min_visible_fraction, 0, 1)
     recipe = Recipe(make_scene)
-    return ScenesPlan(recipe, f"sha256 {recipe.digest}" if version is None else version, chosen, names, least)
+    return ScenesPlan(recipe, f"sha256 {recipe.digest}" if version is None else version, chosen, names, least, in_mm)
 
 
 class Plan(NamedTuple):
@@ -105,7 +111,8 @@ class Plan(NamedTuple):
             name: getattr(self, name) for name in ("depth_scale", "unit_box", "up", "world_up", "environment", "vary")
         }
         if self.scenes:
-            views, own = {"make_scene": self.scenes.version, "size": self.size}, {"depth_scale": self.depth_scale}
+            views = {"make_scene": self.scenes.version, "size": self.size}
+            own = {"depth_scale": "millimetres" if self.scenes.has_depth_in_mm else self.depth_scale}
             own |= {name: getattr(self.scenes, name) for name in ("format", "classes", "min_visible_fraction")}
         everything = {
             **views,

@@ -28,7 +28,7 @@ def render_dataset(
     outputs: str | Iterable[str] | None = None,
     classes: Sequence[str] | None = None,
     min_visible_fraction: float = 0.0,
-    depth_scale: float | Literal["auto"] = 1000,
+    depth_scale: float | Literal["auto"] | None = None,
     shards: int | None = None,
     version: str | None = None,
     overwrite: bool = False,
@@ -52,7 +52,8 @@ def render_dataset(
     outputs: as for `render_batch`. The default is the format's; BOP always has colour and depth.png.
     classes: the labels, in the order that numbers them from 1. The default is all that were seen, sorted.
     min_visible_fraction: objects that show less of themselves are not labelled. What is out of frame counts as unseen.
-    depth_scale: the levels of depth.png for each unit. "auto" takes the greatest power of ten that fits each view.
+    depth_scale: the levels of depth.png for each unit. The default gives millimetres, by `scene.unit`. "auto" takes
+        the greatest power of ten that fits each view.
     shards: write WebDataset tar files of this many scenes each, in place of a folder for each scene.
     version: names make_scene in the dataset's settings, in place of a digest of its code. Scenes that were made under
         the same name are kept, however the code has changed.
@@ -62,9 +63,12 @@ def render_dataset(
     """
     check_keywords("render_dataset", options, OPTIONS)
     folder, total = as_path("out", out), arguments.integer("count", count, 1, MAX_SCENES)
-    scenes = check_scenes(make_scene, format, classes, min_visible_fraction, version)
+    scenes = check_scenes(make_scene, format, classes, min_visible_fraction, version, depth_scale is None)
     words = _OUTPUTS[scenes.format] if outputs is None else outputs
-    plan = check_plan(size=size, outputs=words, depth_scale=depth_scale, shards=shards, **options).of_scenes(scenes)
+    if scenes.format == "bop" and options.get("background") is None:  # its pictures have no alpha
+        options["background"] = "black"
+    scale = 1000 if depth_scale is None else depth_scale
+    plan = check_plan(size=size, outputs=words, depth_scale=scale, shards=shards, **options).of_scenes(scenes)
     limits = check_limits(workers, threads, timeout, memory_limit, scheduler)
     split = "train/" * (scenes.format == "bop")
     names = (NamedModel(f"{split}{index:06d}", scenes.recipe.file) for index in range(total))

@@ -10,6 +10,7 @@ from softcg.batch.encodings import fitted_depth_scale
 from softcg.batch.plan import CameraView, Plan
 from softcg.batch.views import DraftFiles, rendered_views, save_thumbnail, save_transforms
 from softcg.errors import ArgumentError
+from softcg.geometry.space import MILLIMETRES
 from softcg.rendering.framing import given_camera
 from softcg.scene.camera import Camera
 from softcg.scene.scene import Scene, as_scene
@@ -39,10 +40,11 @@ def write_scene(scene: Scene, views: tuple[CameraView, ...], plan: Plan, threads
     class_ids = class_ids_of(plan.scenes.classes, scene, objects)
     writer = bop.SceneWriter(scene, objects, files, least) if plan.scenes.format == "bop" else None
     still = plan._replace(options=plan.options | {"time": None, "clip": None})
+    fixed_scale = MILLIMETRES[scene.unit or "m"] if plan.scenes.has_depth_in_mm else plan.depth_scale
     frames: list[dict[str, Any]] = []
     for index, frame in enumerate(rendered_views(scene, views, still, threads, also=["instance"])):
         shot = PosedView(scene, frame.camera, frame.size, threads)
-        scale = plan.depth_scale or fitted_depth_scale(float(np.max(frame.depth)) if "depth" in frame else 1.0)
+        scale = fixed_scale or fitted_depth_scale(float(np.max(frame.depth)) if "depth" in frame else 1.0)
         if not index:
             save_thumbnail(frame, files)
         if writer:

@@ -25,7 +25,9 @@ def write_summaries(folder: Folder, ledger: Ledger, plan: ScenesPlan) -> None:
             try:
                 stored = json.loads(path.read_bytes())
                 yield entry.model, [frame | {"unit": stored["unit"]} for frame in stored["frames"]]
-            except (ValueError, KeyError, FileNotFoundError) as error:
+            except FileNotFoundError:  # it was deleted, and is beyond this run's count
+                continue
+            except (ValueError, KeyError) as error:
                 raise FormatError(f"{path} is damaged; delete it, and its scene is made again") from error
 
     if plan.format == "bop":

@@ -91,6 +91,7 @@ class DraftFiles:
         self.folder, self.name, self.is_packed = folder, name, is_packed
         self.sizes: dict[str, int] = {}
         self.digests: dict[str, str] = {}
+        self._made: set[str] = set()  # folders
 
     def write(self, name: str, data: bytes, *, is_recorded: bool = True) -> None:
         with self._opened(name) as file:
@@ -115,8 +116,10 @@ class DraftFiles:
     def _opened(self, name: str) -> Iterator[IO[bytes]]:
         try:
             # Never its parents: they are gone only if this run is over, and another may own the dataset by now.
-            self.folder.mkdir(exist_ok=True)
-            (self.folder / name).parent.mkdir(exist_ok=True)
+            for inner in ("", name.rpartition("/")[0]):
+                if inner not in self._made:
+                    (self.folder / inner).mkdir(exist_ok=True)
+                    self._made.add(inner)
             with (self.folder / name).open("wb") as file:
                 yield file
         except OSError as error:

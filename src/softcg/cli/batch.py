@@ -56,7 +56,11 @@ def as_words(text: str) -> list[str]:
 def running_options(option: OptionMaker, noun: str) -> Callable[[Command], Command]:
     """Those that both kinds of dataset have."""
     options = [
-        option("depth_scale", "N|auto", "The levels of depth.png for each unit."),
+        option(
+            "depth_scale",
+            "N|auto",
+            "The levels of depth.png for each unit." + "  [default: millimetres]" * (noun == "scene"),
+        ),
         option("shards", "N", f"Write WebDataset tar files of N {noun}s each, in place of their folders."),
         click.option(
             "--overwrite", is_flag=True, help="If the folder was made with other settings, delete all its views."

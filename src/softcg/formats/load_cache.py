@@ -1,29 +1,63 @@
 """For a worker that builds many scenes from the same files: `load` reads each once, and then gives copies."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from functools import lru_cache, partial, wraps
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from softcg.errors import holding_warnings, warn
-from softcg.formats.model_file import References, note, note_lookup, noting_references
+from softcg.formats.model_file import note, note_all, noting_references
 from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
 
 MOST_BYTES = 1 << 30  # of vertices, faces, splats and images; what the engines derive from them is a few times more
 
+T = TypeVar("T")
 
-class _Loaded(NamedTuple):
-    scene: Scene
-    warnings: list[str]
-    references: References
-    size: int
+
+class _Reading(Generic[T]):
+    """A result with its warnings and its files, so that a scene's record is the same whoever read them first."""
+
+    def __init__(self, read: Callable[[], T]) -> None:
+        with holding_warnings() as self._warnings, noting_references() as self._references:
+            self._result = read()
+        self._stamps = self._stamps_now()
+
+    def is_current(self) -> bool:
+        return self._stamps == self._stamps_now()
+
+    def again(self) -> T:
+        for message in self._warnings:
+            warn(message)
+        note_all(self._references)
+        return self._result
+
+    def _stamps_now(self) -> list[tuple[int, int, int]]:
+        found = (path.stat() for path in self._references.found if path.exists())
+        return [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found]
+
+
+def cached_with_its_files(function: Callable[..., T], parameters: Mapping[str, Any]) -> Callable[..., T]:
+    """In place of the user's `lru_cache`, behind which only a worker's first scene would be known to use a file."""
+    readings = lru_cache(**parameters)(lambda *args, **kwargs: _Reading(partial(function, *args, **kwargs)))
+
+    @wraps(function)
+    def cached(*args: Any, **kwargs: Any) -> T:
+        if not (reading := readings(*args, **kwargs)).is_current():
+            readings.cache_clear()
+            reading = readings(*args, **kwargs)
+        return reading.again()  # type: ignore[no-any-return]
+
+    vars(cached).update({name: getattr(readings, name) for name in ("cache_clear", "cache_info", "cache_parameters")})
+    return cached
 
 
 class LoadCache:
     def __init__(self) -> None:
-        self._loaded: dict[Hashable, _Loaded] = {}  # the least recently used first
+        self._loaded: dict[Hashable, tuple[_Reading[Scene], int]] = {}  # with sizes; the least recently used first
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -33,22 +67,22 @@ class LoadCache:
         finally:
             _current.reset(token)
 
-    def get(self, key: Hashable, read: Callable[[], Scene]) -> Scene:
-        """Whoever asks gets the warnings and the references of the first reading, and nodes and materials to edit."""
-        if (loaded := self._loaded.pop(key, None)) is None:
-            with holding_warnings() as messages, noting_references() as references:
-                scene = read()
-            loaded = _Loaded(scene, messages, references, _size_of(scene))
-            while self._loaded and loaded.size + sum(each.size for each in self._loaded.values()) > MOST_BYTES:
-                del self._loaded[next(iter(self._loaded))]
-        self._loaded[key] = loaded
-        for message in loaded.warnings:
-            warn(message)
-        for path in loaded.references.found:
-            note(path)
-        for place, found in loaded.references.lookups.items():
-            note_lookup(place, found)
-        return copy.deepcopy(loaded.scene)
+    def get(self, key: tuple[Path, Path | None, str], read: Callable[[], Scene]) -> Scene:
+        """A copy, with nodes and materials to edit. `key` is the model's file, its asset root and the options."""
+
+        def read_noted() -> Scene:
+            note(key[0].resolve())
+            return read()
+
+        reading, size = self._loaded.pop(key, (None, 0))
+        if reading is None or not reading.is_current():
+            reading, size = _Reading(read_noted), 0
+        scene = reading.again()
+        size = size or _size_of(scene)
+        while self._loaded and size + sum(other for _, other in self._loaded.values()) > MOST_BYTES:
+            del self._loaded[next(iter(self._loaded))]
+        self._loaded[key] = reading, size
+        return copy.deepcopy(scene)
 
 
 _current: ContextVar[LoadCache | None] = ContextVar("load cache", default=None)

@@ -17,6 +17,7 @@ TOP_LEVEL = 65535
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
 _FILTER_UP = 2
+_ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"  # that block is empty
 
 
 def encode_png(levels: NDArray[np.uint8] | NDArray[np.uint16]) -> bytes:
@@ -32,20 +33,22 @@ def encode_png(levels: NDArray[np.uint8] | NDArray[np.uint16]) -> bytes:
 
 def encode_mask(patch: NDArray[np.bool_], left: int, top: int, size: tuple[int, int]) -> bytes:
     """A PNG of 0 and 255, in which all that is set lies in `patch`. The empty rows are not compressed anew for each."""
-    (width, height), rows = size, np.zeros((size[1], 1 + size[0]), np.uint8)
-    np.multiply(patch, np.uint8(255), out=rows[top : top + len(patch), 1 + left : 1 + left + patch.shape[1]])
+    (width, height), rows = size, np.zeros((len(patch), 1 + size[0]), np.uint8)
+    np.multiply(patch, np.uint8(255), out=rows[:, 1 + left : 1 + left + patch.shape[1]])
+    counts = top, height - top - len(patch)
     above, below = (
         b"".join(_zero_rows(width, 1 << bit) for bit in range(count.bit_length()) if count >> bit & 1)
-        for count in (top, height - top - len(patch))
+        for count in counts
     )
-    blocks = (
-        b"\x78\x01",
-        above,
-        _deflated(rows[top : top + len(patch)].tobytes()),
-        below,
-        b"\x03\x00",
-    )  # the last is empty
-    return _png(size, 8, 1, b"".join(blocks) + struct.pack(">I", zlib.adler32(rows.data)))
+    data = rows.tobytes()
+    checksum = _adler_after_zeros(zlib.adler32(data, _adler_after_zeros(1, top * (1 + width))), counts[1] * (1 + width))
+    return _png(size, 8, 1, b"".join([_ZLIB_HEADER, above, _deflated(data), below, _LAST_BLOCK, checksum.to_bytes(4)]))
+
+
+def _adler_after_zeros(checksum: int, count: int) -> int:
+    """A zero leaves its low half as it is, and adds that to its high half."""
+    high, low = divmod(checksum, 1 << 16)
+    return (high + count * low) % 65521 << 16 | low
 
 
 @lru_cache(maxsize=64)

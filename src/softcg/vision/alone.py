@@ -18,7 +18,7 @@ from softcg.scene.camera import Camera
 from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 from softcg.vision.amodal_masks import Mask, Patch, amodal_masks
-from softcg.vision.objects import PosedView, SceneObject, corners_of
+from softcg.vision.objects import PosedView, SceneObject
 
 if TYPE_CHECKING:
     from softcg.raster.pipeline import Rasterizer
@@ -37,6 +37,10 @@ class Alone(NamedTuple):
 
     def silhouette(self) -> Patch:
         return Patch(self.left, self.top, self.depth > 0)
+
+    def trimmed(self) -> "Alone":
+        left, top, mask = self.silhouette().trimmed()
+        return Alone(left, top, self.depth[Patch(left - self.left, top - self.top, mask).window], self.box)
 
     def within(self, size: tuple[int, int]) -> "Alone":
         left, top = max(self.left, 0), max(self.top, 0)
@@ -72,7 +76,9 @@ class Windows:
 
     def in_frame_fraction(self, thing: SceneObject, alone: Alone, area_in_frame: int) -> float:
         size, (low, end) = np.array(self._shot.size), alone.box.clip(-1e7, 1e7)
-        outside = np.count_nonzero(alone.depth) - np.count_nonzero(alone.within(self._shot.size).depth)
+        if (low >= 0).all() and (end <= size).all():
+            return 1.0
+        outside = np.count_nonzero(alone.depth > 0) - np.count_nonzero(alone.within(self._shot.size).depth > 0)
         # What passes beside the eye has a silhouette with no end, so only the canvas counts.
         if np.isfinite(alone.box).all() and ((low < -size) | (end > 2 * size)).any():
             step = math.ceil(max(end - low) / COARSE_SIDE)
@@ -84,7 +90,7 @@ class Windows:
 
     def _boxes(self, things: Sequence[SceneObject]) -> FloatArray:
         """(n, 2, 2): the first pixel and the end of a rectangle around each."""
-        corners = corners_of(np.reshape([each.world_box for each in things], (-1, 2, 3)))
+        corners = np.reshape([each.world_corners for each in things], (-1, 8, 3))
         pixels = self._shot.camera.project(corners, self._shot.size)
         boxes = np.floor(np.stack([pixels[..., :2].min(axis=1) - 1, pixels[..., :2].max(axis=1) + 2], axis=1))
         is_ahead = pixels[..., 2] > 0

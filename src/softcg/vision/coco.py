@@ -13,7 +13,7 @@ from softcg.geometry.portable import compose
 from softcg.keywords import suggests_keywords
 from softcg.saving import PathLike, as_path, replacing
 from softcg.scene.camera import Camera
-from softcg.vision.amodal_masks import Mask
+from softcg.vision.amodal_masks import Patch
 from softcg.vision.annotations import Annotations, SeenObject
 from softcg.vision.keypoints import Keypoints
 
@@ -79,14 +79,14 @@ def coco_image(number: int, name: str, size: tuple[int, int], lens: list[list[fl
 
 
 def coco_record(seen: SeenObject, camera: Camera) -> Json:
-    assert seen.box and seen.full_box  # noqa: PT018
+    visible = run_lengths(seen._visible, seen._size)
     record = {
         "bbox": seen.box,
         "area": seen.area,
         "iscrowd": 0,
-        "segmentation": run_lengths(seen.mask, seen.box),
+        "segmentation": visible,
         "amodal_bbox": seen.full_box,
-        "amodal_segmentation": run_lengths(seen.full_mask, seen.full_box),
+        "amodal_segmentation": visible if seen.area == seen.full_area else run_lengths(seen._full, seen._size),
         "visible_fraction": seen.visible_fraction,
         "in_frame_fraction": seen.in_frame_fraction,
         "node": seen.id,
@@ -104,12 +104,17 @@ def _keypoints(points: Keypoints) -> Json:
     return {"keypoints": flat, "num_keypoints": int(points.in_view.sum())}
 
 
-def run_lengths(mask: Mask, box: tuple[int, int, int, int]) -> Json:
-    """COCO's compressed form: the lengths of alternate runs of 0s and 1s, down the columns. `box` holds all the 1s."""
-    left, _, width, _ = box
-    columns = mask[:, left : left + width].ravel(order="F")
-    changes = np.flatnonzero(np.diff(columns, prepend=False, append=False)) + left * len(mask)
-    counts = np.diff(changes[changes < mask.size], prepend=0, append=mask.size)
+def run_lengths(patch: Patch, size: tuple[int, int]) -> Json:
+    """COCO's compressed form: the lengths of alternate runs of 0s and 1s, down the columns of the whole picture."""
+    (width, height), (rows, columns) = size, patch.mask.shape
+    padded = np.zeros((columns, rows + 2), bool)
+    padded[:, 1:-1] = patch.mask.T
+    column, row = np.divmod((padded[:, 1:] != padded[:, :-1]).ravel().nonzero()[0], rows + 1)
+    changes = (column + patch.left) * height + row + patch.top
+    if rows == height:  # a run may go on in the next column
+        changes = np.setxor1d(changes[::2], changes[1::2])
+    ends = np.concatenate([[0], changes[changes < width * height], [width * height]])
+    counts = ends[1:] - ends[:-1]
     # From the fourth on, a run is given as its difference from the last run of the same value.
     counts[3:] = counts[3:] - counts[1:-2]
     # Each becomes signed digits of five bits, lowest first, with a sixth bit that says whether more follow.
@@ -117,4 +122,4 @@ def run_lengths(mask: Mask, box: tuple[int, int, int, int]) -> Json:
     goes_on = (rest < -16) | (rest > 15)
     is_written = np.column_stack([np.ones(len(counts), bool), goes_on[:, :-1]])
     characters = (rest & 31) + 32 * goes_on + ord("0")
-    return {"size": mask.shape, "counts": characters[is_written].astype(np.uint8).tobytes().decode()}
+    return {"size": (height, width), "counts": characters[is_written].astype(np.uint8).tobytes().decode()}

@@ -90,6 +90,11 @@ class SceneObject:
         return bounds_of(np.concatenate(posed_boxes(np.array(poses), np.array(boxes))))
 
     @cached_property
+    def world_corners(self) -> FloatArray:
+        """(8, 3), of `bounds`."""
+        return transform_points(self.world_from_model, corners_of(self.bounds))
+
+    @cached_property
     def has_only_faces(self) -> bool:
         """Lines, points and splats have widths, so they reach out of the box."""
         return all(isinstance(p.mesh, Mesh) and not (len(p.mesh.lines) or len(p.mesh.points)) for p in self.parts)
