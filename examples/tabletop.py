@@ -86,14 +86,16 @@ def make_scene(index, rng):
 
 def with_labels(out, scene, view):
     """Each model's box in its pose, from the saved files alone. Its name has BOP's visible fraction."""
-    poses, infos = (json.loads((scene / f"scene_{each}.json").read_text())[str(view)] for each in ("gt", "gt_info"))
+    files = (scene / f"scene_{each}.json" for each in ("gt", "gt_info", "camera"))
+    poses, infos, camera = (json.loads(each.read_text())[str(view)] for each in files)
+    lens = np.reshape(camera["cam_K"], (3, 3))
     models = json.loads((out / "models" / "models_info.json").read_text())
     picture = Image.open(scene / "rgb" / f"{view:06d}.png")
     pen, signs = ImageDraw.Draw(picture), np.array(list(itertools.product((-1, 1), repeat=3)))
     for pose, info in zip(poses, infos, strict=True):
         model, color = models[str(pose["obj_id"])], f"hsl({pose['obj_id'] * 51}, 100%, 75%)"
         corners = signs * [model[f"size_{axis}"] / 2 for axis in "xyz"]
-        pixels = (corners @ np.reshape(pose["cam_R_m2c"], (3, 3)).T + pose["cam_t_m2c"]) @ np.transpose(K)
+        pixels = (corners @ np.reshape(pose["cam_R_m2c"], (3, 3)).T + pose["cam_t_m2c"]) @ lens.T
         for a, b in itertools.combinations(range(8), 2):
             if (signs[a] != signs[b]).sum() == 1:
                 pen.line([tuple(pixels[each, :2] / pixels[each, 2]) for each in (a, b)], color)
