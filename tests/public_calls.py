@@ -38,6 +38,7 @@ def calls():
     cage, solid, ring = modeling.PolygonMesh.box(), modeling.Solid.box(), modeling.circle()
     quad = square()
     plain = [
+        (lambda *arrays: seen(cg.Splats(*arrays)), [POINTS, POINTS + 1, np.ones((4, 4)), np.ones(4), POINTS / 2]),
         *[(each, [POINTS]) for each in (cg.from_cylindrical, cg.from_spherical, cg.to_cylindrical, cg.to_spherical)],
         *[(each, [POSE]) for each in (cg.rigid_inverse, cg.to_quaternion)],
         *[(each, [POSE, POINTS]) for each in (cg.transform_points, cg.transform_directions)],

@@ -170,6 +170,7 @@ def test_a_skinned_model_is_one_object_wherever_it_stands(corpus):
 
     cg.render_dataset(foxes, 1, "out", format="bop", size=64)
     assert list(stored("models/models_info.json")) == ["1"]
+    assert stored("models/models_info.json")["1"]["size_z"] == pytest.approx(158, abs=1)  # it stands on its feet
 
 
 def test_what_bop_cannot_hold_fails_its_scene():

@@ -11,7 +11,7 @@ import numpy as np
 
 from softcg.errors import ArgumentError, ArgumentTypeError, NotFoundError
 from softcg.formats import load_cache
-from softcg.formats.model_file import ModelFile, note
+from softcg.formats.model_file import ModelFile
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.space import UNKNOWN
 from softcg.scene.posing import join_shells
@@ -84,7 +84,6 @@ def load(
 
     if (cache := load_cache.current()) is None:
         return read()
-    note(file.path.resolve())
     return cache.get((file.path.absolute(), file.asset_root, repr(choices)), read)
 
 

@@ -29,7 +29,11 @@ def encode_image(pixels: NDArray[np.uint8], suffix: str) -> bytes:
     if name == "WEBP" and max(pixels.shape) > MAX_WEBP_SIDE:
         raise ArgumentError(f"a WebP picture can be {MAX_WEBP_SIDE} pixels a side at most; use PNG")
     encoded = io.BytesIO()
-    Image.fromarray(on_white(pixels) if name == "JPEG" else pixels).save(encoded, name, **options)
+    if name == "JPEG" and pixels[..., 3].min() == 255:
+        image = Image.frombuffer("RGBX", pixels.shape[1::-1], np.ascontiguousarray(pixels), "raw", "RGBX", 0, 1)
+    else:
+        image = Image.fromarray(on_white(pixels) if name == "JPEG" else pixels)
+    image.save(encoded, name, **options)
     return encoded.getvalue()
 
 

@@ -55,7 +55,7 @@ class Deformation(NamedTuple):
                 shape = morphed(shape, self.targets, np.frombuffer(self.weights))
             if self.skin is not None:
                 shape = skinned(shape, self.skin, np.frombuffer(self.posed_from_model).reshape(-1, 4, 4))
-        return self.mesh.with_vertices(*shape)
+        return self.mesh.with_vertices(*shape).in_space(self.mesh.space)
 
 
 class Lineage(NamedTuple):
