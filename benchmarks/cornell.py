@@ -1,10 +1,22 @@
 """Mitsuba's Cornell box, for both renderers."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 
 import softcg as cg
 
 BOUNCES = 6
+REFERENCES = Path(tempfile.gettempdir()) / "softcg-references"  # delete it when a scene or the light transport changes
+
+
+def cached(name, make, *arguments):
+    path = REFERENCES / f"{name}.npy"
+    if not path.exists():
+        REFERENCES.mkdir(exist_ok=True)
+        np.save(path, make(*arguments))
+    return np.load(path)
 
 
 def srgb(linear):

@@ -1,29 +1,36 @@
 """The time that path tracing takes to reach one error in the Cornell box, beside Mitsuba's `scalar_rgb`.
 
 python benchmarks/paths.py
+
+Each is timed plain and denoised. Mitsuba's picture goes through the same denoiser, with its own albedo and normals.
 """
 
 import time
 
 import mitsuba
 import numpy as np
-from cornell import our_box, srgb, their_box, trace
+from cornell import cached, our_box, srgb, their_box, trace
+
+from softcg.kernel.pool import usable_cpus
+from softcg.raytrace.denoiser import filtered
 
 SIDE, REFERENCE_SAMPLES = 128, 4096
-SAMPLE_COUNTS = (16, 64, 256)
+PLAIN_SAMPLES, DENOISED_SAMPLES = (64, 256), (9, 16, 36, 64)  # squares, as `multijitter` needs
 WANTED_ERROR = 2.0  # the root mean square, in levels of 255
 
 
-def seconds_to_the_error(name, render, reference):
-    seconds, errors = [], []
+def time_to_the_error(name, render, counts, reference):
+    """Seconds by the clock, and of all CPUs."""
+    times, errors = [], []
     render(1)
-    for samples in SAMPLE_COUNTS:
-        start = time.perf_counter()
+    for samples in counts:
+        start = np.array([time.perf_counter(), time.process_time()])
         levels = render(samples)
-        seconds.append(time.perf_counter() - start)
+        times.append([time.perf_counter(), time.process_time()] - start)
         errors.append(np.sqrt(np.mean((levels - reference) ** 2)))
-        print(f"| {name} | {samples} | {seconds[-1]:.2f} | {errors[-1]:.2f} |")
-    return np.exp(np.polyval(np.polyfit(np.log(errors), np.log(seconds), 1), np.log(WANTED_ERROR)))
+        print(f"| {name} | {samples} | {times[-1][0]:.2f} | {times[-1][1]:.2f} | {errors[-1]:.2f} |", flush=True)
+    slope, intercept = np.polyfit(np.log(errors), np.log(times), 1)
+    return np.exp(slope * np.log(WANTED_ERROR) + intercept)
 
 
 def main():
@@ -31,17 +38,40 @@ def main():
     box = their_box(mitsuba, SIDE)
     scene, camera = our_box(box)
 
-    def theirs(sampler):
-        loaded = mitsuba.load_dict(box | {"sensor": box["sensor"] | {"sampler": {"type": sampler}}})
-        return lambda samples: srgb(np.array(mitsuba.render(loaded, spp=samples, seed=samples))) * 255
+    def theirs(sampler, denoise=False):
+        guided = {"type": "aov", "aovs": "albedo:albedo,normal:sh_normal", "paths": box["integrator"]}
+        changes = {"sensor": box["sensor"] | {"sampler": {"type": sampler}}} | (
+            {"integrator": guided} if denoise else {}
+        )
+        loaded = mitsuba.load_dict(box | changes)
 
-    reference = theirs("multijitter")(REFERENCE_SAMPLES)
-    print("| Renderer | Samples | Seconds | Error, levels |\n| --- | --- | --- | --- |")
-    renderers = {f"Mitsuba, {sampler}": theirs(sampler) for sampler in ("independent", "multijitter")}
-    renderers["softcg"] = lambda samples: trace(scene, camera, SIDE, samples)
-    times = {name: seconds_to_the_error(name, render, reference) for name, render in renderers.items()}
-    for name, seconds in times.items():
-        print(f"{name}: {seconds:.2f} s to {WANTED_ERROR:g} levels, {seconds / times['softcg']:.2f}x softcg's time")
+        def render(samples):
+            image = np.array(mitsuba.render(loaded, spp=samples, seed=samples))
+            if denoise:
+                image = filtered(image[..., :3], image[..., -6:-3], image[..., -3:], usable_cpus(), True)
+            return srgb(image) * 255
+
+        return render
+
+    def ours(denoise):
+        return lambda samples: trace(scene, camera, SIDE, samples, denoise=denoise)
+
+    reference = cached(f"Mitsuba {SIDE} {REFERENCE_SAMPLES}", theirs("multijitter"), REFERENCE_SAMPLES)
+    renderers = {
+        "Mitsuba, independent": (theirs("independent"), PLAIN_SAMPLES),
+        "Mitsuba, multijitter": (theirs("multijitter"), PLAIN_SAMPLES),
+        "Mitsuba, multijitter, denoised": (theirs("multijitter", denoise=True), DENOISED_SAMPLES),
+        "softcg": (ours(denoise=False), PLAIN_SAMPLES),
+        "softcg, denoised": (ours(denoise=True), DENOISED_SAMPLES),
+    }
+    print("| Renderer | Samples | Seconds | CPU seconds | Error, levels |\n| --- | --- | --- | --- | --- |")
+    times = {name: time_to_the_error(name, *each, reference) for name, each in renderers.items()}
+    for name, (seconds, cpu) in times.items():
+        ratio, cpu_ratio = times[name] / times["softcg, denoised"]
+        print(
+            f"{name}: {seconds:.2f} s to {WANTED_ERROR:g} levels, {ratio:.2f}x denoised softcg's time "
+            f"(CPU: {cpu:.2f} s, {cpu_ratio:.2f}x)"
+        )
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from softcg.errors import MissingExtraError
 REQUIREMENTS = {
     "assimp": ["assimp-py>=1.1", "ufbx>=0.0.5"],
     "cluster": ["distributed>=2024.1"],
+    "denoise": ["pyoidn>=2.5.1"],
     "draco": ["DracoPy>=1.7"],
     "exr": ["OpenEXR>=3.5"],
     "fbx": ["ufbx>=0.0.5"],

@@ -9,6 +9,7 @@ import numpy as np
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.extras import import_extra
 from softcg.fragments import Shader
 from softcg.images.colors import Rgba, parse_color
 from softcg.images.reading import Pixels, upright_pixels
@@ -67,12 +68,16 @@ class Settings:
         self.background = checked("background", check_background)
         self.sort_by: SortBy = checked("sort_by", arguments.choice, SORT_KEYS)
         self.bounces = optional("bounces", arguments.integer, 0, MAX_BOUNCES)
+        self.regularize = checked("regularize", arguments.flag)
+        self.denoise = checked("denoise", arguments.flag)
         self.aperture = checked("aperture", arguments.number, 0)
         self.focus_distance = optional("focus_distance", arguments.positive)
         self.seed = checked("seed", arguments.integer, 0, MAX_SEED)
         self.progress = optional("progress", arguments.flag)
         self.threads = check_threads(given["threads"])
         _check_together(self)
+        if self.denoise:  # here, so that neither a long render nor a batch begins without it
+            open_image_denoise()
 
     def changed(self, **changes: object) -> "Settings":
         """A copy for a pass of our own. Nothing is checked."""
@@ -94,6 +99,10 @@ def settings_for(options: Mapping[str, Any]) -> Settings:
             _checked.clear()
         _checked[key] = settings
     return settings
+
+
+def open_image_denoise() -> Any:
+    return import_extra("pyoidn", "denoise", "denoising")
 
 
 def _shading(name: str, value: Any) -> Shading | Shader:
@@ -158,14 +167,19 @@ def check_for_camera(settings: Settings, camera: Camera) -> None:
 def _check_together(settings: Settings) -> None:
     if settings.method == "raytrace":
         check_for_rays(settings, 'method="raytrace"')
-    elif settings.bounces is not None or settings.aperture:
-        raise ArgumentError(f'{"aperture" if settings.aperture else "bounces"} needs method="raytrace"')
+    elif settings.bounces is not None or settings.aperture or settings.denoise:
+        name = "aperture" if settings.aperture else "denoise" if settings.denoise else "bounces"
+        raise ArgumentError(f'{name} needs method="raytrace"')
     if settings.sort_by != "center" and settings.method != "painter":
         raise ArgumentError('sort_by needs method="painter"; no other method sorts')
     if settings.focus_distance is not None and not settings.aperture:
         raise ArgumentError("focus_distance needs an aperture; through a pinhole everything is in focus")
     if settings.bounces is not None and settings.shading != "pbr":
         raise ArgumentError('bounces needs shading="pbr"; the other models do not say where light goes next')
+    if settings.bounces is None and not settings.regularize:
+        raise ArgumentError("regularize can be turned off only with bounces; it changes nothing but bounced light")
+    if settings.denoise and settings.shading != "pbr":
+        raise ArgumentError('denoise needs shading="pbr"; the other models have no albedo to guide it')
     if settings.bounces is not None and settings.ambient_occlusion:
         raise ArgumentError("ambient_occlusion imitates what bounces works out, so leave one of them out")
     if callable(settings.shading):

@@ -149,3 +149,47 @@ def test_lamps_light_a_convex_thing_as_they_do_in_the_z_buffer():
     drawn, traced = cg.render(scene, size=48, samples=16), cg.render(scene, size=48, method="raytrace", bounces=2)
     solid = drawn.color[..., 3] == 255
     assert np.abs(drawn.color.astype(int) - traced.color)[solid].mean() < 1
+
+
+def test_unregularized_glints_light_a_ceiling_as_in_mitsuba():
+    """A spot shines on a metal floor, whose reflection is all the light that the ceiling gets."""
+    mitsuba = pytest.importorskip("mitsuba")
+    mitsuba.set_variant("scalar_rgb")
+    floor, ceiling = cg.scaling(2), cg.translation(0, 0, 2) @ cg.rotation_x(180)
+    lamp, eye, roughness = (0, 0, 1.9), (0, 0, 1), 0.3
+    scene = cg.Scene()
+    scene.environment = None
+    scene.add(cg.SpotLight(lamp, (0, 0, -1), inner_angle=20, outer_angle=20.01, softness=0))
+    scene.add(square(), cg.Material("white", metallic=1, roughness=roughness), floor)
+    scene.add(square(), cg.Material(HALF, specular_strength=0), ceiling)
+    camera = cg.Camera.look_at(eye, (0, 0, 2), fov_y=60)
+    options = {"method": "raytrace", "bounces": 1, "samples": 1024, "outputs": "radiance"}
+    exact, blurred = (
+        cg.render(scene, camera, 8, regularize=each, **options).radiance[..., 1].mean() for each in (False, True)
+    )
+
+    place = mitsuba.ScalarTransform4f
+    metal = {"type": "roughconductor", "distribution": "ggx", "alpha": roughness**2}
+    film = {"type": "hdrfilm", "width": 8, "height": 8, "rfilter": {"type": "box"}}
+    theirs = {
+        "type": "scene",
+        "integrator": {"type": "path", "max_depth": 3},
+        "sensor": {
+            "type": "perspective",
+            "fov": 60,
+            "to_world": place().look_at(eye, (0, 0, 2), (0, 1, 0)),
+            "film": film,
+        },
+        "lamp": {
+            "type": "spot",
+            "intensity": np.pi,
+            "beam_width": 20,
+            "cutoff_angle": 20.01,
+            "to_world": place().look_at(lamp, (0, 0, 0), (0, 1, 0)),
+        },
+        "floor": {"type": "rectangle", "to_world": place(floor.tolist()), "bsdf": metal},
+        "ceiling": {"type": "rectangle", "to_world": place(ceiling.tolist())},
+    }
+    expected = np.mean(mitsuba.render(mitsuba.load_dict(theirs), spp=8192).numpy()[..., 1])
+    assert exact == pytest.approx(expected, rel=0.03)
+    assert blurred < 0.8 * expected

@@ -20,6 +20,9 @@ from softcg.raytrace.sampler import mixed, sobol_pair
     [
         ({"bounces": 2}, 'bounces needs method="raytrace"'),
         ({"aperture": 0.1, "method": "painter"}, 'aperture needs method="raytrace"'),
+        ({"denoise": True}, 'denoise needs method="raytrace"'),
+        ({"method": "raytrace", "denoise": True, "shading": "phong"}, 'denoise needs shading="pbr"'),
+        ({"method": "raytrace", "regularize": False}, "only with bounces"),
         ({"sort_by": "nearest"}, 'sort_by needs method="painter"'),
         ({"samples": 64}, "samples must be"),
         ({"method": "raytrace", "samples": 0}, "samples must be"),

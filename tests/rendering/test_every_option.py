@@ -42,6 +42,8 @@ OPTIONS = [
     *[("background", each, {}, set()) for each in ("navy", noise(8, 8), "environment")],
     ("sort_by", "nearest", {}, set(METHODS) - {"painter"}),
     ("bounces", 0, {}, set(METHODS) - RAYS),
+    ("regularize", False, {}, set(METHODS) - {"paths"}),
+    ("denoise", True, {}, set(METHODS) - RAYS),
     ("aperture", 0.5, {}, set(METHODS) - RAYS),
     ("focus_distance", 2, {"aperture": 0.5}, set(METHODS) - RAYS),
     ("focus_distance", 2, {}, set(METHODS)),
@@ -77,6 +79,8 @@ def test_an_option_shows_or_is_refused(method, name, value, needs, refused_by):
         with pytest.raises(cg.ArgumentError, match=f"{name}|aperture|shader"):
             draw(method, **needs | {name: value})
     else:
+        if name == "denoise":
+            pytest.importorskip("pyoidn")
         change = levels_apart(draw(method, **needs).color, draw(method, **needs | {name: value}).color)
         assert change.max() == 0 if (method, name) in ALREADY_SO else change.max() > 2
 

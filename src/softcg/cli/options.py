@@ -139,6 +139,8 @@ _OPTIONS: list[Option] = [
     _option("method", one_of(settings.METHODS), "How hidden surfaces are removed."),
     _option("sort_by", one_of(settings.SORT_KEYS), "The point of each triangle by whose depth the painter sorts."),
     _option("bounces", _whole(0, settings.MAX_BOUNCES), "With raytrace: trace paths, with this many bounces of light."),
+    _option("regularize", None, "With --bounces: blur the glints that would leave fireflies.  [default: on]"),
+    _option("denoise", None, "With raytrace: filter the noise out, by Open Image Denoise.", is_flag=True),
     _option(
         "aperture",
         Checked("DIAMETER", lambda flag, value: arguments.number(flag, value, 0)),
@@ -155,7 +157,7 @@ NAMES = [name for name, _ in _OPTIONS]
 
 
 def drawing_option(name: str, **overrides: Any) -> Callable[[Command], Command]:
-    flags = "--progress/--no-progress" if name == "progress" else flag_for(name)
+    flags = f"--{name}/--no-{name}" if name in ("progress", "regularize") else flag_for(name)
     return click.option(flags, **dict(_OPTIONS)[name] | overrides)
 
 

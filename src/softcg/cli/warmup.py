@@ -83,6 +83,8 @@ def _draw_with_every_feature() -> None:
     render(scene, size=16, method="raytrace", outputs=("color", "depth"), ground=True)
     render(scene, size=16, method="raytrace", shading="phong")
     render(scene, size=16, method="raytrace", bounces=1)
+    with suppress(MissingExtraError):
+        render(scene, size=16, method="raytrace", denoise=True)
     raycast(scene, (0, 0, 1), (0, 0, -1))
     draw(triangle, size=16)
     draw(Mesh([(0, 0, 0), (1, 1, 1), (1, 1, 0.99)], [(0, 1, 2)] * 8), size=16)  # slivers get oriented boxes

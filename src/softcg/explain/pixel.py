@@ -19,7 +19,7 @@ from softcg.scene.posing import Pose
 from softcg.scene.scene import as_scene
 
 MOST_ROWS = 12
-_ONLY_FOR_RAYS = ("method", "samples", "bounces", "aperture", "focus_distance", "seed")
+_ONLY_FOR_RAYS = ("method", "samples", "bounces", "regularize", "denoise", "aperture", "focus_distance", "seed")
 
 
 @dataclass(frozen=True, eq=False)

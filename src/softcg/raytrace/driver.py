@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,16 @@ from softcg.kernel.memory import load, store_where
 from softcg.kernel.pool import share_out, usable_cpus
 from softcg.kernel.vectors import dot
 from softcg.progress import progress_bar
+from softcg.raytrace.denoiser import denoise
+from softcg.raytrace.guides import shade_guides
 from softcg.raytrace.hits import surface_hit
 from softcg.raytrace.path_tracer import area_lights_of, shade_paths
 from softcg.raytrace.rays import DRAW, ID, Lens, append, camera_rays
 from softcg.raytrace.shadow_rays import TO_FIRST_VISIBLE, trace_shadow_rays
 from softcg.raytrace.strokes import Strokes, build_strokes, trace_strokes
-from softcg.raytrace.top_level import new_tracer, top_level_of, trace
+from softcg.raytrace.top_level import Tracer, new_tracer, top_level_of, trace
 from softcg.raytrace.wavefront import (
+    ALL_ROWS,
     HITS,
     NEXT_SAMPLE,
     TILE,
@@ -34,6 +38,7 @@ from softcg.raytrace.wavefront import (
     WavefrontKernels,
     develop_tile,
     look_of,
+    new_sums,
     new_workspace,
     trace_samples,
 )
@@ -44,7 +49,7 @@ from softcg.scene.camera import Camera
 from softcg.scene.ray_tables import ray_table
 from softcg.settings import Settings
 from softcg.shading.aovs import AovOptions, Aovs, aov_options, clear_aovs, collect_aovs, record_place, record_surface
-from softcg.shading.film import Film, blank_planes, develop_radiance, film_for, linear_film
+from softcg.shading.film import BRIGHTEST, Film, blank_planes, develop_radiance, film_for, linear_film
 from softcg.shading.lights import PBR
 from softcg.shading.shaders import lighting_for, occlusion_radius_for, shader_for, shader_kernel, wire_color_for
 from softcg.shading.shadow_catcher import shade_ground
@@ -61,6 +66,7 @@ SECONDS_PER_CALL = 0.05  # Ctrl-C is not heard inside a kernel
 ROWS_PER_TASK, SIGHT_LINES_PER_TASK = 8, 1 << 15
 
 Target = tuple[Film, NDArray[np.int32]]  # see `develop_tile`
+TileSink = Callable[[NDArray[np.float64], int, int], None]  # takes a tile's sums, its left and its top
 
 
 def draw(
@@ -116,6 +122,7 @@ def _shade(
         occlude_ground_only=not settings.ambient_occlusion,
         has_mirrors=settings.method == "raytrace",
         bounces=-1 if settings.bounces is None else settings.bounces,
+        regularize=settings.regularize,
         shadow_rays=-(-SHADOW_RAYS_PER_PIXEL // settings.samples) if settings.bounces is None else 1,
         seed=settings.seed,
         anisotropy=settings.anisotropy,
@@ -140,39 +147,78 @@ def _shade(
     # The BSDF's samples are summed as they are, and serve any film. Those of other shaders are exposed one by one.
     passes = [targets] if state.lighting.key.model == PBR else [[each] for each in targets]
 
-    steps = len(passes) * -(-width // TILE) * -(-height // TILE) * -(-settings.samples // SAMPLES_PER_STEP)
-    is_quick = width * height * settings.samples < RAYS_WORTH_A_BAR
+    samples = settings.samples
+    steps = (len(passes) + settings.denoise) * len(_tiles(settings.size)) * -(-samples // SAMPLES_PER_STEP)
+    is_quick = width * height * samples < RAYS_WORTH_A_BAR
     with progress_bar("Tracing", steps, False if settings.progress is None and is_quick else settings.progress) as tick:
-        hits = [_trace_tiles(state._replace(film=each[0][0]), settings.samples, each, threads, tick) for each in passes]
+        hits = []
+        for own in passes:
+            trace_tiles = _trace_and_denoise if settings.denoise else _trace_tiles
+            sink = partial(_develop, own, samples)
+            hits.append(trace_tiles(state._replace(film=own[0][0]), samples, sink, threads, tick))
     if "radiance" in settings.outputs:
         results["radiance"] = develop_radiance(planes, scene, camera, settings)
     return results, any(hits)
 
 
+def _tiles(size: tuple[int, int]) -> list[tuple[int, int]]:
+    return [(left, top) for top in range(0, size[1], TILE) for left in range(0, size[0], TILE)]
+
+
+def _develop(targets: list[Target], samples: int, sums: NDArray[np.float64], left: int, top: int) -> None:
+    for film, out in targets:
+        develop_tile(film, sums, samples, left, top, out)
+
+
+def _trace_and_denoise(shared: Wavefront, samples: int, sink: TileSink, threads: int, tick: Callable[[], None]) -> bool:
+    """The denoiser needs the whole picture, so the tiles' sums wait for it on their way to the film."""
+    width, height = shared.lens.pinhole[:2]
+    means, guides = (np.empty((height, width, ALL_ROWS), np.float32) for _ in range(2))
+
+    def overlap(image: NDArray[Any], sums: NDArray[Any], left: int, top: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        pixels = image[top : top + TILE, left : left + TILE]
+        return pixels, sums.T[: TILE * TILE].reshape(TILE, TILE, -1)[: pixels.shape[0], : pixels.shape[1]]
+
+    def keep(image: NDArray[np.float32], sums: NDArray[np.float64], left: int, top: int) -> None:
+        pixels, tile = overlap(image, sums, left, top)
+        pixels[:] = np.minimum(tile / samples, BRIGHTEST)
+
+    saw_anything = _trace_tiles(shared, samples, partial(keep, means), threads, tick)
+    # Without bounces, few rays play Russian roulette, which would make the guides noisy.
+    for_guides = shared._replace(tracer=_without_ground(shared.tracer), options=shared.options._replace(bounces=-1))
+    _trace_tiles(for_guides, samples, partial(keep, guides), threads, tick, as_guides=True)
+    denoise(means, guides, shared.lens.aperture_radius > 0, threads)
+    sums = new_sums()
+    sums.fill(0)
+    for left, top in _tiles((width, height)):
+        pixels, tile = overlap(means, sums, left, top)
+        np.multiply(pixels, samples, out=tile, dtype=np.float64)
+        sink(sums, left, top)
+    return saw_anything
+
+
 def _trace_tiles(
-    shared: Wavefront, samples: int, targets: list[Target], threads: int, tick: Callable[[], None]
+    shared: Wavefront, samples: int, sink: TileSink, threads: int, tick: Callable[[], None], as_guides: bool = False
 ) -> bool:
     """Returns whether any ray met anything."""
-    across, down = (-(-side // TILE) for side in shared.lens.pinhole[:2])
-    stopped, states = threading.Event(), []
+    tiles, stopped, states = _tiles(shared.lens.pinhole[:2]), threading.Event(), []
 
     def worker() -> Callable[[int], None]:
-        states.append(state := _with_shaders(_for_one_thread(shared)))
+        states.append(state := _with_shaders(_for_one_thread(shared), as_guides))
 
         def work(tile: int) -> None:
-            left, top = tile % across * TILE, tile // across * TILE
+            left, top = tiles[tile]
             state.work.sums.fill(0)
             state.work.counts[NEXT_SAMPLE] = 0
             for first in range(0, samples, SAMPLES_PER_STEP):
                 if not _trace_until(state, left, top, min(first + SAMPLES_PER_STEP, samples), stopped):
                     return
                 tick()
-            for film, out in targets:
-                develop_tile(film, state.work.sums, samples, left, top, out)
+            sink(state.work.sums, left, top)
 
         return work
 
-    share_out(across * down, worker, threads, stopped)
+    share_out(len(tiles), worker, threads, stopped)
     return any(state.work.counts[HITS] for state in states)
 
 
@@ -196,10 +242,14 @@ def _for_one_thread(shared: Wavefront) -> Wavefront:
     return state._replace(kernels=kernels)
 
 
-def _with_shaders(state: Wavefront) -> Wavefront:
+def _without_ground(tracer: Tracer) -> Tracer:
+    return tracer._replace(end_id=tracer.scene.first_ground_id)
+
+
+def _with_shaders(state: Wavefront, as_guides: bool) -> Wavefront:
     """Link only what the frame needs, so that nothing else is compiled."""
     key, has_ground = state.lighting.key, state.tracer.scene.first_ground_id < state.tracer.end_id
-    integrator = shade_paths if state.options.bounces >= 0 else shade_whitted
+    integrator = shade_guides if as_guides else shade_paths if state.options.bounces >= 0 else shade_whitted
     shade = link(integrator if key.model == PBR else shader_kernel(shader_loop, shader_for(key)), state, 0, 0)
     ground = link(shader_kernel(shader_loop, shade_ground), state, 0, 0) if has_ground else UNLINKED
     return state._replace(kernels=state.kernels._replace(shade=shade, shade_ground=ground))
@@ -209,10 +259,7 @@ def _trace_aovs(
     scene: RenderScene, shared: Wavefront, options: AovOptions, names: Collection[str], threads: int
 ) -> tuple[dict[str, NDArray[Any]], NDArray[np.int32]]:
     """From one ray through each pixel's centre, which the ground lets by. Also returns the primitives' ids."""
-    (width, height), tracer = (
-        shared.lens.pinhole[:2],
-        shared.tracer._replace(end_id=shared.tracer.scene.first_ground_id),
-    )
+    (width, height), tracer = shared.lens.pinhole[:2], _without_ground(shared.tracer)
     shared = shared._replace(tracer=tracer, lens=shared.lens._replace(aperture_radius=0.0, footprint=1.0))
     ids = np.empty(width * height, np.int32)
 

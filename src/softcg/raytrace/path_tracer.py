@@ -238,7 +238,8 @@ def _next_event(state: Wavefront, ray: Ray, bsdf: Bsdf, origin: Vec3, wanted: Ma
     """Next-event estimation: every lamp, one direction to the sky and one to an emitter."""
     lighting, position, light = state.lighting, narrow(origin), vec3(0.0, 0.0, 0.0)
     # Path regularisation: the few scattered rays that find a lamp's small, bright glint would leave fireflies.
-    blur = where((ray.pdf > 0.0) & (ray.pdf < WIDELY_SCATTERED), to_floats(-GLINT_BLUR), 0.0)
+    radius = GLINT_BLUR if state.options.regularize else 0.0
+    blur = where((ray.pdf > 0.0) & (ray.pdf < WIDELY_SCATTERED), to_floats(-radius), 0.0)
     for index in range(len(lighting.lights)):
         if lighting.lights[index].kind == DIRECTIONAL or lighting.lights[index].kind == POSITIONAL:
             shine, to_light = arriving(lighting, index, position, Receiver(position, position, position))

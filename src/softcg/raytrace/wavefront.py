@@ -56,6 +56,9 @@ RADIX_BITS = 8
 IN_PIXEL, ON_LENS, FOR_OCCLUSION, FOR_LOBE, FOR_CHOICES, FOR_GLASS, FOR_SURVIVAL, FOR_SKY, FOR_EMITTER = range(9)
 FOR_LAMPS = 9
 
+# The rows of the sums that follow the film's; see `shade_guides`.
+NORMAL_GUIDE, EMISSION_GUIDE, ALL_ROWS = SUM_ROWS, SUM_ROWS + 3, SUM_ROWS + 6
+
 # The entries of `Workspace.counts`.
 PENDING, NEXT_SAMPLE, TILE_SEED, HITS = range(4)
 
@@ -67,6 +70,7 @@ class TraceOptions(NamedTuple):
     occlude_ground_only: bool = False
     has_mirrors: bool = False
     bounces: int = -1  # from 0 up, paths are traced
+    regularize: bool = True
     shadow_rays: int = 1  # to each soft lamp, and for occlusion, from each hit
     seed: int = 0
     anisotropy: int = 1
@@ -132,12 +136,14 @@ def random_for(state: Wavefront, ray: Ray, purpose: int, index: Ints) -> Pair:
     return sobol_pair(mixed(mixed(to_ints(state.work.counts[TILE_SEED]) + ray.pixel, ray.steps), purpose), index)
 
 
+def new_sums() -> NDArray[np.float64]:
+    return aligned((ALL_ROWS, TILE * TILE + LANES), np.float64)
+
+
 def new_workspace() -> Workspace:
     lists = new_rays(ROOMY + RESERVE), new_rays(WAVE), new_rays(LANES)
     sorting = np.zeros((2, WAVE + LANES), np.int32), np.zeros(1 << RADIX_BITS, np.int32)
-    return Workspace(
-        *lists, *sorting, np.zeros(16, np.int64), aligned((SUM_ROWS, TILE * TILE + LANES), np.float64), map_samples()
-    )
+    return Workspace(*lists, *sorting, np.zeros(16, np.int64), new_sums(), map_samples())
 
 
 @kernel

@@ -39,6 +39,8 @@ def render(
     background: object = None,
     sort_by: SortBy = "center",
     bounces: int | None = None,
+    regularize: bool = True,
+    denoise: bool = False,
     aperture: float = 0.0,
     focus_distance: float | None = None,
     seed: int = 0,
@@ -69,6 +71,8 @@ def render(
     background: a colour; a photo, as a path, an array or a Pillow image; or "environment". The default is transparent.
     sort_by: the depth by which the painter orders triangles: that of their "center", "nearest" or "farthest" point.
     bounces: trace paths, in which light bounces up to this many times before the surface that is seen.
+    regularize: paths blur a lamp's glints where those light other surfaces. False is unbiased, and has fireflies.
+    denoise: filter the ray tracer's noise out of "color" and "radiance", by Open Image Denoise (the denoise extra).
     aperture, focus_distance: the ray tracer's depth of field: the lens's diameter, and the depth that is sharp,
         in scene units. The default focus is the middle of the scene.
     seed: another gives the ray tracer other noise.
