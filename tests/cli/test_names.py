@@ -8,6 +8,7 @@ import pytest
 
 import softcg as cg
 from softcg.batch.render_batch import OPTIONS
+from softcg.batch.render_dataset import OPTIONS as DATASET_OPTIONS
 from softcg.cli.program import softcg as program
 from softcg.viewer import scene_view as viewer
 
@@ -28,6 +29,7 @@ COMMANDS = {
     "clip": (DRAWING | names(cg.save_clip), {"time"}, {"out"}),
     "sheet": (DRAWING | names(cg.contact_sheet, cg.draw_sheet), {"camera"}, {"out"}),
     "batch": (OPTIONS, {"models"}, set()),
+    "dataset": (DATASET_OPTIONS, {"make_scene", "on_scene"}, {"function"}),
     "explain": (DRAWING | names(cg.explain_pixel, cg.explain_point), {"outputs", "progress"}, {"json"}),
     "convert": (OPENING | names(cg.save) | {"time", "clip", "up"}, set(), {"out"}),
     "info": (OPENING, set(), {"json"}),

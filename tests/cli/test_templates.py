@@ -12,12 +12,12 @@ BOX = """<robot name="r"><xacro:arg name="x" default="1"/><xacro:arg name="y" de
 
 def test_xacro_arguments_in_both_spellings(softcg):
     Path("a.xacro").write_text(BOX)
-    assert softcg("convert a.xacro -o a.glb --xacro-arg x=4 --xacro-arg y:=6").err == ""
+    assert softcg("convert a.xacro -o a.glb --xacro-args x=4 --xacro-args y:=6").err == ""
     assert cg.load("a.glb").bounds[1].tolist() == pytest.approx([2, 3, 0.5])
-    assert "--xacro-arg must be like" in softcg("info a.xacro --xacro-arg x").err
+    assert "--xacro-args must be like" in softcg("info a.xacro --xacro-args x").err
 
 
 @pytest.mark.parametrize("command", ["render a.xacro -o a.svg", "view a.xacro -o a.png"])
 def test_xacro_arguments_in_drawings_and_views(softcg, command):
     Path("a.xacro").write_text(BOX.replace('default="1"', 'default="unset"', 1))
-    assert softcg(f"{command} --xacro-arg x=4").err == ""
+    assert softcg(f"{command} --xacro-args x=4").err == ""

@@ -18,7 +18,7 @@ from softcg.drawing.svg import HIDDEN, LINE_WIDTH, check_crease_angle
 from softcg.scene.material import check_width
 from softcg.scene.scene import Scene
 
-_OF_MODEL = ("out", "model", "models", "scene", "variant", "joint", "xacro_arg", "asset_root")
+_OF_MODEL = ("out", "model", "models", "scene", "variant", "joint", "xacro_args", "asset_root")
 _OF_DRAW = inspect.signature(draw).parameters
 _OF_SHEET = inspect.signature(draw_sheet).parameters
 _ONLY_FOR_SVG = ("hidden", "crease_angle", "line_color", "line_width", "layout")

@@ -35,7 +35,7 @@ _OPTIONS: list[Callable[[Any], Any]] = [
         help="Set a joint, in radians or metres, or in degrees as in elbow=30deg. May be repeated.",
     ),
     click.option(
-        "--xacro-arg",
+        "--xacro-args",
         type=Checked("NAME=VALUE", _xacro_argument, parse=str),
         multiple=True,
         help="Set an argument of a xacro template, as in ur_type=ur5e. May be repeated.",
@@ -72,7 +72,7 @@ def opening_options(command: Command) -> Command:
 def open_model(options: Mapping[str, Any]) -> OpenedModel:
     with noting_references() as references:
         choices = {name: options[name] for name in ("scene", "variant")}
-        scene = load(options["model"], options["asset_root"], xacro_args=dict(options["xacro_arg"]), **choices)
+        scene = load(options["model"], options["asset_root"], xacro_args=dict(options["xacro_args"]), **choices)
     if options["joint"]:
         _set_joints(scene, dict(options["joint"]))
     return OpenedModel(scene, {options["model"], *references.paths()})

@@ -94,8 +94,8 @@ def _open(options: dict[str, Any]) -> tuple[OpenedModel, SceneView]:
     source: dict[str, Any] = {"path": str(options["model"].absolute())}
     if options["asset_root"] is not None:
         source["asset_root"] = str(options["asset_root"].absolute())
-    if options["xacro_arg"]:
-        source["xacro_args"] = dict(options["xacro_arg"])
+    if options["xacro_args"]:
+        source["xacro_args"] = dict(options["xacro_args"])
     scene_view = SceneView(
         scene, source | {key: options[key] for key in ("scene", "variant") if options[key] is not None}
     )

@@ -36,7 +36,7 @@ def command_for(scene_view: SceneView, size: Size) -> str | None:
         return None
     view, source = scene_view.view, dict(scene_view.source)
     path = source.pop("path")
-    xacro_args = [("xacro_arg", f"{name}={value}") for name, value in source.pop("xacro_args", {}).items()]
+    xacro_args = [("xacro_args", f"{name}={value}") for name, value in source.pop("xacro_args", {}).items()]
     options = [*source.items(), *xacro_args, ("size", f"{size[0]}x{size[1]}")]
     unset = ViewState(up=scene_view.as_given.up)
     for name in ViewState._fields:
