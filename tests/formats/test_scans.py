@@ -1,8 +1,8 @@
 """What the formats that predate glTF have in common with OBJ, whose own cases are with its materials."""
 
 import pytest
-from formats.exchange.test_assimp import fbx
 from formats.exchange.test_collada import TEXTURED, UVS, VERTEX, dae
+from formats.exchange.test_fbx import fbx
 from formats.samples import png
 
 import softcg as cg

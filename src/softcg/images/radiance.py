@@ -12,6 +12,7 @@ from softcg.errors import ArgumentError, FormatError
 from softcg.extras import import_extra
 from softcg.images.colors import linear_levels
 from softcg.images.reading import MAX_IMAGE_PIXELS, check_pixel_count, upright_pixels
+from softcg.saving import lfs_pointer
 
 Radiance = NDArray[np.float32]
 
@@ -33,6 +34,8 @@ def radiance_pixels(name: str, image: object) -> Radiance:
         if reader is not None:
             if not path.is_file():
                 raise FormatError(f"{path}: no such file")
+            if pointer := lfs_pointer(path):
+                raise FormatError(f"{path}: {pointer}")
             # Lossy compression rings below zero, and the sun overflows half floats.
             values = reader(path)
             brightest = values.max(initial=0, where=np.isfinite(values))

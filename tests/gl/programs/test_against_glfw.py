@@ -76,6 +76,7 @@ def test_names_constants_signatures_answers_and_errors_are_pyglfws(with_display,
         json.loads(subprocess.check_output([sys.executable, *runner, script, QUESTIONS], env=with_display, timeout=300))
         for runner in ([], ["-m", "softcg", "gl"])
     )
+    theirs.pop("FFI", None)  # which pyGLFW imports where cffi is installed
     assert theirs.keys() - ours.keys() == set()
     for name, answer in theirs.items():
         if not (ours[name] is None and re.search(UNSUPPORTED, name.lower().replace("_", ""))):
