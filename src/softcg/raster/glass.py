@@ -27,7 +27,7 @@ from softcg.kernel.lanes import LANES, Floats, Mask
 from softcg.kernel.memory import gather, load, load_vector, store, store_vector, store_where
 from softcg.kernel.vectors import dot, grey, saturate, vec3
 from softcg.raster.bin import TILE, tile_corner
-from softcg.raster.glass_rays import see_through
+from softcg.raster.glass_rays import trace_refraction
 from softcg.raster.interpolate import FragmentBatch, InterpolatePass, interpolate, least_precise_depth, next_draw
 from softcg.raster.rasterize import slot_of
 from softcg.raster.screen_rays import (
@@ -221,7 +221,9 @@ def _visit(job: TileJob, index: int, fragments: FragmentBatch, first: int, own: 
         glass = job.shading.glass
         texels = glass.texels[len(glass.texels) - 1 if len(job.targets.radiance) else 0]
         behind = Behind(job.camera, texels, glass.levels, glass.nearest, glass.farthest)
-        seen = see_through(job, behind, hit, look, normals, color, where(is_nearest, entering, vec3(0.0, 0.0, 0.0)))
+        seen = trace_refraction(
+            job, behind, hit, look, normals, color, where(is_nearest, entering, vec3(0.0, 0.0, 0.0))
+        )
         here = Place(floor(fragments.x + 0.5), floor(fragments.y + 0.5), to_floats(0.0))
         added = fma(look_up(behind, here, ADDED, 3), passing, seen.premultiplied) + before.premultiplied
         through = fma(look_up(behind, here, THROUGH, 3), passing, seen.transmittance)

@@ -81,7 +81,7 @@ class _Leg(NamedTuple):
 
 
 @inline
-def see_through(
+def trace_refraction(
     job: TileJob, behind: Behind, hit: Hit, look: Appearance, normals: Normals, color: Vec3, entering: Vec3
 ) -> Shaded:
     """What becomes of the share of the light that enters. The material's maps must have been sampled."""
