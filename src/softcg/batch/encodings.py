@@ -26,8 +26,7 @@ class Encoding(NamedTuple):
         return self.output + self.suffix
 
     def file_name(self, index: int, count: int) -> str:
-        """The names of `count` views sort in their order, which Nerfstudio relies on."""
-        return f"{self.output}_{index:0{max(3, len(str(count - 1)))}}{self.suffix}"
+        return f"{self.output}_{view_number(index, count)}{self.suffix}"
 
     def encode(self, values: NDArray[Any], depth_scale: float) -> bytes:
         if self.suffix == ".png":
@@ -55,6 +54,11 @@ class Encoding(NamedTuple):
                 f"{self.output} reaches {values.max():g}, too much for a 16-bit PNG; use {self.output}.npz"
             )
         return np.asarray(levels, np.uint16)
+
+
+def view_number(index: int, count: int) -> str:
+    """The names of `count` views sort in their order, which Nerfstudio relies on."""
+    return f"{index:0{max(3, len(str(count - 1)))}}"
 
 
 def fitted_depth_scale(farthest: float) -> float:

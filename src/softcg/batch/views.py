@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from softcg.batch.encodings import fitted_depth_scale
+from softcg.batch.encodings import fitted_depth_scale, view_number
 from softcg.batch.inputs import NamedModel
 from softcg.batch.nerf import describe_camera, shared_lens
 from softcg.batch.orbits import OrbitLayout
@@ -103,7 +103,7 @@ class DraftFiles:
         """Each frame has its "files", which are taken in."""
         with self._opened(VIEWS) as file:
             for index, frame in enumerate(frames):
-                key = f"{self.name}/{index:0{max(3, len(str(len(frames) - 1)))}}"
+                key = f"{self.name}/{view_number(index, len(frames))}"
                 for encoding, name in frame.pop("files").items():
                     file.write(tar_member(f"{key}.{encoding}", (self.folder / name).read_bytes()))
                     (self.folder / name).unlink()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.geometry.portable import sin_cos_each
+from softcg.images.outputs import SHADED
 from softcg.kernel.arithmetic import (
     any_lane,
     clamp,
@@ -52,7 +53,7 @@ class Surfaces(NamedTuple):
 
 def is_needed(draws: DrawList, settings: Settings) -> bool:
     is_lit = settings.shading != "unlit" and not callable(settings.shading)
-    return bool(draws.materials["eye_dome"].any()) and is_lit and not {"color", "radiance"}.isdisjoint(settings.outputs)
+    return bool(draws.materials["eye_dome"].any()) and is_lit and not SHADED.isdisjoint(settings.outputs)
 
 
 def light(outputs: dict[str, NDArray[Any]], draws: DrawList, view: Projection, threads: int) -> None:

@@ -146,12 +146,12 @@ def point_extent_of(scene: DrawList, index: int) -> float:
     if not scene.draws[index].point_extent:
         return 0.0
     m = scene.world_from_model[index]
-    x, y, z = _squared_scale(m, 0), _squared_scale(m, 1), _squared_scale(m, 2)
+    x, y, z = squared_scale(m, 0), squared_scale(m, 1), squared_scale(m, 2)
     return float(scene.draws[index].point_extent * math.sqrt(max(min(x, y), min(max(x, y), z))))
 
 
 @inline
-def _squared_scale(m: Record, axis: int) -> Any:
+def squared_scale(m: Record, axis: int) -> Any:
     return m[0, axis] * m[0, axis] + m[1, axis] * m[1, axis] + m[2, axis] * m[2, axis]
 
 

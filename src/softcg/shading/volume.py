@@ -10,6 +10,7 @@ from softcg.kernel.vectors import dot, spread, vec3
 from softcg.renderscene.tables import THICKNESS
 from softcg.shading.material import GREEN, Appearance, mapped
 from softcg.shading.surface import Hit, face_normal
+from softcg.shading.view import squared_scale
 
 
 @formula
@@ -51,8 +52,7 @@ def box_side(look: Appearance, axis: int) -> float:
 
 @inline
 def axis_scale(look: Appearance, axis: int) -> float:
-    m = look.placement.camera_from_model
-    return math.sqrt(m[0, axis] * m[0, axis] + m[1, axis] * m[1, axis] + m[2, axis] * m[2, axis])
+    return math.sqrt(squared_scale(look.placement.camera_from_model, axis))
 
 
 @inline

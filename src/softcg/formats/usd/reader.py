@@ -15,7 +15,7 @@ from softcg.errors import Error
 from softcg.extras import import_extra
 from softcg.formats import isolation
 from softcg.formats.gltf.nodes import LONGER_SIDE
-from softcg.formats.model_file import ModelFile, note, note_lookup, note_unread
+from softcg.formats.model_file import ModelFile, note_all
 from softcg.formats.rigging import turned
 from softcg.formats.salvage import blaming, leaving_out, note_fault, raise_faults, salvaging
 from softcg.formats.usd.materials import UsdMaterials
@@ -47,12 +47,9 @@ def read(file: ModelFile) -> Scene:
     import_extra("pxr", "usd", "Reading USD files")  # only the empty package; its libraries stay out of this process
     request = partial(_in_child, file.folder / file.path.name, file.asset_folder)
     stage, _ = isolation.convert(file, "USD", request, file.read_bytes())
+    note_all(stage.references)
     for path in stage.references.found:
-        file.images.add_file(note(path))
-    for place, found in stage.references.lookups.items():
-        note_lookup(place, found)
-    for path in stage.references.unread:
-        note_unread(path)
+        file.images.add_file(path)
     for problem, remedy in stage.faults:
         note_fault(file.error(problem), remedy)
     if not any(isinstance(prim.content, Gprim) for prim in stage.prims):
