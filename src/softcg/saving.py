@@ -22,6 +22,7 @@ from softcg.errors import ArgumentTypeError, SaveError
 
 PathLike = str | os.PathLike[str]
 
+# What a clone holds in place of a large file until Git LFS has fetched it. "hawser" was that program's first name.
 _LFS_POINTER = re.compile(rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\s")
 
 

@@ -41,6 +41,7 @@ def write_scene(scene: Scene, views: tuple[CameraView, ...], plan: Plan, threads
     writer = bop.SceneWriter(scene, objects, files, least) if plan.scenes.format == "bop" else None
     still = plan._replace(options=plan.options | {"time": None, "clip": None})
     fixed_scale = MILLIMETRES[scene.unit or "m"] if plan.scenes.has_depth_in_mm else plan.depth_scale
+    nodes = {each.id: [part.node for part in each.parts] for each in objects}
     frames: list[dict[str, Any]] = []
     for index, frame in enumerate(rendered_views(scene, views, still, threads, also=["instance"])):
         shot = PosedView(scene, frame.camera, frame.size, threads)
@@ -51,7 +52,6 @@ def write_scene(scene: Scene, views: tuple[CameraView, ...], plan: Plan, threads
             labels = writer.add_view(index, shot, frame, scale)
         else:
             seen = annotate_picture(shot, objects, class_ids, frame.instance)
-            nodes = {each.id: [part.node for part in each.parts] for each in objects}
             labels = [
                 {"label": each.label, **({"class_id": each.class_id} if plan.scenes.classes else {})}
                 | {"name": each.name, "instances": nodes[each.id], **coco_record(each, seen.camera)}

@@ -86,7 +86,6 @@ def note_unread(path: Path) -> None:
 _PACKAGE_URI = re.compile(r"(?i)(?:model|package)://+")
 # Where models keep the images that they name without a folder: Gazebo's layout, and that of model shops.
 _TEXTURE_FOLDERS = ("materials/textures", "textures")
-# What a clone holds in place of a large file until Git LFS has fetched it. "hawser" was that program's first name.
 
 
 def spellings_of(reference: str) -> list[str]:

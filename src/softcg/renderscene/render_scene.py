@@ -303,20 +303,8 @@ class RenderScene:
                 ):
                     sides, line_width, point_size, extent = _in_draws(usage.material)
                     extent = extent or (0.0 if point_size else packed_mesh(mesh).point_extent(part))
-                    templates.append(
-                        (
-                            index,
-                            row.index,
-                            sides,
-                            *(
-                                (line_width, 0.0)
-                                if part.kind == LINES
-                                else (point_size, extent * (part.kind == POINTS))
-                            ),
-                            0,
-                            1.0,
-                        )
-                    )
+                    width = line_width if part.kind == LINES else point_size
+                    templates.append((index, row.index, sides, width, extent if part.kind == POINTS else 0.0, 0, 1.0))
             held += usages
             return first, len(usages)
 

@@ -55,9 +55,8 @@ def read_primitive(
     # Scans hold the same colours twice, and their product would be too dark.
     is_textured = material.texture is not None and uvs is not None
     colors = color_fractions(values["COLOR"][:, :4]) if "COLOR" in values and not is_textured else None
-    return MaterialPiece(material, vertices, faces, lines, normals, uvs, colors, uvs2), columns["POSITION"][1][
-        corner_of
-    ]
+    _, positions = columns["POSITION"]
+    return MaterialPiece(material, vertices, faces, lines, normals, uvs, colors, uvs2), positions[corner_of]
 
 
 def _column(

@@ -137,9 +137,8 @@ class Layers:
         return name
 
     def _in_own_words(self, message: str) -> str:
-        return _COPY.sub(lambda found: self._names.get(self._copy(found[1]), ""), " ".join(message[:2000].split()))[
-            :280
-        ]
+        line = " ".join(message[:2000].split())
+        return _COPY.sub(lambda found: self._names.get(self._copy(found[1]), ""), line)[:280]
 
     def _note_failure(self, name: str) -> None:
         self.report.note(f"the layer '{self._names[name]}'", self._in_own_words(self._failures[name]))
