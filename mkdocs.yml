@@ -19,13 +19,10 @@ plugins:
             filters: ["!^_"]
 nav:
   - index.md
-  - installing.md
-  - recipes.md
-  - Drawing: [rendering.md, scenes.md, shading.md, cameras.md, hidden-surfaces.md, drawings.md, animation.md]
-  - Files: [formats.md, gltf.md, usd.md, more-formats.md, scans.md, splats.md, robots.md, exporting.md]
-  - Modelling: [transforms.md, modeling.md, curves-and-surfaces.md, solids.md]
-  - Data and tests: [datasets.md, scene-datasets.md, vision.md, testing.md]
-  - Switching: [mujoco.md, from-pyrender.md, gradients.md]
-  - Looking and learning: [viewer.md, lab.md, explain.md, reference-pipeline.md]
-  - OpenGL: [opengl.md, glsl.md, opengl-programs.md]
-  - Reference: [command-line.md, api.md, limits.md, performance.md, architecture.md, CONTRIBUTING.md, CHANGELOG.md]
+  - Getting started: [getting-started.md, installing.md, recipes.md, lab.md]
+  - Guides:
+      [rendering.md, scenes.md, cameras.md, shading.md, ray-tracing.md, animation.md, modeling.md, captures.md,
+      robots.md, exporting.md, drawings.md, vision.md, datasets.md, drop-ins.md, gradients.md, opengl.md, viewer.md,
+      explain.md]
+  - Reference: [command-line.md, formats.md, api.md, limits.md, performance.md, CHANGELOG.md]
+  - Internals: [architecture.md, CONTRIBUTING.md]

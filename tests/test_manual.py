@@ -1,9 +1,13 @@
 """The Python samples of each page run, one after another. Pages whose results are checked have tests of their own."""
 
 import base64
+import importlib.util
 import json
 import re
+import shlex
 import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -13,7 +17,7 @@ import pytest
 import softcg as cg
 
 ROOT = Path(__file__).parents[1]
-CHECKED_ELSEWHERE = {"cameras", "datasets", "drawings", "from-pyrender", "mujoco", "opengl", "recipes", "vision"}
+CHECKED_ELSEWHERE = {"cameras", "datasets", "drawings", "drop-ins", "opengl", "recipes", "vision"}
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -43,12 +47,9 @@ def lay_out_models(page, request):
     if page == "formats":
         for name in ("chair.obj", "robot/meshes/visual/arm.obj"):
             cg.save(cg.modeling.box(), put(name))
+        Path("chair.gltf").write_text(json.dumps(CHAIR))
     elif page == "gradients":
         pytest.importorskip("torch")
-    elif page == "gltf":
-        Path("chair.gltf").write_text(json.dumps(CHAIR))
-    elif page == "more-formats":
-        shutil.copy(request.getfixturevalue("corpus") / "cad/step/featuretype.STEP", "gearbox.step")
     elif page in ("animation", "exporting"):
         shutil.copy(request.getfixturevalue("corpus") / "gltf/Fox/glTF-Binary/Fox.glb", "Fox.glb")
 
@@ -61,6 +62,31 @@ def test_the_samples_run(page, tmp_path, monkeypatch, request):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)), names)
     assert len(names) > 2
+
+
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+SWITCHES = re.findall(r"(?m)^\| \[.*\| `(.+)` \|$", README)
+
+
+@pytest.mark.parametrize("name", ["mujoco", "pyrender", "torch", "gl"])
+def test_the_readmes_lines_for_switching_run(name, tmp_path):
+    (line,) = (each for each in SWITCHES if re.search(rf"softcg.{name}\b", each))
+    if name in ("mujoco", "torch") and not importlib.util.find_spec(name):
+        pytest.skip(f"needs {name}")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    arguments = ["-m", *shlex.split(line)] if name == "gl" else ["-c", line]
+    subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True)
+    assert (tmp_path / "tea.png").exists() == (name == "gl")
+
+
+def test_the_readme_and_the_site_list_every_page_in_the_same_groups():
+    def groups(pattern, text):
+        return {name: re.findall(r"([\w-]+\.md)", pages) for name, pages in re.findall(pattern, text, re.DOTALL)}
+
+    in_readme = groups(r"\| ([\w ]+) \| \|\n(.*?)\n\n", README)
+    assert in_readme == groups(r"- ([\w ]+):\s+\[(.*?)\]", (ROOT / "mkdocs.yml").read_text())
+    listed = sorted(page for pages in in_readme.values() for page in pages)
+    assert listed == sorted(["CHANGELOG.md", "CONTRIBUTING.md", *(page.name for page in ROOT.glob("docs/*.md"))])
 
 
 ARCHITECTURE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")

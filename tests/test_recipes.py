@@ -24,14 +24,15 @@ def follow(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
 
-    def run(title):
-        section = (ROOT / "docs/recipes.md").read_text(encoding="utf-8").split(f"## {title}")[1].split("\n## ")[0]
+    def run(title, page="recipes"):
+        section = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8").split(f"## {title}")[1].split("\n## ")[0]
         names = {}
         for language, code in re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL):
             if language == "python":
                 exec(code, names)
             else:
-                subprocess.run([sys.executable, "-m", *shlex.split(code)], check=True)
+                for line in code.splitlines():
+                    subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True)
         return names
 
     return run
@@ -42,8 +43,9 @@ def pixels(path):
         return np.asarray(image)
 
 
-def test_thumbnails(follow):
-    follow("Thumbnails")
+def test_the_first_commands(follow):
+    follow("Look at a model", "getting-started")
+    assert pixels("knot.png")[..., 3].any()
     assert {path.name for path in Path("thumbnails").iterdir()} == {"arm.urdf.png", "knot.obj.png"}
 
 
@@ -76,11 +78,6 @@ def test_the_vase_is_hollow_watertight_and_in_millimetres(follow):
     assert cg.load("vase.3mf").bounds[1, 2] == pytest.approx(0.15)
 
 
-def test_the_opengl_exercise(follow):
-    follow("An OpenGL")
-    assert len(np.unique(pixels("tea.png"))) > 100
-
-
 def test_the_picture_test_fails_until_its_picture_is_accepted(follow, monkeypatch):
     test = follow("A picture test")["test_the_part"]
     monkeypatch.setenv("SOFTCG_UPDATE_GOLDEN", "0")
@@ -93,7 +90,8 @@ def test_the_picture_test_fails_until_its_picture_is_accepted(follow, monkeypatc
 
 
 def test_the_manual_lists_every_extra():
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/installing.md").read_text(encoding="utf-8"), re.MULTILINE)
+    section = (ROOT / "docs/installing.md").read_text(encoding="utf-8").split("## Extras")[1].split("\n## ")[0]
+    listed = re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
     assert set(listed) == {*REQUIREMENTS, "all"}
 
 

@@ -100,7 +100,7 @@ print({"OpenGL", "pyglet", "trimesh"} & set(sys.modules))
 
 
 def test_the_manuals_samples(run_program):
-    page = (Path(__file__).parents[2] / "docs/mujoco.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/drop-ins.md").read_text(encoding="utf-8").split("\n## pyrender")[0]
     program = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     checks = "print(pixels.shape, color.shape, depth.shape, batch.shape, batch.any())"
     assert run_program(program + checks) == "(84, 84, 3) (240, 320, 3) (240, 320) (64, 84, 84, 3) True\n"

@@ -283,5 +283,6 @@ def test_the_shadow_map_example_casts_a_shadow(tmp_path, monkeypatch):
 def test_the_manual_s_samples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     samples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/opengl.md").read_text(), re.DOTALL)
-    exec("\n".join(samples), {})
-    assert np.asarray(Image.open("triangle.png")).std() > 20
+    exec("\n".join(samples), names := {})
+    assert 0.05 < names["pixels"][..., 0].astype(bool).mean() < 0.5  # the teapot
+    assert np.asarray(Image.open("rings.png"))[..., :3].std() > 20

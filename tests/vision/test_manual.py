@@ -18,9 +18,9 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run_samples(page):
-    names = {}
-    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)), names)
+def run_samples(page, after="#"):
+    names, text = {}, (ROOT / "docs" / page).read_text(encoding="utf-8").split(after, 1)[1]
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
     return names
 
 
@@ -31,9 +31,9 @@ def test_the_samples_of_the_vision_page(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"cloud.ply", "coco.json", "images"}
 
 
-def test_the_samples_of_the_camera_and_pyrender_pages():
+def test_the_samples_of_the_camera_page_and_of_pyrender():
     assert run_samples("cameras.md")["camera"].size == (640, 480)
-    made = run_samples("from-pyrender.md")
+    made = run_samples("drop-ins.md", after="\n## pyrender")
     assert made["depth"][made["mask"]].min() == pytest.approx(3, abs=0.01)
 
 

@@ -246,12 +246,6 @@ def test_the_name_opengl_is_taken_over_only_on_request(headless):
     subprocess.run([sys.executable, "-c", textwrap.dedent(source)], env=headless, check=True)
 
 
-def test_the_manuals_sample_draws_a_teapot():
-    names = {}
-    exec((ROOT / "docs/opengl-programs.md").read_text().split("```python")[1].split("```")[0], names)
-    assert 0.05 < names["pixels"][..., 0].astype(bool).mean() < 0.5
-
-
 def test_the_example_gives_the_picture_in_the_manual(gl, tmp_path):
     gl((ROOT / "examples/opengl/tea_table.py").read_text(), "-o", "out.png")
     difference = frames_of(tmp_path / "out.png").astype(int) - frames_of(ROOT / "docs/images/tea-table.png")

@@ -13,7 +13,7 @@ from gl.programs.comparing import Agreement, agreement
 from PIL import Image
 
 HERE = Path(__file__).parent
-MANUAL = HERE.parents[2] / "docs" / "opengl-programs.md"
+MANUAL = HERE.parents[2] / "docs" / "opengl.md"
 ARGUMENTS = {"stereoDemo.py": " ANAGLYPH"}
 
 
@@ -59,4 +59,4 @@ def test_95_in_100_programs_give_mesas_first_frame_and_the_manual_names_the_othe
     assert len(compared) >= 57
     assert sum(result.is_match for result in compared.values()) >= 0.95 * len(compared)
     others = [name for name, result in results.items() if not (result and result.is_match)]
-    assert [name for name in others if f"`{name}`" not in MANUAL.read_text()] == []
+    assert [name for name in others if f"`{name}`" not in MANUAL.read_text("utf-8")] == []
