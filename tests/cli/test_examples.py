@@ -49,12 +49,13 @@ def test_robot_arm(run_example):
     assert np.sum(made["frame"].instance == hand.id) > 100
 
 
-def test_the_gallery_has_eight_different_pictures(run_example, monkeypatch):
+def test_the_gallery_has_twelve_different_pictures(run_example, monkeypatch):
+    pytest.importorskip("torch")
     monkeypatch.setattr("sys.argv", ["gallery.py", "48"])
     sheet = np.asarray(run_example("gallery.py")["sheet"])
-    panels = [sheet[top : top + 48, left : left + 48] for top in (0, 54) for left in (0, 49, 98, 147)]
+    panels = [sheet[top : top + 48, left : left + 48] for top in (0, 54, 108) for left in (0, 49, 98, 147)]
     assert min(panel.std() for panel in panels) > 20
-    assert len({panel.tobytes() for panel in panels}) == 8
+    assert len({panel.tobytes() for panel in panels}) == 12
 
 
 def test_tabletop(run_example):
