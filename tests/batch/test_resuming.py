@@ -260,3 +260,7 @@ def test_a_dataset_of_format_1_is_still_opened():
     ]
     assert cg.render_batch("old/a.obj", "old/out", views=1, size=4, outputs=("color", "depth"))[1:] == (0, 1, 0)
     assert cg.load_cameras("old/out/a.obj")[0].size == (4, 4)
+
+    Path("old/out/a.obj/color_000.png").unlink()  # the files that 0.1.0 stamped are still known to be ours
+    assert cg.render_batch("old/a.obj", "old/out", views=1, size=4, outputs=("color", "depth"))[1:] == (1, 0, 0)
+    assert json.loads(Path("old/out/a.obj/model.json").read_text())["softcg"] == cg.__version__ != "0.1.0"
