@@ -89,3 +89,38 @@ def test_the_streak_of_the_environment_is_near_the_path_tracers(roughness, stren
         for each in (material, brushed(roughness=roughness, anisotropy_strength=0))
     ]
     assert errors[0] < min(0.15, errors[1] / 2)
+
+
+def brushed_radiance(mesh, material):
+    camera = cg.Camera.look_at((0.5, 2, -2), (0, 0, 0), ortho_height=1.1, size=96)  # it sees the seam and a pole
+    return cg.render(scene_of(mesh, material), camera, outputs="radiance").radiance
+
+
+@pytest.mark.parametrize("fields", [{}, {"anisotropy_rotation": 60}, {"anisotropy_texture": [[(0.8, 0.9, 1.0)]]}])
+@pytest.mark.parametrize("shape", [cg.modeling.sphere, cg.modeling.torus])
+def test_a_curved_mesh_without_tangents_is_shaded_as_with_its_true_ones(shape, fields):
+    mesh = shape(segments=32)
+    turn = 2 * np.pi * mesh.uvs[:, 0]
+    circling = np.column_stack([-np.cos(turn), 0 * turn, np.sin(turn), 0 * turn + 1])
+    exact = brushed_radiance(mesh.with_vertices(mesh.vertices, mesh.normals, circling), brushed(**fields))
+    assert np.abs(brushed_radiance(mesh, brushed(**fields)) - exact).sum() < 0.002 * exact[..., :3].sum()
+
+
+def test_tiles_that_are_brushed_in_other_directions_do_not_mix():
+    tile = cg.modeling.plane(0.5)
+    points = np.vstack([np.add(tile.vertices, (x, 0, 0)) for x in (-0.25, 0.25)])
+    faces, turned = np.vstack([tile.faces, tile.faces + 4]), tile.uvs @ [(0, -1), (1, 0)]
+    for uvs, direction in ((turned, (0, 0, 1)), (tile.uvs @ [(0.8, -0.6), (0.6, 0.8)] + 0.1, (0.8, 0, 0.6))):
+        both = {"vertices": points, "faces": faces, "uvs": np.vstack([tile.uvs, uvs])}
+        exact = cg.Mesh(**both, tangents=[(1, 0, 0, 1)] * 4 + [(*direction, 1)] * 4)
+        assert_allclose(*(brushed_radiance(each, brushed()) for each in (cg.Mesh(**both), exact)), atol=1e-3)
+
+
+def test_tangents_follow_an_edit_and_change_no_other_material():
+    mesh, bumpy = cg.modeling.sphere(segments=12), cg.Material(normal_texture=[[(0.8, 0.5, 0.9)]])
+    before, scene = brushed_radiance(mesh, bumpy), scene_of(mesh, material := brushed(anisotropy_strength=0))
+    cg.render(scene, size=32)
+    material.anisotropy_strength = 0.6
+    afresh = cg.render(scene_of(cg.modeling.sphere(segments=12), brushed()), size=32)
+    assert np.array_equal(cg.render(scene, size=32).color, afresh.color)
+    assert np.array_equal(brushed_radiance(mesh, bumpy), before)

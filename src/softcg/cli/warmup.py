@@ -72,7 +72,8 @@ def _draw_with_every_feature() -> None:
     scene = Scene()
     scene.add(triangle)
     scene.add(triangle, Material((1, 1, 1, 0.5)), translation(0, 0, 0.5))
-    scene.add(sphere())  # whatever the lamp's direction, its shadow map has faces that it sees edge-on
+    # Whatever the lamp's direction, its shadow map has faces that it sees edge-on. Anisotropy needs its tangents.
+    scene.add(sphere(), Material(anisotropy_strength=1))
     render(scene, size=16, outputs=(*OUTPUTS, "heat"), ground=True, ambient_occlusion=True, background="environment")
     render(scene, size=16, shading="phong")
     scene.environment = Environment(np.ones((2, 4, 3)))

@@ -38,6 +38,11 @@ class Corners(NamedTuple):
 
 def corner_normals(mesh: Mesh) -> NDArray[np.float32]:
     """(3 * faces, 4): a unit normal for each corner of each face. The fourth column is padding."""
+    return fans_of(mesh)[1].normal
+
+
+def fans_of(mesh: Mesh) -> tuple[NDArray[np.int32], Corners]:
+    """The first corner at each welded vertex, or -1; and all corners, with their normals."""
     count = len(mesh.faces)
     corners = Corners(
         vertex=mesh.faces.reshape(-1),
@@ -46,15 +51,15 @@ def corner_normals(mesh: Mesh) -> NDArray[np.float32]:
         next_at_vertex=np.empty(3 * count, np.int32),
         normal=np.zeros((3 * count, 4), np.float32),
     )
+    welded, first_corner = np.full((2, len(mesh.vertices)), -1, np.int32)
     if len(mesh.drawn_vertices):
         low, high = mesh.bounds
         extent = float((high - low).max()) or 1.0
-        welded, first_corner = np.empty((2, len(mesh.vertices)), np.int32)
         cells, hash_table = weld_grid(mesh.vertices, low, extent)
         fan = np.empty(3 * count, np.int32)
         cos_crease = sin_cos(mesh.crease_angle)[1]
         _smooth(mesh.vertices, cells, hash_table, welded, first_corner, fan, corners, extent, cos_crease)
-    return corners.normal
+    return first_corner, corners
 
 
 def vertex_normals(vertices: NDArray[Any], faces: NDArray[Any]) -> NDArray[np.float32]:
@@ -113,7 +118,6 @@ def _smooth(
     _weigh_faces(vertices, 1.0 / extent, corners)
     for vertex in range(len(cells)):
         welded[vertex] = first_in_cell(vertex, cells, hash_table)
-        first_corner[vertex] = -1
     for corner in range(len(corners.vertex)):
         vertex = welded[corners.vertex[corner]]
         corners.next_at_vertex[corner] = first_corner[vertex]

@@ -10,6 +10,7 @@ from softcg.arguments import derived
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.meshlets import Meshlets, build_meshlets, meshlet_bounds, triangle_planes
 from softcg.geometry.normals import corner_normals
+from softcg.geometry.tangents import corner_tangents
 from softcg.geometry.twins import twinned_faces
 from softcg.images.colors import linear_levels
 from softcg.kernel.lanes import LANES
@@ -67,6 +68,7 @@ class PackedMesh:
         self._face_colors = Attribute(None if mesh.face_colors is None else linear_rows(mesh.face_colors), PER_FACE)
         self._given_normals = None if mesh.normals is None else _unit_rows(mesh.normals)
         self._face_normals: list[Attribute] = []
+        self._smooth_tangents: list[Attribute] = []
         self._planes: dict[int, NDArray[np.float64]] = {}
         self._stroke_normals = {
             (part.kind, part.material_id): _stroke_normals(part, self._given_normals)
@@ -79,6 +81,15 @@ class PackedMesh:
         if not self._face_normals and len(mesh.faces):
             # Appended, not assigned: if two threads race here, neither frees an array that a record points to.
             self._face_normals.append(_complete_normals(mesh, self._given_normals))
+
+    def prepare_tangents(self, mesh: Mesh) -> None:
+        """For anisotropy, where the mesh has none. They are apart from its own, so no other material sees them."""
+        if not self._smooth_tangents and len(mesh.faces) and mesh.tangents is None and mesh.uvs is not None:
+            self.prepare_normals(mesh)
+            normals, rate = self._face_normals[0]
+            assert normals is not None
+            at_corners = normals if rate == PER_CORNER else normals[mesh.faces.ravel()]
+            self._smooth_tangents.append(Attribute(corner_tangents(mesh, at_corners), PER_CORNER))
 
     def prepare_planes(self) -> None:
         """For the rasteriser's AOVs."""
@@ -113,7 +124,8 @@ class PackedMesh:
     def record(self, index: int) -> tuple[Any, ...]:
         """A row for a table of PART."""
         part = self.parts[index]
-        attributes = (self.normals(part), self._tangents, self._colors(part))
+        smooth = self._smooth_tangents[0] if self._smooth_tangents and part.kind == TRIANGLES else Attribute()
+        attributes = (self.normals(part), self._tangents, smooth, self._colors(part))
         points = (span_of(self.vertices), span_of(self._offsets), self._centre, self._reach)
         surface = (*points, *map(span_of, self._uvs), self._has_far_uvs, *(each.record() for each in attributes))
         arrays: list[Any] = [*part.meshlets, *self._meshlet_bounds[index], self._planes.get(index)]

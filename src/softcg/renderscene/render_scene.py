@@ -67,7 +67,7 @@ class _Watched:
     """A material or a light that nodes hold."""
 
     stand_in: Any  # PLAIN for a material that equals it, so that all share their rows; a copy if animated, or a light
-    in_draws: object  # those of a material's fields that are written in DRAW and not in MATERIAL
+    in_draws: object  # those of a material's fields that bear on DRAW or PART, and not only on MATERIAL
     nodes: set[int] = field(default_factory=set)
 
 
@@ -297,11 +297,14 @@ class RenderScene:
             first, usages = runs[key]
             rows = [self._materials.hold(usage) for usage in usages]
             if is_new:
+                if any(usage.material.anisotropy_strength for usage in usages):
+                    packed_mesh(mesh).prepare_tangents(mesh)
+                    self._write_parts(mesh)
                 alpha_modes.extend(row.alpha_mode for row in rows)
                 for index, part, usage, row in zip(
                     self._mesh_rows[mesh], packed_mesh(mesh).parts, usages, rows, strict=True
                 ):
-                    sides, line_width, point_size, extent = _in_draws(usage.material)
+                    sides, line_width, point_size, extent, _ = _in_draws(usage.material)
                     extent = extent or (0.0 if point_size else packed_mesh(mesh).point_extent(part))
                     width = line_width if part.kind == LINES else point_size
                     templates.append((index, row.index, sides, width, extent if part.kind == POINTS else 0.0, 0, 1.0))
@@ -407,9 +410,10 @@ def borrow(scene: Scene, pose: Pose, needs: Needs = _NOTHING) -> Iterator[Render
 _WHITE = np.ones(4, np.float32)
 
 
-def _in_draws(material: Material) -> tuple[int, float, float, float]:
+def _in_draws(material: Material) -> tuple[int, float, float, float, bool]:
     sides, extent = FRONT | BACK if material.double_sided else FRONT, material.point_extent or 0.0
-    return sides, material.line_width, material.point_size or (1.0 if extent else 0.0), extent
+    point_size, needs_tangents = material.point_size or (1.0 if extent else 0.0), material.anisotropy_strength > 0
+    return sides, material.line_width, point_size, extent, needs_tangents
 
 
 def _usages(mesh: Mesh, materials: list[Material], tint: int) -> list[Usage]:

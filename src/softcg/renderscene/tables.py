@@ -102,6 +102,7 @@ SURFACE = np.dtype(
         ("has_far_uvs", np.int64),  # so far from 0 that float32 would lose a texel
         ("normals", ATTRIBUTE),
         ("tangents", ATTRIBUTE),
+        ("smooth_tangents", ATTRIBUTE),  # from `uvs`, for anisotropy on a mesh that has no `tangents`
         ("colors", ATTRIBUTE),
     ]
 )

@@ -137,7 +137,7 @@ def apply_normal_map(hit: Hit, look: Appearance, which: int, scale: float, norma
     """The normal after a normal map. From behind, a bump is a dent."""
     if not has_map(look, which):
         return normal
-    rightward, upward = _tangent_frame(hit, look, look.material.rows[which], normal, side)
+    rightward, upward = _tangent_frame(hit, look, look.surface.tangents, look.material.rows[which], normal, side)
     return _perturb(mapped_color(look, which), side * scale, normal, rightward, upward)
 
 
@@ -148,7 +148,10 @@ def anisotropy_tangent(hit: Hit, look: Appearance, smooth: Vec3, side: Floats, n
     row = material.rows[NORMAL] or material.rows[ANISOTROPY]
     if not row and look.surface.uvs.length:
         _keep_steps(look.samples[0], footprint_between(hit, corner_uvs(hit, look.surface.uvs)))
-    rightward, upward = _tangent_frame(hit, look, row, smooth, side)
+    tangents = look.surface.tangents
+    if look.surface.smooth_tangents.rows.length and _follows_uvs(look, row):
+        tangents = look.surface.smooth_tangents
+    rightward, upward = _tangent_frame(hit, look, tangents, row, smooth, side)
     if not (row or look.surface.uvs.length or look.surface.tangents.rows.length):
         rightward, upward = _around_y(look.placement, smooth)
     x, y = to_floats(1.0), to_floats(0.0)
@@ -160,6 +163,15 @@ def anisotropy_tangent(hit: Hit, look: Appearance, smooth: Vec3, side: Floats, n
     )
     tangent = _flattened(tangent, normal)
     return where(dot(tangent, tangent) > 0.5, tangent, _around_y(look.placement, normal)[0])
+
+
+@inline
+def _follows_uvs(look: Appearance, row: int) -> bool:
+    """Whether the map in a row of the samples, if there is one, lies along the mesh's `uvs` as they are."""
+    if row == 0:
+        return True
+    texture = look.textures[look.material.first_texture + row - 1]
+    return not (texture.uv_set or texture.is_transformed)
 
 
 @formula
@@ -175,11 +187,13 @@ def _around_y(placement: Record, normal: Vec3) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def _tangent_frame(hit: Hit, look: Appearance, row: int, normal: Vec3, side: Floats) -> tuple[Vec3, Vec3]:
-    """The image's right and up: the mesh's own, or else from the steps in a row of the samples."""
+def _tangent_frame(
+    hit: Hit, look: Appearance, tangents: Record, row: int, normal: Vec3, side: Floats
+) -> tuple[Vec3, Vec3]:
+    """The image's right and up: by an attribute of tangents, or else from the steps in a row of the samples."""
     rightward = upward = normal * 0.0
-    if look.surface.tangents.rows.length:
-        tangent, handedness = interpolated(look.surface.tangents, hit)
+    if tangents.rows.length:
+        tangent, handedness = interpolated(tangents, hit)
         rightward = normalize(
             transform_direction(look.placement.camera_from_offsets, tangent) * (1 / look.placement.extent)
         )
