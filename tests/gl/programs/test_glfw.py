@@ -167,6 +167,7 @@ def test_install_replaces_a_glfw_that_was_imported_and_what_is_missing_is_named(
     [
         ("moderngl.create_context", "import moderngl; print('imported'); moderngl.create_context()"),
         ("pyglet.window.Window", "import pyglet.window; print('imported'); pyglet.window.Window()"),
+        ("mujoco.viewer.launch_passive", "import mujoco.viewer as v; print('imported'); v.launch_passive(None, None)"),
         ("pyopengltk", "print('imported'); import pyopengltk"),
         (
             "PyQt5.QtWidgets.QOpenGLWidget",

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
+from types import SimpleNamespace
 from typing import Any, get_args, get_origin
 
 from softcg.gl.errors import ArgumentError, Unsupported
@@ -52,7 +53,8 @@ def python_names() -> dict[str, Any]:
     native = {name: Unsupported(f"glfw.{name}", "softcg's windows have no native handles") for name in _NATIVE.split()}
     settings = {"ERROR_REPORTING": "warn", "NORMALIZE_GAMMA_RAMPS": True, "__version__": PYGLFW_VERSION}
     handles = {"_GLFWwindow": Window, "_GLFWmonitor": Monitor, "_GLFWcursor": Cursor}  # programs annotate with them
-    return {**c.VALUES, **_calls(), **native, **settings, **handles, "GLFWError": GLFWError}
+    c_library = {"_glfw": SimpleNamespace(_handle=0)}  # `import mujoco.viewer` reads it
+    return {**c.VALUES, **_calls(), **native, **settings, **handles, **c_library, "GLFWError": GLFWError}
 
 
 def c_names() -> dict[str, Any]:

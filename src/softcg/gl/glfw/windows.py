@@ -176,6 +176,8 @@ def set_window_title(window: Window, title: str) -> None:
 def set_window_icon(window: Window, count: int, images: Any) -> None:
     """As in pyGLFW, one image comes alone and several in a list."""
     is_alone = count == 1 and not (isinstance(images, list | tuple) and len(images) == 1)
+    if count and not (is_alone or isinstance(images, list | tuple)):
+        raise ArgumentError(f"glfw.set_window_icon: for a count of {count}, images must be a list")
     pictures = [as_picture(each) for each in ([images] if is_alone else images[:count] if count else [])]
     window.icon = max(pictures, key=len, default=None)
     library.screen.update()

@@ -1,6 +1,7 @@
 """Answering `import OpenGL` and `import glfw`, and the sub-modules that programs import, with softcg's own."""
 
 import ctypes
+import importlib.util
 import os
 import re
 import sys
@@ -54,8 +55,32 @@ def install_import_hook() -> None:
         # MuJoCo and others import the real one whether or not they will use it. They keep it.
         for name in [name for name in sys.modules if name.partition(".")[0] == "glfw"]:
             del sys.modules[name]
+        sys.meta_path[:0] = [AfterImport(*each) for each in other_toolkits.mujoco_changes().items()]
         library.screen = Desktop()
         errors.NoContext.suspicion = staticmethod(other_toolkits.suspicion)
+
+
+class AfterImport(MetaPathFinder):
+    """Changes a module if and when the script imports it. GLUT programs should not wait for pygame to load."""
+
+    def __init__(self, name: str, change: Callable[[Any], None]) -> None:
+        self._name, self._change = name, change
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if fullname != self._name:
+            return None
+        self._name = ""
+        spec = importlib.util.find_spec(fullname)
+        self._name = fullname
+        if spec and spec.loader:
+            load = spec.loader.exec_module
+
+            def load_and_change(module: ModuleType) -> None:
+                load(module)
+                self._change(module)
+
+            spec.loader.exec_module = load_and_change  # type: ignore[method-assign]
+        return spec
 
 
 class _Root(ModuleType):

@@ -52,6 +52,14 @@ def refusals() -> dict[str, Callable[[Any], None]]:
     return {**{module: partial(_refuse_all, names) for module, names in _MAKERS.items()}, **unshadow}
 
 
+def mujoco_changes() -> dict[str, Callable[[Any], None]]:
+    """Its viewer hands `glfw`'s library to C as it is imported, which aborts the process if that is not GLFW's."""
+    return {
+        "mujoco._simulate": lambda module: setattr(module, "set_glfw_dlhandle", lambda _: None),
+        "mujoco.viewer": partial(_refuse_all, "launch launch_from_path launch_passive"),
+    }
+
+
 def suspicion() -> str:
     """To add to NoContext's message."""
     loaded = dict.fromkeys(module.partition(".")[0] for module in _MAKERS if module in sys.modules)

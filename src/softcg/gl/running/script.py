@@ -3,7 +3,6 @@
 import atexit
 import builtins
 import importlib
-import importlib.util
 import os
 import pkgutil
 import sys
@@ -11,8 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial, wraps
-from importlib.abc import MetaPathFinder
-from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import BuiltinImporter, FrozenImporter, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -21,7 +19,7 @@ from softcg.errors import MissingExtraError, warn
 from softcg.gl.errors import Ended
 from softcg.gl.glfw.state import library
 from softcg.gl.running.glfw_recording import RecordedScreen
-from softcg.gl.running.import_hook import install_import_hook
+from softcg.gl.running.import_hook import AfterImport, install_import_hook
 from softcg.gl.running.other_toolkits import UnsupportedToolkit, refusals
 from softcg.gl.running.pygame_display import PygameDisplay
 from softcg.gl.running.recording import Recording, recorded_window
@@ -42,7 +40,7 @@ def run_script(script: str, arguments: Sequence[str], recording: Recording | Non
     install_import_hook()
     display = PygameDisplay(recording)
     for module, change in {"pygame": display.install, **refusals()}.items():
-        sys.meta_path.insert(0, _AfterImport(module, change))
+        sys.meta_path.insert(0, AfterImport(module, change))
     toolkit.screen = recording or Desktop()
     if recording:
         library.screen = RecordedScreen(recording)
@@ -83,7 +81,7 @@ def _watch_reading(note: Callable[[object], None]) -> None:
 
     sys.addaudithook(audit)
     for module, names in _IMAGE_LOADERS.items():
-        sys.meta_path.insert(0, _AfterImport(module, partial(watch, names)))
+        sys.meta_path.insert(0, AfterImport(module, partial(watch, names)))
 
 
 def abandon_threads() -> None:
@@ -146,29 +144,6 @@ def _run_as_main(script: str, source: bytes, arguments: Sequence[str], recording
         sys.excepthook(type(error), error.with_traceback(from_the_script), from_the_script)
         return ScriptExit(1)
     return ScriptExit(0)
-
-
-class _AfterImport(MetaPathFinder):
-    """Changes a module if and when the script imports it. GLUT programs should not wait for pygame to load."""
-
-    def __init__(self, name: str, change: Callable[[Any], None]) -> None:
-        self._name, self._change = name, change
-
-    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if fullname != self._name:
-            return None
-        self._name = ""
-        spec = importlib.util.find_spec(fullname)
-        self._name = fullname
-        if spec and spec.loader:
-            load = spec.loader.exec_module
-
-            def load_and_change(module: ModuleType) -> None:
-                load(module)
-                self._change(module)
-
-            spec.loader.exec_module = load_and_change  # type: ignore[method-assign]
-        return spec
 
 
 # A script's own modules, where they have the names of others. Under `python main.py`, a queue.py beside the script is
