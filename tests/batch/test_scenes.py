@@ -260,6 +260,17 @@ def test_the_digest_follows_code_and_data_but_not_comments_or_folders(monkeypatc
     assert len({digest(SOURCE), digest(SOURCE, "def size(): return 4"), *others}) == 2 + len(edits)
 
 
+def test_the_digest_follows_instances_splats_and_all_of_a_mesh():
+    def digest(x=0, tint=1, opacity=1, face=(0, 1, 2), face_color=1):
+        mesh, room = cg.Mesh(np.eye(3), [face], face_colors=[(1, 1, face_color)]), cg.Scene()
+        room.add_instances(mesh, [cg.translation(x, 0, 0)], colors=[(1, 1, tint)])
+        room.add(cg.Splats([(0, 0, 0)], [(1, 1, 1)], [(0, 0, 0, 1)], [opacity]))
+        return Recipe(lambda index, rng: room).digest
+
+    edits = [{}, {}, {"x": 1}, {"tint": 0}, {"opacity": 0.5}, {"face": (0, 2, 1)}, {"face_color": 0}]
+    assert len({digest(**each) for each in edits}) == len(edits) - 1
+
+
 def test_another_recipe_is_refused_unless_it_has_the_same_version(in_process):
     def other(index, rng):
         return make_scene(0, rng)

@@ -25,7 +25,7 @@ from softcg.saving import PathLike, as_path
 from softcg.scene.camera import Camera
 from softcg.scene.environment import Environment
 from softcg.scene.scene import Scene
-from softcg.settings import DEFAULT_SIZE, Settings, check_for_camera
+from softcg.settings import DEFAULT_SIZE, Settings, Shading, check_for_camera
 from softcg.vision.annotations import class_ids_of
 
 _NOT_PASSED_ON = ("scene", "camera", "size", "outputs", "progress", "threads")
@@ -193,8 +193,8 @@ def _render_options(given: Mapping[str, Any], views: Sequence[CameraView]) -> di
     checked = Settings(options)
     for view in views:
         check_for_camera(checked, view.camera)
-    if callable(checked.shading):
-        raise ArgumentError("shading must be a built-in model: a dataset records its settings, and a function has none")
+    if checked.shading not in get_args(Shading):
+        raise ArgumentError("shading must be a built-in model: a dataset's settings cannot record a shader of your own")
     options |= vars(checked) | {"ambient_occlusion": checked.occlusion_radius or checked.ambient_occlusion}
     if options["time"] is not None:
         options["time"] = arguments.number("time", options["time"])

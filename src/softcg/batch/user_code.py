@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.splats import Splats
 from softcg.scene.camera import Camera
 from softcg.scene.environment import Environment, Panorama
 from softcg.scene.lights import Light
@@ -25,6 +26,7 @@ from softcg.scene.scene import Scene
 from softcg.scene.texture import Texture
 
 _PLAIN = (type(None), bool, int, float, complex, bytes, range, np.generic)
+_OF_FIELDS = (Camera, Environment, Light, Material, Panorama, Splats)
 _CACHED_PROPERTY = functools.cached_property  # noqa: TID251 (the user's, and the base of ours)
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 INSTALLED = tuple(f"{each}{os.sep}" for each in (*_LIBRARIES, Path(__file__).parents[1]))
@@ -132,13 +134,13 @@ class _Fingerprint:
 def _contents_of(value: Any) -> object:
     """Of what a script may make once, at its top. None for anything else."""
     if isinstance(value, Mesh):
-        return value.vertices, value.faces, value.uvs, value.colors
+        return _fields_of(value), value.faces, value.lines, value.points, value.material_ids
     if isinstance(value, Texture):
         return value.image, value.wrap, value.filter, value.transform
     if isinstance(value, Scene):
-        entries = value.tree.entries.values()
-        return value.environment, [(e.content, e.materials, e.transform, e.label, e.visible) for e in entries]
-    is_plain = isinstance(value, Camera | Environment | Light | Material | Panorama) or dataclasses.is_dataclass(value)
+        nodes = [dataclasses.replace(each, world_from_model=None) for each in value.tree.entries.values()]
+        return value.environment, value.up, value.unit, nodes
+    is_plain = isinstance(value, _OF_FIELDS) or dataclasses.is_dataclass(value)
     return _fields_of(value) if is_plain else None
 
 
