@@ -51,9 +51,20 @@ def test_a_model_in_one_file_is_drawn_by_both_engines(toon, method):
     assert_allclose(shadowed.radiance[sure, 0], 0.1, atol=1e-5)
 
 
-def test_a_name_is_registered_once(toon):
-    with pytest.raises(cg.ArgumentError, match="already a shading model named 'toon'"):
-        shaders.register_model("toon", toon)
+def test_a_model_replaces_one_of_the_users_and_no_other(toon, monkeypatch):
+    for table in ("_models", "_shaders"):
+        monkeypatch.setattr(shaders, table, dict(getattr(shaders, table)))
+    shaders.register_model("toon", shaders.shade_tint)
+    assert shaders._shaders[shaders._models["toon"]] is shaders.shade_tint
+    assert settings.SHADINGS.count("toon") == 1
+    for name, shader, words in [("pbr", toon, "built-in"), (None, toon, "a name"), ("x", lambda hit: 0, "must take")]:
+        with pytest.raises(cg.Error, match=words):
+            shaders.register_model(name, shader)
+
+
+def test_a_batch_refuses_a_model_that_its_workers_lack(toon, tmp_path):
+    with pytest.raises(cg.ArgumentError, match="built-in model"):
+        cg.render_dataset(lambda index, rng: None, 1, tmp_path, shading="toon")
 
 
 def test_an_edit_to_a_models_file_gives_its_kernel_another_name(tmp_path, monkeypatch):

@@ -7,9 +7,10 @@ wraps it in its own loop, and compiles the two as one kernel.
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from types import FunctionType
+from typing import Any, get_args
 
-from softcg.errors import ArgumentError, warn
+from softcg.errors import ArgumentError, ArgumentTypeError, warn
 from softcg.images.colors import Rgba, linear_color, parse_color
 from softcg.kernel.arithmetic import to_floats
 from softcg.kernel.compiler import inline, kernel
@@ -18,7 +19,7 @@ from softcg.kernel.vectors import vec3
 from softcg.renderscene.render_scene import PosedLights, RenderScene
 from softcg.renderscene.tables import BLENDED, COLOR_MAP, COMMON_MAPS, EVERYTHING, NO_MAPS
 from softcg.scene.camera import Camera
-from softcg.settings import SHADINGS, Settings
+from softcg.settings import SHADINGS, Settings, Shading
 from softcg.shading.bsdf import shadow_transmittance
 from softcg.shading.film import AS_IS, ShadingSample
 from softcg.shading.ibl import environment_table
@@ -64,11 +65,19 @@ _shaders: dict[int, SurfaceShader] = {**dict.fromkeys(_models.values(), shade_ph
 
 
 def register_model(name: str, shader: SurfaceShader) -> None:
-    """Let `render(shading=name)` draw with a shader, by every method. Like Phong's, it is lit by lamps alone."""
-    if name in _models:
-        raise ArgumentError(f"there is already a shading model named {name!r}")
+    """Let `render(shading=name)` draw with a shader, by every method. Like Phong's, it is lit by lamps alone.
+
+    It replaces an earlier one of that name, as when its file is reloaded.
+    """
+    if not (isinstance(name, str) and isinstance(shader, FunctionType)):
+        raise ArgumentTypeError(f"register_model takes a name and an @inline function, not {name!r} and {shader!r}")
+    if name in get_args(Shading):
+        raise ArgumentError(f"{name!r} is a built-in shading model: choose another name")
+    if shader.__code__.co_argcount != 4:
+        raise ArgumentTypeError(f"{shader.__name__} must take (hit, look, lighting, ambient_occlusion)")
+    if name not in _models:
+        SHADINGS.append(name)
     _models[name] = register_shader(shader)
-    SHADINGS.append(name)
 
 
 def register_shader(shader: SurfaceShader) -> int:
