@@ -98,7 +98,7 @@ def test_out_is_filled_and_returned(output):
     out = np.zeros_like(picture)
     assert renderer.render(out=out) is out
     assert_array_equal(out, picture)
-    with pytest.raises(ValueError, match="out must be an array of shape"):
+    with pytest.raises(ValueError, match="out must be a writable array of shape"):
         renderer.render(out=out[1:])
 
 
@@ -126,6 +126,9 @@ def test_mistakes_are_named():
             renderer.update_scene(data, 3)
         with pytest.raises(ArgumentError, match="mj_forward"):
             draw(renderer, mujoco.MjData(model))
+        with pytest.raises(ArgumentError, match="data is of another model"):
+            renderer.update_scene(mujoco.MjData(mujoco.MjModel.from_xml_string("<mujoco/>")))
+        renderer.update_scene(yard()[1])
         renderer.update_scene(data)
         renderer.scene.geoms[0].label = "floor"
         with pytest.warns(SoftcgWarning, match="labels"):

@@ -91,6 +91,21 @@ def test_meshes_of_one_topology_keep_their_own_vertices():
     assert_array_equal(picture(p.Mesh.from_trimesh(ball)), first)
 
 
+@pytest.mark.parametrize("lacking", [0.0, np.nan])
+@pytest.mark.parametrize(("mode", "flags"), [(p.GLTF.POINTS, 0), (p.GLTF.TRIANGLES, p.RenderFlags.ALL_WIREFRAME)])
+def test_a_normal_with_no_direction_spoils_no_other_point_or_wire(mode, flags, lacking):
+    def picture(normals):
+        ball = p.Primitive(mesh.vertices, normals, indices=mesh.faces, mode=mode)
+        (scene := stage(p)).add(p.Mesh([ball]))
+        return p.OffscreenRenderer(96, 96).render(scene, flags)
+
+    mesh = lumpy()
+    normals = np.array(mesh.vertex_normals)
+    whole, depth = picture(normals)
+    normals[0] = lacking
+    assert (picture(normals)[0] != whole).any(axis=2).sum() < 0.1 * (depth > 0).sum()
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda scene: pickle.loads(pickle.dumps(scene))])
 def test_a_drawn_scene_can_be_copied(duplicate):
     scene = stage(p)
@@ -108,6 +123,8 @@ def test_a_drawn_scene_can_be_copied(duplicate):
         (lambda: p.Mesh.from_trimesh(np.zeros(3).tobytes()), "needs a Trimesh"),
         (lambda: p.Primitive(np.zeros((3, 3)), np.zeros((2, 3))), "normals must have a row for each"),
         (lambda: p.MetallicRoughnessMaterial(metallicFactor=2), "metallicFactor"),
+        (lambda: p.Sampler(wrapS="clamp"), "wrapS"),
+        (lambda: p.PointLight((1, np.nan, 1)), "color must be finite"),
         (lambda: p.OffscreenRenderer(0, 10), "viewport_width"),
     ],
 )

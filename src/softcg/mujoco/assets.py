@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import ArgumentError
+from softcg import arguments
 from softcg.formats.mjcf import shapes
 from softcg.formats.mjcf.shapes import BOX, CAPSULE, CYLINDER, ELLIPSOID, HFIELD, MESH, PLANE, SDF, SPHERE
 from softcg.geometry.boxes import box_corners
@@ -17,7 +17,21 @@ from softcg.immediate.tables import Uploaded, uploaded
 from softcg.kernel.compiler import kernel
 from softcg.kernel.lanes import LANES
 from softcg.kernel.memory import load, store
-from softcg.mujoco.snapshots import ARROW, ARROW1, ARROW2, FLEX, HAZE, LINE, LINEBOX, ROD, SKIN, SKY, TRIANGLE, Deformed
+from softcg.mujoco.snapshots import (
+    ARROW,
+    ARROW1,
+    ARROW2,
+    FLEX,
+    HAZE,
+    LINE,
+    LINEBOX,
+    ROD,
+    SKIN,
+    SKY,
+    TRIANGLE,
+    Deformed,
+    check_id,
+)
 from softcg.renderscene.tables import CUBE_MAP
 from softcg.scene.texture import Texture
 
@@ -108,7 +122,7 @@ class Assets:
 
     def texture(self, index: int) -> Uploaded:
         if index not in self._textures:
-            _check_id("texture", index, len(self.model.tex_type))
+            check_id("texture", index, len(self.model.tex_type))
             pixels, is_flat = shapes.texture_pixels(self.model, index), self.model.tex_type[index] == TEXTURE_2D
             self._checksums["texture", index] = self._checksum("texture", index)
             images = [pixels] if is_flat or len(pixels) == pixels.shape[1] else np.split(pixels, 6)
@@ -123,7 +137,7 @@ class Assets:
     def upload(self, what: str, index: int) -> None:
         """Forget a "texture", a "mesh" or a "height field", so that the model's is read again."""
         model = self.model
-        _check_id(what, index, len({"texture": model.tex_type, "mesh": model.mesh_vertadr}.get(what, model.hfield_adr)))
+        check_id(what, index, len({"texture": model.tex_type, "mesh": model.mesh_vertadr}.get(what, model.hfield_adr)))
         self._checksums.pop((what, index), None)
         self._textures.pop(index if what == "texture" else -1, None)
         for key in {"mesh": [(MESH, 2 * index), (MESH, 2 * index + 1)], "height field": [(HFIELD, index)]}.get(
@@ -154,12 +168,14 @@ class Assets:
             return self._meshes[key]
         if kind == PLANE:  # they are numbered among themselves
             planes = np.flatnonzero(model.geom_type == PLANE)
-            made = shapes.plane(model, planes[_check_id("plane", data_id, len(planes))], self.far, is_coarse)
+            geom = planes[check_id("plane", data_id, len(planes))]
+            arguments.array("a plane's geom_size", model.geom_size[geom])
+            made = shapes.plane(model, geom, self.far, is_coarse)
         elif kind == HFIELD:
-            made = shapes.height_field(model, _check_id("height field", data_id, len(model.hfield_adr)))
+            made = shapes.height_field(model, check_id("height field", data_id, len(model.hfield_adr)))
             self._checksums["height field", data_id] = self._checksum("height field", data_id)
         else:
-            index = _check_id("mesh", data_id // 2, len(model.mesh_vertadr))
+            index = check_id("mesh", data_id // 2, len(model.mesh_vertadr))
             is_hull = data_id % 2 and model.mesh_graphadr[index] >= 0
             made = (shapes.convex_hull if is_hull else shapes.mesh)(model, index)
         return self._meshes.setdefault(key, made)
@@ -182,12 +198,6 @@ def _hash_words(words: NDArray[np.int32], state: NDArray[np.int32]) -> None:
         a, b = a ^ ((a >> 15) & 0x1FFFF), b ^ ((b >> 15) & 0x1FFFF)
     store(state, 0, a)
     store(state, LANES, b)
-
-
-def _check_id(what: str, index: int, count: int) -> int:
-    if not 0 <= index < count:
-        raise ArgumentError(f"the model has no {what} {index}: it has {count}")
-    return index
 
 
 @lru_cache(maxsize=64)

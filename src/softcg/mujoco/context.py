@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import ArgumentError
+from softcg import arguments
+from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.immediate.tables import without_alpha
 from softcg.kernel.pool import usable_cpus
 from softcg.mujoco.passes import Stage
@@ -61,7 +62,7 @@ class MjrContext:
     def __init__(self, model: Any = None, fontscale: object = None) -> None:
         if model is None:
             raise UnsupportedError("softcg's MjrContext needs a model")
-        self.stage, self.readDepthMap = Stage(model), ZERO_NEAR
+        self.stage, self.readDepthMap = Stage(checked("model", model, "MjModel")), ZERO_NEAR
         self.offWidth, self.offHeight = model.vis.global_.offwidth, model.vis.global_.offheight
         self.offSamples, self.shadowSize = self.stage.assets.samples, self.stage.assets.shadow_side
         self.drawn: list[_Drawn] = []
@@ -70,15 +71,26 @@ class MjrContext:
         self.drawn = []
 
 
+def checked(name: str, value: object, kind: str) -> Any:
+    """An object of one of MuJoCo's classes, or a context."""
+    import mujoco
+
+    if not isinstance(value, MjrContext if kind == "MjrContext" else getattr(mujoco, kind)):
+        if type(value).__module__.startswith("dm_control."):
+            raise ArgumentTypeError(f"{name} must be MuJoCo's {kind}, not dm_control's wrapper: give its `ptr`")
+        raise ArgumentTypeError(f"{name} must be an {kind}, not {type(value).__name__}")
+    return value
+
+
 def mjr_render(viewport: Any, scn: Any, con: MjrContext) -> None:
-    place = _rectangle(viewport)
+    place, scn, con = _rectangle(viewport), checked("scn", scn, "MjvScene"), _own(con)
     if place.width > 0 and place.height > 0:
         con.drawn = [each for each in con.drawn if not place.holds(each.place)]
         con.drawn.append(_Drawn(place, snapshot_of(scn)))
 
 
 def mjr_readPixels(rgb: Any, depth: Any, viewport: Any, con: MjrContext) -> None:
-    place = _rectangle(viewport)
+    place, con = _rectangle(viewport), _own(con)
     colors, depths = _shaped("rgb", rgb, np.uint8, place, (3,)), _shaped("depth", depth, np.float32, place, ())
     is_covered = any(each.place.holds(place) for each in con.drawn)
     for target in (colors, depths):
@@ -95,18 +107,18 @@ def mjr_readPixels(rgb: Any, depth: Any, viewport: Any, con: MjrContext) -> None
 
 
 def mjr_setBuffer(framebuffer: Any, con: MjrContext) -> None:
-    if int(framebuffer) != OFFSCREEN:
+    if arguments.integer("framebuffer", getattr(framebuffer, "value", framebuffer), WINDOW, OFFSCREEN) == WINDOW:
         raise UnsupportedError("mjr_setBuffer: softcg draws offscreen only, and has no mjFB_WINDOW")
 
 
 def mjr_resizeOffscreen(width: int, height: int, con: MjrContext) -> None:
-    con.offWidth, con.offHeight = width, height
+    _own(con).offWidth, con.offHeight = arguments.picture_size((width, height))
 
 
 def mjr_maxViewport(con: MjrContext) -> Any:
     import mujoco
 
-    return mujoco.MjrRect(0, 0, con.offWidth, con.offHeight)
+    return mujoco.MjrRect(0, 0, _own(con).offWidth, con.offHeight)
 
 
 def mjr_uploadTexture(m: Any, con: MjrContext, texid: int) -> None:
@@ -134,11 +146,19 @@ def mjr_getError() -> int:
 
 
 def _upload(model: Any, context: MjrContext, what: str, index: int) -> None:
-    context.stage.assets.model = model
-    context.stage.assets.upload(what, index)
+    _own(context).stage.assets.model = checked("m", model, "MjModel")
+    context.stage.assets.upload(what, arguments.integer(f"the id of a {what}", index, 0))
+
+
+def _own(context: object) -> MjrContext:
+    own: MjrContext = checked("con", context, "MjrContext")
+    return own
 
 
 def _rectangle(viewport: Any) -> _Rectangle:
+    checked("viewport", viewport, "MjrRect")
+    for side in ("width", "height"):
+        arguments.integer(f"the viewport's {side}", getattr(viewport, side), 0, arguments.MAX_PICTURE_SIDE)
     return _Rectangle(viewport.left, viewport.bottom, viewport.width, viewport.height)
 
 
@@ -152,9 +172,9 @@ def _shaped(name: str, array: Any, dtype: type, place: _Rectangle, channels: tup
     if array is None:
         return None
     shape = (place.height, place.width, *channels)
-    is_usable = isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.c_contiguous
+    is_usable = isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.carray
     if not is_usable or array.size < np.prod(shape):
         raise ArgumentError(
-            f"mjr_readPixels: {name} must be a contiguous array of {np.dtype(dtype)} with room for {shape}"
+            f"mjr_readPixels: {name} must be a writable, contiguous array of {np.dtype(dtype)} with room for {shape}"
         )
     return np.asarray(array.reshape(-1)[: np.prod(shape)].reshape(shape))

@@ -11,9 +11,14 @@ from softcg.errors import ArgumentError, ArgumentTypeError, Error
 from softcg.extras import import_extra
 from softcg.immediate.tables import without_alpha
 from softcg.kernel.pool import usable_cpus
-from softcg.mujoco.context import MjrContext
+from softcg.mujoco.context import MjrContext, checked
 from softcg.mujoco.snapshots import Snapshot, snapshot_of
 from softcg.settings import check_threads
+
+MOST_GEOMS = 10_000_000
+# The arrays of an MjData that a scene is read from, each with the model's count of its rows.
+_POSES = {"qpos": "nq", "xpos": "nbody", "xanchor": "njnt", "geom_xpos": "ngeom", "site_xpos": "nsite"}
+_POSES |= {"cam_xpos": "ncam", "light_xpos": "nlight", "ten_length": "ntendon", "flexvert_xpos": "nflexvert"}
 
 
 class ClosedError(Error, RuntimeError):
@@ -32,12 +37,9 @@ class _Base:
         threads: int | None = None,
     ) -> None:
         self._mujoco = mujoco = import_extra("mujoco", "mujoco", "softcg.mujoco")
-        if not isinstance(model, mujoco.MjModel):
-            raise ArgumentTypeError(
-                f"model must be an MjModel, not {type(model).__name__}; in dm_control it is physics.model.ptr"
-            )
-        self._model, self._threads = model, check_threads(threads)
+        self._model, self._threads = checked("model", model, "MjModel"), check_threads(threads)
         self._width, self._height = arguments.picture_size((width, height))
+        max_geom = arguments.integer("max_geom", max_geom, 0, MOST_GEOMS)
         self._scene, self._scene_option = mujoco.MjvScene(model, maxgeom=max_geom), mujoco.MjvOption()
         self._mjr_context: MjrContext | None = MjrContext(model)
         self._output = "color"
@@ -84,11 +86,12 @@ class _Base:
 
     def _update(self, data: Any, camera: Any, scene_option: Any) -> None:
         mujoco, model = self._mujoco, self._model
-        if not isinstance(data, mujoco.MjData):
-            raise ArgumentTypeError(f"data must be an MjData, not {type(data).__name__}")
-        mujoco.mjv_updateScene(
-            model, data, scene_option or self._scene_option, None, self._camera(camera), _ALL, self._scene
-        )
+        if checked("data", data, "MjData").model is not model:  # that of a copy will do
+            for array, count in _POSES.items():  # MuJoCo would read past their ends
+                if (rows := len(getattr(data, array))) != getattr(model, count):
+                    raise ArgumentError(f"data is of another model: its {count} is {rows}, not {getattr(model, count)}")
+        option = self._scene_option if scene_option is None else checked("scene_option", scene_option, "MjvOption")
+        mujoco.mjv_updateScene(model, data, option, None, self._camera(camera), _ALL, self._scene)
 
     def _camera(self, camera: Any) -> Any:
         mujoco, model = self._mujoco, self._model
@@ -116,9 +119,9 @@ class _Base:
         if self._mjr_context is None:
             raise ClosedError("render cannot be called after close")
         shape = (*shape, self._height, self._width, *{"color": (3,), "depth": (), "segmentation": (2,)}[self._output])
-        if out is not None and getattr(out, "shape", None) != shape:
+        if out is not None and not (isinstance(out, np.ndarray) and out.shape == shape and out.flags.writeable):
             raise ArgumentError(
-                f"out must be an array of shape {shape} for {self._output}, not {getattr(out, 'shape', out)}"
+                f"out must be a writable array of shape {shape} for {self._output}, not {getattr(out, 'shape', out)}"
             )
         stage, wants_depth = self._mjr_context.stage, self._output == "depth"
         stage.assets.upload_changes()
@@ -139,7 +142,7 @@ class _Base:
         if out is None:
             return result.reshape(shape)
         np.copyto(out, result.reshape(shape), casting="unsafe")
-        return out  # type: ignore[no-any-return]
+        return out
 
 
 _ALL = 7  # mjCAT_ALL
@@ -170,7 +173,8 @@ class BatchRenderer(_Base):
         if not isinstance(datas, Iterable):
             raise ArgumentTypeError(f"datas must be a list of MjData, not {type(datas).__name__}")
         listed = list(datas)
-        cameras = list(camera) if isinstance(camera, list | tuple) else [self._camera(camera)] * len(listed)
+        is_list = isinstance(camera, list | tuple) or getattr(camera, "ndim", 0) == 1
+        cameras = list(camera) if is_list else [self._camera(camera)] * len(listed)
         if len(cameras) != len(listed):
             raise ArgumentError(f"there are {len(cameras)} cameras for {len(listed)} MjData")
         snapshots = []

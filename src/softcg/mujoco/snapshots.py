@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import Error, warn
+from softcg.errors import ArgumentError, Error, warn
 from softcg.formats.mjcf.shapes import SPHERE
 from softcg.immediate.frames import axes_around
 
@@ -104,6 +104,12 @@ def snapshot_of(scene: Any) -> Snapshot:
     return Snapshot(geoms, lights[lights["type"] <= DIRECTIONAL][:MOST_LIGHTS], eyes, flags, deformed)
 
 
+def check_id(what: str, index: int, count: int) -> int:
+    if not 0 <= index < count:
+        raise ArgumentError(f"the model has no {what} {index}: it has {count}")
+    return index
+
+
 @cache
 def _struct(name: str) -> np.dtype[Any]:
     from mujoco.introspect.structs import STRUCTS
@@ -119,7 +125,7 @@ def _rows(name: str, objects: Any, count: int) -> NDArray[Any]:
     """A view of the first of some C structs. Each kind has a `pos`, by which its memory is found."""
     struct = _struct(name)
     if not 0 <= count <= len(objects):
-        raise ValueError(f"the scene has room for {len(objects)} of {name}, and claims {count}")
+        raise ArgumentError(f"the scene has room for {len(objects)} of {name}, and claims {count}")
     if not count:
         return np.empty(0, struct)
     first, last = (objects[each].pos.ctypes.data for each in (0, count - 1))
@@ -150,7 +156,9 @@ def _with_deformed(scene: Any, geoms: NDArray[Any], deformed: dict[int, Deformed
     """Fills in `deformed`. The vertices and edges of flexes become further geoms."""
     more = []
     for row in np.flatnonzero((geoms["type"] == SKIN) | (geoms["type"] == FLEX)).tolist():
-        geom, index = geoms[row], int(geoms["objid"][row])
+        geom = geoms[row]
+        kind, known = ("skin", scene.nskin) if geom["type"] == SKIN else ("flex", scene.nflex)
+        index = check_id(kind, int(geom["objid"]), known)
         geom["pos"], geom["mat"] = 0, np.eye(3).ravel()
         if geom["type"] == SKIN:
             own = slice(scene.skinvertadr[index], scene.skinvertadr[index] + scene.skinvertnum[index])

@@ -10,7 +10,15 @@ from softcg.pyrender.constants import GLTF
 from softcg.pyrender.utils import Check, Checked, color, default, format_texture_source, instance_of, number
 
 
-class Sampler(Checked):
+def _code(*codes: int) -> Check:
+    return lambda name, value: arguments.choice(name, value, (*codes, None))
+
+
+_FILTER = _code(GLTF.NEAREST, GLTF.LINEAR, *range(GLTF.NEAREST_MIPMAP_NEAREST, GLTF.LINEAR_MIPMAP_LINEAR + 1))
+_WRAP = _code(GLTF.REPEAT, GLTF.CLAMP_TO_EDGE, GLTF.MIRRORED_REPEAT)
+
+
+class Sampler(Checked, magFilter=_FILTER, minFilter=_FILTER, wrapS=_WRAP, wrapT=_WRAP):
     """Its fields are codes of `GLTF`. Without filters, it is trilinear."""
 
     def __init__(
@@ -24,7 +32,7 @@ class Sampler(Checked):
         self.name, self.magFilter, self.minFilter, self.wrapS, self.wrapT = name, magFilter, minFilter, wrapS, wrapT
 
 
-class Texture(Checked, sampler=lambda name, value: instance_of(Sampler)(name, value or Sampler())):
+class Texture(Checked, sampler=lambda name, value: instance_of(Sampler)(name, Sampler() if value is None else value)):
     """An image whose row 0 is the top. Once it is drawn `source` is read-only: assign another to change it.
 
     source_channels: "R", "RG", "GB", "RGB" or "RGBA"; those of the image that are kept.
@@ -52,7 +60,7 @@ class Texture(Checked, sampler=lambda name, value: instance_of(Sampler)(name, va
 
     @source.setter
     def source(self, image: Any) -> None:
-        self._source = format_texture_source(image, self.source_channels or "RGBA")
+        self._source = format_texture_source(image, "RGBA" if self.source_channels is None else self.source_channels)
         self.derived: dict[object, Any] = {}  # its mipmaps
 
     def is_transparent(self, cutoff: float = 1.0) -> bool:

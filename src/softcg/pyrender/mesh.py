@@ -11,7 +11,7 @@ from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.normals import vertex_normals
 from softcg.pyrender.constants import GLTF
 from softcg.pyrender.material import Material, MetallicRoughnessMaterial
-from softcg.pyrender.utils import Bounded, Check, Checked, default, format_color_array, instance_of
+from softcg.pyrender.utils import Bounded, Check, Checked, default, format_color_array, instance_of, list_of, truth
 
 
 def _rows(*columns: int) -> Check:
@@ -21,7 +21,7 @@ def _rows(*columns: int) -> Check:
             raise ArgumentError(f"{name} must have the shape (n, {columns[0]}), not {given.shape}")
         return np.ascontiguousarray(given[:, : columns[0]], np.float32)
 
-    return default(None, check)
+    return check
 
 
 def _poses(name: str, value: object) -> NDArray[np.float32]:
@@ -32,12 +32,12 @@ class Primitive(
     Checked,
     Bounded,
     positions=_rows(3),
-    normals=_rows(3),
-    tangents=_rows(4),
-    texcoord_0=_rows(2, 3),
-    texcoord_1=_rows(2),
+    normals=default(None, _rows(3)),
+    tangents=default(None, _rows(4)),
+    texcoord_0=default(None, _rows(2, 3)),
+    texcoord_1=default(None, _rows(2)),
     indices=default(None, arguments.numeric),
-    material=lambda name, value: instance_of(Material)(name, value or MetallicRoughnessMaterial()),
+    material=lambda name, value: instance_of(Material)(name, MetallicRoughnessMaterial() if value is None else value),
     mode=default(GLTF.TRIANGLES, lambda name, value: arguments.integer(name, value, GLTF.POINTS, GLTF.TRIANGLE_FAN)),
     poses=default(None, _poses),
 ):
@@ -81,6 +81,8 @@ class Primitive(
     def bounds(self) -> NDArray[np.float64]:
         """As in pyrender, poses count only by where they put it."""
         places = np.zeros((1, 3)) if self.poses is None else self.poses[:, :3, 3]
+        if not (len(places) and len(self.positions)):
+            return np.zeros((2, 3))
         return np.array(
             [
                 [end(own) + end(moved) for own, moved in zip(self.positions.T, places.T, strict=True)]
@@ -100,7 +102,7 @@ class Primitive(
         return vars(self) | {"derived": {}}
 
 
-class Mesh(Checked, Bounded):
+class Mesh(Checked, Bounded, primitives=lambda name, value: list_of(name, value, Primitive), is_visible=truth):
     def __init__(
         self, primitives: list[Primitive], name: str | None = None, weights: Any = None, is_visible: bool = True
     ) -> None:
@@ -132,9 +134,10 @@ class Mesh(Checked, Bounded):
     ) -> "Mesh":
         """mesh: a Trimesh, or a list of them. A `material` is copied, and takes the place of its colours."""
         meshes = list(mesh) if isinstance(mesh, list | tuple | set | np.ndarray) else [mesh]
+        material, smooth = default(None, instance_of(Material))("material", material), truth("smooth", smooth)
         primitives = [_primitive(each, material, smooth) for each in meshes]
         for each in primitives:
-            each.poses, each.material.wireframe = poses, wireframe
+            each.poses, each.material.wireframe = poses, truth("wireframe", wireframe)
         return Mesh(primitives, is_visible=is_visible)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from softcg import arguments
 from softcg.arguments import read_only
-from softcg.errors import ArgumentError
+from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.geometry.portable import compose, tan
 from softcg.geometry.poses import invert_affine
 from softcg.immediate.frames import axes_around, looking, unit
@@ -46,14 +46,20 @@ def _side(name: str, value: Any) -> int:
     return arguments.picture_size(int(number(1)(name, value)))[0]
 
 
-class OffscreenRenderer(Checked, viewport_width=_side, viewport_height=_side, point_size=number(0.01, 256)):
+class OffscreenRenderer(
+    Checked,
+    viewport_width=_side,
+    viewport_height=_side,
+    point_size=number(0.01, 256),
+    threads=lambda _, value: check_threads(value),
+):
     """It holds nothing, so it costs nothing to make. `threads` is by default all usable CPUs."""
 
     def __init__(
         self, viewport_width: int, viewport_height: int, point_size: float = 1.0, *, threads: int | None = None
     ) -> None:
         self.viewport_width, self.viewport_height, self.point_size = viewport_width, viewport_height, point_size
-        self.threads = check_threads(threads)
+        self.threads = threads
 
     def render(
         self, scene: Scene, flags: int = RenderFlags.NONE, seg_node_map: Mapping[Node, Any] | None = None
@@ -64,6 +70,9 @@ class OffscreenRenderer(Checked, viewport_width=_side, viewport_height=_side, po
         """
         if (carrier := instance_of(Scene)("scene", scene).main_camera_node) is None:
             raise ArgumentError("the scene has no camera: add one with scene.add(camera, pose=...)")
+        flags = arguments.integer("flags", flags, 0)
+        if not isinstance(seg_node_map, Mapping | None):
+            raise ArgumentTypeError(f"seg_node_map must be a dict of nodes and colours, not {seg_node_map!r}")
         (width, height), poses = (size := (self.viewport_width, self.viewport_height)), scene.poses()
         matrix = arguments.array(
             "the camera's projection matrix", carrier.camera.get_projection_matrix(width=width, height=height), (4, 4)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh, painted
 from softcg.geometry.portable import compose, sin_cos, transform_points
@@ -59,6 +60,8 @@ def _new_mesh(positions: Any, normals: Any, uvs: Any, colors: Any, indices: Any,
     if colors is not None:  # the engine decodes them again
         colors = np.clip(colors, 0, 1)
         colors[:, :3] = _ENCODED.take(np.rint(colors[:, :3] * 65535).astype(np.uint16))
+    if mode < GLTF.TRIANGLES:
+        normals = _complete(normals)
     if mode < GLTF.TRIANGLES or len(order) > MOST_SHARED_CORNERS:
         return Mesh(positions, normals=normals, uvs=uvs, colors=colors, **_elements(order, mode))
     # A program that makes a new mesh for each pose of one body should pay for its meshlets once.
@@ -66,6 +69,14 @@ def _new_mesh(positions: Any, normals: Any, uvs: Any, colors: Any, indices: Any,
     if not first:
         first.append(Mesh(positions, **_elements(order, mode)))
     return painted(first[0].with_vertices(positions, normals), uvs, colors)
+
+
+def _complete(normals: Any) -> Any:
+    """The engine drops all normals of lines and points if one has no direction, and this shader needs them."""
+    if normals is None:
+        return None
+    is_usable = np.isfinite(normals).all(axis=1) & normals.any(axis=1)
+    return np.where(is_usable[:, None], normals, np.array([0, 0, 1], np.float32))
 
 
 @lru_cache(maxsize=8)
@@ -165,9 +176,8 @@ def _drawn(primitive: Primitive, pose: Matrix, flags: int, segment: Any, is_para
     mesh, material = mesh_of(primitive), primitive.material
     poses = pose[None] if primitive.poses is None else compose(pose, primitive.poses.astype(np.float64))
     if flags & (RenderFlags.SEG | RenderFlags.DEPTH_ONLY):
-        plain = MetallicRoughnessMaterial(
-            baseColorFactor=format_color_vector(np.asarray(segment if flags & RenderFlags.SEG else 0) / 255, 3)
-        )
+        levels = arguments.numeric("a colour in seg_node_map", segment if flags & RenderFlags.SEG else 0)
+        plain = MetallicRoughnessMaterial(baseColorFactor=format_color_vector(levels / 255, 3))
         return [_Drawn(_unpainted(primitive, mesh), poses, plain, False, False, False)]
     is_lit, has_normals = not flags & RenderFlags.FLAT, primitive.normals is not None
     drawn = [
@@ -208,7 +218,7 @@ def _wires(mesh: Mesh, pose: Matrix, culls: bool, is_parallel: bool) -> Mesh:
         mesh.faces[(cross(b - a, c - a) * ((0, 0, -1) if is_parallel else a)).sum(axis=1) < 0] if culls else mesh.faces
     )
     edges = faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-    return Mesh(mesh.vertices, normals=mesh.normals, uvs=mesh.uvs, colors=mesh.colors, lines=edges)
+    return Mesh(mesh.vertices, normals=_complete(mesh.normals), uvs=mesh.uvs, colors=mesh.colors, lines=edges)
 
 
 def _normal_lines(mesh: Mesh, length: float, flags: int) -> Mesh:

@@ -14,7 +14,7 @@ from softcg.geometry.quaternions import from_quaternion, to_quaternion
 from softcg.pyrender.camera import Camera, Matrix
 from softcg.pyrender.light import DirectionalLight, Light, PointLight, SpotLight
 from softcg.pyrender.mesh import Mesh
-from softcg.pyrender.utils import Bounded, Checked, color, default, instance_of
+from softcg.pyrender.utils import Bounded, Checked, color, default, instance_of, list_of
 
 
 class Node(
@@ -22,8 +22,11 @@ class Node(
     mesh=default(None, instance_of(Mesh)),
     camera=default(None, instance_of(Camera)),
     light=default(None, instance_of(Light)),
+    children=lambda name, value: [] if value is None else list_of(name, value, Node),
 ):
     """Its pose is a `matrix`; or a `translation`, a `rotation` as (x, y, z, w), and a `scale`."""
+
+    children: Any
 
     def __init__(
         self,
@@ -40,7 +43,7 @@ class Node(
         light: Any = None,
     ) -> None:
         self.name, self.camera, self.mesh, self.light = name, camera, mesh, light
-        self.children, self.skin, self.weights = children or [], skin, weights
+        self.children, self.skin, self.weights = children, skin, weights
         self.matrix = np.eye(4) if matrix is None else matrix
         for factor, value in {"translation": translation, "rotation": rotation, "scale": scale}.items():
             if matrix is None and value is not None:
@@ -130,7 +133,7 @@ class Scene(Checked, Bounded, bg_color=default(1.0, color(4)), ambient_light=def
     ) -> None:
         self.name, self.bg_color, self.ambient_light = name, bg_color, ambient_light
         self.clear()
-        given = list(nodes or ())
+        given = [] if nodes is None else list_of("nodes", nodes, Node)
         children = {child for node in given for child in node.children}
         for node in given:
             if node not in children:
@@ -175,7 +178,7 @@ class Scene(Checked, Bounded, bg_color=default(1.0, color(4)), ambient_light=def
         if field is None:
             raise ArgumentTypeError(f"a scene takes a pyrender Mesh, Light or Camera, not {type(obj).__name__}")
         if parent_node is None and parent_name is not None:
-            if len(named := self.get_nodes(name=parent_name)) != 1:
+            if len(named := self.get_nodes(name=str(parent_name))) != 1:
                 raise ArgumentError(f"parent_name must name one node, and {len(named)} are named {parent_name!r}")
             (parent_node,) = named
         self.add_node(node := Node(name, matrix=pose, **{field: obj}), parent_node)
@@ -183,7 +186,7 @@ class Scene(Checked, Bounded, bg_color=default(1.0, color(4)), ambient_light=def
 
     def add_node(self, node: Node, parent_node: Node | None = None) -> None:
         """With all that is below it."""
-        added = {instance_of(Node)("node", node): parent_node and self._own(parent_node)}
+        added = {instance_of(Node)("node", node): None if parent_node is None else self._own(parent_node)}
         for each in (waiting := [node]):
             if each in self._parents or any(child in added for child in each.children):
                 raise ArgumentError("a node can be in a scene only once, and have only one parent")
@@ -197,17 +200,19 @@ class Scene(Checked, Bounded, bg_color=default(1.0, color(4)), ambient_light=def
         self, node: Node | None = None, name: str | None = None, obj: Any = None, obj_name: str | None = None
     ) -> set[Node]:
         """Those that match all that is given."""
+        if node is not None:
+            return {node} if self.has_node(node) else set()
+        name, obj_name = (None if each is None else str(each) for each in (name, obj_name))
 
         def matches(each: Node) -> bool:
             held = [one for one in (each.mesh, each.camera, each.light) if one]
-            return (
-                name in (None, each.name) and obj in (None, *held) and obj_name in (None, *(one.name for one in held))
-            )
+            holds_it = any(obj is one for one in (None, *held))
+            return holds_it and name in (None, each.name) and obj_name in (None, *(one.name for one in held))
 
-        return {node} & self.nodes if node else set(filter(matches, self._parents))
+        return set(filter(matches, self._parents))
 
     def has_node(self, node: Node) -> bool:
-        return node in self._parents
+        return isinstance(node, Node) and node in self._parents
 
     def remove_node(self, node: Node) -> None:
         """With all that is below it."""
@@ -241,6 +246,8 @@ class Scene(Checked, Bounded, bg_color=default(1.0, color(4)), ambient_light=def
 
     @staticmethod
     def from_trimesh_scene(trimesh_scene: Any, bg_color: Any = None, ambient_light: Any = None) -> "Scene":
+        if not hasattr(trimesh_scene, "graph"):
+            raise ArgumentTypeError(f"from_trimesh_scene needs a trimesh Scene, not {type(trimesh_scene).__name__}")
         scene, graph = Scene(bg_color=bg_color, ambient_light=ambient_light), trimesh_scene.graph
         meshes = {name: Mesh.from_trimesh(each) for name, each in trimesh_scene.geometry.items()}
         for pose, name in map(graph.__getitem__, graph.nodes_geometry):
@@ -248,6 +255,6 @@ class Scene(Checked, Bounded, bg_color=default(1.0, color(4)), ambient_light=def
         return scene
 
     def _own(self, node: Node) -> Node:
-        if node not in self._parents:
+        if instance_of(Node)("node", node) not in self._parents:
             raise ArgumentError("that node is not in the scene")
         return node

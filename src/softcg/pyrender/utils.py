@@ -1,6 +1,7 @@
 """How pyrender reads colours and images, and the base of classes whose attributes are checked as they are set."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,7 +35,16 @@ def default(value: object, check: Check) -> Check:
 
 def number(low: float = -np.inf, high: float = np.inf) -> Check:
     """Programs often pass an array or a tensor of one element."""
-    return lambda name, value: arguments.number(name, value.item() if hasattr(value, "item") else value, low, high)
+
+    def check(name: str, value: Any) -> float:
+        is_one = hasattr(value, "item") and math.prod(value.shape) == 1
+        return arguments.number(name, value.item() if is_one else value, low, high)
+
+    return check
+
+
+def truth(name: str, value: Any) -> bool:
+    return arguments.flag(name, value) if isinstance(value, np.ndarray) else bool(value)
 
 
 def color(length: int) -> Check:
@@ -50,9 +60,21 @@ def instance_of(kind: type) -> Check:
     return check
 
 
+def list_of(name: str, value: object, kind: type) -> list[Any]:
+    """A list stays the caller's own, who may add to it."""
+    if not isinstance(value, Iterable):
+        raise ArgumentTypeError(f"{name} must be a list of pyrender {kind.__name__}s, not {type(value).__name__}")
+    listed = value if isinstance(value, list) else list(value)
+    for each in listed:
+        instance_of(kind)(f"each of {name}", each)
+    return listed
+
+
 def format_color_vector(value: Any, length: int, name: str = "a colour") -> NDArray[np.float32]:
     """Whole numbers are out of 255. One number is a grey; missing channels are 1."""
     channels = arguments.numeric(name, value).squeeze()
+    if not np.isfinite(channels).all():
+        raise ArgumentError(f"{name} must be finite, not {channels.tolist()}")
     if channels.ndim > 1:
         raise ArgumentError(f"{name} must be one colour, not an array of shape {channels.shape}")
     colors = format_color_array(channels if channels.ndim else np.repeat(channels, length), (1, length), name)

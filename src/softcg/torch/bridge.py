@@ -11,7 +11,7 @@ from torch import Tensor
 from softcg.errors import ArgumentError
 from softcg.geometry.mesh import Mesh
 from softcg.scene.camera import Camera, SizeLike
-from softcg.torch.tensors import eager
+from softcg.torch.tensors import dense, eager
 
 # For the planes that a camera leaves open.
 NEAREST = 1e-6  # the near plane, if there is no far one
@@ -35,7 +35,7 @@ def to_clip_space(
         raise ArgumentError("cameras must be a Camera, or a list of them")
     points = torch.tensor(mesh.vertices) if vertices is None else vertices
     shapes = [mesh.vertices.shape, (1, *mesh.vertices.shape), (len(views), *mesh.vertices.shape)]
-    if not (isinstance(points, Tensor) and points.is_floating_point() and points.shape in shapes):
+    if not (dense("vertices", points).is_floating_point() and points.shape in shapes):
         raise ArgumentError(
             f"vertices must be a tensor of floats with the shape {list(shapes[0])} or {list(shapes[2])}"
         )

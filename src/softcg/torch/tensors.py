@@ -48,11 +48,16 @@ def first_order(backward: Function) -> Function:
     return eager(cast(Function, checked_backward))
 
 
-def checked(name: str, value: object, *shapes: Shape, dtype: torch.dtype = torch.float32) -> Tensor:
-    """Contiguous and on the CPU. Autograd carries its gradient back to where it was."""
+def dense(name: str, value: object) -> Tensor:
     if not isinstance(value, Tensor) or value.layout != torch.strided or value.is_meta:
         kind = f"a {value.layout} one on {value.device}" if isinstance(value, Tensor) else type(value).__name__
         raise ArgumentTypeError(f"{name} must be a dense torch.Tensor with data, not {kind}")
+    return value
+
+
+def checked(name: str, value: object, *shapes: Shape, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Contiguous and on the CPU. Autograd carries its gradient back to where it was."""
+    value = dense(name, value)
     if value.dtype != dtype:
         remedy = "float" if dtype.is_floating_point else "int"
         raise ArgumentTypeError(f"{name} must be {dtype}, not {value.dtype}; pass {name}.{remedy}()")
