@@ -9,7 +9,7 @@ Whole pixel coordinates are pixel centres, and y runs down.
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +39,7 @@ class Vertices(NamedTuple):
     color: Array  # linear RGB; white where the mesh has none
 
 
+@runtime_checkable
 class Shader(Protocol):
     def vertex(self, vertices: Vertices) -> tuple[Array, Array]:
         """The (n, 3) positions to draw, in world space, and (n, k) varyings to interpolate."""
@@ -67,8 +68,10 @@ class VisibilityBuffer(NamedTuple):
     depth: Array  # inf for nothing
     barycentric: Array
 
-    def blend(self, corners: Array) -> Array:
+    def blend(self, corners: ArrayLike) -> Array:
         """From (triangles, 3, k) values at the corners to (height, width, k) at the pixels."""
+        corners = arguments.array("corners", corners, (None, 3, None), finite=False)
+        arguments.integer("the number of triangles in corners", len(corners), self.triangle.max() + 1)
         blended, seen = np.zeros((*self.triangle.shape, corners.shape[2])), self.triangle >= 0
         blended[seen] = np.einsum("pc,pck->pk", self.barycentric[seen], corners[self.triangle[seen]])
         return blended
@@ -85,12 +88,14 @@ def render(
     """The (height, width, 4) sRGB picture of a Scene or a Mesh. The default shader has a lamp at the camera."""
     side = {"back": 1, "front": -1, "none": 0}[arguments.choice("cull", cull, ("back", "front", "none"))]
     shader = Lambert(_checked(camera).world_from_camera[:3, 2]) if shader is None else shader
+    if not isinstance(shader, Shader) or isinstance(shader, type):
+        raise ArgumentTypeError(f"shader must be an object with the methods vertex and fragment, not {shader!r}")
     placed = Pose(as_scene("scene", scene).tree).placed_meshes()
     meshes = [(mesh, pose) for mesh, poses in placed for pose in poses if len(mesh.faces)]
     if not meshes:
         raise ArgumentError("the scene has no visible faces, and the reference pipeline draws nothing else")
     with np.errstate(invalid="ignore"):  # `cull` drops the faces that are not finite
-        shaded = [shader.vertex(_vertices(mesh, pose)) for mesh, pose in meshes]
+        shaded = [shade_vertices(_vertices(mesh, pose), shader) for mesh, pose in meshes]
     positions, varyings = (np.concatenate(each) for each in zip(*shaded, strict=True))
     # A mirror reverses the winding.
     windings = np.concatenate([np.full(len(mesh.faces), side * np.sign(np.linalg.det(pose))) for mesh, pose in meshes])
@@ -98,11 +103,22 @@ def render(
     return film(*shade(seen, varyings.reshape(len(windings), 3, -1), shader))
 
 
+def shade_vertices(vertices: Vertices, shader: Shader) -> tuple[Array, Array]:
+    returned, count = shader.vertex(vertices), len(vertices.position)
+    if not (isinstance(returned, tuple | list) and len(returned) == 2):
+        raise ArgumentTypeError("the vertex shader must return a pair: the positions, and the varyings")
+    return (
+        arguments.array("the vertex shader's positions", returned[0], (count, 3), finite=False),
+        arguments.array("the vertex shader's varyings", returned[1], (count, None), (count,), finite=False),
+    )
+
+
 def visibility(
     triangles: ArrayLike, camera: Camera, size: int | Size | None = None, windings: Array | int = 0
 ) -> VisibilityBuffer:
     """Every pass before shading, for (n, 3, 3) corners in world space. `cull` says what `windings` are."""
     corners = arguments.array("triangles", triangles, (None, 3, 3), finite=False)
+    windings = arguments.array("windings", windings, (), (len(corners),))
     intrinsics = _checked(camera).intrinsics(size)
     width, height = size = arguments.picture_size(camera.size if size is None else size)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg import arguments
-from softcg.errors import ArgumentError, MissingOutputError
+from softcg.errors import ArgumentError, ArgumentTypeError, MissingOutputError
 from softcg.extras import import_extra
 from softcg.images.exact import depth_levels, encode_exr, encode_png
 from softcg.images.outputs import ATTRIBUTE, OUTPUTS
@@ -119,8 +119,10 @@ class Frame:
         return f"<Frame {self.size[0]}x{self.size[1]}: {', '.join(self._pictures)}>"
 
     def _or_default(self, output: str | None) -> str:
-        if output is not None:
+        if isinstance(output, str):
             return output
+        if output is not None:
+            raise ArgumentTypeError(f"output must be the name of one output, not {output!r}")
         return "color" if "color" in self._pictures else self.outputs[0]
 
     def _covered(self, name: str) -> NDArray[np.bool_]:
@@ -157,6 +159,8 @@ class Frames:
     def __getitem__(self, key: int) -> Frame: ...
     def __getitem__(self, key: str | int) -> NDArray[Any] | Frame:
         if isinstance(key, str):
+            if key not in self._pictures and hasattr(Frame, key):
+                raise MissingOutputError(f"{key} is for one world's frame, as in frames[0].{key}")
             return Frame(self._pictures, self.cameras[0])[key]
         world = arguments.integer("the index of a world", key, -len(self), len(self) - 1)
         return Frame({name: each[world] for name, each in self._pictures.items()}, self.cameras[world])

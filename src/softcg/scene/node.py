@@ -411,7 +411,9 @@ def new_instances(
 
 def _check_prototype(geometry: object) -> tuple[Mesh, Materials | None]:
     if not is_geometry(geometry):
-        raise ArgumentTypeError(f"instances need a Mesh or a modelled shape, not {type(geometry).__name__}")
+        is_model = isinstance(getattr(geometry, "tree", None), Tree)
+        advice = "; give one of its nodes' `mesh` and `materials`, or copy it whole with scene.add" * is_model
+        raise ArgumentTypeError(f"instances need a Mesh or a modelled shape, not {type(geometry).__name__}{advice}")
     return mesh_and_materials(geometry)
 
 

@@ -52,11 +52,12 @@ class Texture(arguments.Frozen):
         modes = wrap if isinstance(wrap, tuple | list) else (wrap, wrap)
         if len(modes) != 2:
             raise ArgumentError(f"wrap must be one mode, or a pair for u and v, not {wrap!r}")
+        filter = arguments.choice("filter", filter, get_args(Filter))
         if magnify is None:
             magnify = "nearest" if filter == "nearest" else "bilinear"
         self._set(
             wrap=tuple(arguments.choice("wrap", mode, get_args(Wrap)) for mode in modes),
-            filter=arguments.choice("filter", filter, get_args(Filter)),
+            filter=filter,
             magnify=arguments.choice("magnify", magnify, get_args(Magnify)),
             transform=arguments.array("transform", transform, (2, 3)),
             uv_set=arguments.choice("uv_set", uv_set, (0, 1)),
