@@ -118,6 +118,7 @@ PIECE = np.dtype(
         ("guides", np.float32, (2, 3)),  # planes of a place along and across a stroke, or in an image
         ("reach", np.float32, 2),  # a smooth stroke's half length and half width
         ("stipple", np.float32),  # the count where the first guide is 0
+        ("least_depth", np.int32),  # in steps of the depth buffer. The rasteriser interpolates only the rest
         ("vertices", np.int32, 3),
         ("color_vertices", np.int32, 3),
         *[(name, np.int32) for name in ("primitive", "state", "shaders", "features", "layer")],

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softcg.gl.pipeline import fragment_operations, fragment_shaders, fragments, layout
-from softcg.gl.pipeline.fragment_operations import Spot, compare
+from softcg.gl.pipeline.fragment_operations import Spot, compare, fixed_depth
 from softcg.gl.pipeline.layout import (
     COLORLESS,
     DEPTH_TESTED,
@@ -34,6 +34,7 @@ from softcg.kernel.arithmetic import (
     lane_bits,
     lane_index,
     lowest_bit,
+    minimum,
     to_floats,
     to_ints,
     where,
@@ -165,7 +166,7 @@ def _draw_blocks(buffers: TileBuffers, which: int, tile: Tile, piece: Record, fe
                 if not is_started:
                     fragment_shaders.start_piece(args, state, program, piece, memory)
                     is_started = True
-                z = (depth + buffers.plane[rasterize.CENTRE, which]) * (1 / FARTHEST)
+                z = (depth + buffers.plane[rasterize.CENTRE, which] + piece.least_depth) * (1 / FARTHEST)
                 fragment_shaders.shade(args, program, piece, x, y, z, covered, memory)
                 color = slots_from(memory.floats, abi.OUTPUTS)
                 if features & layout.DISCARDS:
@@ -204,14 +205,15 @@ def _test(
     if not features & (DEPTH_TESTED | STENCILLED):
         return covered
     words, passed = ints_in(target.words), to_ints(0)
+    least = 0 if features & GIVES_DEPTH else int(piece.least_depth)
     depth_range = fragment_operations.PASSING_DIFFERENCES[int(state.depth_func) & 7]
     for sample in range(spot.samples):
         at, live = fragment_operations.index_of(target, spot, sample), covered & (1 << sample) != 0
-        scaled = depth if features & GIVES_DEPTH else depth + offsets[sample]
+        new = minimum(fixed_depth(depth if features & GIVES_DEPTH else depth + offsets[sample]) + least, FARTHEST)
         if features & layout.DEPTH_CLAMPED:
-            near, far = state.depth_range[0] * FARTHEST, state.depth_range[1] * FARTHEST
-            scaled = clamp(scaled, min(near, far), max(near, far))
-        old, new, passes = load_block(words, at, target.pitch), fragment_operations.fixed_depth(scaled), live
+            near, far = int(state.depth_range[0] * FARTHEST + 0.5), int(state.depth_range[1] * FARTHEST + 0.5)
+            new = clamp(new, min(near, far), max(near, far))
+        old, passes = load_block(words, at, target.pitch), live
         if features & DEPTH_TESTED:
             passes &= fragment_operations.depth_passes(depth_range, new, old)
         if features & STENCILLED:

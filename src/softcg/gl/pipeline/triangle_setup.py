@@ -334,21 +334,25 @@ def _add_triangles(piece: Record, place: int, polygon: Polygon, count: int, own:
         plane[1], plane[2] = slopes(polygon, widest, area, WEIGHTS + row)
 
     across, up = slopes(polygon, widest, area, Z)
+    least = 1.0
     for corner in range(count):
         x, y = polygon[corner, X], polygon[corner, Y]
         correction = across * (snapped(x) - x) + up * (snapped(y) - y)
         polygon[corner, Z] += min(max(correction, -MOST_DEPTH_CORRECTION), MOST_DEPTH_CORRECTION)
+        least = polygon[corner, Z] if polygon[corner, Z] < least else least
+    # Above 2**23, float32 holds no fraction of a step. Each tile would round its start, and so shift all its depths.
+    piece.least_depth = int(max(least, 0.0) * FARTHEST)
     for second in range(1, count - 1):
         at = own.cursors[WAITING]
         own.cursors[WAITING] += 1
         for index, corner in enumerate((0, second, second + 1)):
-            for column in range(3):
-                own.waiting[3 * index + column, at] = polygon[corner, column]
+            own.waiting[3 * index + X, at], own.waiting[3 * index + Y, at] = polygon[corner, X], polygon[corner, Y]
+            own.waiting[3 * index + Z, at] = polygon[corner, Z] * FARTHEST - piece.least_depth
         own.waiting[9, at] = place
 
 
 @formula
 def _load_waiting(waiting: NDArray[np.float64], at: int) -> tuple[ScreenTriangle, Ints]:
     a, b, d = (load_vector(waiting, row, at) for row in (0, 3, 6))
-    a, b, d = (snap(Vec3(x - 0.5, y - 0.5, z * FARTHEST)) for x, y, z in (a, b, d))  # type: ignore[assignment]
+    a, b, d = (snap(Vec3(x - 0.5, y - 0.5, z)) for x, y, z in (a, b, d))  # type: ignore[assignment]
     return (a, b, d), to_ints(load_vector(waiting, 7, at).z)  # type: ignore[return-value]
