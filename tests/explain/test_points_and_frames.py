@@ -59,6 +59,7 @@ def test_the_point_that_a_pixel_shows_lands_on_that_pixel():
         ((0, 0, -5), "beyond"),
         ((-11, 0, 0), "left"),
         ((0, 6, 0), "above"),
+        ((3, 0, 4.5), "right"),  # and too near, but no near plane would show it
     ],
 )
 def test_a_point_out_of_view_says_where_it_is(point, verdict):

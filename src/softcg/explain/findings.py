@@ -30,7 +30,7 @@ class Texel(NamedTuple):
 
 
 class LightTerm(NamedTuple):
-    source: str
+    source: str  # such as "DirectionalLight 'sun'", and then any ", in shadow" or ", 40% in shadow"
     kind: Literal["ambient", "diffuse", "specular", "reflected", "emitted", "unlit"]
     color: NDArray[np.float64]  # linear, with the exposure and any shadow
 

@@ -46,14 +46,26 @@ def light_terms(capture: Capture, scene: Scene, pixel: tuple[int, int], primitiv
         alone = dark._replace(lights=lighting.lights[index : index + 1])
         if kind == AMBIENT:
             yield LightTerm(name, "ambient", shade(alone))
-        elif kind != SHADOW_ONLY and lighting.key.model == PBR:
-            yield LightTerm(name, "reflected", shade(alone))
         elif kind != SHADOW_ONLY:
+            whole = shade(alone)
+            if alone.lights["shadow_maps"].any():
+                unshadowed = alone.lights.copy()
+                unshadowed["shadow_maps"] = 0
+                name += _shadow(whole.sum(), shade(alone._replace(lights=unshadowed)).sum())
+            if lighting.key.model == PBR:
+                yield LightTerm(name, "reflected", whole)
+                continue
             material["specular"] = 0
             diffuse = shade(alone)
             material["specular"] = highlight
             yield LightTerm(name, "diffuse", diffuse)
-            yield LightTerm(name, "specular", shade(alone) - diffuse)
+            yield LightTerm(name, "specular", whole - diffuse)
+
+
+def _shadow(light: float, unshadowed: float) -> str:
+    """What follows the name of a lamp that something stands in the way of."""
+    percent = round(100 * (1 - light / unshadowed)) if unshadowed > 0 else 0
+    return "" if percent <= 0 else ", in shadow" if percent == 100 else f", {percent}% in shadow"
 
 
 def _names(scene: Scene, lighting: Lighting) -> list[str]:

@@ -132,13 +132,14 @@ def _for_direct3d(matrices: list[FloatArray], size: tuple[int, int]) -> list[Flo
 
 
 def _verdict(camera: Camera, size: tuple[int, int], x: float, y: float, depth: float) -> str:
+    """The sides come before the clip range, because no change of that would bring in a point that is beside."""
     failures = {
         "behind the camera": depth < 0 or (depth == 0 and not camera.orthographic),
-        "nearer than the near plane": depth < (camera.near or 0),
-        "beyond the far plane": depth > (camera.far or math.inf),
         "left of the picture": x < -0.5,
         "right of the picture": x > size[0] - 0.5,
         "above the picture": y < -0.5,
         "below the picture": y > size[1] - 0.5,
+        "nearer than the near plane": depth < (camera.near or 0),
+        "beyond the far plane": depth > (camera.far or math.inf),
     }
     return next((failure for failure, holds in failures.items() if holds), "in view")
