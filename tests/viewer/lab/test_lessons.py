@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -6,9 +7,11 @@ import pytest
 from PIL import Image
 
 import softcg as cg
+from softcg.scene.scene import as_scene
 from softcg.viewer.calls import answer
 from softcg.viewer.lab.app import run
 from softcg.viewer.lab.contents import LESSONS
+from softcg.viewer.lab.glossary import is_in, words_in
 from softcg.viewer.lab.lesson import Choice, Handles, Orbit, Run, Slider, Source
 
 every_lesson = pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
@@ -27,7 +30,8 @@ def extreme(control, end):
             return [(-180, control.lowest), (180, 85)][end]
         case Handles():
             (left, right), (bottom, top) = control.allowed
-            return [[(left, bottom)] * 5, [(right, top), (left, bottom)] * 2 + [(left, top)]][end]
+            corners = [(left, bottom), (right, top), (right, bottom), (left, top), (right, top)]
+            return corners[:: end or 1][: len(control.default)]
     return bool(end)
 
 
@@ -61,6 +65,114 @@ def test_controls_may_go_to_their_ends(lesson, end):
     assert "nan" not in str(data["data"]["tables"])
 
 
+# The rest are about what is out of view, or have no scene.
+WHOLE_IN_VIEW = sorted(set(LESSONS) - {"volume", "vertex", "stages", "filtering", "precision", "shaders"})
+
+
+@pytest.mark.parametrize("name", WHOLE_IN_VIEW)
+def test_the_subject_stays_in_the_picture_at_the_ends_of_the_controls(name):
+    lesson, rng = LESSONS[name], np.random.default_rng(0)
+    for _ in range(2 if name == "curves" else 6):
+        values = {each.name: extreme(each, -rng.integers(2)) for each in lesson.controls}
+        this = Run(
+            lesson, values | ({"view": (rng.uniform(-180, 180), rng.uniform(5, 85))} if "view" in values else {})
+        )
+        for index, picture in enumerate(lesson.pictures):
+            if picture.is_rendered:
+                given = this._arguments(index)
+                pixels = given["camera"].project(as_scene("scene", given["scene"]).points(), lesson.size)[:, :2]
+                assert ((pixels > 0) & (pixels < lesson.size)).all(), this.values
+
+
+def test_a_move_and_then_a_stretch_stay_in_the_picture():
+    picture = Run(LESSONS["order"], {"first": "move", "second": "stretch", "amount": 2.2}).draw(0)[..., 3]
+    assert picture.sum() == picture[5:-5, 5:-5].sum() > 0
+
+
+def test_each_word_is_explained_no_later_than_the_lesson_that_first_uses_it():
+    explained = ""
+    for lesson in LESSONS.values():
+        explained += " ".join(["", *re.findall(r"\*([^*]+)\*", lesson.text)])
+        lines = [line for each in lesson.numbers(Run(lesson, {}).variables) for line in each.lines()]
+        assert [word for word, _ in words_in(lesson.wording(), *lines) if not is_in(word, explained)] == [], lesson.name
+    assert all(is_in(word, explained) for word in ("texel", "knot", "w", "sample", "bin", "NURBS", "@"))
+
+
+def test_an_explained_pixel_brings_the_meanings_of_its_own_words():
+    data = run({"lesson": "arm", "probe": {"picture": 0, "pixel": [480, 400]}}).data
+    assert {"albedo", "barycentric", "sRGB"} <= dict(data["explanation"]["words"]).keys() - dict(data["words"]).keys()
+
+
+@pytest.mark.parametrize(
+    ("joint", "moved"),
+    [("wrist", {"hand"}), ("elbow", {"forearm", "hand"}), ("shoulder", {"upper arm", "forearm", "hand"})],
+)
+def test_a_joint_changes_the_rows_of_the_parts_beyond_it(joint, moved):
+    before, after = table("arm"), table("arm", **{joint: 5})
+    assert {part for part in before if before[part] != after[part]} == moved
+
+
+def test_the_exercise_leads_to_a_circle():
+    square, circle = (LESSONS["curves"].presets[name] for name in ("Square", "Circle"))
+    knots = square | {"k1": 0.5, "k2": 0.5}
+    steps = [knots, *(knots | {"w1": weight, "w3": weight} for weight in (0.71, 0.70711))]
+    errors = [float(table("curves", **values)["greatest error"][0]) for values in steps]
+    # The middle of a quarter is (1 + 2w) / (2 + 2w) of the way to the square's corner.
+    wanted = [1.5 * (2**0.5 * (1 + 2 * w) / (2 + 2 * w) - 1) for w in (1, 0.71, 0.70711)]
+    assert errors == pytest.approx(wanted, rel=0.05)
+    assert table("curves", **circle) == {"greatest error": ("0, but for rounding",), "goes round": ("180° of 180°",)}
+
+
+@pytest.mark.parametrize(("fov", "turn"), [(42, 0), (80, 25)])
+def test_the_wedge_has_the_stated_angle_and_starts_at_the_eye(fov, turn):
+    this = Run(LESSONS["volume"], {"fov": fov, "turn": turn, "eye": [(-4, 2)]})
+    assert f"{fov}°" in [label["text"] for label in this.add_guides()]
+    x, _, z = (this.variables.plan["volume"].mesh.vertices - (-4, 0, -2)).T
+    assert np.degrees(np.arctan2(z, x)) == pytest.approx([turn - fov / 2, turn + fov / 2] * 2, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("values", "where"),
+    [({"turn": 65}, "left of the picture"), ({"turn": 180}, "behind the camera"), ({"near": 7}, "nearer than")],
+)
+def test_a_shape_that_is_out_of_view_is_said_to_be_where_it_is(values, where):
+    assert table("volume", **values)["ball"][-1].startswith(where)
+
+
+@pytest.mark.parametrize("convention", ["opengl", "direct3d"])
+def test_the_vertex_is_where_its_coordinates_say_along_the_arrows_that_are_drawn(convention):
+    this = Run(LESSONS["vertex"], {"convention": convention})
+    this.add_guides()
+    places = {node.name: node.transform[:3, 3] for node in this.variables.scene}
+    axes = [places[f"{name} axis"] / np.linalg.norm(places[f"{name} axis"]) for name in "xyz"]
+    assert this.variables.journey["world"][:3] @ axes == pytest.approx(places["marker"])
+
+
+@pytest.mark.parametrize("gloss", [0.002, 0.5, 1])
+def test_the_terms_are_the_products_that_the_table_works_out(gloss):
+    def numbers(text):
+        return [float(each) for each in text.strip("()").split(",")]
+
+    values = {"gloss": gloss, "lamp": -45, "shininess": 2}
+    worked, terms = table("terms", "red dot", **values), table("terms", "Its light", **values)
+    [power] = numbers(*worked["to the power of the shininess"])
+    assert power > 0.9
+    assert numbers(terms["specular"][0]) == pytest.approx([gloss * power] * 3, abs=0.002)
+    assert numbers(terms["diffuse"][0]) == pytest.approx(numbers(*worked["times the paint"]), abs=0.002)
+    assert numbers(terms["ambient"][0]) == pytest.approx(numbers(*worked["times the ambient light"]), abs=0.002)
+
+
+@pytest.mark.parametrize("picture", [1, 2])
+@pytest.mark.parametrize(
+    ("point", "state"),
+    [((1.5, 0, -1.05), "in shadow"), ((-1.2, 0, 1.7), "lit"), ((0.85, 0.8, -0.6), "dark, because it faces away")],
+)
+def test_a_pixel_is_said_to_be_lit_or_in_shadow(picture, point, state):
+    this = Run(LESSONS["shadows"], {"view": (50, 32)})
+    pixel = np.rint(this.variables.camera.project(point, this.lesson.size)[:2]).astype(int).tolist()
+    assert f"It is {state}" in this.explain(picture, pixel).summary
+
+
 def test_the_painter_can_be_mended_only_where_the_text_says():
     mended = {
         (case, key)
@@ -71,13 +183,19 @@ def test_the_painter_can_be_mended_only_where_the_text_says():
     assert mended == {("large and small", "farthest")}
 
 
-@pytest.mark.parametrize(("column", "near"), [(0, 0.1), (1, 0.1 / 256)])
-def test_the_poster_loses_the_share_that_the_depth_steps_predict(column, near):
-    rows = table("precision", near=near, turn=15.0)
-    steps, lost = float(rows["steps in the gap"][column]), float(rows["poster's pixels lost"][column][:-1]) / 100
-    assert steps == pytest.approx(0.33, abs=0.01)
-    assert lost == pytest.approx(1 - steps, abs=0.06)
+@pytest.mark.parametrize("turn", [3.0, 15.0])
+@pytest.mark.parametrize(("column", "near"), [(0, 0.1), (1, 0.0004)])
+def test_the_poster_loses_the_share_that_the_depth_steps_predict(column, near, turn):
+    rows = table("precision", near=near, turn=turn)
+    predicted, lost = (int(rows[name][column][:-1]) for name in ("so it should lose", "poster's pixels lost"))
+    assert predicted == pytest.approx(66, abs=1)
+    assert lost == pytest.approx(predicted, abs=2)
     assert table("precision", near=near * 10)["poster's pixels lost"][column] == "0%"
+
+
+def test_the_poster_fights_in_stripes_and_not_by_tiles():
+    is_poster = Run(LESSONS["precision"], {"near": 0.0004}).draw(1)[128:320, 192:448, 0] > 200
+    assert is_poster.reshape(3, 64, 4, 64).mean(axis=(1, 3)) == pytest.approx(0.34, abs=0.07)
 
 
 def test_the_two_culling_tests_differ_on_just_the_faces_that_are_wound_wrongly():

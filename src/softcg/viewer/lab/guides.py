@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from softcg.explain.report import hex_color
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.primitives import cone, cylinder, sphere
 from softcg.geometry.transforms import translation
-from softcg.modeling.guides import grid
+from softcg.modeling.guides import AXIS_COLORS, grid
 from softcg.scene.material import Material
 from softcg.scene.scene import Scene
+from softcg.viewer.lab.lesson import Label
 
 GREY, RED = "#8b94a3", "#e5484d"
 
@@ -39,3 +41,12 @@ def add_arrow(scene: Scene, tip: ArrayLike, color: str, name: str, radius: float
     head, along, paint = min(8 * radius, length / 2), vector / length, Material(color)
     scene.add(cylinder(radius, length - head, 16, axis=along), paint, translation(along * (length - head) / 2), name)
     scene.add(cone(head / 3, head, 24, axis=along), paint, translation(along * (length - head / 2)), name)
+
+
+def add_axes(scene: Scene, lengths: tuple[float, float, float], picture: int = 0) -> list[Label]:
+    """A negative length turns that axis round."""
+    labels = []
+    for (name, color), tip in zip(AXIS_COLORS.items(), np.diag(lengths), strict=True):
+        add_arrow(scene, tip, hex_color([round(255 * each) for each in color]), f"{name} axis", 0.02)
+        labels.append(Label(name, tip + 0.2 * np.sign(tip), picture))
+    return labels

@@ -14,7 +14,7 @@ from PIL import Image
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.explain.pixel import PixelExplanation, explain_pixel
-from softcg.explain.report import Table
+from softcg.explain.report import Report, Table
 from softcg.rendering.render import render
 
 # What a reader can change. Each control sets the variable `name` of its lesson's listing, and checks its value.
@@ -23,7 +23,7 @@ Pair = tuple[float, float]
 
 
 class Slider(NamedTuple):
-    """A whole `step` makes it a slider of whole numbers."""
+    """A whole `step` makes it a slider of whole numbers. A value between its steps can be typed."""
 
     name: str
     label: str
@@ -33,6 +33,7 @@ class Slider(NamedTuple):
     step: float = 1
     unit: str = ""
     is_logarithmic: bool = False  # `step` is then in powers of ten
+    needs: tuple[str, tuple[int, ...]] | None = None  # another control, and those of its values with which this acts
 
     def checked(self, value: object) -> float:
         check = arguments.integer if isinstance(self.step, int) else arguments.number
@@ -73,12 +74,15 @@ class Orbit(NamedTuple):
 
 
 class Handles(NamedTuple):
-    """Points to drag in the first picture."""
+    """Points to drag in a picture."""
 
     name: str
+    labels: tuple[str, ...]
     default: tuple[Pair, ...]
     shown: tuple[Pair, Pair]  # the x and the y that the picture spans
     allowed: tuple[Pair, Pair]
+    step: float  # of the grid that they keep to, so that a hand can be exact
+    picture: int = 0
 
     def checked(self, value: object) -> list[Pair]:
         across, up = self.allowed
@@ -150,9 +154,16 @@ class Lesson:
     numbers: Callable[[Variables], Iterable[Table]]
     # Adds what would crowd the listing, such as arrows and a grid, to its scenes.
     guides: Callable[[Variables], Iterable[Label]] = lambda _: ()
-    # Texts for the `Source` controls to start from, where they are not the defaults. The first must be the defaults.
-    presets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # Values to start from, where they are not the defaults. The first must be the defaults.
+    presets: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    # The report on a pixel of one of the pictures, to which a lesson may add what only its listing knows.
+    report: Callable[[Variables, int, PixelExplanation], Report] = lambda _, __, found: found.report()
     trial: Callable[[Variables], None] = lambda _: None  # raises if the pictures should not be drawn
+
+    def wording(self) -> str:
+        """All that a reader sees of it, but for the numbers."""
+        labels = [getattr(each, "label", "") for each in self.controls] + [each.caption for each in self.pictures]
+        return "\n".join([self.title, self.text, self.exercise, *labels, self.listing])
 
 
 class Chapter(NamedTuple):
@@ -162,16 +173,14 @@ class Chapter(NamedTuple):
     lessons: Sequence[Lesson]
 
 
-class Run:
-    """A lesson with its controls at some values. Only the lesson's own text is executed: the values stay data."""
+class Script:
+    """A lesson with its controls at some values."""
 
     def __init__(self, lesson: Lesson, given: Mapping[str, object]) -> None:
         for name in given:
             arguments.choice("each control", name, [control.name for control in lesson.controls])
         self.lesson = lesson
         self.values = {each.name: each.checked(given.get(each.name, each.default)) for each in lesson.controls}
-        self.variables = Variables(size=lesson.size, **self.values)
-        exec("\n".join([*self._imports(), dedent(lesson.listing)]), vars(self.variables))
 
     def code(self) -> str:
         """A script that saves the same pictures, less the guides."""
@@ -181,6 +190,28 @@ class Run:
         sources = [[f"{name} = {_quoted(str(value))}"] for name, value in values.items() if name in texts]
         blocks = (self._imports(), settings, *sources, [dedent(self.lesson.listing).strip()], self._endings())
         return "\n\n".join("\n".join(lines) for lines in blocks) + "\n"
+
+    def _endings(self) -> list[str]:
+        lines = []
+        for number, picture in enumerate(self.lesson.pictures, 1):
+            made = f"cg.render({picture.source}, size=size)" if picture.is_rendered else None
+            line = f'{made or f"Image.fromarray({picture.source})"}.save("{number}.png")'
+            if not picture.is_guide:
+                lines.append(line if len(line) <= 80 else line.replace("(", "(\n    ", 1).replace(").save", "\n).save"))
+        return lines
+
+    def _imports(self) -> list[str]:
+        text = "\n".join([self.lesson.listing, *self._endings()])
+        return [line for line in _IMPORTS if re.search(rf"\b{line.split()[-1]}\.", text)]
+
+
+class Run(Script):
+    """One whose listing has run. Only the lesson's own text is executed: the values stay data."""
+
+    def __init__(self, lesson: Lesson, given: Mapping[str, object]) -> None:
+        super().__init__(lesson, given)
+        self.variables = Variables(size=lesson.size, **self.values)
+        exec("\n".join([*self._imports(), dedent(lesson.listing)]), vars(self.variables))
 
     def add_guides(self) -> list[dict[str, Any]]:
         """Returns their labels, each with its place as shares of its picture's width and height."""
@@ -199,11 +230,11 @@ class Run:
         image = Image.fromarray(eval(picture.source, vars(self.variables)))
         return np.asarray(image.resize(self.lesson.size, Image.Resampling.NEAREST))
 
-    def explain(self, index: object, pixel: Any) -> PixelExplanation:
+    def explain(self, index: object, pixel: Any) -> Report:
         index = arguments.integer("picture", index, 0, len(self.lesson.pictures) - 1)
         if not self.lesson.pictures[index].is_rendered:
             raise ArgumentError("that picture does not come straight from cg.render, so its pixels cannot be explained")
-        return explain_pixel(pixel=pixel, **self._arguments(index))
+        return self.lesson.report(self.variables, index, explain_pixel(pixel=pixel, **self._arguments(index)))
 
     def _arguments(self, index: int) -> dict[str, Any]:
         def named(scene: object, camera: object, **options: object) -> dict[str, Any]:
@@ -211,19 +242,6 @@ class Run:
 
         source = self.lesson.pictures[index].source
         return dict(eval(f"named({source})", vars(self.variables), {"named": named}))
-
-    def _endings(self) -> list[str]:
-        lines = []
-        for number, picture in enumerate(self.lesson.pictures, 1):
-            made = f"cg.render({picture.source}, size=size)" if picture.is_rendered else None
-            line = f'{made or f"Image.fromarray({picture.source})"}.save("{number}.png")'
-            if not picture.is_guide:
-                lines.append(line if len(line) <= 80 else line.replace("(", "(\n    ", 1).replace(").save", "\n).save"))
-        return lines
-
-    def _imports(self) -> list[str]:
-        text = "\n".join([self.lesson.listing, *self._endings()])
-        return [line for line in _IMPORTS if re.search(rf"\b{line.split()[-1]}\.", text)]
 
 
 def _quoted(text: str) -> str:

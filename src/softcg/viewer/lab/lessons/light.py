@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from softcg.explain.pixel import explain_pixel
-from softcg.explain.report import Table, number, vector
+from softcg.explain.pixel import PixelExplanation, explain_pixel
+from softcg.explain.report import Report, Table, number, vector
+from softcg.images.colors import linear_from_srgb
 from softcg.rendering.render import render
 from softcg.viewer.lab.guides import add_dot
 from softcg.viewer.lab.lesson import IN_A_ROW, Choice, Label, Lesson, Orbit, Picture, Slider, Variables
@@ -23,14 +24,20 @@ def _terms(v: Variables) -> Iterator[Table]:
     normal, to_eye = found.winner.normal, v.camera.world_from_camera[:3, 2]
     cosine = normal @ v.to_lamp
     alignment = (2 * cosine * normal - v.to_lamp) @ to_eye
+    highlight = max(alignment, 0) ** v.shininess if cosine > 0 else 0
+    paint = linear_from_srgb(found.winner.albedo)
     rows = [
+        ("paint, as linear RGB", vector(paint, 3)),
+        ("times the ambient light", vector(paint * v.ambient, 3)),
         ("normal, n", vector(normal, 3)),
         ("to the lamp, l", vector(v.to_lamp, 3)),
         ("n · l", number(cosine, 3)),
+        ("times the paint", vector(paint * max(cosine, 0), 3)),
         ("r · v", number(alignment, 3)),
-        ("to the power of the shininess", number(max(alignment, 0) ** v.shininess, 3)),
+        ("to the power of the shininess", number(highlight, 3)),
+        ("times the strength", number(highlight * v.gloss, 3)),
     ]
-    yield Table("At the red dot", (), rows)
+    yield Table("At the red dot", (), rows, "A cosine below 0 gives no light.")
     *_, light = found.report().tables
     yield Table(
         "Its light", ("term", *light.columns[2:]), [(kind or source, *rest) for source, kind, *rest in light.rows]
@@ -52,13 +59,14 @@ TERMS = Lesson(
 
     A glossy one also sends light near the mirror direction, `r`. Phong's *specular* term is the cosine between that
     and the way to the eye, `r · v`, raised to a power: the higher, the tighter the highlight. It has the colour of
-    the lamp. A constant *ambient* term stands in for all the light that has bounced.
+    the lamp. A constant *ambient* term stands in for all the light that has bounced. The terms add up as amounts of
+    light, which is called *linear*. A screen counts in *sRGB* instead, in which 0.5 of the light is written 0.735.
     """,
     exercise="Move the lamp until r · v is 0.9 at the red dot. How much highlight is left at each shininess?",
     controls=[
         _LAMP,
         _SHININESS,
-        Slider("gloss", "Strength of the highlight", 0.85, 0, 1, 0.05),
+        Slider("gloss", "Strength of the highlight", 0.7, 0, 1, 0.05),
         Slider("ambient", "Ambient light", 0.05, 0, 0.4, 0.01),
     ],
     listing="""
@@ -72,8 +80,10 @@ TERMS = Lesson(
         scene.add(cg.DirectionalLight(-to_lamp), name="lamp")
         return scene
 
-    matte, glossy = ball("#3c78d8", 0.0), ball("black", gloss)
-    both = ball("#3c78d8", gloss)
+    # The strength is a share of the light, and a Material takes sRGB.
+    grey = 1.055 * gloss ** (1 / 2.4) - 0.055 if gloss > 0.00313 else 12.92 * gloss
+    matte, glossy = ball("#3c78d8", 0.0), ball("black", grey)
+    both = ball("#3c78d8", grey)
     camera = cg.Camera.look_at((0, 0, 5), (0, 0, 0), ortho_height=2.4)
     """,
     pictures=[
@@ -142,6 +152,31 @@ def _map_errors(v: Variables) -> Iterator[Table]:
     yield Table("The map, in the scene's units", (), rows)
 
 
+def _lookup(v: Variables, picture: int, found: PixelExplanation) -> Report:
+    """Says whether the point is in shadow, and for `by_hand`, the numbers that it compared."""
+    report = found.report()
+    if not found.winner:
+        return report
+    faces_lamp = found.winner.normal @ v.to_sun > 0
+    if found.winner.light_terms:
+        _, _, shadow = found.winner.light_terms[-1].source.partition(", ")
+        tables = report.tables
+    else:
+        [column], [row], [depth], [nearest], [is_lit] = v.look_up([found.winner.position])
+        shadow = "" if is_lit else "in shadow"
+        rows = [
+            ("texel", f"({column}, {row})"),
+            ("the point's depth from the lamp", number(depth)),
+            ("the texel's", number(nearest) if nearest else "none: the lamp saw nothing there"),
+        ]
+        if nearest:
+            rows.append(("so the point is farther by", number(depth - nearest)))
+            rows.append((f"against the bias of {v.bias:g}", "no more: lit" if is_lit else "more: in shadow"))
+        tables = [*report.tables, Table("In the shadow map", (), rows)]
+    state = (shadow or "lit") if faces_lamp else "dark, because it faces away from the lamp"
+    return Report(report.title, f"{report.summary}. It is {state}.", tables)
+
+
 SHADOWS = Lesson(
     name="shadows",
     title="Shadow maps",
@@ -150,11 +185,16 @@ SHADOWS = Lesson(
     draw the scene from the lamp, and keep only the depths: a *shadow map*. To shade a point, look it up there. If
     the map holds something nearer, that is in the way.
 
-    One texel has one depth for a whole sloping patch, so half of the patch seems to be behind itself: *shadow
-    acne*. Allowing a little *bias* cures that, and too much parts the shadows from their owners. softcg's own maps,
-    in the last picture, are fitted to the view and filtered, and have no bias to set.
+    Each cell of the map is a *texel*, as each cell of the picture is a pixel. It has one depth for a whole sloping
+    patch, so half of the patch seems to be behind itself: *shadow acne*. Allowing a little more depth, a *bias*, cures
+    that, and too much parts the shadows from their owners. softcg's own maps, in the last picture, are fitted to the
+    view and blend several texels, and have no bias to set.
     """,
-    exercise="Take the bias to 0, and then to its end. With a low lamp and few texels, is any value right?",
+    exercise="""
+    Take the bias to 0, and then to its end. With a low lamp and few texels, is any value right?
+
+    In the middle picture, click a lit pixel, one in a shadow and one in the acne, and compare their depths.
+    """,
     controls=[
         Choice("texels", "Texels across the map", 128, (32, 64, 128, 256, 1024)),
         Slider("bias", "Bias", 0.06, 0, 0.6, 0.005),
@@ -164,28 +204,33 @@ SHADOWS = Lesson(
     ],
     listing="""
     scene = cg.Scene()
-    for shape, color, place in [
-        (modeling.cylinder(2.5, 0.1), "#d9dde4", (0, -0.05, 0)),
-        (modeling.torus(0.6, 0.2, axis="z"), "#f08a3c", (-0.7, 0.8, 0.5)),
-        (modeling.box((0.3, 1.3, 0.8)), "#3c78d8", (0.7, 0.65, -0.6)),
+    for name, shape, color, place in [
+        ("floor", modeling.cylinder(2.5, 0.1), "#d9dde4", (0, -0.05, 0)),
+        ("ring", modeling.torus(0.6, 0.2, axis="z"), "#f08a3c", (-0.7, 0.8, 0.5)),
+        ("slab", modeling.box((0.3, 1.3, 0.8)), "#3c78d8", (0.7, 0.65, -0.6)),
     ]:
-        scene.add(shape, cg.Material(color, specular=0.0), cg.translation(place))
-    camera = cg.Camera.orbit((0, 0.1, 0), 10, *view, fov_y=30)
+        paint = cg.Material(color, specular=0.0)
+        scene.add(shape, paint, cg.translation(place), name)
+    camera = cg.Camera.orbit((0, 0.1, 0), 10.3, *view, fov_y=30)
 
     sun = cg.Camera.orbit((0, 0, 0), 6, lamp, height, ortho_height=5.6, size=texels)
     shadow_map = cg.render(scene, sun, outputs="depth")
     to_sun = sun.position / 6
 
-    def by_hand(fragments):
-        x, y, depth = sun.project(fragments.position).T
+    def look_up(points):
+        x, y, depth = sun.project(points).T
         column, row = np.rint([x, y]).astype(int).clip(0, texels - 1)
         nearest = shadow_map.depth[row, column]  # 0 where the sun saw nothing
         is_lit = (nearest == 0) | (depth <= nearest + bias)
-        light = 0.2 + 0.8 * is_lit * (fragments.normal @ to_sun).clip(0)
-        return fragments.albedo * light[:, None] ** (1 / 2.2)
+        return column, row, depth, nearest, is_lit
 
-    scene.add(cg.AmbientLight(intensity=0.2))
-    scene.add(cg.DirectionalLight(-to_sun, intensity=0.8))
+    def by_hand(fragments):
+        *_, is_lit = look_up(fragments.position)
+        light = 0.2 + 0.8 * is_lit * (fragments.normal @ to_sun).clip(0)
+        return fragments.albedo * light[:, None] ** (1 / 2.2)  # nearly sRGB
+
+    scene.add(cg.AmbientLight(intensity=0.2), name="room")
+    scene.add(cg.DirectionalLight(-to_sun, intensity=0.8), name="lamp")
     """,
     pictures=[
         Picture("The map: depth from the lamp", 'shadow_map.picture("depth")', is_rendered=False),
@@ -194,4 +239,5 @@ SHADOWS = Lesson(
     ],
     size=IN_A_ROW,
     numbers=_map_errors,
+    report=_lookup,
 )

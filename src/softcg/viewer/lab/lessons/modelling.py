@@ -69,63 +69,101 @@ KINDS = Lesson(
 )
 
 
+_CENTRE, _RADIUS = np.array([0, 1.5]), 1.5  # of the half circle to aim for
+_ALONG = np.linspace(0, 1, 1001)
+
+
+def _greatest_error(curve: NurbsCurve) -> str:
+    error = np.abs(np.linalg.norm(curve(_ALONG) - _CENTRE, axis=1) - _RADIUS).max()
+    return "0, but for rounding" if error < 1e-12 else f"{error:.2g}"
+
+
 def _shares(v: Variables) -> Iterator[Table]:
+    across, up = (v.curve(_ALONG) - _CENTRE).T
+    turn = np.ptp(np.degrees(np.arctan2(up, across)))
+    facts = [("greatest error", _greatest_error(v.curve)), ("goes round", f"{turn:.0f}° of 180°")]
+    note = f"The error is the distance from the circle, whose radius is {_RADIUS}, at {len(_ALONG):,} values of t."
+    yield Table("Against the green half circle", (), facts, note)
+
     # With an axis for each control point, a curve's coordinates are its basis functions.
-    shares = NurbsCurve(np.eye(len(v.points)), v.degree, weights=v.weights)(v.t)
+    shares = NurbsCurve(np.eye(len(v.points)), v.degree, v.knots, v.weights)(v.t)
     rows = [
-        (f"P{index}", vector(point, 2), number(weight, 2), f"{share:.1%}")
+        (f"P{index}", vector(point, 2), number(weight), f"{share:.1%}")
         for index, (point, weight, share) in enumerate(zip(v.points, v.weights, shares, strict=True))
     ]
     rows.append(("blend", vector(v.curve(v.t), 2), "", f"{shares.sum():.1%}"))
-    columns = ("point", "place", "weight", "share")
-    yield Table(f"The red dot, at t = {v.t:g}", columns, rows, f"The knots are {vector(v.curve.knots, 2)}.")
+    note = f"The knots are {vector(v.knots)}. Those at the ends repeat, which pins the curve to P0 and P4."
+    yield Table(f"The red dot, at t = {v.t:g}", ("point", "place", "weight", "share"), rows, note)
 
 
 def _control_polygon(v: Variables) -> Iterator[Label]:
     add_path(v.drawing, [(x, y, -0.1) for x, y in v.points], GREY, 1.5, "control polygon")
     add_path(v.drawing, [(0, -0.2, -0.1), (0, 3.2, -0.1)], f"{GREY}66", 1.5, "axis")
-    add_dot(v.drawing, (*v.curve(v.t), 0.1), 0.065)
-    yield Label("axis", (-0.2, 1.5, 0))
+    around = np.linspace(0, np.pi, 97)
+    circle = _CENTRE + _RADIUS * np.column_stack([np.sin(around), np.cos(around)])
+    add_path(v.drawing, [(x, y, -0.2) for x, y in circle], "#8fd0b0", 9, "half circle")
+    for knot in v.inner:
+        add_dot(v.drawing, (*v.curve(knot), 0.1), 0.045, "#1d3f7a", "knot")
+    add_dot(v.drawing, (*v.curve(v.t), 0.2), 0.065)
+    yield Label("axis", (-0.25, 1.5, 0))
+    yield Label(f"error: {_greatest_error(v.curve)}", (2.55, 2.75, 0))
 
 
 _HALF_WIDTH = 1.8 * IN_A_PAIR[0] / IN_A_PAIR[1]
+_SQUARE = {"points": ((0, 0), (1.5, 0), (1.5, 1.5), (1.5, 3), (0, 3))}
 
 CURVES = Lesson(
     name="curves",
-    title="Control points and weights",
+    title="Control points, knots and weights",
     text="""
-    Each point of this curve is a weighted average of five *control points*. As the parameter `t` runs from 0 to 1,
-    the shares pass smoothly from the first to the last. The *degree* says how many have a share at once: two at
-    degree 1, which gives straight lines, and all five at degree 4, which is a Bézier curve. Below that, a point
-    moves only its own stretch of the curve.
+    Each point of this curve is an average of five *control points*. As the parameter `t` runs from 0 to 1, their
+    shares pass smoothly from the first to the last. One more than the *degree* have a share at once: two at degree
+    1, which gives straight lines, and all five at degree 4, which is a Bézier curve. Below that, the curve is a
+    *B-spline*, made of pieces. A *knot* is a value of `t` at which one piece hands over to the next, shown here as a
+    dark dot. At degree 2, two knots in one place make the curve pass through a control point.
 
-    A *weight* multiplies one point's share, and so pulls the curve towards it. Weights are what let a *NURBS* be
-    an exact circle, and the vase is this curve carried round one.
+    A *weight* multiplies one point's share, and so pulls the curve towards it. Uneven knots make a B-spline
+    non-uniform, and weights make it rational: a *NURBS*. With both, it can be an exact circle, which no curve
+    without weights can. The vase is this curve carried round such a circle.
     """,
-    exercise="Drag the points. At degree 2, move P0, and see that the top of the vase stays where it is.",
+    exercise="""
+    Drag the points. At degree 2, move P0, and see that the top of the vase stays where it is.
+
+    Start from the square, and aim for the green half circle. Set both knots to 0.5, so that the curve meets P2.
+
+    Lower the weights of P1 and P3 until the error is least. Then type 0.70711 for each, which is cos 45°.
+    """,
     controls=[
         Handles(
             "points",
-            ((0.45, 0), (1.7, 0.7), (1.1, 1.7), (0.1, 2.3), (0.75, 3)),
+            ("P0", "P1", "P2", "P3", "P4"),
+            ((0.5, 0), (1.5, 0.7), (1, 1.7), (0.2, 2.3), (0.7, 3)),
             shown=((1 - _HALF_WIDTH, 1 + _HALF_WIDTH), (-0.3, 3.3)),
-            allowed=((0.05, 3), (-0.1, 3.1)),
+            allowed=((0, 3), (-0.1, 3.1)),
+            step=0.1,
         ),
-        Choice("degree", "Degree", 3, (1, 2, 3, 4)),
-        Slider("t", "t", 0.4, 0, 1, 0.01),
-        *(Slider(f"w{at}", f"Weight of P{at}", 1, 0.1, 10, 0.05, is_logarithmic=True) for at in (1, 2, 3)),
+        Choice("degree", "Degree", 2, (1, 2, 3, 4)),
+        Slider("t", "t", 0.2, 0, 1, 0.01),
+        Slider("k1", "One knot", 0.35, 0.05, 0.95, 0.01, needs=("degree", (2, 3))),
+        Slider("k2", "The other knot", 0.65, 0.05, 0.95, 0.01, needs=("degree", (2,))),
+        *(Slider(f"w{at}", f"Weight of P{at}", 1, 0.1, 10, 0.025, is_logarithmic=True) for at in (1, 2, 3)),
     ],
+    presets={"Vase": {}, "Square": _SQUARE, "Circle": _SQUARE | {"k1": 0.5, "k2": 0.5, "w1": 0.5**0.5, "w3": 0.5**0.5}},
     listing="""
+    inner = {1: [0.25, 0.5, 0.75], 2: sorted([k1, k2]), 3: [k1], 4: []}[degree]
+    knots = [0] * (degree + 1) + inner + [1] * (degree + 1)
     weights = [1, w1, w2, w3, 1]
-    curve = modeling.NurbsCurve(points, degree, weights=weights)
+    curve = modeling.NurbsCurve(points, degree, knots, weights)
     dot = curve(t)
 
     drawing, vase = cg.Scene(), cg.Scene()
     drawing.add(curve, cg.Material("#3c78d8", line_width=4))
     front = cg.Camera.look_at((1, 1.5, 5), (1, 1.5, 0), ortho_height=3.6)
 
-    surface = modeling.revolve(curve).to_mesh(tolerance=0.02)
+    surface = modeling.revolve(curve).to_mesh(tolerance=0.01)
     vase.add(surface, cg.Material("#3c78d8", roughness=0.3))
-    camera = cg.Camera.orbit((0, 1.4, 0), 7.8, 0, 18, fov_y=30)
+    width = max(1.6, *(x for x, y in points))
+    camera = cg.Camera.orbit((0, 1.4, 0), 4.6 + 2.4 * width, 0, 18, fov_y=30)
     """,
     pictures=[Picture("The curve", "drawing, front"), Picture("Turned about the axis", "vase, camera")],
     size=IN_A_PAIR,
@@ -182,7 +220,7 @@ SUBDIVISION = Lesson(
     scene.add(meshes[-1], cg.Material("#f0b27a"))
     scene.add(meshes[-1].wireframe(), cg.Material("#5a3214"))
     scene.add(box.wireframe(), cg.Material("#8b94a3"))
-    camera = cg.Camera.orbit((0, -0.1, 0), 6.8, *view, fov_y=30)
+    camera = cg.Camera.orbit((0, 0, 0), 6.9, *view, fov_y=30)
     """,
     pictures=[Picture("", "scene, camera")],
     size=ALONE,
@@ -207,9 +245,10 @@ BOOLEANS = Lesson(
     is often just that: blocks joined, and holes taken away.
 
     The work is in finding where the two skins cross, cutting both along that line, and keeping the right pieces.
-    Each piece here keeps the colour of the solid that it came from.
+    Each piece here keeps the colour of the solid that it came from. A solid's *genus* is how many handles it has: 0
+    for a ball, and 1 for a ring.
     """,
-    exercise="Centre the ball, and grow it through all six sides. Why has the difference 5 handles (its genus)?",
+    exercise="Centre the ball, and grow it through all six sides. Why has the difference a genus of 5?",
     controls=[
         Slider("radius", "Radius of the ball", 1.05, 0.55, 1.35, 0.1),
         Slider("offset", "Towards a corner", 0.6, 0, 1, 0.05),
@@ -225,7 +264,8 @@ BOOLEANS = Lesson(
         "intersection": box & ball,
         "difference": box - ball,
     }
-    camera = cg.Camera.orbit((0.1, 0.1, 0.1), 8.2, *view, fov_y=30)
+    reach = max(offset * 3**0.5 + radius, 2.1)  # to keep in view
+    camera = cg.Camera.orbit((0, 0, 0), 4 * reach, *view, fov_y=30)
     """,
     pictures=[Picture(name, f'results["{name.lower()}"], camera') for name in ("Union", "Intersection", "Difference")],
     size=IN_A_ROW,

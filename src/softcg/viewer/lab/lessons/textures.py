@@ -31,10 +31,10 @@ MAPPING = Lesson(
     name="mapping",
     title="Three texture projections",
     text="""
-    To wear an image, each vertex needs a place in it: its *texture coordinates*, u and v. The simplest way to find
-    them is to pretend that the shape is something simpler. A *planar* projection shines the image through it like a
-    slide. A *cylindrical* one wraps it like a label, with u the angle round the axis. A *spherical* one uses
-    longitude and latitude.
+    An image that a shape wears is a *texture*, and its cells are texels. Each vertex needs a place in it: its *texture
+    coordinates*, u and v, or *uv*. The simplest way to find them is to pretend that the shape is something simpler. A
+    *planar* projection shines the image through it like a slide. A *cylindrical* one wraps it like a label, with u
+    the angle round the axis. A *spherical* one uses longitude and latitude.
 
     Each fits where the surface faces the projector, and smears where it runs along the rays. The round ones also
     have a *seam*, where u wraps from 1 to 0, and pinch at their poles.

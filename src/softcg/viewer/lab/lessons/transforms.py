@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from softcg.explain.report import Table, matrix, number, vector
+from softcg.geometry.portable import transform_points
 from softcg.geometry.transforms import translation
-from softcg.modeling.guides import AXIS_COLORS
 from softcg.scene.material import Material
-from softcg.viewer.lab.guides import GREY, add_arrow, add_dot, add_grid, add_path
+from softcg.viewer.lab.guides import GREY, add_arrow, add_axes, add_dot, add_grid, add_path
 from softcg.viewer.lab.lesson import ALONE, IN_A_PAIR, Choice, Label, Lesson, Orbit, Picture, Slider, Variables
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -38,13 +38,14 @@ PRODUCTS = Lesson(
     name="products",
     title="Dot and cross products",
     text="""
-    The *dot product* of two vectors is a number: their lengths times the cosine of the angle between them. It is
+    A *vector* is an arrow, given by how far it goes along x, y and z. The *dot product* of two is a number: their
+    lengths times the cosine of the angle between them. It is written a · b, or in Python with *@*, as `a @ b`. It is
     positive when they point the same way, zero at a right angle and negative beyond. A renderer uses it to ask
     whether a face looks at the eye, and how squarely light falls on it.
 
     The *cross product* is a vector at right angles to both, whose length is the area of their parallelogram. Curl
     the fingers of your right hand from `a` to `b`, and your thumb points along it. Cross two edges of a triangle, and
-    you have its normal.
+    you have its *normal*: the way that it faces. A shape that is made of such faces is a *mesh*.
     """,
     exercise="Take the angle through 90° and watch the dot product change sign. Then go below 0°: the cross flips.",
     controls=[
@@ -62,7 +63,7 @@ PRODUCTS = Lesson(
     scene = cg.Scene()
     scene.add(parallelogram, cg.Material("#35a37255", unlit=True))
     scene.add(cg.Mesh([(0, 0, 0), a, b, cross], lines=[(0, 1), (0, 2), (0, 3)]))
-    camera = cg.Camera.orbit((0.4, cross[1] / 3, 0), 6.6, *view, fov_y=30)
+    camera = cg.Camera.orbit((a + b + cross) / 3, 7.4, *view, fov_y=30)
     """,
     pictures=[Picture("", "scene, camera")],
     size=ALONE,
@@ -82,9 +83,7 @@ def _earlier_steps(v: Variables) -> Iterator[Label]:
         add_grid(scene, 6, -0.16)
         scene.add(v.shape, Material(f"{GREY}40"), name="at the start")
         scene.add(v.shape, Material("#3c78d860"), step, "after one step")
-        for (name, color), axis in zip(AXIS_COLORS.items(), 2.8 * np.diag([1, 0.6, 1]), strict=True):
-            add_arrow(scene, axis, "#" + bytes(round(255 * each) for each in color).hex(), f"{name} axis", 0.018)
-            yield Label(name, axis * 1.09, picture)
+        yield from add_axes(scene, (2.3, 1.7, 2.3), picture)
 
 
 _STEPS = ("turn", "tilt", "move", "stretch")
@@ -93,9 +92,9 @@ ORDER = Lesson(
     name="order",
     title="Why the order matters",
     text="""
-    Give each point a fourth coordinate of 1, and moving, turning and stretching all become one thing: multiplying
-    by a matrix of four rows and columns. A chain of steps multiplies out into a single matrix, so a million
-    vertices pay for the chain once.
+    Give each point a fourth coordinate, called *w* and set to 1. Then moving, turning and stretching all become one
+    thing: multiplying by a *matrix*, a table of four rows and columns. Python writes that with `@` too. A chain of
+    steps multiplies out into a single matrix, so a shape's million corners, its *vertices*, pay for the chain once.
 
     But turns and stretches act about the origin, wherever the shape has got to. Turn and then move, and it spins
     on the spot. Move and then turn, and it swings round like a stone on a string. The matrix next to the point
@@ -123,7 +122,10 @@ ORDER = Lesson(
     a_then_b, b_then_a = cg.Scene(), cg.Scene()
     a_then_b.add(shape, cg.Material("#f08a3c"), B @ A)
     b_then_a.add(shape, cg.Material("#f08a3c"), A @ B)
-    camera = cg.Camera.orbit((0.4, 0.2, 0), 9, *view, fov_y=30)
+
+    points = np.vstack([a_then_b.points(), b_then_a.points()])
+    reach = max(np.linalg.norm(points, axis=1).max(), 2.6)  # to keep in view
+    camera = cg.Camera.orbit((0, 0, 0), 4 * reach, *view, fov_y=30)
     """,
     pictures=[Picture("A, then B", "a_then_b, camera"), Picture("B, then A", "b_then_a, camera")],
     size=IN_A_PAIR,
@@ -133,8 +135,11 @@ ORDER = Lesson(
 
 
 def _chain(v: Variables) -> Iterator[Table]:
-    rows = [(node.name, vector(node.world_from_model[:3, 3], 3)) for node in v.scene if node.name in v.angles]
-    yield Table("Where each joint is", ("link", "in the world"), rows)
+    rows = []
+    for name, length in zip(v.angles, v.lengths, strict=True):
+        start, end = transform_points(v.scene[name].world_from_model, [(0, 0, 0), (0, length, 0)])
+        rows.append((name, vector(start, 2), vector(end, 2)))
+    yield Table("Each part, in the world", ("part", "from its joint", "to its end"), rows)
     pose = v.scene["hand"].world_from_model
     note = "The first three columns are the hand's own axes, and the last is its place."
     yield Table("The whole chain", (), [("world from hand", matrix(pose, 2))], note)
@@ -143,7 +148,7 @@ def _chain(v: Variables) -> Iterator[Table]:
 def _joints(v: Variables) -> Iterator[Label]:
     add_grid(v.scene, 6, -0.2)
     for joint, link in zip(("shoulder", "elbow", "wrist"), v.angles, strict=True):
-        yield Label(joint, (v.scene[link].world_from_model @ translation(-0.6, 0.2, 0))[:3, 3])
+        yield Label(joint, (v.scene[link].world_from_model @ translation(-0.8, 0.2, 0))[:3, 3])
 
 
 ARM = Lesson(
@@ -154,8 +159,8 @@ ARM = Lesson(
     upper arm, and so on down to the floor. Each part has a small matrix that places it on its *parent*, and its
     place in the world is the product of all those from the root.
 
-    That tree is a *scene graph*. Change one joint and everything beyond it follows, with no further work. Robots,
-    skeletons and solar systems are all built this way.
+    That tree is a *scene graph*, and each part is a *node* of it. Change one joint and everything beyond it follows,
+    with no further work. Robots, skeletons and solar systems are all built this way.
     """,
     exercise="Bend the wrist, and then the shoulder. Which rows of the table does each one change?",
     controls=[
@@ -172,15 +177,19 @@ ARM = Lesson(
     parent = scene.add(base, steel, cg.rotation_y(pan), "base")
 
     angles = {"upper arm": shoulder, "forearm": elbow, "hand": wrist}
+    lengths = (1.4, 1.1, 0.45)
     reach = 0.3  # along the parent, to the next joint
-    for (name, angle), length in zip(angles.items(), (1.4, 1.1, 0.45)):
+    for (name, angle), length in zip(angles.items(), lengths):
         joint = cg.translation(0, reach, 0) @ cg.rotation_z(angle)
         hinge = modeling.cylinder(0.19, 0.4, axis="z")
         parent = scene.add(hinge, steel, joint, name, parent)
         bar = modeling.box((0.2, length, 0.26))
         scene.add(bar, orange, cg.translation(0, length / 2, 0), parent=parent)
         reach = length
-    camera = cg.Camera.orbit((0, 1.25, 0), 8, *view, fov_y=30)
+
+    middle = (0, 1.1, 0)
+    radius = max(np.linalg.norm(scene.points() - middle, axis=1).max(), 2.2)
+    camera = cg.Camera.orbit(middle, 4.1 * radius, *view, fov_y=30)
     """,
     pictures=[Picture("", "scene, camera")],
     size=ALONE,

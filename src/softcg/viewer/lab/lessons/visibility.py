@@ -106,9 +106,10 @@ METHODS = Lesson(
     depth. A large one can be sorted in front of a small one that stands on it. Two can pierce each other, or three
     overlap in a ring, and then no order is right.
 
-    The *z-buffer* decides at each pixel instead: it remembers the nearest depth so far, and takes triangles in any
-    order. *Ray tracing* turns the loops inside out, and asks of each pixel which triangle its ray meets first. Those
-    two give the same answer.
+    The *z-buffer* decides at each pixel instead. A *rasteriser* finds the pixels that each triangle covers, in any
+    order, and each pixel remembers the nearest depth so far. *Ray tracing* turns the loops inside out, and asks which
+    triangle a ray through the pixel meets first. Those two give the same answer. Both look at a few points in each
+    pixel, its *samples*, and average them to smooth the edges.
     """,
     exercise="Find the sort key that mends “large and small”, and see that none mends the others. Click a wrong pixel.",
     controls=[
@@ -135,7 +136,8 @@ METHODS = Lesson(
     for corners, color in zip(triangles, ("tomato", "steelblue", "gold")):
         paint = cg.Material(color, unlit=True)
         scene.add(cg.Mesh(corners, [(0, 1, 2)]), paint, name=color)
-    camera = cg.Camera.orbit((0, 0.1, 0), 7, *view, fov_y=30)
+    reach = np.linalg.norm(triangles, axis=2).max()  # to keep in view
+    camera = cg.Camera.orbit((0, 0, 0), 4 * reach, *view, fov_y=30)
     """,
     pictures=[
         Picture("Painter", 'scene, camera, method="painter", sort_by=sort_by'),
@@ -152,10 +154,13 @@ STAGES = Lesson(
     title="Where the triangles go",
     text="""
     The pipeline is a row of sieves, with the cheapest first. Clipping drops what is out of view, and culling what
-    faces away. Of the rest, some fall between the samples and cover none. Each triangle that is left makes a
-    *fragment* in each pixel that it touches, and the depth test throws away those that are hidden.
+    faces away. The picture is cut into square tiles, and the rest go into *bins*: a list for each tile of the
+    triangles that touch it, so that tiles can be drawn side by side. Some triangles then fall between the samples,
+    the few points that are looked at in each pixel, and cover none.
 
-    Shading is the costly step, so softcg leaves it until last, and shades only the fragments that have won.
+    Each triangle that is left makes a *fragment* in each pixel that it touches, and the z-buffer's *depth test* throws
+    away those that are hidden. *Shading*, which works out a fragment's colour, is the costly step. So softcg leaves
+    it until last, and shades only the fragments that have won.
     """,
     exercise="Turn culling off. The picture is the same, so which stage now does that work? Then go in close.",
     controls=[
@@ -184,22 +189,40 @@ STAGES = Lesson(
 
 # The precision of a fixed-point depth buffer, which `softcg.gl` has and `render` has not.
 
+_FEWEST_STRIPES = 5
+
 
 def _steps(v: Variables) -> Iterator[Table]:
-    def stored(depth: float) -> float:
-        return float(transform_points(v.projection, (0, 0, -depth))[2] + 1) / 2
+    def beyond(point: tuple[float, float, float]) -> float:
+        """The share of all the values that lies between a point of the wall and the far plane."""
+        return float(1 - transform_points(v.projection @ v.pose, point)[2]) / 2
 
     # The stored depth is far (1 - near / z) / (far - near), whose slope gives the size of one step.
     per_unit = v.far * v.near / (v.far - v.near) / 10**2
-    posters = [np.sum(image[..., 0] > 200) for image in (v.draw(16), v.draw(24), v.draw(24, wall=False))]
-    rows = [
-        ("values", *(f"{2**bits:,}" for bits in (16, 24))),
-        ("stored for the wall", *(f"{round(stored(10) * (2**bits - 1)):,}" for bits in (16, 24))),
-        ("size of one step", *(f"{1 / per_unit / (2**bits - 1):.2g}" for bits in (16, 24))),
-        ("steps in the gap", *(f"{v.gap * per_unit * (2**bits - 1):,.2f}" for bits in (16, 24))),
-        ("poster's pixels lost", *(f"{1 - shown / posters[-1]:.0%}" for shown in posters[:2])),
-    ]
-    note = f"Half of all the values go to depths from {v.near:g} to {2 * v.near * v.far / (v.near + v.far):.3g}."
+    gap = v.gap / v.pose[2, 2]  # along the line of sight
+    across = abs(beyond((-2, 0, 0)) - beyond((2, 0, 0)))
+    whole = np.sum(v.draw(24, wall=False)[..., 0] > 200)
+
+    def column(bits: int) -> dict[str, str]:
+        steps = 2**bits - 1
+        in_gap, stripes = gap * per_unit * steps, across * steps
+        is_predictable = in_gap >= 1 or stripes >= _FEWEST_STRIPES
+        return {
+            "values": f"{2**bits:,}",
+            "left for all behind the wall": f"{round(beyond((0, 0, 0)) * steps):,}",
+            "size of one step": f"{1 / per_unit / steps:.2g}",
+            "steps across the poster": f"{stripes:,.1f}",
+            "steps in the gap": f"{in_gap:,.2f}",
+            "so it should lose": f"{max(1 - in_gap, 0):.0%}" if is_predictable else "any share",
+            "poster's pixels lost": f"{1 - np.sum(v.draw(bits)[..., 0] > 200) / whole:.0%}",
+        }
+
+    coarse, fine = column(16), column(24)
+    note = (
+        f"Half of all the values go to depths from {v.near:g} to {2 * v.near * v.far / (v.near + v.far):.3g}. "
+        f"Each step across the poster makes one stripe, and with fewer than {_FEWEST_STRIPES} the loss is down to luck."
+    )
+    rows = [(name, coarse[name], fine[name]) for name in coarse]
     yield Table("At the wall, 10 units away", ("", "16 bits", "24 bits"), rows, note)
 
 
@@ -212,8 +235,9 @@ PRECISION = Lesson(
     gap between two surfaces. Then rounding decides which shows, in stripes that crawl as the camera moves. That is
     *z-fighting*.
 
-    This orange poster hangs just in front of a blue wall, and both are drawn by `softcg.gl`, whose depth is fixed
-    point. `cg.render` keeps the reciprocal of depth as a float instead. That has the same relative precision at
+    This orange poster hangs just in front of a blue wall, and both are drawn by `softcg.gl`, which keeps whole
+    numbers. If the gap is a third of a step, the two round to the same number at two pixels in three, and there the
+    wall stays. `cg.render` keeps the reciprocal of depth as a float instead. That has the same relative precision at
     any distance, so its near plane costs nothing.
     """,
     exercise="Move far, and little changes. Now move near: eight more bits buy a near plane 256 times closer.",
@@ -230,7 +254,13 @@ PRECISION = Lesson(
     def draw(bits, wall=True):
         with gl.Context(size) as context:
             GL.glEnable(GL.GL_DEPTH_TEST)
-            GL.glDepthRange(0, (2**bits - 1) / (2**24 - 1))  # use only so many
+            # Use only so many values, and count them from the far plane.
+            # Corners are floats, which near 1 are as coarse as 24 bits.
+            GL.glDepthRange((2**bits - 1) / (2**24 - 1), 0)
+            GL.glDepthFunc(GL.GL_GREATER)
+            GL.glClearDepth(0)
+            GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
+
             GL.glLoadMatrixd((projection @ pose).T)
             if wall:
                 GL.glColor3f(0.24, 0.47, 0.85)

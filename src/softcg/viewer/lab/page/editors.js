@@ -1,5 +1,6 @@
 // Shaders to edit, the presets to start from, and what is wrong with them. Their text only ever becomes text.
 
+import { recall, remember } from "./memory.js";
 import { element } from "./shared/dom.js";
 
 const count = (number) => number.toLocaleString("en");
@@ -42,19 +43,20 @@ class Editor {
 }
 
 export class Editors {
-  #drafts = new Map(); // by preset, so that a look at another loses nothing
+  #drafts; // by preset, so that a look at another loses nothing
 
   /** bench has values(), type(name, text) and load(values). */
-  constructor({ controls, presets }, bench) {
+  constructor({ name: lesson, controls, presets }, bench) {
     const sources = controls.filter((each) => each.kind === "source");
     this.editors = sources.map((each) => new Editor(each, bench.type));
     const defaults = Object.fromEntries(sources.map((each) => [each.name, each.default]));
     this.presets = new Map(Object.entries(presets).map(([name, values]) => [name, { ...defaults, ...values }]));
-    [this.preset] = this.presets.keys();
+    [this.preset, this.#drafts] = recall(`${lesson} drafts`) ?? [Object.keys(presets)[0], {}];
     const choose = (name) => {
-      this.#drafts.set(this.preset, Object.fromEntries(sources.map((each) => [each.name, bench.values()[each.name]])));
+      this.#drafts[this.preset] = Object.fromEntries(sources.map((each) => [each.name, bench.values()[each.name]]));
       this.preset = name;
-      bench.load(this.#drafts.get(name) ?? this.original);
+      remember(`${lesson} drafts`, [name, this.#drafts]);
+      bench.load(this.#drafts[name] ?? this.original);
     };
     this.buttons = [...this.presets.keys()].map((name) => element("button", { onclick: () => choose(name) }, name));
     const group = element("div", { class: "segmented", role: "group", "aria-label": "Start from" }, this.buttons);

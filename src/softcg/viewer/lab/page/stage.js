@@ -3,7 +3,7 @@
 import { element } from "./shared/dom.js";
 
 const DEGREES_PER_PIXEL = 0.5;
-const LEAST_DRAG = 4; // in pixels; less is a click
+const LEAST_DRAG = { mouse: 4, other: 10 }; // in pixels; less is a click, or the wobble of a tap
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -13,30 +13,36 @@ function place(node, x, y) {
   return node;
 }
 
-/** begin() returns move(dx, dy), which gets the distance from where a drag, or a press of an arrow key, began. */
-function draggable(node, begin, click) {
+/** begin() returns move(dx, dy), which gets the distance from where a drag began. An arrow key goes perKey() pixels. */
+function draggable(node, begin, perKey, click) {
   let drag = null;
+  // A touch may turn out to be a scroll or a pinch, and then what it has moved goes back.
+  const cancel = () => {
+    if (drag?.hasMoved) drag.move?.(0, 0);
+    drag = null;
+  };
   node.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
     event.stopPropagation();
+    cancel();
+    if (event.button !== 0 || !event.isPrimary) return;
     node.setPointerCapture(event.pointerId);
     drag = { from: event, move: begin?.(), hasMoved: false };
   });
   node.addEventListener("pointermove", (event) => {
     if (!drag) return;
     const [dx, dy] = [event.clientX - drag.from.clientX, event.clientY - drag.from.clientY];
-    drag.hasMoved ||= Math.hypot(dx, dy) >= LEAST_DRAG;
+    drag.hasMoved ||= Math.hypot(dx, dy) >= (LEAST_DRAG[event.pointerType] ?? LEAST_DRAG.other);
     if (drag.hasMoved) drag.move?.(dx, dy);
   });
   node.addEventListener("pointerup", (event) => {
     if (drag && !drag.hasMoved) click?.(event);
     drag = null;
   });
-  node.addEventListener("pointercancel", () => (drag = null));
+  node.addEventListener("pointercancel", cancel);
   node.addEventListener("keydown", (event) => {
     if (!begin || !(event.key in ARROWS) || event.target !== node) return;
     event.preventDefault();
-    begin()(...ARROWS[event.key].map((step) => 10 * step));
+    begin()(...ARROWS[event.key].map((step) => perKey() * step));
   });
 }
 
@@ -55,19 +61,21 @@ export class Stage {
       const kinds = ["pane", orbit && "orbits", explains && "explains", width < 300 && "enlarged"];
       const node = element("div", { class: kinds.filter(Boolean).join(" "), tabindex: orbit && 0 }, canvas, labels);
       const click = (event) => bench.probe({ picture, pixel: this.#pixelAt(canvas, event) });
-      draggable(node, orbit && (() => this.#beginOrbit(orbit)), explains ? click : null);
+      draggable(node, orbit && (() => this.#beginOrbit(orbit)), () => 10, explains ? click : null);
       return { node, canvas, labels, caption };
     });
     this.points = points;
-    this.handles = (points?.default ?? []).map((_, index) => {
-      const handle = element("button", { class: "handle", "aria-label": `Control point P${index}` }, `P${index}`);
-      draggable(handle, () => this.#beginMove(index));
-      return this.panes[0].node.appendChild(handle);
+    this.handles = (points?.labels ?? []).map((label, index) => {
+      const handle = element("button", { class: "handle", "aria-label": `Move ${label}` }, label);
+      draggable(handle, () => this.#beginMove(index), () => points.step / this.#unitsPerPixel());
+      return this.panes[points.picture].node.appendChild(handle);
     });
     const figure = ({ node, caption }) => element("figure", {}, node, caption ? element("figcaption", {}, caption) : null);
     this.node = element("div", { class: "stage" }, this.panes.map(figure));
     const canExplain = pictures.some((each) => each.explains);
-    const hints = [orbit && "Drag to orbit.", points && "Drag the points.", canExplain && "Click to explain a pixel."];
+    const moved = points?.labels.length === 1 ? points.labels[0] : "points";
+    const press = matchMedia("(pointer: coarse)").matches ? "Tap" : "Click";
+    const hints = [orbit && "Drag to orbit.", points && `Drag the ${moved}.`, canExplain && `${press} to explain a pixel.`];
     this.hint = hints.filter(Boolean).join(" ");
   }
 
@@ -115,12 +123,17 @@ export class Stage {
     };
   }
 
+  #unitsPerPixel() {
+    const [left, right] = this.points.shown[0];
+    return (right - left) / this.panes[this.points.picture].canvas.clientWidth;
+  }
+
   #beginMove(index) {
-    const { name, shown, allowed } = this.points;
-    const points = this.bench.values()[name];
-    const perPixel = (shown[0][1] - shown[0][0]) / this.panes[0].canvas.clientWidth;
+    const { name, allowed, step } = this.points;
+    const [points, perPixel] = [this.bench.values()[name], this.#unitsPerPixel()];
+    const snapped = (place) => Number((step * Math.round(place / step)).toFixed(6));
     return (dx, dy) => {
-      const moved = [dx, -dy].map((by, axis) => clamp(Number((points[index][axis] + by * perPixel).toFixed(2)), ...allowed[axis]));
+      const moved = [dx, -dy].map((by, axis) => clamp(snapped(points[index][axis] + by * perPixel), ...allowed[axis]));
       this.bench.set(name, points.with(index, moved));
     };
   }
