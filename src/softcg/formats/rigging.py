@@ -3,17 +3,17 @@
 Those tables count control points. A mesh has a vertex for each side of a seam, and `sources` gives each one's point.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.formats.allowance import DEFORMATIONS, DEFORMED_VERTICES, KEYS, TRACKS, Allowance
 from softcg.formats.model_file import ModelFile
 from softcg.formats.pieces import distinct_corners
 from softcg.formats.ragged import Indices
-from softcg.formats.salvage import fatal, raise_faults
+from softcg.formats.salvage import raise_faults
 from softcg.geometry.mesh import Mesh
 from softcg.geometry.quaternions import quaternions_of
 from softcg.geometry.rows import dots, norms, unit_rows
@@ -21,15 +21,6 @@ from softcg.geometry.vectors import FloatArray
 from softcg.scene.clips import Track
 from softcg.scene.deformation import MorphTargets, Skin
 from softcg.scene.node import Node
-
-# Each beyond one for every byte of the file.
-LIMITS = {
-    "morph offsets and joint weights": 50_000_000,
-    "vertices of nodes that deform": 50_000_000,
-    "numbers in animation keys": 50_000_000,
-    "animation tracks": 1_000_000,
-    "corners in copies of meshes": 30_000_000,
-}
 
 
 class Pulls(NamedTuple):
@@ -52,13 +43,8 @@ class Rigging:
 
     def __init__(self, file: ModelFile) -> None:
         self._file = file
-        self._size = file.path.stat().st_size
-        self._spent: Counter[str] = Counter()
-
-    def spend(self, things: str, count: int) -> None:
-        self._spent[things] += count
-        if self._spent[things] > self._size + LIMITS[things]:
-            raise fatal(self._file.error(f"the file repeats its data beyond the limit of {LIMITS[things]:,} {things}"))
+        size = file.path.stat().st_size
+        self.spend = Allowance(lambda: size, lambda problem: file.error(f"it {problem}")).spend
 
     def skin(
         self, node: Node, sources: Indices, joints: list[Node], joint_from_model: FloatArray, pulls: Pulls
@@ -70,8 +56,8 @@ class Rigging:
         points, pullers, weights = pulls.points[kept], pulls.joints[kept], pulls.weights[kept]
         sizes = np.bincount(points, minlength=count)
         width = max(int(sizes.max()), 1)
-        self.spend("vertices of nodes that deform", len(sources))
-        self.spend("morph offsets and joint weights", max(count, len(sources)) * width + len(pulls.points))
+        self.spend(DEFORMED_VERTICES, len(sources))
+        self.spend(DEFORMATIONS, max(count, len(sources)) * width + len(pulls.points))
         indices, shares = np.zeros((count, width), np.int32), np.zeros((count, width))
         columns = np.arange(len(points)) - (np.cumsum(sizes) - sizes)[points]
         indices[points, columns], shares[points, columns] = pullers, weights
@@ -84,7 +70,7 @@ class Rigging:
 
     def morph_targets(self, mesh: Mesh, sources: Indices, shapes: Sequence[Shape]) -> MorphTargets:
         count = int(sources.max()) + 1
-        self.spend("morph offsets and joint weights", len(shapes) * max(count, len(sources), len(mesh.faces)))
+        self.spend(DEFORMATIONS, len(shapes) * max(count, len(sources), len(mesh.faces)))
         offsets = np.zeros((len(shapes), count, 3), np.float32)
         for target, (points, moves) in zip(offsets, shapes, strict=True):
             target[points[points < count]] = moves[points < count]
@@ -92,7 +78,7 @@ class Rigging:
         return MorphTargets(offsets, None if mesh.normals is None else _turns(mesh, mesh.normals, sources, offsets))
 
     def morph(self, node: Node, targets: MorphTargets, weights: FloatArray) -> None:
-        self.spend("vertices of nodes that deform", targets.vertex_count + len(targets))
+        self.spend(DEFORMED_VERTICES, targets.vertex_count + len(targets))
         node.morph_targets, node.weights = targets, weights
 
     def clipped(self, track: Track, start: float, end: float) -> Track:
@@ -101,8 +87,8 @@ class Rigging:
         ends = [end] if end > start else []
         times = np.concatenate([[start], track.times[inside], ends]) - start
         values = np.vstack([track(start), track.values[inside], *map(track, ends)])
-        self.spend("animation tracks", 1)
-        self.spend("numbers in animation keys", values.size)
+        self.spend(TRACKS, 1)
+        self.spend(KEYS, values.size)
         if len(times) > 2 and (values == values[0]).all():  # exporters key every bone on every frame
             times, values = times[[0, -1]], values[[0, -1]]
         return Track(track.node, track.channel, times, values, track.interpolation)

@@ -7,7 +7,7 @@ from formats.exchange.test_collada import INSTANCE, SKIN, SKINNED, TEXTURED, VER
 
 import softcg as cg
 from softcg.errors import SoftcgWarning
-from softcg.formats import rigging
+from softcg.formats import allowance
 
 IDENTITY = "1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1"
 TILE = f"""<node id="tile"><matrix sid="all">{IDENTITY}</matrix><translate sid="at">0 0 0</translate>
@@ -196,7 +196,7 @@ def test_endless_turning_is_refused_before_it_is_sampled(load):
 
 
 def test_clips_that_repeat_one_animation_are_counted(load, monkeypatch):
-    monkeypatch.setitem(rigging.LIMITS, "numbers in animation keys", 1000)
+    monkeypatch.setattr(allowance.KEYS, "beyond_bytes", 1000)
     clips = '<animation_clip><instance_animation url="#move"/></animation_clip>' * 50
     with pytest.raises(cg.FormatError, match="1,000 numbers in animation keys"):
         load(

@@ -13,7 +13,7 @@ from PIL import Image
 
 import softcg as cg
 from softcg.errors import SoftcgWarning
-from softcg.formats import isolation, rigging
+from softcg.formats import allowance, isolation
 from softcg.formats.model_file import ModelFile
 
 SECOND = 46186158000
@@ -164,7 +164,7 @@ def test_sparse_blend_shapes_are_counted_at_their_full_size(load, monkeypatch):
     file = Writer()
     mesh = file.square(file.node("tile"))
     file.slider(mesh, dict.fromkeys(range(1, 101), (0, 0, 1)))
-    monkeypatch.setitem(rigging.LIMITS, "morph offsets and joint weights", 1000)
+    monkeypatch.setattr(allowance.DEFORMATIONS, "beyond_bytes", 1000)
     with pytest.raises(cg.FormatError, match="1,000 morph offsets"):
         load(str(file).replace("*12 { a: ", "*3012 { a: " + "0," * 3000))
 

@@ -189,9 +189,9 @@ def instancers(levels):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.usda", usda(doubling(40)), r"more than 10\d,\d+ prims"),
-        ("a.usda", usda(doubling(40, "instanceable = true")), r"more than 10\d,\d+ prims"),
-        ("a.usda", usda(instancers(5)), r"more than 1,00\d,\d+ instances"),
+        ("a.usda", usda(doubling(40)), "limit of 100,000 prims"),
+        ("a.usda", usda(doubling(40, "instanceable = true")), "limit of 100,000 prims"),
+        ("a.usda", usda(instancers(5)), "limit of 1,000,000 instances"),
         ("a.usda", usda('def "a" {\n' * 300 + "}\n" * 300), "more than 256 deep"),
         ("a.usdz", zipped({"a.usda": PART + " " * 2**24}, zipfile.ZIP_DEFLATED), "zip bomb.*16,777,216"),
         ("a.usda", "#usda 1.0\n\ndef Mesh {", r"a\.usda: USD cannot read the file: a\.usda:3"),

@@ -10,6 +10,7 @@ from typing import cast
 import numpy as np
 
 from softcg.formats import isolation
+from softcg.formats.allowance import CORNERS, DEFORMATIONS, KEYS
 from softcg.formats.decoding import decode
 from softcg.formats.fbx.importer import Keys, RawChannel, RawClip, RawNode, RawScene, import_scene, import_ufbx
 from softcg.formats.fbx.materials import FbxMaterials
@@ -119,7 +120,7 @@ class _Builder:
     def _read_mesh(self, use: MeshUse) -> tuple[Mesh, Indices] | None:
         raw = self._raw.meshes[use.mesh]
         if use.mesh in self._seen:
-            self._rigging.spend("corners in copies of meshes", len(raw.corners) + len(raw.points))
+            self._rigging.spend(CORNERS, len(raw.corners) + len(raw.points))
         self._seen.add(use.mesh)
         return read_mesh(self._file, raw, use)
 
@@ -127,7 +128,7 @@ class _Builder:
         model = self._mesh(use)
         assert model is not None
         used = [self._raw.shapes[each] for channel in self._raw.meshes[use.mesh].channels for each in channel.shapes]
-        self._rigging.spend("morph offsets and joint weights", sum(len(points) for points, _ in used))
+        self._rigging.spend(DEFORMATIONS, sum(len(points) for points, _ in used))
         return self._rigging.morph_targets(*model, [Shape(points, turned(use.matrix, moves)) for points, moves in used])
 
     def _deform(self, node: Node, use: MeshUse) -> None:
@@ -163,7 +164,7 @@ class _Builder:
         if others:
             note_fault(self._file.error(f"the file animates {', '.join(sorted(others))}"), "that is left out")
         for node, channels in self._morphing:
-            self._rigging.spend("numbers in animation keys", len(channels))
+            self._rigging.spend(KEYS, len(channels))
             sliders = [clip.properties.get((channel.id, "DeformPercent")) for channel in channels]
             if any(sliders):
                 yield self._weights_track(node, channels, sliders)
@@ -183,7 +184,7 @@ class _Builder:
         ]
         pairs = list(zip(channels, curves, strict=True))
         times = np.unique(np.concatenate([_bends(*pair) for pair in pairs]))
-        self._rigging.spend("numbers in animation keys", len(times) * len(node.weights))
+        self._rigging.spend(KEYS, len(times) * len(node.weights))
         return Track(node, "weights", times, np.hstack([_shape_weights(c, np.interp(times, *k)) for c, k in pairs]))
 
 

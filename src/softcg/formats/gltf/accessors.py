@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.formats.allowance import Allowance
 from softcg.formats.gltf.buffers import Buffers
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.formats.salvage import fatal
@@ -19,8 +20,9 @@ MAX_ELEMENTS_WITHOUT_DATA = 1_000_000
 
 
 class Accessors:
-    def __init__(self, buffers: Buffers) -> None:
+    def __init__(self, root: JsonObject, buffers: Buffers) -> None:
         self.buffers = buffers
+        self.allowance = Allowance(lambda: buffers.size, root.error)
 
     def stored(self, accessor: JsonObject, *types: str) -> NDArray[Any]:
         """(count, width), in the stored component type, and without a copy unless it is sparse."""
@@ -92,21 +94,3 @@ def as_floats(stored: NDArray[Any], normalized: bool) -> NDArray[np.float32]:
     if normalized and stored.dtype.kind != "f":
         return np.maximum(values / np.iinfo(stored.dtype).max, -1)
     return values
-
-
-# A bound on what a small file can make the reader build, by using the same data again and again.
-
-
-class Allowance:
-    """Stored data takes at least a byte for each thing. Beyond that, `limit` things are allowed."""
-
-    def __init__(self, buffers: Buffers, limit: int, things: str) -> None:
-        self._buffers = buffers
-        self._limit = limit
-        self._things = things
-        self._spent = 0
-
-    def spend(self, entry: JsonObject, count: int) -> None:
-        self._spent += count
-        if self._spent > self._buffers.size + self._limit:
-            raise fatal(entry.error(f"repeats the file's data beyond the limit of {self._limit:,} {self._things}"))

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.formats.gltf.accessors import Accessors, Allowance
+from softcg.formats.allowance import DEFORMATIONS, KEYS, TRACKS
+from softcg.formats.gltf.accessors import Accessors
 from softcg.formats.gltf.extensions import VISIBILITY
 from softcg.formats.gltf.json_object import JsonObject
-from softcg.formats.gltf.meshes import MAX_REPEATED_DEFORMATIONS, NO_JOINT, GltfMesh
+from softcg.formats.gltf.meshes import NO_JOINT, GltfMesh
 from softcg.formats.gltf.nodes import factors_of_node
 from softcg.formats.gltf.pointers import PropertyPointers, pointed_entry
 from softcg.formats.gltf.primitives import Floats
@@ -21,9 +22,6 @@ from softcg.scene.clips import AnyTrack, Channel, Interpolation, PropertyTrack, 
 from softcg.scene.deformation import Skin
 from softcg.scene.node import Node
 from softcg.scene.scene import Scene
-
-MAX_REPEATED_KEYS = 50_000_000  # numbers, in times and values
-MAX_TRACKS = 1_000_000
 
 _INTERPOLATIONS: dict[str, Interpolation] = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
 _TYPES: dict[Channel, str] = {
@@ -56,8 +54,6 @@ class Animations:
         self._shown = shown
         self._properties = properties
         self._scene = scene
-        self._keys = Allowance(accessors.buffers, MAX_REPEATED_KEYS, "numbers in animation keys")
-        self._tracks = Allowance(accessors.buffers, MAX_TRACKS, "animation tracks")
         self._unknown: dict[str, None] = {}  # the pointers that lead to nothing that softcg has
         self._mesh_weighted: dict[JsonObject, list[Node]] = {}  # the nodes that have their mesh's weights
         for entry, own in shown.items():
@@ -91,7 +87,7 @@ class Animations:
                         continue
                 sampler = channel.pick("sampler", samplers)
                 count, pending = (entry and self._plan(entry, path, sampler)) or (0, None)
-                self._tracks.spend(channel, count)
+                self._accessors.allowance.spend(TRACKS, count, channel.error)
                 if entry and pending and count:  # or else it is another scene's
                     (defaults if entry in self._mesh_weighted else wanted).append((sampler, pending))
                 elif extension and not pending:
@@ -140,7 +136,7 @@ class Animations:
         interpolation = sampler.choice("interpolation", _INTERPOLATIONS, "LINEAR")
         times = self._accessors.finite(sampler.follow("input", "accessors"), "SCALAR")[:, 0]
         values = self._accessors.finite(sampler.follow("output", "accessors"), kind)
-        self._keys.spend(sampler, times.size + values.size)
+        self._accessors.allowance.spend(KEYS, times.size + values.size, sampler.error)
         slopes = 3 if interpolation == "cubic" else 1
         if values.size != len(times) * slopes * width:
             raise sampler.error(f"has {len(times)} times and {values.size} numbers, not {slopes * width} for each")
@@ -153,13 +149,12 @@ class Skins:
         self._accessors = accessors
         self._nodes = nodes
         self._skins: dict[object, Skin] = {}
-        self._weights = Allowance(accessors.buffers, MAX_REPEATED_DEFORMATIONS, "joint weights")
 
     def read(self, node: JsonObject, model: GltfMesh) -> Skin | None:
         """None after a warning."""
         skin = node.follow("skin", "skins")
         joints = skin.follow_each("joints", "nodes")
-        self._weights.spend(node, len(joints))
+        self._accessors.allowance.spend(DEFORMATIONS, len(joints), node.error)
         if model.influences is None:
             node.warn("has a skin, which is left out because its mesh has no JOINTS_0")
             return None
@@ -169,7 +164,7 @@ class Skins:
         if (skin, model.mesh) in self._skins:
             return self._skins[skin, model.mesh]
         indices, weights = model.influences
-        self._weights.spend(node, weights.size)
+        self._accessors.allowance.spend(DEFORMATIONS, weights.size, node.error)
         ids, matrices = [self._nodes[joint].id for joint in joints], self._joint_from_model(skin, len(joints))
         with node.blamed():
             if (indices[:, 0] == NO_JOINT).any():

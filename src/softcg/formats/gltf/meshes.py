@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.formats.gltf.accessors import Accessors, Allowance
+from softcg.formats.allowance import CORNERS, DEFORMATIONS
+from softcg.formats.gltf.accessors import Accessors
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.formats.gltf.materials import GltfMaterials
 from softcg.formats.gltf.primitives import MORPHED, Floats, Kind, Primitive, PrimitiveData, Source
@@ -14,9 +15,6 @@ from softcg.formats.salvage import attempt, leaving_out
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
 from softcg.scene.deformation import MorphTargets
 from softcg.scene.material import Material
-
-MAX_REPEATED_CORNERS = 30_000_000
-MAX_REPEATED_DEFORMATIONS = 50_000_000  # a vertex in a morph target, or under one joint
 
 NO_JOINT = -1  # in the first column, this marks the vertices of a primitive that is not skinned
 
@@ -38,8 +36,6 @@ class GltfMeshes:
         self._materials = materials
         self._models: dict[JsonObject, GltfMesh] = {}
         self._shapes: dict[tuple[tuple[Primitive, int], ...], GltfMesh] = {}
-        self._corners = Allowance(accessors.buffers, MAX_REPEATED_CORNERS, "corners; let nodes share a mesh instead")
-        self._deformations = Allowance(accessors.buffers, MAX_REPEATED_DEFORMATIONS, "morph offsets and joint weights")
 
     def read(self, mesh: JsonObject) -> GltfMesh:
         if mesh not in self._models:
@@ -71,12 +67,13 @@ class GltfMeshes:
         sources, primitives = {}, [primitive for primitive, _ in shape]
         for primitive, material_id in shape:
             if source := attempt("the primitive", Source, primitive, self._accessors):
-                self._corners.spend(mesh, source.corner_count)
+                self._accessors.allowance.spend(CORNERS, source.corner_count, mesh.error)
                 sources[source] = material_id
         if not sources:
             return GltfMesh()
         per_vertex = max(len(each.targets) for each in primitives) + 4 * max(len(each.joint_sets) for each in sources)
-        self._deformations.spend(mesh, per_vertex * sum(source.vertex_count for source in sources))
+        vertices = sum(source.vertex_count for source in sources)
+        self._accessors.allowance.spend(DEFORMATIONS, per_vertex * vertices, mesh.error)
         if rigid := {name for each in primitives for target in each.targets for name, _ in target} - set(MORPHED):
             mesh.warn(f"has morph targets for {', '.join(sorted(rigid))}, which are left out")
         parts = [source.decode() for source in sources]

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from softcg import arguments
+from softcg.formats.allowance import Limit
 from softcg.formats.assemblies import MAX_NODES
-from softcg.formats.gltf.accessors import Accessors, Allowance, as_floats
+from softcg.formats.gltf.accessors import Accessors, as_floats
 from softcg.formats.gltf.json_object import JsonObject
-from softcg.formats.salvage import attempt, fatal, note_fault
+from softcg.formats.salvage import attempt, note_fault
 from softcg.geometry.factors import Factors
 from softcg.geometry.quaternions import from_quaternion, rotation_rows
 from softcg.geometry.vectors import FloatArray
@@ -83,7 +84,7 @@ def _depth_first(tops: list[JsonObject], children: dict[JsonObject, list[JsonObj
             waiting.extend(reversed(children[node]))
 
 
-MAX_REPEATED_INSTANCES = 10_000
+INSTANCES = Limit("instances", 10_000, at_most=MAX_NODES)
 
 _IDENTITY = tuple(np.eye(4).flat)
 _NO_ROTATION = "has a rotation of all zeros; no rotation is written [0, 0, 0, 1]"
@@ -112,8 +113,6 @@ class GpuInstances:
 
     def __init__(self, accessors: Accessors) -> None:
         self._accessors = accessors
-        self._total = 0
-        self._repeated = Allowance(accessors.buffers, MAX_REPEATED_INSTANCES, "instances")
 
     def read(self, node: JsonObject) -> tuple[FloatArray, FloatArray | None] | None:
         """node_from_instance for each instance, and their colours if they have the customary `_COLOR_0`."""
@@ -123,10 +122,7 @@ class GpuInstances:
         if len(counts) > 1:
             raise attributes.error(f"must all have the same count, not {sorted(counts)}")
         count = max(counts, default=0)
-        self._total += count
-        if self._total > MAX_NODES:
-            raise fatal(node.error(f"takes the file beyond the limit of {MAX_NODES:,} instances"))
-        self._repeated.spend(node, count)
+        self._accessors.allowance.spend(INSTANCES, count, node.error)
         if not count:
             return None
         translations, rotations, scales = (

@@ -1,13 +1,14 @@
 """A glTF or GLB file as a scene."""
 
+from softcg.formats.allowance import DEFORMED_VERTICES, Limit
 from softcg.formats.assemblies import MAX_NODE_MATERIALS
-from softcg.formats.gltf.accessors import Accessors, Allowance
+from softcg.formats.gltf.accessors import Accessors
 from softcg.formats.gltf.animations import Animations, Skins
 from softcg.formats.gltf.buffers import Buffers, open_document
 from softcg.formats.gltf.extensions import VISIBILITY, check_extensions
 from softcg.formats.gltf.json_object import JsonObject
 from softcg.formats.gltf.materials import GltfMaterials, variant_names
-from softcg.formats.gltf.meshes import MAX_REPEATED_DEFORMATIONS, GltfMesh, GltfMeshes
+from softcg.formats.gltf.meshes import GltfMesh, GltfMeshes
 from softcg.formats.gltf.nodes import (
     LIGHT_TABLE,
     LIGHTS,
@@ -26,13 +27,15 @@ from softcg.scene.node import Node
 from softcg.scene.rig import index_of
 from softcg.scene.scene import Scene
 
+_LISTED = Limit("materials and morph weights in its nodes", MAX_NODE_MATERIALS)
+
 
 @salvaging
 def read(file: ModelFile, scene: str | int | None = None, variant: str | int | None = None) -> Scene:
     root, binary_chunk = open_document(file)
     check_extensions(root)
     note_image_files(root)
-    accessors = Accessors(Buffers(binary_chunk))
+    accessors = Accessors(root, Buffers(binary_chunk))
     variants = attempt("the list of variants", variant_names, root) or []
     chosen = None if variant is None else index_of("variant", variant, variants)
     images = Images(accessors.buffers, root)
@@ -57,8 +60,6 @@ class _Builder:
         self._accessors = accessors
         self._meshes = meshes
         self._instances = GpuInstances(accessors)
-        self._listed = Allowance(accessors.buffers, MAX_NODE_MATERIALS, "materials and morph weights in its nodes")
-        self._deformed = Allowance(accessors.buffers, MAX_REPEATED_DEFORMATIONS, "vertices in nodes that deform")
         self._nodes: dict[JsonObject, Node] = {}
         self._shown: dict[JsonObject, list[Node]] = {}  # the nodes that draw each entry's mesh
         self._root = root
@@ -119,9 +120,10 @@ class _Builder:
 
     def _count_copies(self, entry: JsonObject, model: GltfMesh, copies: int) -> None:
         """Nodes share a mesh, but each has its own lists, and its own vertices once it is deformed."""
-        self._listed.spend(entry, copies * (len(model.materials or ()) + len(model.morph_targets or ())))
+        listed = len(model.materials or ()) + len(model.morph_targets or ())
+        self._accessors.allowance.spend(_LISTED, copies * listed, entry.error)
         if model.mesh and (model.morph_targets is not None or "skin" in entry):
-            self._deformed.spend(entry, copies * len(model.mesh.vertices))
+            self._accessors.allowance.spend(DEFORMED_VERTICES, copies * len(model.mesh.vertices), entry.error)
 
 
 def _set_morph_targets(nodes: list[Node], model: GltfMesh, has_weights: JsonObject) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdGeom, UsdSkel
 
+from softcg.formats.allowance import DEFORMATIONS, KEYS
 from softcg.formats.rigging import factored
 from softcg.formats.usd.layers import Report
 from softcg.formats.usd.records import Gprim, Keys, Prim
@@ -16,8 +17,6 @@ from softcg.geometry.factors import Factors
 from softcg.geometry.quaternions import from_quaternion, slerp
 from softcg.geometry.vectors import FloatArray
 
-MAX_REPEATED_KEYS = 50_000_000  # numbers
-MAX_REPEATED_DEFORMATIONS = 50_000_000  # morph offsets and joint weights
 MAX_ADDED_KEYS = 2000  # for one prim
 MAX_POINT_SAMPLES = 2000  # a track has a weight for each, at each
 
@@ -60,7 +59,7 @@ class Timeline:
         return [Keys(channel, self._seconds(codes), values)] if len(codes) and (values != values[0]).any() else []
 
     def spend(self, numbers: int) -> None:
-        self._report.spend("numbers in animation keys", numbers, MAX_REPEATED_KEYS)
+        self._report.allowance.spend(KEYS, numbers)
 
     def visibility(self, attribute: Any) -> list[Keys]:
         codes = self.within(attribute.GetTimeSamples())
@@ -176,7 +175,7 @@ class Deformations:
             node.joints = self._joints.get(skeleton, [])
 
     def _spend(self, count: int) -> None:
-        self._report.spend("morph offsets and joint weights", count, MAX_REPEATED_DEFORMATIONS)
+        self._report.allowance.spend(DEFORMATIONS, count)
 
     def _add_skin(self, node: Prim, gprim: Gprim, skinning: Any, skeleton: Any) -> None:
         count, start = len(gprim.points), self._time.start
@@ -229,7 +228,7 @@ class Deformations:
         attribute = UsdGeom.PointBased(prim).GetPointsAttr()
         codes, count = self._time.within(attribute.GetTimeSamples()), len(gprim.points)
         corners = prim.GetAttribute("faceVertexIndices")
-        if len(codes) > MAX_POINT_SAMPLES or len(codes) * count > MAX_REPEATED_DEFORMATIONS:
+        if len(codes) > MAX_POINT_SAMPLES or len(codes) * count > DEFORMATIONS.beyond_bytes:
             self._report.note(gprim.path, "has too many samples of its points", "it keeps its first shape")
         elif any(
             len(attribute.Get(code) or ()) != count or (corners and corners.Get(code) != corners.Get(self._time.start))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import Sdf, UsdGeom
 
+from softcg.formats.allowance import CORNERS
 from softcg.formats.polygons import MAX_CORNERS
 from softcg.formats.ragged import Indices, spans
 from softcg.formats.usd.layers import Report
@@ -15,7 +16,6 @@ from softcg.formats.usd.shading import Surfaces
 from softcg.geometry import primitives
 from softcg.geometry.mesh import Mesh
 
-MAX_REPEATED_CORNERS = 30_000_000
 FINE_SHAPES, COARSE_SEGMENTS = 500, 16  # round shapes of further sizes have fewer sides
 
 UNBOUND = Surface(None, (("diffuseColor", "displayColor"), ("opacity", "displayOpacity")))
@@ -132,7 +132,7 @@ class Gprims:
             elif len(widths := self._array(prim, "widths", np.float64)) and 0 < np.median(widths) < np.inf:
                 gprim.point_extent = float(np.median(widths))
         corners = len(gprim.points) * (_curve_steps(gprim) if gprim.is_curves else 1)
-        self._report.spend("corners", max(corners, int(gprim.sizes.sum())), MAX_REPEATED_CORNERS)
+        self._report.allowance.spend(CORNERS, max(corners, int(gprim.sizes.sum())))
         if not len(gprim.points) or (kind != "Points" and not gprim.sizes.any()):
             return None
         gprim.is_double_sided = _is_double_sided(prim)

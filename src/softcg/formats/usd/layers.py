@@ -15,6 +15,7 @@ from pxr import Ar, Sdf, Tf, Usd
 
 from softcg.errors import FormatError
 from softcg.formats import isolation
+from softcg.formats.allowance import Allowance, Limit
 from softcg.formats.assemblies import MAX_DEPTH, MAX_NODES, MAX_REPEATED_NODES
 from softcg.formats.decoding import decode
 from softcg.formats.model_file import ModelFile, search, spellings_of
@@ -22,7 +23,8 @@ from softcg.formats.salvage import FatalFormatError
 from softcg.formats.threemf.package import ALWAYS_ALLOWED, MAX_RATIO, MAX_UNPACKED, Package, part_key
 from softcg.formats.usd.records import Asset
 
-MAX_LAYERS = 100_000
+LAYERS = Limit("layers", 100_000, at_most=100_000)
+PRIMS = Limit("prims", MAX_REPEATED_NODES, at_most=MAX_NODES)
 
 _LISTS = ("explicitItems", "addedItems", "prependedItems", "appendedItems", "deletedItems", "orderedItems")
 _CLIP_TIMING = ("primPath", "active", "times", "interpolateMissingClipValues")
@@ -37,7 +39,7 @@ class Report:
     def __init__(self, size: int) -> None:
         self.size = size  # of the files on the disk
         self._places: dict[tuple[str, str], dict[str, None]] = {}
-        self._spent: dict[str, int] = {}
+        self.allowance = Allowance(lambda: self.size, lambda problem: FormatError(f"the stage {problem}"))
 
     def note(self, place: object, problem: str, remedy: str = "it is left out") -> None:
         self._places.setdefault((problem, remedy), {})[str(place)] = None
@@ -59,14 +61,6 @@ class Report:
             raise
         except _DAMAGE as error:
             self.note(place, f"cannot be used: {_reason(error)}", remedy)
-
-    def check(self, what: str, count: int, beyond_bytes: int, most: float = float("inf")) -> None:
-        if count > (limit := min(self.size + beyond_bytes, most)):
-            raise FatalFormatError(f"it expands to more than {limit:,} {what}, which is the limit for its size")
-
-    def spend(self, what: str, count: int, beyond_bytes: int, most: float = float("inf")) -> None:
-        self._spent[what] = self._spent.get(what, 0) + count
-        self.check(what, self._spent[what], beyond_bytes, most)
 
 
 def check_depth(depth: int) -> None:
@@ -131,7 +125,7 @@ class Layers:
         return (self._folder / name).as_posix()
 
     def _new_name(self, reference: str) -> str:
-        self.report.check("layers", len(self._names) + 1, MAX_LAYERS, MAX_LAYERS)
+        self.report.allowance.check(LAYERS, len(self._names) + 1)
         name = self._copy(f"layer-{len(self._names)}.usd")
         self._names[name] = reference
         return name
@@ -295,7 +289,7 @@ class Layers:
             spec, below = layer.GetPrimAtPath(path), filter(None, map(self._layers.get, layer.subLayerPaths))
             size = self._spec_size(stack, spec, depth) if spec else 0
             self._sizes[key] = size + sum(self._size(stack, each, path, depth + 1) for each in below)
-            self.report.check("prims", self._sizes[key], MAX_REPEATED_NODES, MAX_NODES)
+            self.report.allowance.check(PRIMS, self._sizes[key])
         return self._sizes[key]
 
     def _spec_size(self, stack: Any, spec: Any, depth: int) -> int:

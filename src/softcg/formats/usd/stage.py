@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux, UsdShade, UsdSkel
 
-from softcg.formats.assemblies import MAX_NODES, MAX_REPEATED_NODES
+from softcg.formats.allowance import Limit
 from softcg.formats.model_file import ModelFile, noting_references
 from softcg.formats.usd.animation import Deformations, Timeline, matrices
 from softcg.formats.usd.gprims import KINDS, Gprims
-from softcg.formats.usd.layers import Layers, check_depth
+from softcg.formats.usd.layers import PRIMS, Layers, check_depth
 from softcg.formats.usd.records import Gprim, Lamp, Lens, Prim, Stage
 from softcg.formats.usd.shading import Surfaces
 from softcg.geometry.portable import compose, sin_cos
 from softcg.geometry.vectors import FloatArray
 
-MAX_REPEATED_INSTANCES = 1_000_000
-MAX_INSTANCES = 10_000_000
+INSTANCES = Limit("instances", 1_000_000, at_most=10_000_000)
 MAX_MOVING_INSTANCES = 1000  # of one instancer. Each is a node, since a clip cannot move the rows of an array.
 
 # A prototype may lie below an over or a class, which is how it is kept from being drawn on its own.
@@ -73,7 +72,7 @@ class _Walk:
 
     def _expect(self, count: int) -> None:
         self._walked += count
-        self._report.check("prims", self._walked, MAX_REPEATED_NODES, MAX_NODES)
+        self._report.allowance.check(PRIMS, self._walked)
 
     def _visit(self, prim: Any, parent: Prim | None, prims: list[Prim], purpose: str, depth: int) -> None:
         check_depth(depth)
@@ -147,7 +146,7 @@ class _Walk:
         choices = np.array(instancer.GetProtoIndicesAttr().Get(start) or (), np.intp)
         if not len(choices):
             return
-        self._report.check("instances", len(choices), MAX_REPEATED_INSTANCES, MAX_INSTANCES)
+        self._report.allowance.check(INSTANCES, len(choices))
         prototypes = [self._stage.GetPrimAtPath(path) for path in instancer.GetPrototypesRel().GetForwardedTargets()]
         if choices.min() < 0 or choices.max() >= len(prototypes) or not all(prototypes):
             raise ValueError("it names a prototype that does not exist")
@@ -184,7 +183,7 @@ class _Walk:
             for part in self._flattened(prototypes[number], purpose, depth + 1):
                 assert part.instances is not None
                 count = len(part.instances)
-                self._report.spend("instances", len(rows) * count, MAX_REPEATED_INSTANCES, MAX_INSTANCES)
+                self._report.allowance.spend(INSTANCES, len(rows) * count)
                 self._expect(len(rows) if moves else 1)
                 for group in rows[:, None] if moves else [rows]:
                     placed = part.instances if moves else _products(poses[group], part.instances)
