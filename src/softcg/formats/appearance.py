@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from softcg.errors import Error
 from softcg.formats.model_file import ModelFile
+from softcg.geometry.vectors import FloatArray
 from softcg.images import channels
 from softcg.images.reading import Pixels
 from softcg.scene.texture import Texture
@@ -44,12 +45,18 @@ def top_left_uvs(uvs: NDArray[Any]) -> NDArray[np.float32]:
     return np.column_stack([uvs[:, 0], 1.0 - uvs[:, 1]]).astype(np.float32)
 
 
+def top_left_transform(rows: ArrayLike) -> FloatArray:
+    """A 2x3 transform of such coordinates, as one of those that `top_left_uvs` gives."""
+    (a, b, x), (c, d, y) = np.asarray(rows, np.float64)
+    return np.array([(a, 0 - b, b + x), (0 - c, d, 1 - d - y)])  # "0 -" leaves no -0.0 to be saved
+
+
 class TextureFiles:
     """The images that one model refers to. Each is read, or warned about, only once."""
 
     def __init__(self, file: ModelFile) -> None:
         self._file = file
-        self._textures: dict[Path | str, Texture | None] = {}
+        self._textures: dict[Path | str | bytes, Texture | None] = {}
 
     def get(self, reference: str, beside: Path | None = None) -> Texture | None:
         return self.at(reference, self._file.find_asset(reference, beside))
@@ -61,12 +68,19 @@ class TextureFiles:
             self._textures[key] = self._read(reference, path)
         return self._textures[key]
 
-    def _read(self, reference: str, path: Path | None) -> Texture | None:
-        if path is None:
+    def embedded(self, reference: str, data: bytes) -> Texture | None:
+        """An image in the model's own file or archive."""
+        if data not in self._textures:
+            self._textures[data] = self._read(reference, data)
+        return self._textures[data]
+
+    def _read(self, reference: str, source: Path | bytes | None) -> Texture | None:
+        if source is None:
             self._file.warn_missing("texture", reference)
             return None
+        name = str(source) if isinstance(source, Path) else "the embedded image"
         try:
-            texture = self._file.images.decode(str(path), path)
+            texture = self._file.images.decode(name, source)
         except Error as error:
             self._file.warn(f"the texture '{reference}' is left out: {error}")
             return None

@@ -1,6 +1,6 @@
 """One mesh out of the pieces, one for each material, in which many formats store an object."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from softcg.formats.ragged import Indices
 from softcg.geometry.mesh import Mesh
+from softcg.geometry.seams import split_vertices
 from softcg.scene.material import Material
 
 
@@ -68,6 +69,25 @@ def distinct_corners(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
         key = vertex_of * (int(column.max(initial=0)) + 1) + column
         _, corner_of, vertex_of = np.unique(key, return_index=True, return_inverse=True)
     return corner_of, vertex_of
+
+
+def split_at_seams(
+    corners: Indices, by_corner: Mapping[str, NDArray[Any]], count: int
+) -> tuple[Indices, Indices, dict[str, Any]]:
+    """Copy some of `count` vertices, until the corners at each agree in all their values.
+
+    Returns each corner's vertex, each vertex's original, and the values by vertex.
+    """
+    # A hash will do for a label, as only the few at one vertex must differ, and sorting takes seconds.
+    labels = np.zeros(len(corners), np.uint64)
+    for values in by_corner.values():
+        for column in (values.astype(np.float32) + np.float32(0)).view(np.uint32).T:  # the sum makes -0.0 plain
+            labels = (labels ^ labels >> np.uint64(29) ^ column) * np.uint64(0x2545F4914F6CDD1D)
+    corners, originals = split_vertices(corners, (labels >> np.uint64(1)).astype(np.int64), count)
+    by_vertex = {name: np.ones((len(originals), values.shape[1]), values.dtype) for name, values in by_corner.items()}
+    for name, values in by_corner.items():
+        by_vertex[name][corners] = values
+    return corners, originals, by_vertex
 
 
 def filled(arrays: Sequence[NDArray[Any] | None], sizes: list[int], filler: int) -> NDArray[Any] | None:

@@ -1,4 +1,5 @@
 import base64
+import io
 import re
 import struct
 import zlib
@@ -6,6 +7,7 @@ import zlib
 import numpy as np
 import pytest
 from formats.exchange.probes import BLUE, GREEN, RED, WHITE, color_at, quarter_colors, quarters
+from PIL import Image
 
 import softcg as cg
 from softcg.errors import SoftcgWarning
@@ -93,6 +95,12 @@ def test_an_embedded_texture_with_a_placement(write):
     content = f'Content: ,\n "{base64.b64encode(quarters()).decode()}"'
     placement = 'Properties70: { P: "Translation", "Vector", "", "A",0,0.5,0\nP: "Scaling", "Vector", "", "A",1,0.5,1 }'
     assert quarter_colors(cg.load(write("a.fbx", fbx(content=content, placement=placement)))) == [RED, GREEN] * 2
+
+
+def test_an_embedded_image_whose_alpha_was_left_at_zero_is_opaque_as_on_disk(write):
+    Image.new("RGBA", (2, 2), (9, 9, 9, 0)).save(image := io.BytesIO(), "PNG")
+    content = f'Content: ,\n "{base64.b64encode(image.getvalue()).decode()}"'
+    assert cg.load(write("a.fbx", fbx(content=content)))["tile"].material.texture.image[..., 3].min() == 255
 
 
 @pytest.mark.parametrize(

@@ -190,7 +190,7 @@ def instancers(levels):
     ("name", "content", "message"),
     [
         ("a.usda", usda(doubling(40)), "limit of 100,000 prims"),
-        ("a.usda", usda(doubling(40, "instanceable = true")), "limit of 100,000 prims"),
+        ("a.usda", usda(doubling(40, "instanceable = true")), "limit of 1,000,000 prims"),
         ("a.usda", usda(instancers(5)), "limit of 1,000,000 instances"),
         ("a.usda", usda('def "a" {\n' * 300 + "}\n" * 300), "more than 256 deep"),
         ("a.usdz", zipped({"a.usda": PART + " " * 2**24}, zipfile.ZIP_DEFLATED), "zip bomb.*16,777,216"),
@@ -207,7 +207,7 @@ def test_sublayers_and_archives_cannot_multiply(write, stage):
     for n in range(30):
         for name in "ab":
             write(f"{name}{n}.usda", usda("", f"subLayers = [@a{n + 1}.usda@, @b{n + 1}.usda@]"))
-    with pytest.raises(cg.FormatError, match="prims, which is the limit"):
+    with pytest.raises(cg.FormatError, match="limit of 100,000 prims"):
         stage(mesh(), "subLayers = [@a0.usda@]")
     inner = zipped({"a.usda": PART + " " * 9 * 2**20}, zipfile.ZIP_DEFLATED)
     write("b.usdz", zipped({"a.usda": usda("", "subLayers = [@1.usdz@, @2.usdz@]"), "1.usdz": inner, "2.usdz": inner}))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from softcg.formats.appearance import PackedMaps, TextureFiles
+from softcg.formats.appearance import PackedMaps, TextureFiles, top_left_transform
 from softcg.formats.model_file import ModelFile
 from softcg.images.channels import has_alpha
 from softcg.scene.material import Material
@@ -82,8 +82,7 @@ class AssimpMaterials:
         if turn:
             self._file.warn(f"the rotation of the texture '{reference}' is left out")
         u, v = (_WRAPS.get(properties.get(f"MAPPINGMODE_{axis}_BASE", 0), "repeat") for axis in "UV")
-        # The file counts v from the bottom.
-        return Texture(image, (u, v), transform=((scale_u, 0, shift_u), (0, scale_v, 1 - scale_v - shift_v)))
+        return Texture(image, (u, v), transform=top_left_transform([(scale_u, 0, shift_u), (0, scale_v, shift_v)]))
 
 
 def _amount(properties: dict[str, Any], name: str, default: float) -> float:

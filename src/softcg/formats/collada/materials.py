@@ -10,10 +10,11 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from softcg.errors import Error
-from softcg.formats.appearance import PackedMaps, TextureFiles
+from softcg.formats.appearance import PackedMaps, TextureFiles, top_left_transform
 from softcg.formats.collada.document import ColladaDocument
 from softcg.formats.collada.primitives import UvSets
 from softcg.formats.salvage import FatalFormatError, attempt, leaving_out
+from softcg.geometry.vectors import FloatArray
 from softcg.images.channels import has_alpha
 from softcg.images.colors import Rgba, srgb_from_linear
 from softcg.scene.material import Material
@@ -132,7 +133,7 @@ class ColladaTextures:
             name = _text(effect.parameter(name, step)) or name
         return self._document.find(name, "image")
 
-    def _placement(self, link: Element) -> tuple[tuple[float, ...], ...]:
+    def _placement(self, link: Element) -> FloatArray:
         """The tiling that Maya, 3ds Max and others add to a texture."""
 
         def setting(name: str, default: float) -> float:
@@ -143,8 +144,7 @@ class ColladaTextures:
         scale_u, scale_v = setting("repeatU", 1) or 1, setting("repeatV", 1) or 1
         if setting("rotateUV", 0):
             self._document.warn(f"the rotation of the texture '{link.get('texture')}' is left out")
-        # The file counts v from the bottom.
-        return (scale_u, 0, setting("offsetU", 0)), (0, scale_v, 1 - scale_v - setting("offsetV", 0))
+        return top_left_transform([(scale_u, 0, setting("offsetU", 0)), (0, scale_v, setting("offsetV", 0))])
 
     def _read(self, image: Element) -> Texture | None:
         digits = image.findtext("data") or image.findtext("init_from/hex")
@@ -158,7 +158,7 @@ class ColladaTextures:
 
     def _decode(self, image: Element, content: Callable[[], bytes]) -> Texture | None:
         try:
-            return self._document.file.images.decode("the embedded image", content())
+            return self._files.embedded(image.get("id", ""), content())
         except FatalFormatError:
             raise
         except (Error, ValueError) as error:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from softcg.errors import Error
-from softcg.formats.appearance import PackedMaps, TextureFiles
+from softcg.formats.appearance import PackedMaps, TextureFiles, top_left_transform
 from softcg.formats.decoding import decode
 from softcg.formats.fbx.importer import RawMaterial, RawScene, RawTexture, Slot
 from softcg.formats.model_file import ModelFile
@@ -23,7 +22,6 @@ class FbxMaterials:
         self.is_blenders = "Blender" in raw.creator
         self._raw = raw
         self._files = TextureFiles(file)
-        self._embedded: dict[bytes, Texture | None] = {}
         self._read: dict[tuple[int, tuple[str, ...]], Material] = {}
         for texture in raw.textures:
             if texture and not texture.content:
@@ -57,24 +55,15 @@ class FbxMaterials:
             self.file.warn("a procedural texture, or one that names no image, is left out")
         if raw is None or (image := self._image(raw)) is None:
             return None
-        (a, b, c), (d, e, f) = raw.transform.tolist()
         return Texture(
             image,
             ("clamp" if raw.clamps[0] else "repeat", "clamp" if raw.clamps[1] else "repeat"),
-            transform=((a, 0 - b, b + c), (0 - d, e, 1 - e - f)),  # the file counts v from the bottom
+            transform=top_left_transform(raw.transform),
             uv_set=int(raw.uv_set in second_set),
         )
 
     def _image(self, raw: RawTexture) -> Texture | None:
-        if not raw.content:
-            return self._files.get(_reference(raw))
-        if raw.content not in self._embedded:
-            self._embedded[raw.content] = None
-            try:
-                self._embedded[raw.content] = self.file.images.decode("the embedded image", raw.content)
-            except Error as error:
-                self.file.warn(f"the texture '{_reference(raw)}' is left out: {error}")
-        return self._embedded[raw.content]
+        return self._files.embedded(_reference(raw), raw.content) if raw.content else self._files.get(_reference(raw))
 
 
 class _Slots:

@@ -1,6 +1,6 @@
 """FBX's polygons, with their layers of normals, colours and texture coordinates, as meshes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from softcg.formats.appearance import color_fractions, top_left_uvs
 from softcg.formats.fbx.importer import Layer, RawMesh
 from softcg.formats.model_file import ModelFile
+from softcg.formats.pieces import split_at_seams
 from softcg.formats.polygons import check_polygon_sizes
 from softcg.formats.ragged import Indices, Ragged, spans
 from softcg.formats.rigging import moved
 from softcg.formats.salvage import note_fault
 from softcg.geometry.mesh import Mesh
-from softcg.geometry.seams import split_vertices
 from softcg.geometry.triangulate import triangle_counts, triangulate
 
 
@@ -57,14 +57,7 @@ def read_mesh(file: ModelFile, raw: RawMesh, use: MeshUse) -> tuple[Mesh, Indice
 
     corners: Indices = raw.corners[places]
     triangles = triangulate(raw.points, corners, sizes)
-    sources = np.arange(len(raw.points))
-    for column in (column for values in by_corner.values() for column in values.T):
-        corners, originals = split_vertices(corners, (column + 0).view(np.int32).astype(np.int64), len(sources))
-        sources = sources[originals]
-    by_vertex: dict[str, Any] = {}
-    for name, values in by_corner.items():
-        by_vertex[name] = np.ones((len(sources), values.shape[1]), np.float32)
-        by_vertex[name][corners] = values
+    corners, sources, by_vertex = split_at_seams(corners, by_corner, len(raw.points))
     vertices, normals, faces = moved(
         use.matrix, raw.points[sources], by_vertex.pop("normals", None), corners[triangles]
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from softcg.errors import FormatError
-from softcg.formats.appearance import UNPAINTED_GREY, TextureFiles
+from softcg.formats.appearance import UNPAINTED_GREY, TextureFiles, top_left_transform
 from softcg.formats.model_file import ModelFile
 from softcg.formats.obj.statements import name_in, read_statements
 from softcg.formats.text import Lines, quoted
@@ -121,8 +121,7 @@ class Maps:
         if image is None:
             return None
         (scale_u, scale_v), (offset_u, offset_v) = statement.numbers("s", 1, 1), statement.numbers("o", 0, 0)
-        # The options work on a v that runs upward, and ours runs down.
-        transform = (scale_u, 0, offset_u), (0, scale_v, 1 - scale_v - offset_v)
+        transform = top_left_transform([(scale_u, 0, offset_u), (0, scale_v, offset_v)])
         return Texture(image, "clamp" if statement.options.get("clamp") == "on" else "repeat", transform=transform)
 
     def with_opacity(self, entry: MtlEntry, color: Texture | None) -> Texture | None:

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import Error
-from softcg.formats.appearance import TextureFiles
+from softcg.formats.appearance import TextureFiles, top_left_transform
 from softcg.formats.model_file import ModelFile
 from softcg.formats.salvage import note_fault
 from softcg.formats.usd.records import Asset, Gprim, Map, Numbers, Surface
@@ -108,10 +107,7 @@ class UsdMaterials:
             elif asset.data is None:
                 self._images[asset] = self._files.get(asset.reference, asset.beside)
             else:
-                try:
-                    self._images[asset] = self._file.images.decode(asset.reference, asset.data)
-                except Error as error:
-                    self._file.warn(f"the texture '{asset.reference}' is left out: {error}")
+                self._images[asset] = self._files.embedded(asset.reference, asset.data)
         return self._images[asset]
 
     def _texture(
@@ -144,9 +140,7 @@ class UsdMaterials:
 
                 self._made[key] = self._file.images.derive(list(images.values()), make)
             image = self._made[key]
-        # The mesh's v, and the image's, run down.
-        (a, b, x), (c, d, y), _ = np.reshape(first.st_from_primvar, (3, 3))
-        transform = np.array([(a, -b, b + x), (-c, d, 1 - d - y)])
+        transform = top_left_transform(np.reshape(first.st_from_primvar, (3, 3))[:2])
         for row, margin, size in zip(transform, border, image.image.shape[1::-1], strict=True):
             if margin:
                 row[:] = (row * (size - 2) + (0, 0, 1)) / size

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from softcg.formats.appearance import top_left_uvs
 from softcg.formats.model_file import ModelFile
+from softcg.formats.pieces import split_at_seams
 from softcg.formats.polygons import chain_segments
 from softcg.formats.ragged import Indices, Ragged
 from softcg.formats.salvage import note_fault, note_rows
 from softcg.formats.usd.records import Gprim, Primvar
 from softcg.geometry.mesh import CREASE_ANGLE, Mesh
 from softcg.geometry.polygonal import reversed_corners
-from softcg.geometry.seams import split_vertices
 from softcg.geometry.triangulate import triangle_counts, triangulate
 from softcg.geometry.vectors import FloatArray
 from softcg.images.colors import srgb_from_linear
@@ -82,13 +82,8 @@ def mesh_of(file: ModelFile, gprim: Gprim, levels: int) -> UsdMesh:
     if len(primvars) < len(gprim.primvars):
         primvars["colors"] = _colors(gprim)
     varying = {use: _at_corners(gprim, each) for use, each in primvars.items() if each.each != "vertex"}
-    originals: Indices = np.arange(count)
-    if varying and len(corners):
-        corners, originals = split_vertices(corners, _labels(np.hstack(list(varying.values()))), count)
-    arrays: dict[str, Any] = {use: each.values[originals] for use, each in primvars.items() if use not in varying}
-    for use, values in varying.items():
-        arrays[use] = np.ones((len(originals), values.shape[1]), np.float32)
-        arrays[use][corners] = values
+    corners, originals, arrays = split_at_seams(corners, varying, count)
+    arrays |= {use: each.values[originals] for use, each in primvars.items() if use not in varying}
     arrays |= {use: top_left_uvs(arrays[use]) for use in ("uvs", "uvs2") if use in arrays}
     if "colors" in arrays:
         arrays["colors"] = np.hstack([srgb_from_linear(arrays["colors"][:, :3]), arrays["colors"][:, 3:]]).clip(0, 1)
@@ -115,14 +110,6 @@ def _at_corners(gprim: Gprim, primvar: Primvar) -> NDArray[Any]:
     if each == "face":
         return values.repeat(gprim.sizes, axis=0)
     return values[gprim.corners] if each == "vertex" and gprim.corners is not None else values
-
-
-def _labels(values: NDArray[Any]) -> NDArray[np.int64]:
-    """The same number for equal rows: a hash, as only the few at one vertex must differ, and sorting takes seconds."""
-    labels = np.zeros(len(values), np.uint64)
-    for column in (values.astype(np.float32) + np.float32(0)).view(np.uint32).T:  # the sum makes -0.0 plain
-        labels = (labels ^ labels >> np.uint64(29) ^ column) * np.uint64(0x2545F4914F6CDD1D)
-    return (labels >> np.uint64(1)).astype(np.int64)
 
 
 def _colors(gprim: Gprim) -> Primvar:
@@ -236,10 +223,9 @@ def _face_varying(
     levels: int,
 ) -> FloatArray:
     """Values at corners are a surface of their own, which is cut along their seams. The rule says what stays put."""
-    corners, originals = split_vertices(net.corners, _labels(values), net.vertex_count)
+    corners, originals, by_vertex = split_at_seams(net.corners, {"values": values}, net.vertex_count)
     cut = PolygonTopology.of(len(originals), corners, net.sizes)
-    at_vertices, of_edges = np.zeros((len(originals), values.shape[1])), np.zeros(len(cut.edges))
-    at_vertices[corners] = values
+    at_vertices, of_edges = by_vertex["values"].astype(np.float64), np.zeros(len(cut.edges))
     of_edges[cut.corner_edges], of_vertices = sharpness[0][net.corner_edges], sharpness[1][originals]
     if rule != "none":
         of_vertices[np.bincount(corners, minlength=len(originals)) == 1] = math.inf
