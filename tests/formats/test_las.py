@@ -160,6 +160,13 @@ def test_points_beyond_the_count(load_node):
         assert len(load_node("a.las", patched(las(), 107, 2)).mesh.points) == 2
 
 
+def test_a_wide_survey_keeps_its_millimetres_as_glb(write, tmp_path):
+    scene = cg.load(write("a.las", las(steps=STEPS * 1000 + 17, origin=np.array([637_000.0, 850_000.0, 0]))))
+    with pytest.warns(cg.SoftcgWarning, match="attributes"):
+        saved = cg.load(cg.save(scene, tmp_path / "a.glb"))
+    assert np.abs(saved.points()[:, [0, 2, 1]] * (1, -1, 1) - scene.points()).max() < 5e-4
+
+
 def test_any_damage_gives_a_cloud_or_a_format_error(write):
     rng, loaded = np.random.default_rng(3), 0
     sound = las(7, [wkt(PROJCS), geo_keys({3076: 9002})], extra=[("a", "f4")])

@@ -146,11 +146,11 @@ def visible_nodes(scene: Scene) -> list[Node]:
     return [scene[entry.id] for entry in scene.tree.visible()]
 
 
-def fits_float32(points: FloatArray) -> bool:
+def fits_float32(points: FloatArray, tolerance: float = ROUNDING_TOLERANCE) -> bool:
     """False for a model that is too far from the origin for its size."""
     with np.errstate(over="ignore"):
         error = np.abs(points.astype(np.float32) - points).max()
-    return bool(error <= ROUNDING_TOLERANCE * np.ptp(bounds_of(points), axis=0).max())
+    return bool(error <= tolerance * np.ptp(bounds_of(points), axis=0).max())
 
 
 def _groups(mesh: Mesh, export: Export) -> Iterator[tuple[int, Indices, Indices]]:

@@ -55,7 +55,8 @@ def prepare(scene: object, path: PathLike, unit: Unit | None = None) -> Export:
         raise ArgumentError("the scene is empty: it has no visible triangles, lines or points to save")
     if world.clips:
         export.lose("animation")
-    if world.up != "y" and not wanted.up:  # such a file is read with y up, and then lit from there
+    # Such a file is read with y up, and then lit from there.
+    if not wanted.up and world.up not in (("y", "z") if suffix == ".ply" else ("y",)):
         export.lose(f"{world.up} as the up axis")
     around = world.environment
     if around is None or (around.panorama, around.intensity, around.rotation) != (None, 1, 0):

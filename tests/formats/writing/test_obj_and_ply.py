@@ -95,11 +95,19 @@ def test_mtl_holds_opacity_and_the_maps_that_share_coordinates(tmp_path, drum, n
     np.testing.assert_allclose(products, packed[..., 1:] * (1, 0.5), atol=1)
 
 
-@pytest.mark.parametrize("suffix", [".obj", ".ply"])
-def test_a_lost_up_axis_is_named_and_nothing_is_turned(tmp_path, drum, suffix):
+def test_a_ply_states_that_z_is_up(tmp_path, drum):
     scene = cg.Scene(up="z")
     scene.add(drum())
-    with pytest.warns(cg.SoftcgWarning, match="without: z as the up axis$"):
+    loaded = cg.load(cg.save(scene, tmp_path / "a.ply"))
+    assert loaded.up == "z"
+    np.testing.assert_array_equal(loaded.triangles(), scene.triangles())
+
+
+@pytest.mark.parametrize(("suffix", "up"), [(".obj", "z"), (".ply", "x")])
+def test_a_lost_up_axis_is_named_and_nothing_is_turned(tmp_path, drum, suffix, up):
+    scene = cg.Scene(up=up)
+    scene.add(drum())
+    with pytest.warns(cg.SoftcgWarning, match=f"without: {up} as the up axis$"):
         loaded = cg.load(cg.save(scene, tmp_path / f"a{suffix}"))
     np.testing.assert_array_equal(loaded.triangles(), scene.triangles())
 

@@ -49,7 +49,7 @@ def read(file: ModelFile) -> Scene:
     textures = [images.get(name) for name in header.texture_files if "uvs" in shape.by_vertex]
     mesh = shape.mesh(textured=any(textures))
     materials = [Material(texture=each) for each in [*textures, None][: mesh.topology.material_count] if textures]
-    scene = Scene()
+    scene = Scene.usually("z") if header.is_z_up else Scene()
     scene.add(mesh, materials or None, name=file.path.stem)
     return scene
 

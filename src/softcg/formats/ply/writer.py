@@ -49,7 +49,8 @@ def write(scene: Scene, export: Export) -> None:
         elements["face"] = {"vertex_indices": faces} | (colors if by_face else {})
     if len(lines := _corners(parts, 2)):
         elements["edge"] = _named("vertex1 vertex2", lines)
-    _write_elements(export, elements, [f"comment TextureFile {export.add_image(texture.image)}"] if texture else [])
+    comments = [f"comment TextureFile {export.add_image(texture.image)}"] if texture else []
+    _write_elements(export, scene, elements, comments)
 
 
 def _write_splats(scene: Scene, placed: list[PlacedSplats], export: Export) -> None:
@@ -58,12 +59,11 @@ def _write_splats(scene: Scene, placed: list[PlacedSplats], export: Export) -> N
     export.lose(*["meshes"] * any(node.mesh for node in nodes), *["lights"] * any(node.light for node in nodes))
     if any(each.splats.antialiased for each in placed):
         export.lose("the mark of antialiased splats")
-    comments = ["comment Vertical Axis: z"] if scene.up == "z" else []
-    _write_elements(export, {"vertex": ply_columns(placed, export.file_from_world)}, comments)
+    _write_elements(export, scene, {"vertex": ply_columns(placed, export.file_from_world)}, [])
 
 
-def _write_elements(export: Export, elements: dict[str, Columns], comments: list[str]) -> None:
-    header = ["ply", "format binary_little_endian 1.0", *comments]
+def _write_elements(export: Export, scene: Scene, elements: dict[str, Columns], comments: list[str]) -> None:
+    header = ["ply", "format binary_little_endian 1.0", *comments, *["comment Vertical Axis: z"] * (scene.up == "z")]
     tables = []
     for name, columns in elements.items():
         tables.append(_table(columns))

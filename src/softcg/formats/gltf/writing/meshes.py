@@ -22,6 +22,8 @@ from softcg.scene.tree import Entry
 INSTANCING = "EXT_mesh_gpu_instancing"
 _MODES = {1: 0, 2: 1, 3: 4}  # by the number of corners: POINTS, LINES, TRIANGLES
 
+_IN_PLACE = 1e-6  # of a mesh's size: the most rounding for which it is not moved. A survey keeps its millimetres.
+
 
 class _Shape(NamedTuple):
     primitives: dict[Submesh, Json]
@@ -54,7 +56,7 @@ class MeshWriter:
         content, instance_from_mesh = self.content(scene[entry.id + 1 + int(rows[0])])
         factors = factored(entry.instances.transforms[rows] @ instance_from_mesh)
         assert factors
-        origin = np.zeros(3) if fits_float32(factors[0]) else factors[0].mean(axis=0)
+        origin = np.zeros(3) if fits_float32(factors[0], _IN_PLACE) else factors[0].mean(axis=0)
         columns = {"TRANSLATION": factors[0] - origin, "ROTATION": factors[1], "SCALE": factors[2]}
         if entry.instances.tints is not None:
             tints = entry.instances.tints[rows]
@@ -69,7 +71,7 @@ class MeshWriter:
         # glTF shades faces flat where there are no normals, so ours are written out.
         parts = [part.with_vertex_colors() for part in parts_of(mesh, self._document.export, derive_normals=True)]
         # Positions are float32, but poses are text: a far mesh is stored around its middle, and moved back.
-        origin = np.zeros(3) if not parts or fits_float32(mesh.drawn_vertices) else mesh.bounds.mean(axis=0)
+        origin = np.zeros(3) if not parts or fits_float32(mesh.drawn_vertices, _IN_PLACE) else mesh.bounds.mean(axis=0)
         if parts and not fits_float32(mesh.drawn_vertices - origin):
             raise ArgumentError(f"the scene has {mesh}, whose size is beyond the float32 of GLB; save it as PLY")
         return _Shape({part: self._primitive(part, origin) for part in parts}, origin)
