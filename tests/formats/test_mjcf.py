@@ -119,6 +119,11 @@ def test_a_drop_opens_the_outermost_file_and_a_folder_shows_none(robot):
     assert [each.name for each in _walk(robot.parent, robot.parent / "out")] == ["gem.obj"]
 
 
+def test_terrain_that_is_not_filled_in_does_not_dwarf_the_model():
+    low, high = cg.load(SUITE / "quadruped.xml").bounds
+    assert (high - low).max() < 6  # its height field is 60 m wide
+
+
 @pytest.mark.parametrize(
     "element",
     [

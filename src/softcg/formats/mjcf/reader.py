@@ -55,7 +55,7 @@ def read(file: ModelFile) -> Scene:
         material = paint(model.flex_matid[flex], tuple(model.flex_rgba[flex]), False)
         scene.add(_flex(model, flex), material, name=_name(model, "flex", flex))
     if not (scene.joints or any(node.mesh for node in scene)):
-        raise file.error(f"there is nothing to draw: planes are left out, and so are groups from {SHOWN_GROUPS} on")
+        raise file.error(f"there is nothing to draw: floors are left out, and so are groups from {SHOWN_GROUPS} on")
     for index, body in enumerate(model.cam_bodyid):
         lens = {"ortho_height" if model.cam_projection[index] else "fov_y": model.cam_fovy[index]}
         pose = compose(
@@ -123,10 +123,11 @@ def _add_body(scene: Scene, model: Any, body: int, parent: int | None) -> int:
 
 
 def _add_geoms(scene: Scene, model: Any, bodies: list[int], paint: Any) -> None:
-    """A plane is left out: it stands for an endless floor, beside which the model would be a speck."""
     shape_of, by_body = cache(partial(_shape, model)), dict[int, list[tuple[Mesh, FloatArray, Material]]]()
-    for geom in np.flatnonzero((model.geom_group < SHOWN_GROUPS) & (model.geom_type != shapes.PLANE)):
+    for geom in np.flatnonzero(model.geom_group < SHOWN_GROUPS):
         kind, data_id, size = model.geom_type[geom], model.geom_dataid[geom], model.geom_size[geom]
+        if _is_floor(model, kind, data_id):
+            continue
         has_uvs = data_id < 0 or (kind != shapes.HFIELD and model.mesh_texcoordadr[data_id] >= 0)
         material = paint(model.geom_matid[geom], tuple(model.geom_rgba[geom]), has_uvs)
         pose = _pose(model.geom_pos[geom], model.geom_quat[geom]) * ((*size, 1) if kind == shapes.ELLIPSOID else 1)
@@ -136,6 +137,14 @@ def _add_geoms(scene: Scene, model: Any, bodies: list[int], paint: Any) -> None:
         ids, node = dict[Material, int](), scene[bodies[body]]
         node.mesh = merge([Piece(mesh, pose, [ids.setdefault(material, len(ids))]) for mesh, pose, material in geoms])
         node.material = list(ids)
+
+
+def _is_floor(model: Any, kind: int, data_id: int) -> bool:
+    """Beside one, the model would be a speck. A flat height field is terrain that a program has yet to fill in."""
+    if kind != shapes.HFIELD:
+        return bool(kind == shapes.PLANE)
+    heights = model.hfield_data[model.hfield_adr[data_id] :][: model.hfield_nrow[data_id] * model.hfield_ncol[data_id]]
+    return not heights.any()
 
 
 def _shape(model: Any, kind: int, data_id: int, x: float, y: float, z: float) -> Mesh:
