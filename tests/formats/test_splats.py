@@ -333,6 +333,13 @@ def test_the_real_spz_is_saved_in_the_axes_of_its_twin(corpus, tmp_path):
     assert saved.bounds == pytest.approx(cg.load(folder / "biker.compressed.ply").bounds, abs=1e-3)
 
 
+def test_means_at_the_end_of_float32_are_saved_and_those_beyond_it_are_left_out(load, tmp_path):
+    columns = standard_columns(random_splats(0, 3)) | {"x": np.array([0, 12345, np.finfo("f4").max])}
+    with pytest.warns(cg.SoftcgWarning, match=r"splat 1 has a bad number.*\(1 of 3\)"):
+        scene = load("a.ply", ply({"vertex": ("float", columns)}, text=True).replace(b"12345.0", b"1e308"))
+    assert cg.load(cg.save(scene, tmp_path / "b.ply")).bounds[1, 0] == pytest.approx(3.4028235e38)
+
+
 def test_a_damaged_row_of_text_costs_only_its_splat(load):
     lines = ply({"vertex": ("float", standard_columns(random_splats(17, 20)))}, text=True).splitlines(keepends=True)
     lines[-5] = b"1 2 3\n"

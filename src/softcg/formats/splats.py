@@ -59,7 +59,7 @@ def _scene(file: ModelFile, *arrays: Array, up: Up = USUAL_UP, antialiased: bool
     means, *rest = arrays
     arrays = means, *(each.astype(np.float32, copy=False) for each in rest)
     is_sound = has_length(arrays[2]) & (arrays[1] >= 0).all(axis=1)
-    for each in arrays:
+    for each in (means.astype(np.float32), *arrays[1:]):  # text may hold means whose squares overflow
         is_sound &= np.isfinite(each).all(axis=tuple(range(1, each.ndim)))
     if not is_sound.any():
         raise file.error("there is nothing to draw: no splat has finite numbers and a rotation")
@@ -190,7 +190,7 @@ def ply_columns(placed: list[PlacedSplats], file_from_world: FloatArray) -> dict
         "rot_": rotations[:, np.argsort(_XYZW)].T,
     }
     # Other readers take only float32, so doubles are kept for those means that it would visibly move.
-    is_far = np.spacing(np.float32(np.abs(means).max())) > 0.1 * np.median(scales.max(axis=1)) > 0
+    is_far = np.finfo(np.float32).eps * np.abs(means).max() > 0.1 * np.median(scales.max(axis=1)) > 0
     columns = dict(zip("xyz", means.T.astype(np.float64 if is_far else np.float32), strict=True))
     columns |= dict.fromkeys(("nx", "ny", "nz"), np.zeros(len(means), np.float32))
     for prefix, group in groups.items():
