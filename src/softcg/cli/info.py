@@ -52,6 +52,7 @@ def summarize(scene: Scene) -> Facts:
     low, high = scene.bounds.tolist()
     return {
         "up": scene.up,
+        "unit": scene.unit,
         "bounds": [low, high],
         "size": [end - start for start, end in zip(low, high, strict=True)],
         "counts": {"nodes": len(nodes), "meshes": len(set(placed)), **_counts(nodes)},
@@ -148,6 +149,8 @@ def outline(summary: Facts) -> Iterator[str]:
     yield f"bounds    ({low}) to ({high})"
     yield f"size      {' x '.join(f'{each:.6g}' for each in summary['size'])}"
     yield f"up        {summary['up']}"
+    if summary["unit"]:
+        yield f"unit      {summary['unit']}"
     if names := summary["attributes"]:
         more = ["..."] * (len(names) > MAX_LISTED)
         yield f"data      {', '.join([*map(_shortened, names[:MAX_LISTED]), *more])}"

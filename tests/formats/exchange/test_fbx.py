@@ -10,6 +10,7 @@ from formats.exchange.probes import BLUE, GREEN, RED, WHITE, color_at, quarter_c
 from PIL import Image
 
 import softcg as cg
+from softcg.cli import info
 from softcg.errors import SoftcgWarning
 from softcg.formats.fbx.mending import BINARY_MAGIC
 
@@ -88,6 +89,7 @@ def test_fbx_knows_its_unit(write, tmp_path, factor, unit, side):
     with pytest.warns(cg.SoftcgWarning, match="without"):
         saved = cg.load(cg.save(scene, tmp_path / "a.stl"))
     assert scene.unit == unit
+    assert f"unit      {unit}" in info.outline(info.summarize(scene))
     assert saved.bounds[1] - saved.bounds[0] == pytest.approx((side, 0, side / 2))
 
 
