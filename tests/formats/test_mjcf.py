@@ -119,6 +119,26 @@ def test_a_drop_opens_the_outermost_file_and_a_folder_shows_none(robot):
     assert [each.name for each in _walk(robot.parent, robot.parent / "out")] == ["gem.obj"]
 
 
+def replicated(content, count):
+    return f'<mujoco><worldbody><replicate count="{count}" offset="3 0 0">{content}</replicate></worldbody></mujoco>'
+
+
+def test_bodies_that_look_alike_share_a_mesh_and_other_copies_have_a_limit(tmp_path):
+    scene = cg.load(write(tmp_path, {"a.xml": replicated('<body><geom size="1"/></body>', 300)}))
+    assert len({node.mesh for node in scene if node.mesh}) == 1
+    assert scene.bounds[:, 0] == pytest.approx([-1, 898])
+    with pytest.raises(FormatError, match="beyond the limit of 30,000,000 corners"):
+        cg.load(write(tmp_path, {"a.xml": replicated('<geom size="1"/>', 2600)}))
+
+
+def test_a_height_field_is_counted_before_it_is_built(tmp_path):
+    (image := Image.new("L", (2400, 2400))).putpixel((0, 0), 255)
+    image.save(tmp_path / "h.png")
+    asset, geom = '<hfield name="h" file="h.png" size="1 1 1 1"/>', '<geom type="hfield" hfield="h"/>'
+    with pytest.raises(FormatError, match="beyond the limit of 30,000,000 corners"):
+        cg.load(write(tmp_path, {"a.xml": f"<mujoco><asset>{asset}</asset><worldbody>{geom}</worldbody></mujoco>"}))
+
+
 def test_terrain_that_is_not_filled_in_does_not_dwarf_the_model():
     low, high = cg.load(SUITE / "quadruped.xml").bounds
     assert (high - low).max() < 6  # its height field is 60 m wide

@@ -4,6 +4,7 @@ from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element, tostring
 
 from softcg.formats import xml_tree
+from softcg.formats.image_allowance import size_in_bytes
 from softcg.formats.model_file import ModelFile, search
 
 MAX_DOCUMENTS = 1000
@@ -21,6 +22,7 @@ class Bundle:
         self.files: dict[str, Path | bytes] = {}  # by the names that the documents now use
         self.places: list[str] = []  # where each line came from; no two documents use the same line
         self.text = self._document(file, 0)
+        self.size = len(self.text) + sum(map(size_in_bytes, set(self.files.values())))
 
     def _document(self, file: ModelFile, depth: int) -> bytes:
         root = self._parsed(file, depth, {file.path.resolve()})

@@ -8,12 +8,13 @@ from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from softcg.extras import import_extra
 from softcg.formats import isolation
+from softcg.formats.allowance import CORNERS, DEFORMATIONS, Allowance
 from softcg.formats.mjcf import shapes
 from softcg.formats.mjcf.gathering import Bundle
 from softcg.formats.model_file import ModelFile
@@ -47,8 +48,10 @@ def read(file: ModelFile) -> Scene:
     scene, bodies, paint = Scene(up="z"), list[int](), cache(partial(_material, model))
     for body in range(len(model.body_pos)):
         bodies.append(_add_body(scene, model, body, bodies[model.body_parentid[body]] if body else None))
-    _add_geoms(scene, model, bodies, paint)
+    allowance = Allowance(lambda: bundle.size, lambda problem: file.error(f"it {problem}"))
+    _add_geoms(scene, model, bodies, paint, allowance)
     for skin in np.flatnonzero(model.skin_group < SHOWN_GROUPS).tolist():
+        allowance.spend(DEFORMATIONS, int(model.skin_vertnum[skin]) * int(model.skin_bonenum[skin]))
         material = paint(model.skin_matid[skin], tuple(model.skin_rgba[skin]), model.skin_texcoordadr[skin] >= 0)
         scene.add(shapes.skin(model, skin), material, name=_name(model, "skin", skin)).skin = _skin(model, skin, bodies)
     for flex in np.flatnonzero(model.flex_group < SHOWN_GROUPS).tolist():
@@ -122,8 +125,16 @@ def _add_body(scene: Scene, model: Any, body: int, parent: int | None) -> int:
     return scene.add(name=name, transform=compose(pose, translation(-anchor)), parent=parent).id
 
 
-def _add_geoms(scene: Scene, model: Any, bodies: list[int], paint: Any) -> None:
-    shape_of, by_body = cache(partial(_shape, model)), dict[int, list[tuple[Mesh, FloatArray, Material]]]()
+class _Geom(NamedTuple):
+    """All that decides its part of a body's mesh. Bodies whose geoms agree share one."""
+
+    shape: tuple[Any, ...]  # the arguments of `_shape`
+    body_from_geom: bytes
+    material_id: int
+
+
+def _add_geoms(scene: Scene, model: Any, bodies: list[int], paint: Any, allowance: Allowance) -> None:
+    by_body: dict[int, tuple[list[_Geom], dict[Material, int]]] = {}
     for geom in np.flatnonzero(model.geom_group < SHOWN_GROUPS):
         kind, data_id, size = model.geom_type[geom], model.geom_dataid[geom], model.geom_size[geom]
         if _is_floor(model, kind, data_id):
@@ -132,10 +143,18 @@ def _add_geoms(scene: Scene, model: Any, bodies: list[int], paint: Any) -> None:
         material = paint(model.geom_matid[geom], tuple(model.geom_rgba[geom]), has_uvs)
         pose = _pose(model.geom_pos[geom], model.geom_quat[geom]) * ((*size, 1) if kind == shapes.ELLIPSOID else 1)
         if material.color[3] > 0:
-            by_body.setdefault(model.geom_bodyid[geom], []).append((shape_of(kind, data_id, *size), pose, material))
-    for body, geoms in by_body.items():
-        ids, node = dict[Material, int](), scene[bodies[body]]
-        node.mesh = merge([Piece(mesh, pose, [ids.setdefault(material, len(ids))]) for mesh, pose, material in geoms])
+            geoms, ids = by_body.setdefault(model.geom_bodyid[geom], ([], {}))
+            geoms.append(_Geom((kind, data_id, *size), pose.tobytes(), ids.setdefault(material, len(ids))))
+    shape_of = cache(partial(_shape, model, allowance))
+
+    def piece(geom: _Geom) -> Piece:
+        allowance.spend(CORNERS, (mesh := shape_of(*geom.shape)).faces.size)
+        return Piece(mesh, np.frombuffer(geom.body_from_geom).reshape(4, 4), [geom.material_id])
+
+    mesh_of = cache(lambda *geoms: merge([piece(each) for each in geoms]))
+    for body, (geoms, ids) in by_body.items():
+        node = scene[bodies[body]]
+        node.mesh = mesh_of(*geoms)
         node.material = list(ids)
 
 
@@ -147,7 +166,7 @@ def _is_floor(model: Any, kind: int, data_id: int) -> bool:
     return not heights.any()
 
 
-def _shape(model: Any, kind: int, data_id: int, x: float, y: float, z: float) -> Mesh:
+def _shape(model: Any, allowance: Allowance, kind: int, data_id: int, x: float, y: float, z: float) -> Mesh:
     match kind:
         case shapes.SPHERE | shapes.ELLIPSOID:
             return primitives.sphere(x if kind == shapes.SPHERE else 1.0, axis="z")
@@ -155,7 +174,10 @@ def _shape(model: Any, kind: int, data_id: int, x: float, y: float, z: float) ->
             return (primitives.capsule if kind == shapes.CAPSULE else primitives.cylinder)(x, 2 * y, axis="z")
         case shapes.BOX:
             return primitives.box((2 * x, 2 * y, 2 * z), axis="z")
-    return (shapes.height_field if kind == shapes.HFIELD else shapes.mesh)(model, data_id)
+        case shapes.HFIELD:  # a small image can ask for many cells
+            allowance.check(CORNERS, 6 * int(model.hfield_nrow[data_id]) * int(model.hfield_ncol[data_id]))
+            return shapes.height_field(model, data_id)
+    return shapes.mesh(model, data_id)
 
 
 def _material(model: Any, index: int, rgba: tuple[float, ...], has_uvs: bool) -> Material:
