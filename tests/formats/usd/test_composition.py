@@ -171,6 +171,10 @@ def test_a_damaged_layer_or_a_cycle_costs_only_itself(write, stage):
         assert len(stage(mesh(metadata="references = @a.usda@</m>")).points()) == 4
 
 
+def test_an_attribute_of_an_unknown_type_is_passed_over(stage):
+    assert len(stage(mesh(body="widget odd.connect = </m.points>")).points()) == 4
+
+
 def doubling(levels, metadata=""):
     def level(n):
         return "".join(prim("", name, "", f"references = </L{n - 1}>; {metadata}") for name in "ab")

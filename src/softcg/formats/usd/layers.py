@@ -247,7 +247,7 @@ class Layers:
                 clips = {name: self._clips(spec, each, redirect) for name, each in spec.GetInfo("clips").items()}
                 spec.SetInfo("clips", clips)
             for attribute in spec.attributes:
-                if attribute.typeName.scalarType == Sdf.ValueTypeNames.Asset:
+                if str(attribute.typeName) in ("asset", "asset[]"):  # the scalarType of an unknown type can crash
                     self._number(attribute, home, variables)
 
     def _clips(self, spec: Any, given: Any, redirect: Any) -> dict[str, Any]:
