@@ -1,5 +1,6 @@
 """For each reader of ours: a small file that uses much of its format, and what a user would do with such a file."""
 
+import gzip
 import io
 import json
 import shutil
@@ -11,13 +12,14 @@ from unittest import mock
 
 import cv2
 import numpy as np
-from formats import test_damage
-from formats.exchange import test_3mf, test_assimp, test_collada, test_fbx, test_mutations, test_step
-from formats.gltf import test_draco, test_meshopt
+from formats import library_samples, test_damage, test_las, test_pcd, test_splats
+from formats.exchange import test_3mf, test_assimp, test_collada, test_fbx, test_mutations, test_paint, test_step
+from formats.gltf import test_draco, test_meshopt, test_pointers
 from formats.gltf.documents import Document, glb
 from formats.gltf.test_mutations import add_every_feature
 from formats.samples import png
 from PIL import Image
+from plain_splats import random_splats
 from shapes import noise, scene_of, sphere
 
 import softcg as cg
@@ -60,6 +62,36 @@ def every_dae_primitive():
     return test_collada.dae(primitives=primitives, nodes=nodes, more=skin)
 
 
+def with_pointers(doc):
+    test_pointers.stage(doc, extensions={"KHR_materials_volume": {"thicknessFactor": 1, "attenuationDistance": 2}})
+    others = {"/nodes/0/extensions/KHR_node_visibility/visible": (1, 1), "/nodes/0/scale": ([1, 1, 1], [2, 2, 2])}
+    test_pointers.point(doc, test_pointers.CASES | others)
+
+
+def scans():
+    fields = "x y z rgb _ normal_x normal_y normal_z id pair"
+    given = {"TYPE": "F F F F U F F F I U", "SIZE": "4 4 4 4 1 4 4 4 8 2", "COUNT": "1 1 1 1 4 1 1 1 1 2"}
+    given |= {"WIDTH": 1, "HEIGHT": 2}
+    rows = "1 2 3 4.2e-39 0 0 1 7 1 2\n4 5 6 2.5e-39 0 1 0 -8 3 4\n"
+    records = [test_las.wkt(test_las.PROJCS), test_las.geo_keys({3076: 9002})]
+    return {
+        "text.pcd": (test_pcd.header(fields, **given) + rows).encode(),
+        "binary.pcd": test_pcd.header(fields, data="binary", **given).encode() + np.arange(22, dtype="<f4").tobytes(),
+        "a.las": test_las.las(7, records, extra=[("a", "f4")], red=[1, 2, 3]),
+        "degrees.las": test_las.las(1, [test_las.geo_keys({1024: 2})], origin=np.array([8.0, 47, 0])),
+    }
+
+
+def splats():
+    few, encodings = random_splats(0, 3), test_splats.ENCODINGS
+    return {
+        "splats.ply": encodings["a.ply"](random_splats(0, 3, degree=1)),
+        "splats-text.ply": encodings["text.PLY"](random_splats(0, 3, degree=1)),
+        **{name: encodings[name](few) for name in ("a.compressed.ply", "a.splat")},
+        **{name: gzip.decompress(encodings[name](few)) for name in ("1.spz", "2.spz", "3.spz")},
+    }
+
+
 def picture(file_format):
     Image.fromarray(noise(4, 4)[..., :3]).save(stream := io.BytesIO(), file_format)
     return stream.getvalue()
@@ -69,11 +101,16 @@ def picture(file_format):
 def samples():
     """By the name of the file. Those in one folder belong together."""
     rich = document(add_every_feature)
+    paint = test_paint.square("441C4614011C10C8941C0A0C8140C01C3A3", "02EC0C4810C4863")
     text = {
         "a.gltf": json.dumps(rich.json | {"buffers": [{"byteLength": len(rich.binary), "uri": "a.bin"}]}),
         "a.dae": test_mutations.full_dae(),
         "primitives.dae": every_dae_primitive(),
         "a.model": test_mutations.full_3mf_model(),
+        "prusa.model": test_3mf.model(paint, '<item objectid="9"/>'),
+        "bambu.model": test_3mf.model(paint.replace(test_paint.PRUSA, test_paint.BAMBU), '<item objectid="9"/>'),
+        "pointers.gltf": json.dumps(document(with_pointers).gltf_json()),
+        **library_samples.TEXTS,
         "a.xyz": "x y z r g b\n0 0 0 255 0 0\n1 0.5 0 0 255 0\n0 1 2e1 0 0 255\n",
         "bare.xyz": "2\n0;0,5;0;255;0;0;0;0;1;7\n1;0,5;0;0;255;0;0;1;0;8\n",
         "a.step": test_step.EXTERNAL + "#1=PRODUCT_DEFINITION_WITH_ASSOCIATED_DOCUMENTS('','',#2,#3,(#51));",
@@ -83,6 +120,8 @@ def samples():
     }
     return {
         **test_damage.SAMPLES,
+        **scans(),
+        **splats(),
         **{name: each.encode() for name, each in text.items()},
         "polygons.obj": test_damage.SAMPLES["a.obj"],
         "a.bin": rich.binary,
@@ -112,7 +151,7 @@ def lay_out(folder):
 
 
 def use(folder, name):
-    """Assimp, ufbx and Open CASCADE take a process for each file, so of their formats only our own part is run."""
+    """A native library takes a process for each file, so but for `library_samples` only our own part is run."""
     path = folder / name
     data = path.read_bytes()
     if name.startswith("dataset/"):
@@ -134,11 +173,14 @@ def use(folder, name):
             case ".meshopt":
                 test_meshopt.decoded(path.stem, data=data)
             case ".model":
-                path.with_name("packed.3mf").write_bytes(test_3mf.package(data))
+                path.with_name("packed.3mf").write_bytes(test_3mf.package(data, **test_paint.PRUSA_CONFIG))
                 draw(cg.load(path.with_name("packed.3mf")))
+            case ".spz":  # an edit to the gzip would only fail its checksum
+                path.with_name("packed.spz").write_bytes(gzip.compress(data))
+                draw(cg.load(path.with_name("packed.spz")))
             case ".step":
                 without_external_files(ModelFile(path), data)
-            case ".fbx":
+            case ".fbx" if name not in library_samples.TEXTS:
                 list(mending.mended(data))
             case ".3ds":
                 with noting_faults():

@@ -8,7 +8,7 @@ import os
 import re
 
 import pytest
-from formats import test_damage
+from formats import library_samples, test_damage
 from formats.fuzz_targets import lay_out, samples, use
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 import softcg as cg
 
 EXAMPLES = int(os.environ.get("SOFTCG_FUZZ_EXAMPLES", "0"))
+# Each of their examples renders a model again, or starts a process.
+FEWER = {"dataset/a.obj/model.json": 8, **dict.fromkeys(library_samples.TEXTS, 2)}
 
 
 def edited(data, edits):
@@ -33,7 +35,9 @@ def edited(data, edits):
 
 NEW = st.sampled_from([*test_damage.JUNK, b"1", b"7", b"1e-320", b"\xff\xff\xff\x7f"]) | st.binary(max_size=4)
 EDITS = st.lists(
-    st.tuples(st.floats(0, 1, exclude_max=True), st.sampled_from([-1, -1, -1, 0, 1, 4, 40]), NEW), max_size=4
+    st.tuples(st.floats(0, 1, exclude_max=True), st.sampled_from([-1, -1, -1, 0, 1, 4, 40]), NEW),
+    min_size=1,
+    max_size=4,
 )
 
 
@@ -44,7 +48,7 @@ def test_an_edited_file_is_drawn_or_refused_clearly(name, tmp_path):
     use(tmp_path, name)
 
     @settings(
-        max_examples=EXAMPLES or (8 if name.endswith("model.json") else 30),  # each of those renders a model again
+        max_examples=EXAMPLES or FEWER.get(name, 30),
         derandomize=not EXAMPLES,
         database=None,
         deadline=None,

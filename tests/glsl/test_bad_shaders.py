@@ -9,6 +9,7 @@ import pytest
 from glsl_samples import PROGRAMS
 from shader_runs import fragment_shader, log_of
 
+from softcg.glsl.check import compile_shader
 from softcg.kernel import cache
 
 SEEDS = range(*map(int, os.environ.get("SOFTCG_FUZZ_SEEDS", "0:6").split(":")))
@@ -62,6 +63,35 @@ def test_a_mutated_program_gives_a_log_or_links(seed, monkeypatch):
 @pytest.mark.parametrize("sources", PROGRAMS)
 def test_the_programs_link_before_they_are_mutated(sources):
     assert log_of(**sources) == ""
+
+
+EDGES = "0 1 -1 2 32 64 2147483647 (-2147483647-1) 4294967295u 4294967296 0u 0x 08 1e39 1e-50 0.0 .5 true A __LINE__"
+FORMS = "(@+@) (@*@) (@/@) (@%@) (@<<@) (@>>@) (@&@) (@<@) (@&&@) (@?@:@) -@ ~@ !@ defined(A) F(@)"
+CALLS = "float(@) int(@) uint(@) ivec2(@)[@] mat2(@)[@].x int[](@,@)[@] abs(@) pow(@,@) clamp(@,@,@) inverse(mat2(@))"
+USES = ["const int a = int(@);", "float b[@];", "uniform float c = float(@);", "layout(location = @) out vec4 d;"]
+DIRECTIVES = ["#if @\n#endif", "#if @", "#elif @", "#else", "#endif", "#line @ @", "#define A $", "#define F(a) $", "$"]
+SCRAPS = ["A", "F", "F(", "(", ")", ",", "##", "#", "a", "defined", "1", "\\\n", "/*", "*/", "//"]
+
+
+def filled(form, forms, depth, rng):
+    """Each @ becomes an expression, and each $ a few tokens."""
+
+    def expression(_):
+        return filled(rng.choice(forms.split()), forms, depth - 1, rng) if depth else rng.choice(EDGES.split())
+
+    return re.sub("@", expression, form).replace("$", " ".join(rng.choices(SCRAPS, k=rng.randrange(6))))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_directives_and_constants_at_the_edges_of_arithmetic_give_a_log_or_compile(seed):
+    rng, outcomes = random.Random(seed), set()
+    for _ in range(40):
+        directives = [filled(each, FORMS, rng.randrange(3), rng) for each in rng.choices(DIRECTIVES, k=3)]
+        for head in ("\n".join(directives), filled(rng.choice(USES), f"{FORMS} {CALLS}", rng.randrange(3), rng)):
+            compiled = compile_shader(fragment_shader("", f"\n{head}\n"), "fragment")
+            assert compiled.shader or "error" in compiled.log
+            outcomes.add(bool(compiled.shader))
+    assert outcomes == {True, False}
 
 
 def lines(pattern, count):
