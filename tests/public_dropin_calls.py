@@ -99,10 +99,11 @@ def pyrender_calls():
         (pr.Scene, [None, np.ones(4), np.ones(3)]),
     ]
     scene, box = stage(), trimesh.creation.box()
-    (node,) = scene.mesh_nodes
+    (node,), related = scene.mesh_nodes, (pr.OrthographicCamera, pr.IntrinsicsCamera, pr.Primitive, pr.Node)
     return [
         *[(*each, drawn) for each in made],
-        *[each for kind, given in made for each in setters(kind, given, drawn)],
+        # Constructors go through the setters. These classes also have attributes that must agree with each other.
+        *[each for kind, given in made if kind in related for each in setters(kind, given, drawn)],
         (pr.Mesh.from_points, [POINTS, POINTS / 2, POINTS + 1], drawn),
         (pr.Mesh.from_trimesh, [box], drawn),
         (pr.Scene.from_trimesh_scene, [trimesh.Scene(box)], drawn),
