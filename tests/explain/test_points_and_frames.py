@@ -98,6 +98,7 @@ def test_the_triangles_that_are_left_at_the_end_are_those_in_the_picture(method)
         ([cg.translation(0, 0, 4.5)] * 2, r"all 2 triangles are outside the clip range \(nearer than near=1\)"),
         ([cg.translation(0, 0, -5)], r"its one triangle is outside the clip range \(beyond far=9\)"),
         ([cg.translation(30, 0, 0)], "its one triangle is outside the field of view"),
+        ([cg.translation(30, 0, z) for z in (4.5, -5)], "all 2 triangles are outside the field of view; aim"),
         ([cg.rotation_y(180)], "its one triangle is culled; .* double_sided"),
         ([cg.scaling(-1, 1, 1) @ cg.rotation_y(180)], "its one triangle is culled"),
         ([cg.scaling(1e-4)], "its one triangle is smaller than a pixel"),

@@ -50,9 +50,11 @@ def _diagnose(geometry: GeometryPass, placements: NDArray[Any], verdicts: NDArra
 
 @formula
 def _unless_outside(corners: ClipTriangle, outcode: Ints, verdict: Ints) -> Ints:
+    """The sides overrule the clip range, because no change of that would bring in what is beside the view."""
     is_behind = largest(Vec3(*(corner.depth for corner in corners))) <= 0.0
-    verdict = where((outcode & BEYOND_FAR) != 0, TOO_FAR, where(outcode != 0, BESIDE, verdict))
-    verdict = where((outcode & BEYOND_NEAR) != 0, where(is_behind, to_ints(BEHIND_CAMERA), TOO_NEAR), verdict)
+    verdict = where((outcode & BEYOND_NEAR) != 0, TOO_NEAR, where((outcode & BEYOND_FAR) != 0, TOO_FAR, verdict))
+    verdict = where((outcode & ~(BEYOND_NEAR | BEYOND_FAR)) != 0, BESIDE, verdict)
+    verdict = where(is_behind & ((outcode & BEYOND_NEAR) != 0), BEHIND_CAMERA, verdict)
     return where(is_finite(corners), verdict, NOT_FINITE)
 
 
