@@ -3,15 +3,17 @@
 import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, cast, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError
 from softcg.extras import import_extra
 from softcg.fragments import Shader
 from softcg.images.colors import Rgba, parse_color
+from softcg.images.outputs import SHADED
 from softcg.images.reading import Pixels, upright_pixels
 from softcg.scene.camera import Camera
 from softcg.scene.material import check_width
@@ -24,6 +26,9 @@ Shading = Literal["pbr", "phong", "gouraud", "flat", "unlit"]
 ToneMapping = Literal["neutral", "none"]
 Cull = Literal["back", "front", "none"]
 Wireframe = Literal["only", "over"]
+# The ray tracer's threads call it with `color`, if it is wanted, and the rows and columns of each tile that they have
+# finished. To stop them, it raises.
+Watcher = Callable[[NDArray[np.uint8] | None, slice, slice], None]
 
 METHODS, TONE_MAPPINGS, CULLS, WIREFRAMES = map(get_args, (Method, ToneMapping, Cull, Wireframe))
 SHADINGS: list[Any] = list(get_args(Shading))  # `register_model` adds to it
@@ -34,6 +39,7 @@ MAX_BOUNCES = 100
 MAX_SEED = 2**32 - 1
 DEFAULT_SIZE = (800, 600)
 MAX_THREADS = 1024
+TRANSPARENT = (0.0, 0.0, 0.0, 0.0)
 PBR_ANISOTROPY, MAX_ANISOTROPY = 8, 16
 
 
@@ -63,6 +69,7 @@ class Settings:
         self.ambient_occlusion = has_radius or bool(given["ambient_occlusion"])
         self.cull: Cull | None = checked("cull", arguments.choice, (None, *CULLS))
         self.wireframe = checked("wireframe", _wireframe)
+        self.edges = checked("edges", arguments.flag)
         self.wire_color = optional("wire_color", parse_color)
         self.wire_width = checked("wire_width", check_width)
         self.background = checked("background", check_background)
@@ -75,9 +82,16 @@ class Settings:
         self.seed = checked("seed", arguments.integer, 0, MAX_SEED)
         self.progress = optional("progress", arguments.flag)
         self.threads = check_threads(given["threads"])
+        self.watcher: Watcher | None = None
         _check_together(self)
         if self.denoise:  # here, so that neither a long render nor a batch begins without it
             open_image_denoise()
+
+    @property
+    def behind_aovs(self) -> Rgba:
+        """Beside a shaded output, the background is that one's alone, and the others' alpha stays a mask."""
+        is_free = isinstance(self.background, tuple) and SHADED.isdisjoint(self.outputs)
+        return cast(Rgba, self.background) if is_free else TRANSPARENT
 
     def changed(self, **changes: object) -> "Settings":
         """A copy for a pass of our own. Nothing is checked."""
@@ -125,7 +139,7 @@ def check_threads(threads: object) -> int | None:
 
 def check_background(name: str, value: object) -> Rgba | Pixels | Literal["environment"]:
     if value is None:
-        return 0.0, 0.0, 0.0, 0.0
+        return TRANSPARENT
     if isinstance(value, str):
         if value == "environment":
             return "environment"

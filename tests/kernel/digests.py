@@ -28,6 +28,7 @@ def digests():
         ),
         cg.render(scene, size=90, shading="phong", samples=1, wireframe="over"),
         cg.render(ball, size=60, samples=16),
+        cg.render(scene, size=70, edges=True),
     ]
     return [f"{name} {hashlib.sha256(frame[name].tobytes()).hexdigest()}" for frame in frames for name in frame]
 

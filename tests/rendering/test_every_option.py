@@ -37,6 +37,8 @@ OPTIONS = [
     ("cull", "back", {}, set()),
     ("wireframe", "over", {}, set()),
     ("wireframe", "only", {}, set(METHODS) - RASTER),
+    ("edges", True, {}, set()),
+    ("wire_color", "red", {"edges": True}, set()),
     ("wire_color", "red", {"wireframe": "over"}, set()),
     ("wire_width", 3, {"wireframe": "over"}, set()),
     *[("background", each, {}, set()) for each in ("navy", noise(8, 8), "environment")],

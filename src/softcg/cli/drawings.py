@@ -30,6 +30,7 @@ _REASONS = {
     "method": "its lines are always cut exactly, in object space",
     "cull": "both sides of every face hide what is behind them",
     "wireframe": "--crease-angle 0 draws every edge that bends",
+    "edges": "it always has them",
     "wire_color": "use --line-color",
     "wire_width": "use --line-width",
 } | dict.fromkeys(("azimuth", "elevation", "fov_y", "orthographic"), "a sheet's views are fixed, and all parallel")

@@ -125,8 +125,9 @@ _OPTIONS: list[Option] = [
         is_flag=False,
         flag_value="only",
     ),
-    _option("wire_color", _COLOR, "The colour of the wireframe."),
-    _option("wire_width", Checked("PIXELS", check_width), "The width of the wireframe."),
+    _option("edges", None, "Draw feature edges over the surface: outlines, creases and steps.", is_flag=True),
+    _option("wire_color", _COLOR, "The colour of the wireframe and the edges."),
+    _option("wire_width", Checked("PIXELS", check_width), "The width of both."),
     _option("time", Checked("SECONDS", arguments.number), "The moment of the clip.  [default: the rest pose]"),
     _option("clip", NAME_OR_INDEX, "One of the model's animation clips.  [default: the first]"),
     _option("camera", NAME_OR_INDEX, "One of the model's own cameras.  [default: one that frames the model]"),
@@ -254,6 +255,6 @@ def _idle(options: Mapping[str, Any]) -> dict[str, str]:
         idle |= dict.fromkeys(("environment", "tone_mapping"), f"with --shading {options['shading']}")
     if options["method"] != "raytrace":
         idle["seed"] = "without --method raytrace"
-    if not options["wireframe"]:
-        idle |= dict.fromkeys(("wire_color", "wire_width"), "without --wireframe")
+    if not (options["wireframe"] or options["edges"]):
+        idle |= dict.fromkeys(("wire_color", "wire_width"), "without --wireframe or --edges")
     return idle

@@ -75,7 +75,7 @@ def _draw_with_every_feature() -> None:
     # Whatever the lamp's direction, its shadow map has faces that it sees edge-on. Anisotropy needs its tangents.
     scene.add(sphere(), Material(anisotropy_strength=1))
     render(scene, size=16, outputs=(*OUTPUTS, "heat"), ground=True, ambient_occlusion=True, background="environment")
-    render(scene, size=16, shading="phong")
+    render(scene, size=16, shading="phong", edges=True)
     scene.environment = Environment(np.ones((2, 4, 3)))
     render(scene, size=16)
     render(scene, size=16, shading=lambda fragments: fragments.albedo)

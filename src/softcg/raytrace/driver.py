@@ -47,7 +47,7 @@ from softcg.renderscene.render_scene import RenderScene
 from softcg.renderscene.tables import SIDES_DRAWN, TRIANGLES, DrawList
 from softcg.scene.camera import Camera
 from softcg.scene.ray_tables import ray_table
-from softcg.settings import Settings
+from softcg.settings import Settings, Watcher
 from softcg.shading.aovs import AovOptions, Aovs, aov_options, clear_aovs, collect_aovs, record_place, record_surface
 from softcg.shading.film import BRIGHTEST, Film, blank_planes, develop_radiance, film_for, linear_film
 from softcg.shading.lights import PBR
@@ -154,7 +154,7 @@ def _shade(
         hits = []
         for own in passes:
             trace_tiles = _trace_and_denoise if settings.denoise else _trace_tiles
-            sink = partial(_develop, own, samples)
+            sink = partial(_develop, own, samples, results.get("color"), settings.watcher)
             hits.append(trace_tiles(state._replace(film=own[0][0]), samples, sink, threads, tick))
     if "radiance" in settings.outputs:
         results["radiance"] = develop_radiance(planes, scene, camera, settings)
@@ -165,9 +165,19 @@ def _tiles(size: tuple[int, int]) -> list[tuple[int, int]]:
     return [(left, top) for top in range(0, size[1], TILE) for left in range(0, size[0], TILE)]
 
 
-def _develop(targets: list[Target], samples: int, sums: NDArray[np.float64], left: int, top: int) -> None:
+def _develop(
+    targets: list[Target],
+    samples: int,
+    color: NDArray[np.uint8] | None,
+    watcher: Watcher | None,
+    sums: NDArray[np.float64],
+    left: int,
+    top: int,
+) -> None:
     for film, out in targets:
         develop_tile(film, sums, samples, left, top, out)
+    if watcher:
+        watcher(color, slice(top, top + TILE), slice(left, left + TILE))
 
 
 def _trace_and_denoise(shared: Wavefront, samples: int, sink: TileSink, threads: int, tick: Callable[[], None]) -> bool:

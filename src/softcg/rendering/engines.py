@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from numpy.typing import NDArray
 
 from softcg.errors import ArgumentError, warn
 from softcg.geometry.boxes import check_reach
@@ -22,7 +25,7 @@ from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 from softcg.scene.worlds import Worlds
 from softcg.settings import Settings
-from softcg.shading import eye_dome
+from softcg.shading import eye_dome, feature_edges
 from softcg.shading.aovs import attribute_shape
 from softcg.shading.view import projection_of
 
@@ -37,6 +40,8 @@ def staged(scene: Scene, pose: Pose, shots: Sequence[Shot]) -> Iterator[RenderSc
     is_smooth = settings.shading not in ("flat", "unlit") and not SHADED.isdisjoint(settings.outputs)
     has_aovs = not (all(shot.is_traced for shot in shots) or SHADED.issuperset(settings.outputs))
     of_meshes = NORMALS * (is_smooth or "normal" in settings.outputs) | PLANES * has_aovs
+    if feature_edges.is_needed(settings):
+        of_meshes = NORMALS | PLANES
     needs = Needs(of_meshes, _last_map_read(settings), settings.threads or usable_cpus())
     for shot in shots if pose.tree.with_splats else ():
         if shot.is_traced or settings.method != "zbuffer":
@@ -89,16 +94,7 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
         settings = settings.changed(
             outputs=tuple(each for each in dict.fromkeys(needed) if each != "object_coordinates")
         )
-    if shot.is_traced:
-        from softcg.raytrace import driver as ray_tracer
-
-        outputs, saw_anything = ray_tracer.draw(arrays, draws, camera, settings)
-    elif pose.tree.with_splats and (splats := pose.placed_splats()):
-        from softcg.raster.splatting import driver as splatting
-
-        outputs, saw_anything = splatting.draw(arrays, draws, splats, camera, settings)
-    else:
-        outputs, saw_anything = zbuffer.draw(arrays, draws, camera, settings, capture)
+    outputs, saw_anything = _run_engine(arrays, draws, pose, camera, settings, capture)
     if not saw_anything and arrays.is_empty:
         warn("the picture is empty: all splats are out of the camera's view, or clear")
     elif not saw_anything:
@@ -107,9 +103,35 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
         eye_dome.light(
             outputs, draws, projection_of(camera, settings.size, arrays.bounds), settings.threads or usable_cpus()
         )
+    if feature_edges.is_needed(settings):
+        finer = feature_edges.g_buffer_settings(settings)
+        if settings.method == "raytrace":
+            finer = finer.changed(method="zbuffer")  # which sees the same, and sooner
+        seen, _ = _run_engine(arrays, arrays.draw_list, pose, camera, finer)
+        feature_edges.draw(outputs, seen, projection_of(camera, finer.size, arrays.bounds), settings)
     if "object_coordinates" in asked:
         outputs["object_coordinates"] = object_coordinates(pose, outputs["instance"], outputs["position"])
-    return Frame({name: outputs[name] for name in asked}, camera)
+    return Frame({name: outputs[name] for name in asked}, camera, settings.behind_aovs)
+
+
+def _run_engine(
+    arrays: RenderScene,
+    draws: tables.DrawList,
+    pose: Pose,
+    camera: Camera,
+    settings: Settings,
+    capture: Rasterizer | None = None,
+) -> tuple[dict[str, NDArray[Any]], bool]:
+    """The outputs, and whether anything was seen."""
+    if Shot(camera, settings).is_traced:
+        from softcg.raytrace import driver as ray_tracer
+
+        return ray_tracer.draw(arrays, draws, camera, settings)
+    if pose.tree.with_splats and (splats := pose.placed_splats()):
+        from softcg.raster.splatting import driver as splatting
+
+        return splatting.draw(arrays, draws, splats, camera, settings)
+    return zbuffer.draw(arrays, draws, camera, settings, capture)
 
 
 def draw_together(
@@ -118,7 +140,7 @@ def draw_together(
     """Many shots with next to no Python, or None if they have to go through `draw_frame`."""
     settings, cameras = shots[0].settings, [shot.camera for shot in shots if shot.camera]
     is_one_size = all(shot.settings.size == settings.size for shot in shots)
-    if pose.tree.with_splats or eye_dome.is_needed(arrays.draw_list, settings):
+    if pose.tree.with_splats or feature_edges.is_needed(settings) or eye_dome.is_needed(arrays.draw_list, settings):
         return None
     if not (is_one_size and len(cameras) == len(shots) and dispatch.can_draw(arrays, cameras, settings)):
         return None
@@ -128,4 +150,4 @@ def draw_together(
     for chosen in (slice(first, first + step) for first in range(0, len(shots), step)):
         own = {name: each[chosen] for name, each in pictures.items()}
         dispatch.draw(arrays, variants_of(arrays, pose, worlds, chosen), cameras[chosen], settings, threads, own)
-    return Frames(pictures, cameras)
+    return Frames(pictures, cameras, settings.behind_aovs)

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from softcg import arguments
 from softcg.errors import ArgumentError, ArgumentTypeError, MissingOutputError
 from softcg.extras import import_extra
+from softcg.images.colors import Rgba
 from softcg.images.exact import depth_levels, encode_exr, encode_png
 from softcg.images.outputs import ATTRIBUTE, OUTPUTS
 from softcg.images.previews import radiance_as_color
 from softcg.images.writing import FORMATS, encode_image
 from softcg.saving import PathLike, as_path, replacing
 from softcg.scene.camera import Camera
+from softcg.settings import TRANSPARENT
 
 SUFFIXES = (*FORMATS, ".npy", ".exr")
 _OF_FLOATS = [name for name, output in OUTPUTS.items() if np.dtype(output.dtype).kind == "f"]
@@ -40,8 +42,8 @@ class Frame:
     albedo: NDArray[np.float32]
     object_coordinates: NDArray[np.float32]
 
-    def __init__(self, pictures: Mapping[str, NDArray[Any]], camera: Camera) -> None:
-        self._pictures = dict(pictures)
+    def __init__(self, pictures: Mapping[str, NDArray[Any]], camera: Camera, background: Rgba = TRANSPARENT) -> None:
+        self._pictures, self._background = dict(pictures), background
         self.camera = camera
 
     @property
@@ -77,7 +79,7 @@ class Frame:
         return iter(self._pictures)
 
     def picture(self, output: str | None = None) -> NDArray[np.uint8]:
-        """An output as RGBA to look at, with a transparent background. The default is colour, or the first."""
+        """An output as RGBA to look at. The default is colour, or the first."""
         name = self._or_default(output)
         if name == "color":
             return self.color
@@ -86,7 +88,9 @@ class Frame:
         covered = self._covered(name)
         with np.errstate(invalid="ignore"):
             rgb = np.nan_to_num(OUTPUTS.get(name, ATTRIBUTE).preview(self[name], covered)).clip(0, 1)
-        return np.asarray(np.rint(np.dstack([rgb, covered]) * covered[..., None] * 255), np.uint8)
+        return np.asarray(
+            np.rint(np.where(covered[..., None], np.dstack([rgb, covered]), self._background) * 255), np.uint8
+        )
 
     def save(self, path: PathLike, output: str | None = None, *, depth_scale: float | None = None) -> Path:
         """Write one output: as its `picture` to .png, .jpg or .webp, or as its exact values to .npy or .exr.
@@ -140,8 +144,10 @@ class Frames:
     `frames[3]` is one world's Frame, which shares that memory. `cameras` are those that were used.
     """
 
-    def __init__(self, pictures: Mapping[str, NDArray[Any]], cameras: Sequence[Camera]) -> None:
-        self._pictures = dict(pictures)
+    def __init__(
+        self, pictures: Mapping[str, NDArray[Any]], cameras: Sequence[Camera], background: Rgba = TRANSPARENT
+    ) -> None:
+        self._pictures, self._background = dict(pictures), background
         self.cameras = tuple(cameras)
 
     @property
@@ -163,7 +169,9 @@ class Frames:
                 raise MissingOutputError(f"{key} is for one world's frame, as in frames[0].{key}")
             return Frame(self._pictures, self.cameras[0])[key]
         world = arguments.integer("the index of a world", key, -len(self), len(self) - 1)
-        return Frame({name: each[world] for name, each in self._pictures.items()}, self.cameras[world])
+        return Frame(
+            {name: each[world] for name, each in self._pictures.items()}, self.cameras[world], self._background
+        )
 
     def __getattr__(self, output: str) -> NDArray[Any]:
         if output.startswith("_"):

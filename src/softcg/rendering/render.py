@@ -34,6 +34,7 @@ def render(
     ambient_occlusion: bool | float = False,
     cull: Cull | None = None,
     wireframe: Wireframe | bool | None = None,
+    edges: bool = False,
     wire_color: Color | None = None,
     wire_width: float = 1.0,
     background: object = None,
@@ -67,8 +68,11 @@ def render(
     ground: an invisible floor under the scene catches its shadow. This turns shadows on.
     ambient_occlusion: hollows get less ambient light. A number is the distance that counts as near.
     cull: hide all "back" or all "front" faces, or "none". By default each material decides.
-    wireframe: the triangles' edges, "only" or "over" the surface, in `wire_color` and `wire_width` pixels wide.
+    wireframe: the triangles' edges, "only" or "over" the surface.
+    edges: feature edges over the surface, as CAD programs draw them: outlines, creases, steps and where nodes meet.
+    wire_color, wire_width: of both kinds of line. The width is in pixels.
     background: a colour; a photo, as a path, an array or a Pillow image; or "environment". The default is transparent.
+        Without "color" and "radiance" among the outputs, a colour lies behind the pictures of the others.
     sort_by: the depth by which the painter orders triangles: that of their "center", "nearest" or "farthest" point.
     bounces: trace paths, in which light bounces up to this many times before the surface that is seen.
     regularize: paths blur a lamp's glints where those light other surfaces. False is unbiased, and has fireflies.
