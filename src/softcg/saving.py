@@ -175,6 +175,11 @@ def _after_first_webp_chunk(data: bytes) -> int:
     return 20 + size + size % 2
 
 
+def _after_exr(data: bytes) -> int:
+    """Its header can take nothing more, since a table of absolute offsets follows."""
+    return len(data) - 23 if data[-23:].startswith(b"softcg ") else len(data)
+
+
 def _npy_padding(checksum: bytes) -> bytes:
     """The header takes no comment and no other key, so the bits are tabs and spaces. 64 keep the data aligned."""
     return f"{int(checksum, 16):064b}".replace("0", " ").replace("1", "\t").encode()
@@ -187,6 +192,7 @@ _SLOTS = {
     ".jpeg": _JPEG_COMMENT,
     ".webp": _Slot(_after_first_webp_chunk, lambda checksum: b"scg \x10\0\0\0" + checksum, ("<I", 4)),
     ".npy": _Slot(lambda data: data.index(b"}", 10) + 1, _npy_padding, ("<H", 8)),
+    ".exr": _Slot(_after_exr, lambda checksum: b"softcg " + checksum),
     ".mtl": _Slot(lambda _: 0, lambda checksum: b"# softcg %b\n" % checksum),
     ".html": _Slot(lambda data: data.index(b"\n") + 1, lambda checksum: b"<!-- softcg %b -->\n" % checksum),
 }

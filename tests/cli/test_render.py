@@ -117,12 +117,30 @@ def test_npy_holds_exact_values(softcg):
 def test_radiance_goes_to_an_exr_and_color_is_refused_there(softcg):
     import OpenEXR
 
-    softcg("render wedge.obj -o a.exr --size 40x30 --outputs radiance --exposure 9")
+    softcg("render wedge.obj -o a.exr --size 40x30 --exposure 9")
     frame = cg.render(cg.load("wedge.obj"), size=(40, 30), outputs="radiance", exposure=9)
     assert np.array_equal(OpenEXR.File("a.exr").channels()["RGBA"].pixels, frame.radiance)
-    refused = softcg("render wedge.obj -o b.exr")
+    refused = softcg("render wedge.obj -o b.exr --outputs color")
     assert refused.status == 2
     assert "radiance" in refused.complaint
+
+
+def test_an_exr_beside_the_picture_is_replaced_only_while_it_is_as_softcg_wrote_it(softcg):
+    import OpenEXR
+
+    for side in (20, 30):
+        assert softcg(f"render wedge.obj -o a.png --size {side} --outputs color,depth.exr").status == 0
+        depth = cg.render(cg.load("wedge.obj"), size=side, outputs="depth").depth
+        assert np.array_equal(OpenEXR.File("a_depth.exr").channels()["Y"].pixels, depth)
+    OpenEXR.File({}, {"Y": depth}).write("a_depth.exr")
+    assert "did not write" in softcg("render wedge.obj -o a.png --outputs color,depth.exr").complaint
+
+
+def test_a_background_lies_behind_an_output_that_is_alone_and_leaves_a_mask_beside_color(softcg):
+    softcg("render wedge.obj -o a.png --size 20 --outputs depth --background red")
+    assert pixels("a.png")[0, 0].tolist() == [255, 0, 0, 255]
+    softcg("render wedge.obj -o b.png --size 20 --outputs color,depth --background red")
+    assert pixels("b_depth.png")[0, 0, 3] == 0
 
 
 def test_a_property_of_a_ply_is_an_output(softcg):

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from softcg.batch.inputs import find_models
 from softcg.cli import drawings, messages
-from softcg.cli.destinations import check_writable, file_name, files_for, names_a_folder, new_files_for
+from softcg.cli.destinations import OutputChoice, check_writable, file_name, files_for, names_a_folder, new_files_for
 from softcg.cli.models import models_argument, opening_options
 from softcg.cli.options import check_outputs, check_together, draw, drawing_options, open_to_draw
 from softcg.cli.values import as_misuse
@@ -63,9 +64,12 @@ def render(models: tuple[Path, ...], **options: Any) -> int:
         file = None if out is None else file_name((*SUFFIXES, SVG), "--out", out)
     if file and drawings.is_svg(file):
         drawings.save_view(file, options | {"model": models[0]})
-    else:
-        _check([(models[0], file)], options)
-        _draw(models[0], file, options)
+        return 0
+    is_chosen = click.get_current_context().get_parameter_source("outputs") is ParameterSource.COMMANDLINE
+    if file and file.suffix.lower() == ".exr" and not is_chosen:
+        options["outputs"] = (OutputChoice("radiance", ""),)
+    _check([(models[0], file)], options)
+    _draw(models[0], file, options)
     return 0
 
 
