@@ -153,7 +153,7 @@ def test_through_a_lens_that_bends_lines_there_is_only_the_winner():
         ((96, 0), {}, "x must be from 0 to 95"),
         ((1.5, 0), {}, "whole"),
         (3, {}, "x, y"),
-        ((0, 0), {"outputs": "uv"}, "out"),
+        ((0, 0), {"outputs": ["uv", "depth"]}, "one name"),
     ],
 )
 def test_bad_arguments_are_named(pixel, options, words):

@@ -59,7 +59,8 @@ def explain_frame(
     # The engines are imported only when there is something to draw.
     from softcg.explain.capture import capturing, least_seconds
 
-    refuse_outputs(options)
+    if "outputs" in options:
+        raise ArgumentError("outputs cannot be given here: the stages are those of the colour picture, so leave it out")
     source = as_scene("scene", scene)
     Pose.at(source.tree, options.get("time"), options.get("clip")).refuse_splats("explain_frame")
     with capturing(source, camera, size, options) as capture:  # this packs the scene, and may compile
@@ -76,11 +77,6 @@ def explain_frame(
                 Stage("trace", len(seen), seconds, "finds and shades what rays meet; counted at pixel centres"),
             ]
     return FrameExplanation(frame.size, options.get("method", "zbuffer"), tuple(stages), seconds)
-
-
-def refuse_outputs(options: dict[str, Any]) -> None:
-    if "outputs" in options:
-        raise ArgumentError("outputs cannot be given here: an explanation is of the colour picture, so leave it out")
 
 
 def _raster_stages(capture: "Capture", has_own_shader: bool) -> list[Stage]:

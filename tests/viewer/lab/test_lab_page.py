@@ -75,7 +75,7 @@ def test_a_drag_moves_a_control_point_or_the_camera_and_a_click_explains(visit):
     bench = Bench(page, "terms")
     bench.canvas.click()
     found = bench.node.locator(".explanation")
-    expect(found).to_contain_text(re.compile(r"of 'ball'.*won.*behind.*barycentrics.*diffuse", re.S))
+    expect(found).to_contain_text(re.compile(r"of 'ball'.*barycentrics.*won.*behind.*diffuse", re.S))
     bench.node.get_by_role("button", name="Close").click()
     expect(found).to_have_count(0)
 
