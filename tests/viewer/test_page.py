@@ -2,6 +2,7 @@
 
 import base64
 import io
+import time
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 from viewer_scenes import MARKUP, TETRAHEDRON, crane, session_for
 
 import softcg as cg
+from softcg.viewer.refinement import Refinement
 from softcg.viewer.server import create_app
 from softcg.viewer.session import PAGE
 
@@ -31,6 +33,9 @@ class Driver:
 
     def picture(self):
         self.rest()
+        return self.shown()
+
+    def shown(self):
         data = self.canvas.evaluate("canvas => canvas.toDataURL()").partition(",")[2]
         return np.asarray(Image.open(io.BytesIO(base64.b64decode(data))).convert("RGBA"))
 
@@ -148,9 +153,10 @@ def test_each_setting_reaches_the_picture(show):
     for name in ("Z-buffer", "Auto", "Over", "16"):
         viewer.press(name)
     menu("Shadows").check()
+    menu("Feature edges").check()
     menu("Background").select_option("White")
     menu("Camera").select_option("front")
-    viewer.expect_picture(shading="flat", wireframe="over", shadows=True, samples=16, background="white")
+    viewer.expect_picture(shading="flat", wireframe="over", edges=True, shadows=True, samples=16, background="white")
     assert viewer.session.scene_view.camera().position.tolist() == [0, 1, 8]
 
     menu("Shading").select_option("Unlit")  # which cannot have shadows
@@ -159,7 +165,7 @@ def test_each_setting_reaches_the_picture(show):
     viewer.press("Raytrace")  # which cannot see wires alone
     menu("Output").select_option("depth")
     assert viewer.rest().wireframe == "over"
-    viewer.expect_picture(method="raytrace", outputs="depth")
+    viewer.expect_picture(method="raytrace", outputs="depth", background="white")
 
 
 def test_a_click_explains_its_pixel_and_names_stay_text(show):
@@ -184,10 +190,10 @@ def test_a_click_explains_its_pixel_and_names_stay_text(show):
 def test_the_tree_the_joints_and_the_timeline_pose_the_scene(show):
     viewer = show(scene := crane())
     viewer.press("Joints", "tab")
-    viewer.page.get_by_label("swing").press("End")
+    viewer.page.get_by_label("swing", exact=True).press("End")
     viewer.expect_picture()
     assert scene.joints["swing"].value == 1
-    expect(viewer.page.get_by_role("tabpanel", name="Joints")).to_contain_text("57.3°")
+    expect(viewer.page.get_by_label("swing, in degrees")).to_have_value("57.3")
     viewer.press("Reset joints")
     viewer.rest()
     assert scene.joints["swing"].value == 0
@@ -276,3 +282,126 @@ def test_the_saved_picture_and_the_copied_python_are_what_is_shown(show, tmp_pat
 
     viewer.page.reload()
     assert np.array_equal(viewer.picture(), shown)
+
+
+def test_a_clip_stays_clear_of_the_timeline_until_the_view_is_zoomed(show):
+    scene = crane()
+    scene.add_clip(cg.Track("base", "translation", [0, 1], [(0, 3, 0), (6, -4, 0)]), "Fall")
+    viewer = show(scene)
+    start = viewer.rest()
+
+    def assert_clear(change):
+        before = viewer.rest().distance
+        change()
+        while viewer.rest().distance == before:
+            viewer.page.wait_for_timeout(20)
+        for moment in ("0", "1"):
+            viewer.page.get_by_label("Time").fill(moment)
+            rows, columns = np.nonzero(viewer.picture()[..., 3])
+            box, bar = viewer.canvas.bounding_box(), viewer.page.locator(".timeline").bounding_box()
+            assert 0 < rows.min() < rows.max() < bar["y"] - box["y"]
+            assert 0 < columns.min() < columns.max() < box["width"] - 1
+
+    assert_clear(lambda: viewer.page.get_by_label("Clip").select_option("Fall"))
+    assert viewer.rest().distance > 2 * start.distance
+    assert_clear(lambda: viewer.page.set_viewport_size({"width": 660, "height": 900}))
+
+    viewer.canvas.press("+")
+    zoomed = viewer.rest().distance
+    viewer.page.get_by_label("Clip").select_option("Slide")
+    assert viewer.rest().distance == zoomed
+
+
+def test_every_column_picks_itself_and_the_panel_returns_to_its_top(show):
+    viewer = show(crane())
+    viewer.rest()
+    asked = []
+    viewer.page.route("**/pick", lambda route: asked.append(route.request.post_data_json["x"]))
+    clicks = """(canvas) => { for (let x = 0; x < 400; x++) for (const type of ["pointerdown", "pointerup"])
+        canvas.dispatchEvent(new PointerEvent(type, { clientX: x, clientY: 200, pointerId: 1 })); }"""
+    viewer.canvas.evaluate(clicks)
+    while len(asked) < 400:
+        viewer.page.wait_for_timeout(20)
+    assert sorted(asked) == list(range(400))
+
+    viewer = show(crane())
+    panel = viewer.page.get_by_role("tabpanel", name="Pixel")
+    viewer.page.mouse.click(*viewer.place_of((0, 0, 1)))
+    panel.get_by_text("The stages of the frame").scroll_into_view_if_needed()
+    assert panel.evaluate("panel => panel.scrollTop") > 0
+    viewer.page.mouse.click(*viewer.place_of((0.6, 1.55, 0)))
+    expect(panel.locator(".summary").first).to_contain_text(MARKUP)
+    assert panel.evaluate("panel => panel.scrollTop") == 0
+
+
+def test_a_chosen_folder_lists_its_models_and_like_notices_are_one(show, tmp_path):
+    (kit := tmp_path / "kit").mkdir()
+    visuals = "".join(f'<visual><geometry><mesh filename="{name}.obj"/></geometry></visual>' for name in "abcd")
+    (kit / "r.urdf").write_text(f'<robot name="r"><link name="l">{visuals}</link></robot>')
+    (kit / "a.obj").write_text(TETRAHEDRON)
+    viewer = show(None)
+    with viewer.page.expect_file_chooser() as chooser:
+        viewer.press("Choose a folder")
+    chooser.value.set_files(kit)
+    expect(viewer.page.get_by_role("alert")).to_contain_text("And 2 more like it")
+    expect(viewer.page.locator("header")).to_contain_text("one of 2 models")
+    viewer.page.get_by_label("Model", exact=True).select_option("kit/a.obj")
+    expect(viewer.page).to_have_title("a.obj · softcg")
+    viewer.expect_picture()
+    viewer.press("Code")
+    expect(viewer.page.locator("dialog p")).to_have_text('Run this in the folder that holds "kit".')
+
+
+def test_numbers_are_typed_and_a_failed_change_of_up_is_forgotten(show):
+    viewer = show(scene := crane())
+    viewer.press("Joints", "tab")
+    field = viewer.page.get_by_label("swing, in degrees")
+    for typed in ("45", ""):
+        field.fill(typed)
+        field.press("Enter")
+        viewer.rest()
+        assert scene.joints["swing"].value == np.pi / 4
+    expect(field).to_have_value("45")
+
+    viewer.press("Scene", "tab")
+    viewer.page.get_by_label("base").uncheck()
+    viewer.press("Picture", "tab")
+    viewer.press("Z")
+    expect(viewer.page.get_by_role("alert")).to_contain_text("empty")
+    viewer.press("Scene", "tab")
+    viewer.page.get_by_label("base").check()
+    assert viewer.rest().up == scene.up == "y"
+
+
+def test_the_wheel_zooms_on_from_a_model_s_own_camera(show):
+    viewer = show(crane())
+    viewer.page.get_by_label("Camera", exact=True).select_option("front")
+    viewer.page.mouse.move(*(before := viewer.place_of((0.8, 0, 0))))
+    with viewer.page.expect_response("**/frame"):
+        viewer.page.mouse.wheel(0, -100)
+    assert viewer.place_of((0.8, 0, 0)) == pytest.approx(before, abs=1.5)
+    assert viewer.rest().camera is None
+    assert viewer.rest().distance == pytest.approx(8.06 * np.exp(-0.15), abs=0.15)
+
+
+def test_a_ray_traced_picture_comes_row_by_row_and_gives_way_to_a_move(show, monkeypatch):
+    watch = Refinement._watch
+
+    def stalled(refinement, color, rows, columns):
+        while rows.start >= 192 and not refinement._is_cancelled:
+            time.sleep(0.01)
+        watch(refinement, color, rows, columns)
+
+    monkeypatch.setattr(Refinement, "_watch", stalled)
+    viewer = show(scene := crane())
+    viewer.rest()
+    viewer.press("Raytrace")
+    expect(viewer.page.locator(".status")).to_contain_text("49%")
+    shown = viewer.shown()
+    whole = cg.render(scene, viewer.session.scene_view.camera(), shown.shape[1::-1], method="raytrace", samples=4).color
+    assert np.array_equal(shown[:192, :, 3], whole[:192, :, 3])
+    assert shown[192:, :, 3].min() == 255  # the draft
+
+    monkeypatch.undo()
+    viewer.canvas.press("ArrowLeft")
+    viewer.expect_picture(method="raytrace", samples=4)

@@ -4,10 +4,12 @@ import io
 import json
 import os
 import random
+import re
 import shlex
 import signal
 import subprocess
 import sys
+import threading
 import urllib.request
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from viewer_scenes import TETRAHEDRON, crane, session_for
 import softcg as cg
 from softcg.cli.program import run
 from softcg.viewer.calls import answer
+from softcg.viewer.refinement import Refinement
 from softcg.viewer.scene_view import SceneView, ViewState
 
 AWKWARD = 'it\'s "$x" `y` é'
@@ -59,7 +62,7 @@ def random_view(rng, model, fit):
     nearby = [each + rng.uniform(-0.3, 0.3) for each in fit["target"]]
     view = {"target": nearby, "distance": fit["distance"] * rng.uniform(0.5, 1.5)}
     view |= {"azimuth": rng.uniform(-180, 180), "elevation": rng.uniform(-90, 90), "up": rng.choice("xyz")}
-    view |= {name: rng.random() < 0.4 for name in ("orthographic", "shadows", "ground", "ambient_occlusion")}
+    view |= {name: rng.random() < 0.4 for name in ("orthographic", "shadows", "ground", "ambient_occlusion", "edges")}
     view["method"] = rng.choice(["zbuffer", "zbuffer", "painter", "raytrace"])
     view["shading"] = rng.choice(["pbr", "phong", "flat"])
     view["output"] = rng.choice(["color", "color", "color", "normal", "instance"])
@@ -173,7 +176,10 @@ def test_nonsense_in_any_field_of_a_view_gets_a_plain_error():
     assert ask(session, "frame", view).picture
 
 
-@pytest.mark.parametrize("name", ["../a.obj", "/a.obj", "x/../../a.obj", "..\\a.obj", "c:a.obj", "a\0.obj", ""])
+ONLY_ON_WINDOWS = ["..\\a.obj", "c:a.obj"] * (os.name == "nt")
+
+
+@pytest.mark.parametrize("name", ["../a.obj", "/a.obj", "x/../../a.obj", "a\0.obj", "", *ONLY_ON_WINDOWS])
 def test_dropped_files_cannot_leave_their_folder(name):
     assert "plain relative name" in dropped({name: TETRAHEDRON.encode()})[1]["error"]
 
@@ -187,7 +193,7 @@ def test_a_dropped_model_reads_only_what_was_dropped(tmp_path):
 
 def test_a_drop_with_no_model_says_so_and_a_robot_wins_over_its_parts():
     assert "none of those files is a model" in dropped({"notes.txt": b"x"})[1]["error"]
-    assert "cannot keep" in dropped({"a.obj": b"x", "a.obj/b.obj": b"x"})[1]["error"]
+    assert "cannot keep" in dropped({"a.obj": TETRAHEDRON.encode(), "a.obj/b.obj": b"x"})[1]["warnings"][0]
     _, reply = dropped({"a.obj": TETRAHEDRON.encode(), "robots/r.urdf": ROBOT.encode()})
     assert reply["data"]["model"]["name"] == "r.urdf"
 
@@ -208,7 +214,7 @@ def test_the_command_fits_the_view_and_names_its_mistakes(capsys):
     Path("a.obj").write_text(TETRAHEDRON)
     assert run(["view", "a.obj", "-o", "a.png", "--size", "40x30"]) == 0
     scene_view = SceneView(cg.load("a.obj"))
-    scene_view.apply(scene_view.fitted((40, 30)))
+    scene_view.apply(scene_view.completed((40, 30)))
     assert np.array_equal(pixels("a.png"), scene_view.draw((40, 30)).color)
     for line, words in {"-o a.png": "MODEL", "a.obj --hide 9": "9", "a.obj --outputs dept": "depth"}.items():
         assert run(["view", "--no-browser", *line.split()]) != 0
@@ -236,3 +242,119 @@ def test_the_command_prints_its_address_opens_a_browser_and_stops_on_ctrl_c():
             process.send_signal(signal.SIGINT)
         assert process.stderr.read().strip() == ""
     assert process.returncode == -signal.SIGINT
+
+
+def test_names_that_are_odd_or_stray_do_not_spoil_a_drop():
+    name = "scan 12:30.obj" if os.name == "posix" else "scan 12.30.obj"
+    stray = {f"kit/{name}:Zone.Identifier": b"[ZoneTransfer]", "kit/a\\b": b"", "kit/...": b""} if ":" in name else {}
+    _, reply = dropped(stray | {"kit/._a.obj": b"\0\5\26\7", f"kit/{name}": TETRAHEDRON.encode(), "x" * 300: b""})
+    assert (reply["data"]["model"]["name"], reply["data"]["models"]) == (name, [])
+    (warning,) = reply["warnings"]
+    assert "cannot keep this file" in warning
+
+
+def test_the_models_of_a_drop_are_listed_and_the_first_that_opens_is_shown():
+    session, reply = dropped({"a.glb": b"damaged"} | {f"{name}.obj": TETRAHEDRON.encode() for name in "cb"})
+    assert (reply["data"]["model"]["name"], reply["data"]["models"]) == ("b.obj", ["a.glb", "b.obj", "c.obj"])
+    assert reply["warnings"][0].startswith("a.glb: ")
+    assert ask(session, "choose", path="c.obj").data["data"]["model"]["name"] == "c.obj"
+    for path in ("a.glb", "d.obj", None):
+        assert "error" in ask(session, "choose", path=path).data
+    assert 'Run this in the folder that holds "c.obj"' in ask(session, "code", fitted(session)).data["data"]["python"]
+
+
+def test_a_robot_without_its_meshes_is_one_error_and_the_old_model_stays():
+    session, robot = session_for(crane()), ROBOT.replace('box size="', 'mesh filename="a.stl" scale="').encode()
+    reply = answer(lambda: session.open({"files": [["r.urdf", len(robot)]]}, memoryview(robot))).data
+    assert re.fullmatch(r"r.urdf has nothing to draw: the mesh 'a.stl' was not found.*Open a folder.*", reply["error"])
+    assert session.describe({}).data["model"]["name"] == "Scene"
+
+
+@pytest.mark.parametrize("orthographic", [False, True])
+def test_a_fit_holds_all_of_a_clip_above_the_controls(orthographic):
+    scene = crane()
+    scene.add_clip(cg.Track("base", "translation", [0, 1, 2], [(0, 0, 0), (0, -5, 3), (1, 4, -3)]), "Jump")
+    session, view = session_for(scene), {"clip": 1, "time": 0, "orthographic": orthographic}
+    view |= ask(session, "fit", view, size=[300, 200], covered=0.3).data["data"]
+    seen = sum(
+        pixels(ask(session, "frame", view | {"time": time}, size=[300, 200]).picture)[..., 3] > 0 for time in (0, 1, 2)
+    )
+    assert np.flatnonzero(seen.any(axis=1))[[0, -1]] == pytest.approx([0.14 * 140, 0.86 * 140], abs=1.5)
+
+
+@pytest.mark.parametrize("up", ["y", "z", "-x"])
+@pytest.mark.parametrize("lens", [{"fov_y": 55}, {"ortho_height": 7}])
+@pytest.mark.parametrize("elevation", [-20, 90])
+def test_an_orbit_takes_over_from_a_camera_with_the_same_picture(up, lens, elevation):
+    scene = cg.Scene(up=up)
+    scene.add(cg.modeling.box(2))
+    scene.add(cg.Camera.orbit((0.3, 0.5, -0.4), 6, 130, elevation, up, **lens))
+    session = session_for(scene)
+    own = ask(session, "frame", fitted(session) | {"camera": 0, "output": "instance"})
+    orbit = ask(session, "frame", own.data["data"]["orbit"] | {"output": "instance"})
+    assert orbit.data["data"]["orbit"] is None
+    assert (pixels(own.picture) != pixels(orbit.picture)).any(axis=2).sum() <= 2
+
+
+def test_a_pick_explains_the_output_on_show_and_the_ground():
+    session = session_for(crane())
+    ahead = {"target": [0, 0, 0], "distance": 20, "azimuth": 0, "elevation": 0}
+
+    def summary(view, x=36, y=24):
+        return ask(session, "pick", view, x=x, y=y).data["data"]["reports"]["pixel"]["summary"]
+
+    assert summary(ahead | {"output": "depth"}).startswith("depth 19, from triangle")
+    assert summary(ahead | {"output": "normal"}).startswith("normal (0, 0, 1), from triangle")
+    assert summary(ahead | {"output": "instance"}, 0, 0) == "instance 0; nothing covers its centre"
+
+    view = fitted(session) | {"ground": True, "output": "color"}
+    shaded, mask = (pixels(ask(session, "frame", view | {"output": name}).picture) for name in ("color", "instance"))
+    y, x = np.unravel_index(np.argmax(shaded[..., 3] * (mask[..., 3] == 0) * ~shaded[..., :3].any(axis=2)), (48, 72))
+    assert summary(view, int(x), int(y)).endswith("the shadow that the invisible ground catches")
+    assert summary(view, 0, 0).endswith("nothing covers its centre")
+
+
+def test_a_background_lies_behind_depth_too():
+    session = session_for(crane())
+    saved = pixels(ask(session, "save", fitted(session) | {"output": "depth", "background": "black"}).picture)
+    assert saved[0, 0].tolist() == [0, 0, 0, 255]
+    assert saved[24, 36].min() > 50
+
+
+class TestRefinement:
+    SIZE = (70, 200)  # seven rows of three tiles
+
+    @pytest.fixture
+    def gate(self, monkeypatch):
+        """Each tile that is finished waits here for a release."""
+        gate, watch = threading.Semaphore(0), Refinement._watch
+
+        def held(refinement, *tile):
+            while not (refinement._is_cancelled or gate.acquire(timeout=0.01)):
+                pass
+            watch(refinement, *tile)
+
+        monkeypatch.setattr(Refinement, "_watch", held)
+        return gate
+
+    def step(self, session, view, top):
+        return ask(session, "refine", view | {"method": "raytrace"}, size=self.SIZE, top=top)
+
+    def test_the_rows_that_come_are_those_of_the_whole_picture(self, gate):
+        session, rows = session_for(crane()), np.zeros((0, 70, 4), np.uint8)
+        view = ask(session, "fit", size=self.SIZE).data["data"]
+        while "bottom" in (reply := self.step(session, view, len(rows))).data["data"]:
+            gate.release(3)
+            rows = np.vstack([rows, pixels(reply.picture)]) if reply.picture else rows
+            assert reply.data["data"]["bottom"] == len(rows)
+        whole = cg.render(
+            session.scene_view.scene, session.scene_view.camera(), self.SIZE, method="raytrace", samples=4
+        )
+        assert np.array_equal(pixels(reply.picture), whole.color)
+        assert np.array_equal(rows, whole.color[: len(rows)])
+
+    def test_another_view_stops_the_rays(self, gate):
+        session = session_for(crane())
+        assert self.step(session, view := fitted(session), 0).data["data"] == {"bottom": 0}
+        assert ask(session, "frame", view).picture  # though no tile was let through
+        assert session._refinement is None

@@ -75,7 +75,7 @@ def test_the_widget_orbits_follows_python_and_opens_files(display):
     assert np.array_equal(viewer.camera.position, moved)
 
     with page.expect_file_chooser() as chooser:
-        page.get_by_label("Open").click()
+        page.get_by_label("Open", exact=True).click()
     chooser.value.set_files({"name": "b.obj", "mimeType": "text/plain", "buffer": TETRAHEDRON.encode()})
     expect(page.locator("h1")).to_have_text("b.obj")
     expect(at_rest).to_be_visible()

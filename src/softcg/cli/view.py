@@ -29,7 +29,9 @@ Examples:
   softcg view arm.urdf -o close.png --target 0,0,0.5 --distance 2 --hide hand
 """
 
-_AS_FOR_RENDER = "azimuth elevation orthographic camera method shading wireframe cull shadows ground time clip"
+_AS_FOR_RENDER = (
+    "azimuth elevation fov_y orthographic camera method shading wireframe edges cull shadows ground time clip"
+)
 
 
 def _listed(name: str) -> Checked:

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 from softcg.scene.joints import JointKey
@@ -12,10 +13,18 @@ PICTURE = "picture.png"
 _LINE_LENGTH = 84
 
 
+def where_to_run(scene_view: SceneView) -> str | None:
+    """A browser does not say where a dropped file came from, so its path is relative."""
+    if scene_view.source is None or (path := PurePath(scene_view.source["path"])).is_absolute():
+        return None
+    return f"Run this in the folder that holds {_literal(path.parts[0])}."
+
+
 def python_for(scene_view: SceneView, size: Size) -> str:
     view, lines = scene_view.view, ["import softcg as cg", ""]
     if scene_view.source is not None:
         options = dict(scene_view.source)
+        lines += [f"# {where}"] if (where := where_to_run(scene_view)) else []
         lines.append(_call("scene = cg.load", [_literal(options.pop("path"))], options))
     if view.up != scene_view.as_given.up:
         lines.append(f"scene.up = {_literal(view.up)}")

@@ -9,20 +9,22 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from softcg import arguments, settings
 from softcg.errors import ArgumentError, ArgumentTypeError
+from softcg.geometry.poses import orbit_axes
 from softcg.geometry.projections import view_slope
 from softcg.geometry.space import Up
-from softcg.geometry.vectors import FloatArray, Vector, as_vector
+from softcg.geometry.vectors import FloatArray, Vector, as_direction, as_vector
 from softcg.rendering.frame import Frame
-from softcg.rendering.framing import points_to_frame
-from softcg.rendering.render import render
+from softcg.rendering.framing import points_to_frame, shot_for
+from softcg.rendering.render import OPTIONS, render
 from softcg.scene.camera import Camera
+from softcg.scene.framing import fit_orthographic, fit_perspective
+from softcg.scene.posing import Pose
 from softcg.scene.scene import Scene
 from softcg.viewer.calls import Json
-
-FOV_Y = 30
 
 # A background is never free text, which `render` would take for the name of a file.
 CHOICES: dict[str, Collection[object]] = {
@@ -34,7 +36,7 @@ CHOICES: dict[str, Collection[object]] = {
     "background": (None, "white", "black", "environment"),
     "samples": (1, 4, 16),
 }
-FLAGS = ("orthographic", "shadows", "ground", "ambient_occlusion")
+FLAGS = ("orthographic", "shadows", "ground", "ambient_occlusion", "edges")
 
 
 class ViewState(NamedTuple):
@@ -42,6 +44,7 @@ class ViewState(NamedTuple):
     distance: float | None = None  # an orthographic view is as high as a perspective one is at this distance
     azimuth: float = 35
     elevation: float = 25
+    fov_y: float = 30
     orthographic: bool = False
     camera: int | None = None  # one of the model's own, in place of all of the above
 
@@ -54,6 +57,7 @@ class ViewState(NamedTuple):
     shading: settings.Shading = "pbr"
     samples: int = 4
     wireframe: settings.Wireframe | None = None
+    edges: bool = False
     cull: settings.Cull | None = None
     shadows: bool = False
     ground: bool = False
@@ -91,23 +95,26 @@ def view_from_page(sent: object) -> ViewState:
 
     checked: dict[str, Any] = {name: arguments.choice(name, sent[name], each) for name, each in CHOICES.items()}
     checked |= {name: arguments.flag(name, sent[name]) for name in FLAGS}
-    for name, decimals in {"azimuth": 2, "elevation": 2, "time": 3}.items():
+    for name, decimals in {"azimuth": 2, "elevation": 2, "fov_y": 2, "time": 3}.items():
         if sent[name] is not None:
             checked[name] = round(arguments.number(name, sent[name]), decimals)
     for name in ("camera", "clip"):
         if sent[name] is not None:
             checked[name] = arguments.integer(name, sent[name], 0)
     if sent["target"] is not None:
-        distance = arguments.positive("distance", sent["distance"])
-        decimals = 4 - math.floor(math.log10(distance))
-        checked["distance"] = round(distance, decimals)
-        checked["target"] = tuple(round(each, decimals) + 0.0 for each in as_vector("target", sent["target"]))
+        checked |= _rounded_place(as_vector("target", sent["target"]), arguments.positive("distance", sent["distance"]))
     return ViewState(
         hidden=frozenset(arguments.integer("each of hidden", each, 1) for each in hidden),
         joints={_node_id(key): arguments.number("each joint", value) for key, value in joints.items()},
         output=output,
         **checked,
     )
+
+
+def _rounded_place(target: ArrayLike, distance: float) -> Json:
+    decimals = 4 - math.floor(math.log10(distance))
+    rounded = tuple(round(each, decimals) + 0.0 for each in as_vector("target", target))
+    return {"target": rounded, "distance": round(distance, decimals)}
 
 
 def _node_id(key: str) -> int:
@@ -119,6 +126,7 @@ def _node_id(key: str) -> int:
 Size = tuple[int, int]
 
 MARGIN = 0.14  # more than for a still, so that the model has room to turn
+WIDEST_FOV_Y = 150  # for an orbit that takes over from a fisheye
 
 
 class SceneView:
@@ -130,6 +138,7 @@ class SceneView:
         self.view = ViewState()  # the last that was applied
         self.read_scene()
         self.as_given = self.view
+        self.last_fit: Json | None = None
 
     def read_scene(self) -> None:
         """Take up changes that were made to the scene itself."""
@@ -151,23 +160,40 @@ class SceneView:
             self.scene.up = view.up
         self.view = view
 
-    def fitted(self, size: Size) -> ViewState:
-        """The view from the same direction, with all that is visible in it."""
+    def fit(self, size: Size, covered: float = 0.0) -> Json:
+        """The target and the distance at which all that is visible is in the picture, throughout its clip.
+
+        covered: the share of the picture's height that controls take up at the bottom.
+        """
         view, points = self.view, self._points()
-        camera = Camera.fit(points, size, view.azimuth, view.elevation, view.up, FOV_Y, margin=MARGIN)
-        back = camera.world_from_camera[:3, 2]
-        distance = float((camera.position - (points.min(axis=0) + points.max(axis=0)) / 2) @ back)
-        # The eye may be very near a thin part, so the middle of the box can lie behind it.
-        distance = max(distance, float(((camera.position - points) @ back).min()))
-        return view._replace(target=as_vector("target", camera.position - distance * back), distance=distance)
+        axes = orbit_axes(view.azimuth, view.elevation, as_direction("up", view.up))
+        _, up, back = map(np.array, axes)
+        middle, slope = (points.min(axis=0) + points.max(axis=0)) / 2, view_slope(view.fov_y)
+        filled = 1 - 2 * MARGIN
+        across, upright, raised = filled * slope * size[0] / size[1], filled * slope * (1 - covered), slope * covered
+        if view.orthographic:
+            eye, height = fit_orthographic(points, axes, across / upright)
+            distance = height / 2 / upright
+            target = eye - (eye - middle) @ back * back - raised * distance * up
+        else:
+            # The frustum of the free part is off-centre. A shear along `up` makes it symmetric.
+            sheared = np.array(
+                fit_perspective(points + np.outer((points - middle) @ back, raised * up), axes, across, upright)
+            )
+            eye = sheared - (sheared - middle) @ back * raised * up
+            # The eye may be very near a thin part, so the middle of the box can lie behind it.
+            distance = max(float((eye - middle) @ back), float(((eye - points) @ back).min()))
+            target = eye - distance * back
+        self.last_fit = _rounded_place(target, distance)
+        return self.last_fit
 
     def completed(self, size: Size) -> ViewState:
         """The view, with the target and the distance that it lacks."""
         view = self.view
         if view.target is not None and view.distance is not None:
             return view
-        fitted = self.fitted(size)
-        return view._replace(target=view.target or fitted.target, distance=view.distance or fitted.distance)
+        fit = self.fit(size)
+        return view._replace(target=view.target or fit["target"], distance=view.distance or fit["distance"])
 
     def orbit_keywords(self) -> dict[str, Any]:
         """The arguments of `Camera.orbit` for the view."""
@@ -176,11 +202,11 @@ class SceneView:
             raise ArgumentError("the view has no target yet: fit it to the model first")
         keywords = {name: getattr(view, name) for name in ("target", "distance", "azimuth", "elevation", "up")}
         if not view.orthographic:
-            return keywords | {"fov_y": FOV_Y}
+            return keywords | {"fov_y": view.fov_y}
         # Zooming in must not take a parallel view's eye inside the model.
         center, radius = self._bounding_sphere()
         outside = max(view.distance, 2 * radius + math.dist(center, view.target))
-        height = 2 * view.distance * view_slope(FOV_Y)
+        height = 2 * view.distance * view_slope(view.fov_y)
         return keywords | {"distance": float(f"{outside:.3g}"), "ortho_height": float(f"{height:.5g}")}
 
     def camera(self) -> Camera:
@@ -191,14 +217,43 @@ class SceneView:
     def draw(self, size: Size, **overrides: Any) -> Frame:
         return render(self.scene, self.camera(), size, progress=False, **self.view.render_keywords() | overrides)
 
+    def draw_watched(self, size: Size, watcher: settings.Watcher) -> Frame:
+        """What `draw` gives, with word of each tile that is traced."""
+        from softcg.rendering import engines  # The engines are imported only when there is something to draw
+
+        options: dict[str, Any] = OPTIONS | self.view.render_keywords() | {"size": size, "progress": False}
+        pose = Pose.at(self.scene.tree, options.pop("time"), options.pop("clip"))
+        shot = shot_for(pose, self.camera(), options)
+        shot = shot._replace(settings=shot.settings.changed(watcher=watcher))
+        with engines.staged(self.scene, pose, [shot]) as arrays:
+            return engines.draw_frame(arrays, self.scene, pose, shot)
+
+    def orbit_like(self, camera: Camera, size: Size) -> Json:
+        """The changes to the view by which an orbit takes over from a camera. It has no roll, shift or distortion."""
+        right, _, back = camera.world_from_camera[:3, :3].T
+        level_right, level_up, level_back = map(np.array, orbit_axes(0, 0, as_direction("up", self.view.up)))
+        elevation = math.degrees(math.asin(np.clip(back @ level_up, -1, 1)))
+        across = right if abs(elevation) > 89 else np.cross(level_up, back)
+        azimuth = math.degrees(math.atan2(-across @ level_back, across @ level_right))
+
+        center, radius = self._bounding_sphere()
+        distance = max(float((camera.position - center) @ back), radius / 4) or 1.0
+        target, slope = camera.position - distance * back, size[1] / 2 / camera.pixel_map(size)[1]
+        if camera.orthographic:  # its slope is half its height
+            fov_y, distance = self.view.fov_y, slope / view_slope(self.view.fov_y)
+        else:
+            fov_y = min(2 * math.degrees(math.atan(slope)), WIDEST_FOV_Y)
+        angles = {"azimuth": azimuth, "elevation": elevation, "fov_y": round(fov_y, 2)}
+        return _rounded_place(target, distance) | angles | {"orthographic": camera.orthographic, "camera": None}
+
     def _points(self) -> FloatArray:
-        points = points_to_frame(self.scene, self.view.time, self.view.clip)
+        points = points_to_frame(self.scene, self.view.time, self.view.clip, self.view.ground)
         if not len(points):
             raise ArgumentError("the scene is empty: nothing in it is visible")
         return points
 
     def _bounding_sphere(self) -> tuple[FloatArray, float]:
-        pose = self.view.hidden, self.view.joints, self.view.clip, self.view.time is None
+        pose = self.view.hidden, self.view.joints, self.view.clip, self.view.time is None, self.view.ground
         if self._sphere is None or self._sphere[0] != pose:
             points = self._points()
             low, high = points.min(axis=0), points.max(axis=0)

@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from functools import partial
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -15,14 +16,17 @@ from softcg.explain.point import explain_point
 from softcg.formats.loading import READERS
 from softcg.images.outputs import OUTPUTS
 from softcg.images.writing import encode_image
+from softcg.rendering.frame import Frame
 from softcg.scene.joints import Joint
 from softcg.scene.node import Node
 from softcg.viewer import code_export
 from softcg.viewer.calls import MAX_FRAME_PIXELS, MAX_FRAME_SIDE, Call, Json, Reply, frame_size, lossless, quick
-from softcg.viewer.scene_view import FOV_Y, SceneView, Size, view_from_page
-from softcg.viewer.uploads import MAX_FILES, open_upload
+from softcg.viewer.refinement import Refinement
+from softcg.viewer.scene_view import SceneView, Size, view_from_page
+from softcg.viewer.uploads import MAX_FILES, Upload
 
 PAGE = Path(__file__).with_name("page")
+SECONDS_PER_STEP = 0.1  # of a ray-traced picture; a move waits no longer than this and one tile
 
 
 class Session:
@@ -30,53 +34,87 @@ class Session:
 
     def __init__(self, scene_view: SceneView | None, upload_bytes: int) -> None:
         self._limits = {"side": MAX_FRAME_SIDE, "pixels": MAX_FRAME_PIXELS, "bytes": upload_bytes, "files": MAX_FILES}
+        self._refinement: Refinement | None = None
         self.show(scene_view)
-        calls = self.describe, self.fit, self.frame, self.pick, self.stages, self.save, self.code
+        calls = (
+            self.describe,
+            self.choose,
+            self.fit,
+            self.frame,
+            self.refine,
+            self.pick,
+            self.stages,
+            self.save,
+            self.code,
+        )
         self.calls: dict[str, Call] = {each.__name__: each for each in calls}
         self.uploads = {"open": self.open}
 
-    def show(self, scene_view: SceneView | None) -> None:
-        self.scene_view = scene_view
-        self._scene_id = secrets.token_hex(4)
+    def show(self, scene_view: SceneView | None, upload: Upload | None = None) -> None:
+        self.stop_refining()
+        self.scene_view, self._scene_id = scene_view, secrets.token_hex(4)
+        self._upload = upload if upload and len(upload.models) > 1 else None
 
     def describe(self, _: Json) -> Reply:
         model = None if self.scene_view is None else contents_of(self.scene_view) | {"id": self._scene_id}
-        return Reply({"model": model, "limits": self._limits, "suffixes": list(READERS)})
+        others = list(map(str, self._upload.models)) if self._upload else []
+        return Reply({"model": model, "models": others, "limits": self._limits, "suffixes": list(READERS)})
 
     def open(self, request: Json, payload: memoryview) -> Reply:
-        self.show(open_upload(request.get("files"), payload))
+        upload = Upload(request.get("files"), payload)
+        self.show(upload.open_best(), upload)
+        return self.describe(request)
+
+    def choose(self, request: Json) -> Reply:
+        """Another of the models that were dropped together."""
+        if self._upload is None:
+            raise ArgumentError("another model has been opened since; reload this page")
+        self.show(self._upload.open(request.get("path")), self._upload)
         return self.describe(request)
 
     def fit(self, request: Json) -> Reply:
         scene_view, size = self._posed(request)
-        view = scene_view.fitted(size)
-        return Reply({"target": view.target, "distance": view.distance})
+        return Reply(scene_view.fit(size, arguments.number("covered", request.get("covered", 0), 0, 0.5)))
 
     def frame(self, request: Json) -> Reply:
         """With a `matte`, a draft: one sample a pixel, laid over that colour so that it can go as a JPEG."""
         scene_view, size = self._posed(request)
+        self.stop_refining()
         started = time.perf_counter()
         if request.get("matte") is None:
             frame = scene_view.draw(size)
             picture = lossless(frame.picture())
         else:
             matte = arguments.fractions("matte", arguments.array("matte", request["matte"], (3,)) / 255)
-            frame = scene_view.draw(
-                size, samples=1, anisotropy=1, background=scene_view.view.background or tuple(matte)
-            )
-            rgba = frame.picture()
-            if scene_view.view.output != "color":
-                rgba[rgba[..., 3] == 0, :3] = np.rint(matte * 255)
-            picture = quick(rgba)
-        right, up, back = frame.camera.camera_from_world[:3, :3].tolist()
-        milliseconds = 1000 * (time.perf_counter() - started)
-        return Reply({"right": right, "up": up, "back": back, "milliseconds": milliseconds}, picture)
+            background = scene_view.view.background or tuple(matte)
+            frame = scene_view.draw(size, samples=1, anisotropy=1, background=background)
+            picture = quick(frame.picture())
+        return Reply(_about(frame, scene_view, started), picture)
+
+    def refine(self, request: Json) -> Reply:
+        """A step of a ray-traced picture: the rows from `top` to `bottom`. The last step is as `frame` gives it."""
+        scene_view, size = self._posed(request)
+        top = arguments.integer("top", request.get("top"), 0, size[1])
+        if self._refinement is None:
+            self._refining_since = time.perf_counter()
+            self._refinement = Refinement((scene_view.view, size), size, partial(scene_view.draw_watched, size))
+        if frame := self._refinement.frame(SECONDS_PER_STEP):
+            return Reply(_about(frame, scene_view, self._refining_since), lossless(frame.picture()))
+        rows = self._refinement.finished_rows()
+        if rows is None or len(rows) <= top:
+            return Reply({"bottom": top})
+        return Reply({"bottom": len(rows)}, lossless(rows[top:]))
+
+    def stop_refining(self) -> None:
+        if self._refinement:
+            self._refinement.cancel()
+        self._refinement = None
 
     def pick(self, request: Json) -> Reply:
         scene_view, size = self._posed(request)
         pixel = [arguments.integer(name, request.get(name), 0) for name in "xy"]
         view, camera = scene_view.view, scene_view.camera()
-        found = explain_pixel(scene_view.scene, pixel, camera, size, progress=False, **view.color_keywords())
+        found = explain_pixel(scene_view.scene, pixel, camera, size, progress=False, **view.render_keywords())
         reports, hit = {"pixel": found.report().as_json()}, None
         if winner := found.winner:
             hit = {"node": winner.instance, "position": winner.position.tolist()}
@@ -99,20 +137,41 @@ class Session:
 
     def save(self, request: Json) -> Reply:
         scene_view, size = self._posed(request)
-        return Reply({}, encode_image(scene_view.draw(size).picture(), ".png"))
+        frame = (self._refinement and self._refinement.frame()) or scene_view.draw(size)
+        return Reply({}, encode_image(frame.picture(), ".png"))
 
     def code(self, request: Json) -> Reply:
         scene_view, size = self._posed(request)
         return Reply(
-            {"python": code_export.python_for(scene_view, size), "command": code_export.command_for(scene_view, size)}
+            {
+                "python": code_export.python_for(scene_view, size),
+                "command": code_export.command_for(scene_view, size),
+                "where": code_export.where_to_run(scene_view),
+            }
         )
 
     def _posed(self, request: Json) -> tuple[SceneView, Size]:
         if self.scene_view is None or request.get("model") != self._scene_id:
             raise ArgumentError("another model has been opened since; reload this page")
         size = frame_size(request.get("size"))
-        self.scene_view.apply(view_from_page(request.get("view")))
+        view = view_from_page(request.get("view"))
+        if self._refinement and self._refinement.subject != (view, size):
+            self.stop_refining()
+        self.scene_view.apply(view)
         return self.scene_view, size
+
+
+def _about(frame: Frame, scene_view: SceneView, started: float) -> Json:
+    """What the page needs to move on from a picture."""
+    right, up, back = frame.camera.camera_from_world[:3, :3].tolist()
+    orbit = None if scene_view.view.camera is None else scene_view.orbit_like(frame.camera, frame.size)
+    return {
+        "right": right,
+        "up": up,
+        "back": back,
+        "orbit": orbit,
+        "milliseconds": 1000 * (time.perf_counter() - started),
+    }
 
 
 # What the page lists of a scene: its nodes, joints, clips, cameras and outputs.
@@ -126,8 +185,8 @@ def contents_of(scene_view: SceneView) -> Json:
     meshes = [node.mesh for node in scene if node.mesh is not None]
     return {
         "name": "Scene" if scene_view.source is None else PurePath(scene_view.source["path"]).name,
+        "path": scene_view.source and scene_view.source["path"],
         "vertices": sum(len(mesh.vertices) for mesh in meshes),
-        "splats": sum(len(node.splats) for node in scene if node.splats),
         "nodes": [_node(node) for node in scene],
         "joints": [_joint(joint) for joint in scene.joints.values() if joint.is_settable],
         "clips": [{"name": clip.name, "duration": clip.duration} for clip in scene.clips],
@@ -135,7 +194,7 @@ def contents_of(scene_view: SceneView) -> Json:
         "outputs": list(dict.fromkeys([*OUTPUTS, *(name for mesh in meshes for name in mesh.attributes)])),
         "view": scene_view.view.for_page(),
         "rest": {str(key): scene_view.as_given.joints.get(key, 0.0) for key in scene_view.view.joints},
-        "fov": FOV_Y,
+        "fit": scene_view.last_fit,
     }
 
 
@@ -146,6 +205,7 @@ def _node(node: Node) -> Json:
         "parent": None if node.parent is None else node.parent.id,
         "kind": next((kind for kind in ("mesh", "splats", "light") if getattr(node, kind) is not None), "node"),
         "triangles": 0 if node.mesh is None else len(node.mesh.faces),
+        "splats": 0 if node.splats is None else len(node.splats),
     }
 
 

@@ -48,6 +48,7 @@ class Viewer(anywidget.AnyWidget):
 
     def refresh(self) -> None:
         """Show the changes that Python has made to the scene. The camera stays."""
+        self._session.stop_refining()
         self._scene_view().read_scene()
         self.send({"refresh": True})
 

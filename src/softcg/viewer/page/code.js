@@ -32,9 +32,10 @@ export function codeDialog(viewer) {
 
   const open = () =>
     viewer.attempt(async () => {
-      const { python, command } = (await viewer.call("code", viewer.request())).data;
+      const { python, command, where } = (await viewer.call("code", viewer.request())).data;
       listings.replaceChildren(listing("Python", "python", python));
       if (command) listings.append(listing("Command line", "command", command));
+      if (where) listings.prepend(element("p", { class: "muted" }, where));
       dialog.showModal();
     });
   return { element: dialog, open };

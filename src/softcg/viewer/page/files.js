@@ -2,9 +2,15 @@
 
 import { element } from "./shared/dom.js";
 
-export function chooseFiles(viewer) {
-  const input = element("input", { type: "file", multiple: true });
-  input.onchange = () => input.files.length && viewer.open([...input.files].map((file) => [file.name, file]));
+export function chooseFiles(viewer, { folder = false } = {}) {
+  const input = element("input", { type: "file", multiple: true, webkitdirectory: folder });
+  input.onchange = () =>
+    viewer.attempt(() => {
+      const named = [...input.files].map((file) => [file.webkitRelativePath || file.name, file]);
+      const files = named.filter(([name]) => !name.split("/").slice(1, -1).some(isHidden));
+      checkCount(files, viewer.limits.files);
+      return files.length > 0 && viewer.open(files);
+    });
   input.click();
 }
 
@@ -35,11 +41,17 @@ async function collect(entry, files, most) {
     files.push([entry.name, entry]);
   } else if (entry.isFile) {
     files.push([entry.fullPath.slice(1), await new Promise(entry.file.bind(entry))]);
-  } else if (!entry.name.startsWith(".")) {
+  } else if (!isHidden(entry.name)) {
     const reader = entry.createReader();
     for (let batch; (batch = await new Promise(reader.readEntries.bind(reader))).length;) {
       for (const each of batch) await collect(each, files, most);
     }
   }
-  if (files.length > most) throw new Error(`At most ${most} files can be dropped. Give softcg the path instead.`);
+  checkCount(files, most);
+}
+
+const isHidden = (folder) => folder.startsWith("."); // such as .git
+
+function checkCount(files, most) {
+  if (files.length > most) throw new Error(`At most ${most} files can be opened. Give softcg the path instead.`);
 }

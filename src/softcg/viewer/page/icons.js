@@ -3,7 +3,8 @@ import { element } from "./shared/dom.js";
 // Strokes on a grid of 20.
 const PATHS = {
   cube: "M10 2l7 4v8l-7 4-7-4V6zM3 6l7 4 7-4M10 10v8",
-  open: "M2.5 15.5v-11h5l2 2h8v9z",
+  file: "M5 2.5h6l4 4v11H5zM11 2.5v4h4",
+  folder: "M2.5 15.5v-11h5l2 2h8v9z",
   code: "M7 5.5L2.5 10 7 14.5M13 5.5l4.5 4.5-4.5 4.5",
   save: "M10 3v9M6 8.5l4 4 4-4M4 16.5h12",
   panel: "M2.5 4h15v12h-15zM12.5 4v12",

@@ -1,28 +1,24 @@
-// A slider for each joint. The view holds radians and metres; turns are shown in degrees.
+// A slider and a number for each joint. The view holds radians and metres; turns are shown in degrees.
 
 import { element } from "./shared/dom.js";
+import { numberField } from "./settings.js";
 
 export function jointsTab(viewer) {
   const tab = element("div", { class: "joints" });
   let updates = [];
 
   function slider({ node, name, slides, low, high }) {
-    const oninput = () => {
-      const value = Number(input.valueAsNumber.toPrecision(4));
-      viewer.change({ joints: { ...viewer.view.joints, [node]: value } }, { moving: true });
-    };
+    const [unit, perUnit, decimals] = slides ? ["m", 1, 4] : ["°", Math.PI / 180, 2];
+    const set = (value, options) => viewer.change({ joints: { ...viewer.view.joints, [node]: value } }, options);
+    const oninput = () => set(Number(input.valueAsNumber.toPrecision(4)), { moving: true });
     const input = element("input", { type: "range", min: low, max: high, step: "any", "aria-label": name, oninput });
-    const reading = element("span", { class: "number muted" });
+    const typed = numberField(`${name}, in ${slides ? "metres" : "degrees"}`, decimals, (value) => set(value * perUnit));
     updates.push(({ [node]: value }) => {
       input.value = value;
-      reading.textContent = slides ? `${value.toFixed(3)} m` : `${((value * 180) / Math.PI).toFixed(1)}°`;
+      typed.show(value / perUnit);
     });
-    return element(
-      "div",
-      {},
-      element("div", { class: "spread" }, element("span", { title: name }, name), reading),
-      input,
-    );
+    const reading = element("span", { class: "unit muted" }, typed.element, unit);
+    return element("div", {}, element("div", { class: "spread" }, element("span", { title: name }, name), reading), input);
   }
 
   let shown;

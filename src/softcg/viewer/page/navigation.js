@@ -14,7 +14,9 @@ export function navigate(viewer) {
 
   const isReady = () => viewer.stage.axes && viewer.view.target;
   const on = (name, listener) => canvas.addEventListener(name, (e) => isReady() && listener(e), { passive: false });
-  const move = (changes) => viewer.change({ ...changes, camera: null }, { moving: true });
+  // A move starts from what is on show, which may be the view through one of the model's own cameras.
+  const start = () => ({ ...viewer.view, ...(viewer.view.camera !== null && viewer.stage.axes.orbit), camera: null });
+  const move = (changes) => viewer.change({ ...start(), ...changes }, { moving: true });
 
   /** From the middle of the picture, in CSS pixels. */
   function place({ clientX, clientY }) {
@@ -22,14 +24,13 @@ export function navigate(viewer) {
     return [clientX - left - width / 2, clientY - top - height / 2];
   }
 
-  function pick(event) {
-    const [x, y] = place(event);
-    const share = (offset, length) => Math.min(Math.max(0.5 + offset / length, 0), 1 - 1e-9);
-    return viewer.pick(share(x, canvas.clientWidth), share(y, canvas.clientHeight));
+  function pick({ clientX, clientY }) {
+    const { left, top } = canvas.getBoundingClientRect();
+    return viewer.pick([clientX - left, clientY - top]);
   }
 
   function orbit(across, down) {
-    const { azimuth, elevation } = viewer.view;
+    const { azimuth, elevation } = start();
     const turned = azimuth - across;
     move({
       azimuth: turned - 360 * Math.round(turned / 360),
@@ -39,9 +40,9 @@ export function navigate(viewer) {
 
   /** Divides distances by `zoom`, and keeps what was at the place `from` under the place `to`. */
   function slide(from, to, zoom = 1) {
-    const { target, distance } = viewer.view;
+    const { target, distance, fov_y } = start();
     const { right, up } = viewer.stage.axes;
-    const unitsPerPixel = (2 * distance * Math.tan((viewer.model.fov * Math.PI) / 360)) / canvas.clientHeight;
+    const unitsPerPixel = (2 * distance * Math.tan((fov_y * Math.PI) / 360)) / canvas.clientHeight;
     const [x, y] = [0, 1].map((axis) => (from[axis] - to[axis] / zoom) * unitsPerPixel);
     const next = distance / zoom;
     if (next < 1e-30 || next > 1e30) return;
@@ -102,7 +103,7 @@ export function navigate(viewer) {
     else if (event.key === "+" || event.key === "=") slide([0, 0], [0, 0], KEY_ZOOM);
     else if (event.key === "-") slide([0, 0], [0, 0], 1 / KEY_ZOOM);
     else if (event.key.toLowerCase() === "f") viewer.fit();
-    else if (event.key === "Enter") viewer.pick(0.5, 0.5);
+    else if (event.key === "Enter") viewer.pick([canvas.clientWidth / 2, canvas.clientHeight / 2]);
     else if (event.key === " ") viewer.announce("play");
     else return;
     event.preventDefault();

@@ -22,6 +22,7 @@ export function panel(viewer) {
       content.hidden = name !== chosen;
       buttons[name].ariaSelected = name === chosen;
     }
+    tabs.Pixel.scrollTop = 0; // its summary is at the top
   }
 
   for (const [name, content] of Object.entries(tabs)) {

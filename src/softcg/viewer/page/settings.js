@@ -2,6 +2,16 @@
 
 import { element } from "./shared/dom.js";
 
+export const isShaded = ({ output }) => output === "color" || output === "radiance";
+
+/** A number to type. What is no number, or outside `limits`, gives way to the last one that was shown. */
+export function numberField(label, decimals, choose, limits = {}) {
+  const onchange = () => (input.checkValidity() ? choose(input.valueAsNumber) : (input.value = input.defaultValue));
+  const input = element("input", { type: "number", step: "any", required: true, "aria-label": label, onchange, ...limits });
+  const show = (value) => (input.value = input.defaultValue = Number(value.toFixed(decimals)));
+  return { element: input, show };
+}
+
 export function settingsTab(viewer) {
   const tab = element("div", { class: "settings" });
   let updates, shown;
@@ -21,14 +31,17 @@ export function settingsTab(viewer) {
     return row(label, element("div", { class: "segmented", role: "group", "aria-label": label }, buttons));
   }
 
-  function menu(label, name, options) {
+  function menu(label, name, options, isOff = () => false) {
     const onchange = () => viewer.change({ [name]: options[select.selectedIndex][1] });
     const select = element(
       "select",
       { "aria-label": label, onchange },
       options.map(([text]) => new Option(text)),
     );
-    updates.push((view) => (select.selectedIndex = options.findIndex(([, value]) => value === view[name])));
+    updates.push((view) => {
+      select.selectedIndex = options.findIndex(([, value]) => value === view[name]);
+      options.forEach(([, value], index) => (select[index].disabled = isOff(view, value)));
+    });
     return row(label, select);
   }
 
@@ -36,6 +49,15 @@ export function settingsTab(viewer) {
     const box = element("input", { type: "checkbox", onchange: () => viewer.change({ [name]: box.checked }) });
     updates.push((view) => Object.assign(box, { checked: view[name], disabled: isOff(view) }));
     return element("label", { class: "toggle" }, box, label);
+  }
+
+  function fieldOfView() {
+    const typed = numberField("Field of view", 2, (fov_y) => viewer.change({ fov_y }), { min: 1, max: 150 });
+    updates.push((view) => {
+      typed.show(view.fov_y);
+      typed.element.disabled = view.orthographic || view.camera !== null;
+    });
+    return row("Field of view", element("span", { class: "unit muted" }, typed.element, "°"));
   }
 
   viewer.addEventListener("model", () => {
@@ -69,6 +91,7 @@ export function settingsTab(viewer) {
         segmented("Wireframe", "wireframe", entries({ Off: null, Over: "over", Only: "only" }), {
           isOff: (view, value) => value === "only" && view.method === "raytrace",
         }),
+        toggle("Feature edges", "edges"),
         segmented("Cull", "cull", entries({ Auto: null, Back: "back", Front: "front", None: "none" })),
       ),
       group(
@@ -80,6 +103,7 @@ export function settingsTab(viewer) {
           "Background",
           "background",
           entries({ Transparent: null, White: "white", Black: "black", Environment: "environment" }),
+          (view, value) => value === "environment" && !isShaded(view),
         ),
       ),
       group(
@@ -88,6 +112,7 @@ export function settingsTab(viewer) {
         segmented("Projection", "orthographic", entries({ Perspective: false, Orthographic: true }), {
           isOff: (view) => view.camera !== null,
         }),
+        fieldOfView(),
         segmented("Up", "up", entries({ X: "x", Y: "y", Z: "z", "−X": "-x", "−Y": "-y", "−Z": "-z" }), {
           choose: (changes) => viewer.fit(changes),
         }),

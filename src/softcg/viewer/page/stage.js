@@ -5,7 +5,7 @@ import { Frames } from "./shared/frames.js";
 import { iconButton } from "./icons.js";
 
 const REST_MS = 160;
-// Python cannot be interrupted, so a slow picture waits for a longer pause: half of its own time, up to this.
+// Only rays can be interrupted, so any other slow picture waits for a longer pause: half of its own time, up to this.
 const LONGEST_REST_MS = 900;
 // Drafts shrink when they take longer than the first of these, and grow back when they beat the second.
 const SLOW_DRAFT_MS = 60,
@@ -14,14 +14,16 @@ const LEAST_DRAFT_SCALE = 0.2;
 const NOTICEABLE_MS = 400;
 
 export class Stage {
-  axes = null; // the camera's right, up and back in the picture on show
+  axes = null; // the camera's right, up and back in the picture on show, and an orbit like it if it is the model's
 
   #viewer;
   #frames;
   #timer;
+  #whenResized;
   #draftScale = 1;
   #draftTimes = [];
   #finalMs = 0;
+  #traced = null; // the draft, with the rows that have been traced so far
   #status = element("output", { class: "status" });
   #remark = element("p", { class: "remark", role: "status", hidden: true });
   #marker = element("div", { class: "marker", hidden: true });
@@ -42,13 +44,17 @@ export class Stage {
     const overlays = [this.#marker, this.#compass, tools, this.#status, this.#remark];
     this.element = element("main", { class: "stage" }, this.canvas, overlays);
     this.#frames = new Frames({
-      send: (request) => this.#wait(viewer.call("frame", request)),
+      send: (request) => this.#wait(viewer.call("top" in request ? "refine" : "frame", request)),
       show: (reply, request) => this.#show(reply, request),
       fail: (error) => this.#fail(error),
     });
     this.#buildCompass();
 
-    const resizes = new ResizeObserver(() => this.draw({ moving: true }));
+    const resizes = new ResizeObserver(() => {
+      this.draw({ moving: true });
+      clearTimeout(this.#whenResized);
+      this.#whenResized = setTimeout(() => viewer.resized(), REST_MS / 2);
+    });
     resizes.observe(this.element);
     viewer.addEventListener("close", () => resizes.disconnect());
   }
@@ -78,8 +84,27 @@ export class Stage {
     }
   }
 
-  mark(across, down) {
-    Object.assign(this.#marker.style, { left: `${100 * across}%`, top: `${100 * down}%` });
+  /** The pixel of the picture at rest that is shown at a place, in CSS pixels from the top left. */
+  pixelAt(place) {
+    const { width, height } = this.canvas.getBoundingClientRect();
+    // Multiplying first keeps a whole place whole. As a share, it could round down into the pixel before.
+    return this.size().map((count, axis) =>
+      Math.min(Math.max(Math.floor((place[axis] * count) / [width, height][axis]), 0), count - 1),
+    );
+  }
+
+  /** The share of the height from the top of a control down. */
+  shareFrom(control) {
+    return control.offsetParent ? Math.min(1 - control.offsetTop / this.element.clientHeight, 0.5) : 0;
+  }
+
+  clear() {
+    this.#paint(null);
+    this.element.ariaBusy = true;
+  }
+
+  mark([x, y]) {
+    Object.assign(this.#marker.style, { left: `${x}px`, top: `${y}px` });
     this.#marker.hidden = false;
   }
 
@@ -100,6 +125,9 @@ export class Stage {
 
   #show({ data, bitmap, warnings }, request) {
     if (request.model !== this.#viewer.model.id) return;
+    warnings = [...new Set([...(request.warnings ?? []), ...warnings])];
+    if ("bottom" in data) return this.#showRows(bitmap, { ...request, warnings }, data.bottom);
+    this.#traced = null;
     this.axes = data;
     this.#turnCompass();
     this.#status.value = `${bitmap.width} × ${bitmap.height} · ${Math.round(data.milliseconds)} ms`;
@@ -108,16 +136,36 @@ export class Stage {
       this.#adaptDrafts(data.milliseconds);
       this.#say("");
     } else {
-      this.#finalMs = data.milliseconds;
+      this.#finalMs = "top" in request ? 0 : data.milliseconds;
       this.#say(warnings.join("\n"));
     }
     if (this.#frames.busy) return;
     if (request.matte) {
-      const pause = Math.min(Math.max(REST_MS, this.#finalMs / 2), LONGEST_REST_MS);
-      this.#timer = setTimeout(() => this.#frames.request(this.#viewer.request()), pause);
+      const isTraced = request.view.method === "raytrace";
+      const pause = isTraced ? REST_MS : Math.min(Math.max(REST_MS, this.#finalMs / 2), LONGEST_REST_MS);
+      this.#timer = setTimeout(() => this.#frames.request(this.#viewer.request(isTraced && { top: 0 })), pause);
     } else {
       this.element.ariaBusy = false;
     }
+  }
+
+  /** A ray-traced picture replaces its draft from the top down. Any newer request ends that. */
+  #showRows(bitmap, request, bottom) {
+    if (this.#frames.busy) return;
+    const [width, height] = request.size;
+    if (bitmap) {
+      if (!this.#traced) {
+        this.#traced = new OffscreenCanvas(width, height).getContext("2d");
+        this.#traced.drawImage(this.canvas, 0, 0, width, height);
+      }
+      this.#traced.clearRect(0, request.top, width, bitmap.height);
+      this.#traced.drawImage(bitmap, 0, request.top);
+      const both = this.#traced.canvas.transferToImageBitmap();
+      this.#traced.drawImage(both, 0, 0); // the transfer has emptied it
+      this.#paint(both);
+    }
+    this.#status.value = `${width} × ${height} · ${Math.floor((100 * bottom) / height)}%`;
+    this.#frames.request({ ...request, top: bottom });
   }
 
   #fail(error) {

@@ -59,7 +59,8 @@ export function treeTab(viewer) {
       box,
       element("span", {}, nameOf(node)),
     );
-    const count = node.triangles > 0 && element("span", { class: "number muted" }, node.triangles.toLocaleString("en"));
+    const amount = node.triangles + node.splats;
+    const count = amount > 0 && element("span", { class: "number muted" }, amount.toLocaleString("en"));
     const item = element("li", {}, element("div", { class: "node" }, fold, label, count));
     rows.set(node.id, item);
     if (below.has(node.id) && byId.size <= UNFOLDED_ROWS) unfold(node.id, true);

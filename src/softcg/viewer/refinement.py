@@ -1,0 +1,59 @@
+"""A ray-traced picture that is drawn in the background, so that a page can show its rows as they come, or drop it."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from queue import SimpleQueue
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softcg.rendering.frame import Frame
+from softcg.settings import Watcher
+
+
+class _CancelledError(Exception):
+    pass
+
+
+class Refinement:
+    """subject: what the picture is of, for its owner to compare."""
+
+    def __init__(self, subject: object, size: tuple[int, int], draw: Callable[[Watcher], Frame]) -> None:
+        self.subject = subject
+        self._frame: Future[Frame] = Future()
+        self._tiles: SimpleQueue[tuple[slice, slice]] = SimpleQueue()
+        self._color: NDArray[np.uint8] | None = None
+        self._pixels_left = np.full(size[1], size[0])  # in each row
+        self._is_cancelled = False
+        threading.Thread(target=self._run, args=[draw], name="softcg-refinement", daemon=True).start()
+
+    def frame(self, seconds: float | None = None) -> Frame | None:
+        """The whole frame, if it is there within so many seconds."""
+        return self._frame.result() if wait([self._frame], seconds).done else None
+
+    def finished_rows(self) -> NDArray[np.uint8] | None:
+        """The top of the picture, as far as it is whole. Tiles are traced in reading order."""
+        if self._color is None:
+            return None
+        while not self._tiles.empty():
+            rows, columns = self._tiles.get()
+            self._pixels_left[rows] -= len(self._color[0, columns])
+        return self._color[: np.argmax(np.append(self._pixels_left, 1) > 0)]
+
+    def cancel(self) -> None:
+        """Returns once the scene is free to be edited."""
+        self._is_cancelled = True
+        wait([self._frame])
+
+    def _run(self, draw: Callable[[Watcher], Frame]) -> None:
+        try:
+            self._frame.set_result(draw(self._watch))
+        except Exception as error:
+            self._frame.set_exception(error)
+
+    def _watch(self, color: NDArray[np.uint8] | None, rows: slice, columns: slice) -> None:
+        if self._is_cancelled:
+            raise _CancelledError
+        self._color = color
+        self._tiles.put((rows, columns))
