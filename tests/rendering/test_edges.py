@@ -83,3 +83,30 @@ def test_splats_hide_the_edges_behind_them():
     scene = blue(square())
     scene.add(cg.Splats([(1, 0, 1)], [(0.3, 0.3, 0.01)], [(0, 0, 0, 1)], [1], [(0, 0, 1)]))
     assert np.flatnonzero(ink(scene, ABOVE)[40] > 0.1).tolist() == [19, 20]
+
+
+@pytest.mark.parametrize("options", [{"samples": 2}, {"samples": 5}, {"samples": 32, "bounces": 1}])
+def test_rays_of_any_number_get_them(options):
+    row = ink(blue(square()), ABOVE, method="raytrace", shading="pbr", **options)[40]
+    assert np.flatnonzero(row > 0.3).tolist() == [19, 20, 59, 60]
+
+
+@pytest.mark.parametrize("width", [6000, 16384])
+def test_a_long_picture_has_them_too(width):
+    camera = cg.Camera.look_at((0, 0, 5), (0, 0, 0), ortho_height=4, size=(width, 16))
+    assert np.flatnonzero(ink(blue(square()), camera)[8] > 0.3).tolist() == [width // 2 + x for x in (-5, -4, 3, 4)]
+
+
+@pytest.mark.parametrize("size", [12, 70, 200])
+def test_a_point_hides_the_edges_behind_all_of_it(size):
+    camera = cg.Camera.look_at((0, 0, 5), (0, 0, 0), ortho_height=2.5, size=(300, 300))  # the edge is at x = 269.5
+    scene = blue(square())
+    scene.add(cg.Mesh([(1, 0, 1)], points=[0]), cg.Material("blue", point_size=size))
+    assert np.sum(ink(scene, camera)[35:265, 270] < 0.1) == pytest.approx(size, abs=2)
+
+
+def test_a_folded_distortion_is_told_of_once():
+    camera = cg.Camera.from_opencv([[30, 0, 39.5], [0, 30, 39.5], [0, 0, 1]], np.eye(4), 80, (-0.5, 0, 0, 0))
+    with pytest.warns(cg.SoftcgWarning, match="folds over") as caught:
+        cg.render(blue(sphere(12), cg.scaling(5)), camera, edges=True, cull="none")
+    assert len(caught) == 1

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softcg.errors import warn
 from softcg.geometry.portable import transform_points
 from softcg.images.outputs import OUTPUTS, SHADED
 from softcg.kernel.arithmetic import any_lane, first_of, lane_index, sqrt, to_floats, to_ints, where
@@ -98,11 +97,7 @@ def _lens(scene: RenderScene, camera: Camera, settings: Settings) -> tuple[Lens,
     view = projection_of(camera, settings.size, scene.bounds)
     directions, widest_pixel = np.empty((0, 0, 3)), 1 / min(view.fx, view.fy)
     if camera.optics:
-        directions, widest_pixel, rayless = ray_table(camera.optics, camera.pixel_map(settings.size), settings.size)
-        if rayless and camera.kind == "distorted":  # a fisheye's dark corners are no surprise
-            warn(
-                f"{rayless:,} pixels show only the background: the camera's distortion folds over before it gets there"
-            )
+        directions, widest_pixel, _ = ray_table(camera.optics, camera.pixel_map(settings.size), settings.size)
     lens = Lens(view, directions, camera.depth_is_distance, aperture_radius=settings.aperture / 2)
     if settings.aperture:
         middle = [(low + high) / 2 for low, high in zip(*scene.bounds, strict=True)]

@@ -22,6 +22,7 @@ from softcg.renderscene.variants import variants_of
 from softcg.scene.camera import Camera
 from softcg.scene.object_frames import object_coordinates
 from softcg.scene.posing import Pose
+from softcg.scene.ray_tables import ray_table
 from softcg.scene.scene import Scene
 from softcg.scene.worlds import Worlds
 from softcg.settings import Settings
@@ -95,6 +96,7 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
             outputs=tuple(each for each in dict.fromkeys(needed) if each != "object_coordinates")
         )
     outputs, saw_anything = _run_engine(arrays, draws, pose, camera, settings, capture)
+    _warn_of_folded_distortion(camera, settings.size)
     if not saw_anything and arrays.is_empty:
         warn("the picture is empty: all splats are out of the camera's view, or clear")
     elif not saw_anything:
@@ -104,14 +106,18 @@ def draw_frame(arrays: RenderScene, scene: Scene, pose: Pose, shot: Shot, captur
             outputs, draws, projection_of(camera, settings.size, arrays.bounds), settings.threads or usable_cpus()
         )
     if feature_edges.is_needed(settings):
-        finer = feature_edges.g_buffer_settings(settings)
-        if settings.method == "raytrace":
-            finer = finer.changed(method="zbuffer")  # which sees the same, and sooner
-        seen, _ = _run_engine(arrays, arrays.draw_list, pose, camera, finer)
+        surfaces, finer = feature_edges.g_buffer_pass(arrays.draw_list, settings)
+        seen, _ = _run_engine(arrays, surfaces, pose, camera, finer)
         feature_edges.draw(outputs, seen, projection_of(camera, finer.size, arrays.bounds), settings)
     if "object_coordinates" in asked:
         outputs["object_coordinates"] = object_coordinates(pose, outputs["instance"], outputs["position"])
     return Frame({name: outputs[name] for name in asked}, camera, settings.behind_aovs)
+
+
+def _warn_of_folded_distortion(camera: Camera, size: tuple[int, int]) -> None:
+    optics = camera.optics if camera.kind == "distorted" else None  # a fisheye's dark corners are no surprise
+    if optics and (rayless := ray_table(optics, camera.pixel_map(size), size).rayless):
+        warn(f"{rayless:,} pixels show only the background: the camera's distortion folds over before it gets there")
 
 
 def _run_engine(

@@ -4,11 +4,13 @@ An edge lies between two neighbouring samples that show different nodes, or wher
 A jump is judged against the differences on both sides of it, so that neither a slope nor a curve counts as one.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from softcg.arguments import MAX_PICTURE_SIDE
 from softcg.images.colors import Rgba
 from softcg.images.outputs import SHADED
 from softcg.kernel.arithmetic import any_lane, clamp, lane_index, maximum, minimum, mix, sqrt, to_ints, where
@@ -17,10 +19,11 @@ from softcg.kernel.lanes import LANES, Floats, Ints, Mask, Vec3
 from softcg.kernel.memory import claim, gather, gather_points, gather_rows, load, store_where
 from softcg.kernel.pool import run_together, usable_cpus
 from softcg.kernel.vectors import dot, grey, vec3
+from softcg.renderscene.tables import DrawList
 from softcg.settings import Settings
 from softcg.shading.film import Film, Shaded, develop
 from softcg.shading.shaders import wire_color_for
-from softcg.shading.view import Projection
+from softcg.shading.view import WIDEST_STROKE, Projection
 
 NEEDED = ("depth", "normal", "instance", "triangle")
 
@@ -43,12 +46,26 @@ def is_needed(settings: Settings) -> bool:
     return settings.edges and not SHADED.isdisjoint(settings.outputs)
 
 
-def g_buffer_settings(settings: Settings) -> Settings:
+def g_buffer_pass(draws: DrawList, settings: Settings) -> tuple[DrawList, Settings]:
     """Up to 3x3 samples in each pixel. Gouraud's normals are smooth, and have none of a normal map's bumps."""
-    width, height = settings.size
-    scale = next((each for each in (3, 2) if each * each * width * height <= MOST_SAMPLES), 1)
-    scale = min(scale, settings.samples)
-    return settings.changed(size=(scale * width, scale * height), outputs=NEEDED, shading="gouraud", wireframe=None)
+    (width, height), rows = settings.size, draws.draws.copy()
+    scale = min(
+        3,
+        settings.samples,
+        max(1, math.isqrt(MOST_SAMPLES // (width * height))),
+        MAX_PICTURE_SIDE // max(width, height),
+        int(WIDEST_STROKE / rows["stroke_width"].max(initial=1.0)),
+    )
+    rows["stroke_width"] *= scale  # or edges would show through wide lines and points
+    finer = settings.changed(
+        size=(scale * width, scale * height),
+        outputs=NEEDED,
+        method="painter" if settings.method == "painter" else "zbuffer",  # which sees what rays do, and sooner
+        samples=1,
+        shading="gouraud",
+        wireframe=None,
+    )
+    return draws._replace(draws=rows), finer
 
 
 def draw(outputs: dict[str, NDArray[Any]], seen: dict[str, NDArray[Any]], view: Projection, settings: Settings) -> None:
