@@ -139,6 +139,15 @@ def test_a_shape_that_is_out_of_view_is_said_to_be_where_it_is(values, where):
     assert table("volume", **values)["ball"][-1].startswith(where)
 
 
+@pytest.mark.parametrize("values", [{"fov": 20}, {"near": 6, "fov": 20, "turn": 10}, {"turn": 30, "far": 8}])
+def test_every_side_that_a_shape_is_beyond_is_named(values):
+    v = Run(LESSONS["volume"], values).variables
+    for node in v.scene:
+        every = np.unique(node.mesh.drawn_vertices, axis=0)[:: len(node.mesh.drawn_vertices) // 150 + 1]
+        verdicts = {cg.explain_point(v.scene, each, v.camera, v.size, node=node).verdict for each in every}
+        assert verdicts - {"in view"} <= set(table("volume", **values)[node.name][-1].split(", or "))
+
+
 @pytest.mark.parametrize("convention", ["opengl", "direct3d"])
 def test_the_vertex_is_where_its_coordinates_say_along_the_arrows_that_are_drawn(convention):
     this = Run(LESSONS["vertex"], {"convention": convention})
@@ -154,12 +163,19 @@ def test_the_terms_are_the_products_that_the_table_works_out(gloss):
         return [float(each) for each in text.strip("()").split(",")]
 
     values = {"gloss": gloss, "lamp": -45, "shininess": 2}
-    worked, terms = table("terms", "red dot", **values), table("terms", "Its light", **values)
+    worked, terms = table("terms", "red ring", **values), table("terms", "Its light", **values)
     [power] = numbers(*worked["to the power of the shininess"])
     assert power > 0.9
     assert numbers(terms["specular"][0]) == pytest.approx([gloss * power] * 3, abs=0.002)
     assert numbers(terms["diffuse"][0]) == pytest.approx(numbers(*worked["times the paint"]), abs=0.002)
     assert numbers(terms["ambient"][0]) == pytest.approx(numbers(*worked["times the ambient light"]), abs=0.002)
+
+
+def test_a_click_in_the_ring_explains_the_ball():
+    this = Run(LESSONS["terms"], {})
+    this.add_guides()
+    pixel = np.rint(this.variables.camera.project((-0.3, 0.3, 0.9), this.lesson.size)[:2]).astype(int).tolist()
+    assert "'ball'" in this.explain(2, pixel).summary
 
 
 @pytest.mark.parametrize("picture", [1, 2])
@@ -191,6 +207,10 @@ def test_the_poster_loses_the_share_that_the_depth_steps_predict(column, near, t
     assert predicted == pytest.approx(66, abs=1)
     assert lost == pytest.approx(predicted, abs=2)
     assert table("precision", near=near * 10)["poster's pixels lost"][column] == "0%"
+
+
+def test_the_wall_shows_even_where_its_depth_rounds_to_nothing():
+    assert Run(LESSONS["precision"], {"near": 0.0001, "far": 15}).draw(0)[..., 3].mean() > 100
 
 
 def test_the_poster_fights_in_stripes_and_not_by_tiles():

@@ -35,9 +35,12 @@ def _fates(v: Variables) -> Iterator[Table]:
     for node in v.scene:
         points = transform_points(node.transform, node.mesh.drawn_vertices)
         x, y, depth = v.camera.project(points, v.size).T
-        inside = (depth >= v.near) & (depth <= v.far) & (x >= -0.5) & (x <= v.size[0] - 0.5)
-        inside &= (y >= -0.5) & (y <= v.size[1] - 0.5)
-        few = points[~inside][:: max(np.sum(~inside) // 4, 1)]
+        right, bottom = np.subtract(v.size, 0.5)
+        outcodes = np.column_stack(
+            [depth <= 0, depth < v.near, depth > v.far, x < -0.5, x > right, y < -0.5, y > bottom]
+        )
+        inside = ~outcodes.any(axis=1)
+        few = points[~inside][np.unique(outcodes[~inside], axis=0, return_index=True)[1]]
         where = ", or ".join(sorted({explain_point(v.scene, each, v.camera, v.size).verdict for each in few}))
         rows.append((node.name, f"{depth.min():.2f} to {depth.max():.2f}", f"{inside.mean():.0%}", where))
     yield Table("In the view volume", ("shape", "depth", "vertices inside", "the rest"), rows)

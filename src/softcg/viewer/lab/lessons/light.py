@@ -9,7 +9,7 @@ from softcg.explain.pixel import PixelExplanation, explain_pixel
 from softcg.explain.report import Report, Table, number, vector
 from softcg.images.colors import linear_from_srgb
 from softcg.rendering.render import render
-from softcg.viewer.lab.guides import add_dot
+from softcg.viewer.lab.guides import RED, add_path
 from softcg.viewer.lab.lesson import IN_A_ROW, Choice, Label, Lesson, Orbit, Picture, Slider, Variables
 
 _PROBED = (-0.3, 0.3, 0.82**0.5)  # on the unit ball
@@ -37,7 +37,7 @@ def _terms(v: Variables) -> Iterator[Table]:
         ("to the power of the shininess", number(highlight, 3)),
         ("times the strength", number(highlight * v.gloss, 3)),
     ]
-    yield Table("At the red dot", (), rows, "A cosine below 0 gives no light.")
+    yield Table("In the red ring", (), rows, "A cosine below 0 gives no light.")
     *_, light = found.report().tables
     yield Table(
         "Its light", ("term", *light.columns[2:]), [(kind or source, *rest) for source, kind, *rest in light.rows]
@@ -45,7 +45,9 @@ def _terms(v: Variables) -> Iterator[Table]:
 
 
 def _probe(v: Variables) -> list[Label]:
-    add_dot(v.both, _PROBED, 0.025)
+    """A ring, so that a click in it meets the ball."""
+    turns = np.linspace(0, 2 * np.pi, 25)
+    add_path(v.both, 0.07 * np.column_stack([np.cos(turns), np.sin(turns), 1 + 0 * turns]) + _PROBED, RED, name="ring")
     return []
 
 
@@ -62,7 +64,7 @@ TERMS = Lesson(
     the lamp. A constant *ambient* term stands in for all the light that has bounced. The terms add up as amounts of
     light, which is called *linear*. A screen counts in *sRGB* instead, in which 0.5 of the light is written 0.735.
     """,
-    exercise="Move the lamp until r · v is 0.9 at the red dot. How much highlight is left at each shininess?",
+    exercise="Move the lamp until r · v is 0.9 in the red ring. How much highlight is left at each shininess?",
     controls=[
         _LAMP,
         _SHININESS,
@@ -193,7 +195,7 @@ SHADOWS = Lesson(
     exercise="""
     Take the bias to 0, and then to its end. With a low lamp and few texels, is any value right?
 
-    In the middle picture, click a lit pixel, one in a shadow and one in the acne, and compare their depths.
+    In "Looked up by hand", click a lit pixel, one in a shadow and one in the acne, and compare their depths.
     """,
     controls=[
         Choice("texels", "Texels across the map", 128, (32, 64, 128, 256, 1024)),

@@ -257,7 +257,7 @@ PRECISION = Lesson(
             # Use only so many values, and count them from the far plane.
             # Corners are floats, which near 1 are as coarse as 24 bits.
             GL.glDepthRange((2**bits - 1) / (2**24 - 1), 0)
-            GL.glDepthFunc(GL.GL_GREATER)
+            GL.glDepthFunc(GL.GL_GEQUAL)  # the wall's depth may round to 0
             GL.glClearDepth(0)
             GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
 
@@ -265,6 +265,7 @@ PRECISION = Lesson(
             if wall:
                 GL.glColor3f(0.24, 0.47, 0.85)
                 GL.glRectf(-2.8, -1.9, 2.8, 1.9)
+                GL.glDepthFunc(GL.GL_GREATER)
             GL.glTranslatef(0, 0, gap)
             GL.glColor3f(0.94, 0.54, 0.24)
             GL.glRectf(-2, -1.3, 2, 1.3)
