@@ -28,7 +28,7 @@ from PIL import Image
 import softcg as cg
 from softcg import modeling
 from softcg.viewer.calls import frame_size
-from softcg.viewer.uploads import open_upload
+from softcg.viewer.uploads import Upload
 
 MEMORY = 2 * 2**30  # of address space, of which the libraries take about half
 WATCHDOG_SECONDS = 500  # long enough to compile kernels on a busy machine
@@ -219,7 +219,7 @@ CASES = {
     "views": ("100,000", lambda: cg.render_batch("a.obj", "out", views=100_001)),
     "viewer side": ("4,096", lambda: frame_size((4097, 1))),
     "viewer pixels": ("8,294,400", lambda: frame_size((3841, 2160))),
-    "viewer files": ("2,000", lambda: open_upload([["a.obj", 0]] * 2001, memoryview(b""))),
+    "viewer files": ("2,000", lambda: Upload([["a.obj", 0]] * 2001, memoryview(b""))),
     "segments": ("4,096", lambda: modeling.sphere(segments=4097)),
     "subdivision": ("10,000,000", lambda: modeling.subdivide(BOX, "loop", levels=10)),
     "triangles": ("4,000,000", lambda: modeling.teapot().to_mesh(tolerance=1e-7)),

@@ -30,7 +30,7 @@ COMMANDS = {
     "sheet": (DRAWING | names(cg.contact_sheet, cg.draw_sheet), {"camera"}, {"out"}),
     "batch": (OPTIONS, {"models"}, set()),
     "dataset": (DATASET_OPTIONS, {"make_scene", "on_scene"}, {"function"}),
-    "explain": (DRAWING | names(cg.explain_pixel, cg.explain_point), {"outputs", "progress"}, {"json"}),
+    "explain": (DRAWING | names(cg.explain_pixel, cg.explain_point), {"progress"}, {"json"}),
     "convert": (OPENING | names(cg.save) | {"time", "clip", "up"}, set(), {"out"}),
     "info": (OPENING, set(), {"json"}),
 }

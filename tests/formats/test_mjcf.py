@@ -13,7 +13,7 @@ import softcg as cg
 from softcg.batch.inputs import _walk
 from softcg.errors import FormatError
 from softcg.mujoco import Renderer
-from softcg.viewer.uploads import open_upload
+from softcg.viewer.uploads import Upload
 
 SUITE = Path(suite.__file__).parent
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 2 0\nv 0 0 3\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -114,7 +114,7 @@ def test_includes_assets_and_attached_models(robot):
 def test_a_drop_opens_the_outermost_file_and_a_folder_shows_none(robot):
     files = sorted(each for each in robot.parent.rglob("*") if each.is_file())
     listing = [[each.relative_to(robot.parent).as_posix(), each.stat().st_size] for each in files]
-    view = open_upload(listing, memoryview(b"".join(map(Path.read_bytes, files))))
+    view = Upload(listing, memoryview(b"".join(map(Path.read_bytes, files)))).open_best()
     assert_allclose(view.scene.bounds, cg.load(robot).bounds)
     assert [each.name for each in _walk(robot.parent, robot.parent / "out")] == ["gem.obj"]
 

@@ -15,6 +15,8 @@ from softcg.viewer.refinement import Refinement
 from softcg.viewer.server import create_app
 from softcg.viewer.session import PAGE
 
+pytestmark = pytest.mark.slow
+
 DROP = """(target, files) => {
     const dataTransfer = new DataTransfer();
     for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));
@@ -153,7 +155,7 @@ def test_each_setting_reaches_the_picture(show):
     for name in ("Z-buffer", "Auto", "Over", "16"):
         viewer.press(name)
     menu("Shadows").check()
-    menu("Feature edges").check()
+    menu("Edges").check()
     menu("Background").select_option("White")
     menu("Camera").select_option("front")
     viewer.expect_picture(shading="flat", wireframe="over", edges=True, shadows=True, samples=16, background="white")
@@ -305,6 +307,21 @@ def test_a_clip_stays_clear_of_the_timeline_until_the_view_is_zoomed(show):
     assert_clear(lambda: viewer.page.get_by_label("Clip").select_option("Fall"))
     assert viewer.rest().distance > 2 * start.distance
     assert_clear(lambda: viewer.page.set_viewport_size({"width": 660, "height": 900}))
+    assert_clear(lambda: viewer.page.get_by_label("Look from +Y").dispatch_event("click"))
+
+    def while_away(leave, come_back, width):
+        leave()
+        viewer.page.set_viewport_size({"width": width, "height": 900})
+        viewer.page.wait_for_timeout(300)  # for the refit that cannot be made
+        come_back()
+
+    cameras = viewer.page.get_by_label("Camera", exact=True)
+    assert_clear(
+        lambda: while_away(lambda: cameras.select_option("front"), lambda: cameras.select_option("Orbit"), 900)
+    )
+    viewer.press("Scene", "tab")
+    base = viewer.page.get_by_label("base")
+    assert_clear(lambda: while_away(base.uncheck, base.check, 660))
 
     viewer.canvas.press("+")
     zoomed = viewer.rest().distance
@@ -356,7 +373,7 @@ def test_numbers_are_typed_and_a_failed_change_of_up_is_forgotten(show):
     viewer = show(scene := crane())
     viewer.press("Joints", "tab")
     field = viewer.page.get_by_label("swing, in degrees")
-    for typed in ("45", ""):
+    for typed in ("45", "", "1e20"):
         field.fill(typed)
         field.press("Enter")
         viewer.rest()

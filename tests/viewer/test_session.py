@@ -20,6 +20,7 @@ from viewer_scenes import TETRAHEDRON, crane, session_for
 
 import softcg as cg
 from softcg.cli.program import run
+from softcg.raytrace import driver as ray_tracer
 from softcg.viewer.calls import answer
 from softcg.viewer.refinement import Refinement
 from softcg.viewer.scene_view import SceneView, ViewState
@@ -358,3 +359,29 @@ class TestRefinement:
         assert self.step(session, view := fitted(session), 0).data["data"] == {"bottom": 0}
         assert ask(session, "frame", view).picture  # though no tile was let through
         assert session._refinement is None
+
+    def test_radiance_has_no_rows_to_show_but_says_how_far_it_is(self, gate):
+        session = session_for(crane())
+        view = fitted(session) | {"output": "radiance"}
+        gate.release(9)
+        while not (reply := self.step(session, view, 0)).data["data"]["bottom"]:
+            pass
+        assert not reply.picture
+        session.stop_refining()
+
+    def test_a_pick_traces_nothing_again(self, gate, monkeypatch):
+        session = session_for(crane())
+        view = ask(session, "fit", size=self.SIZE).data["data"] | {"method": "raytrace", "ground": True, "edges": True}
+
+        def summary():
+            return ask(session, "pick", view, size=self.SIZE, x=35, y=100).data["data"]["reports"]["pixel"]["summary"]
+
+        draws, draw = [], ray_tracer.draw
+        monkeypatch.setattr(ray_tracer, "draw", lambda *given: draws.append(1) or draw(*given))
+        self.step(session, view, 0)
+        assert summary().endswith("until the rays have finished")
+        gate.release(21)
+        while "bottom" in (reply := self.step(session, view, 0)).data["data"]:
+            pass
+        assert summary().startswith(f"#{bytes(pixels(reply.picture)[100, 35, :3]).hex()}, from triangle")
+        assert len(draws) == 1

@@ -24,7 +24,7 @@ class Refinement:
         self._frame: Future[Frame] = Future()
         self._tiles: SimpleQueue[tuple[slice, slice]] = SimpleQueue()
         self._color: NDArray[np.uint8] | None = None
-        self._pixels_left = np.full(size[1], size[0])  # in each row
+        self._is_traced = np.zeros(size[::-1], bool)
         self._is_cancelled = False
         threading.Thread(target=self._run, args=[draw], name="softcg-refinement", daemon=True).start()
 
@@ -32,14 +32,13 @@ class Refinement:
         """The whole frame, if it is there within so many seconds."""
         return self._frame.result() if wait([self._frame], seconds).done else None
 
-    def finished_rows(self) -> NDArray[np.uint8] | None:
-        """The top of the picture, as far as it is whole. Tiles are traced in reading order."""
-        if self._color is None:
-            return None
+    def rows_after(self, top: int) -> tuple[int, NDArray[np.uint8] | None]:
+        """How far down the picture is whole, and the colours from `top` to there. Tiles are traced in reading order."""
         while not self._tiles.empty():
             rows, columns = self._tiles.get()
-            self._pixels_left[rows] -= len(self._color[0, columns])
-        return self._color[: np.argmax(np.append(self._pixels_left, 1) > 0)]
+            self._is_traced[rows, columns] = True
+        bottom = max(top, int(np.argmin(np.append(self._is_traced.all(axis=1), False))))
+        return bottom, None if self._color is None or bottom == top else self._color[top:bottom]
 
     def cancel(self) -> None:
         """Returns once the scene is free to be edited."""

@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -11,8 +12,9 @@ import numpy as np
 from softcg import arguments
 from softcg.errors import ArgumentError
 from softcg.explain.frame import explain_frame
-from softcg.explain.pixel import explain_pixel
+from softcg.explain.pixel import PixelExplanation, explain_pixel
 from softcg.explain.point import explain_point
+from softcg.explain.report import Report
 from softcg.formats.loading import READERS
 from softcg.images.outputs import OUTPUTS
 from softcg.images.writing import encode_image
@@ -100,10 +102,8 @@ class Session:
             self._refinement = Refinement((scene_view.view, size), size, partial(scene_view.draw_watched, size))
         if frame := self._refinement.frame(SECONDS_PER_STEP):
             return Reply(_about(frame, scene_view, self._refining_since), lossless(frame.picture()))
-        rows = self._refinement.finished_rows()
-        if rows is None or len(rows) <= top:
-            return Reply({"bottom": top})
-        return Reply({"bottom": len(rows)}, lossless(rows[top:]))
+        bottom, rows = self._refinement.rows_after(top)
+        return Reply({"bottom": bottom}, b"" if rows is None else lossless(rows))
 
     def stop_refining(self) -> None:
         if self._refinement:
@@ -114,8 +114,11 @@ class Session:
         scene_view, size = self._posed(request)
         pixel = [arguments.integer(name, request.get(name), 0) for name in "xy"]
         view, camera = scene_view.view, scene_view.camera()
-        found = explain_pixel(scene_view.scene, pixel, camera, size, progress=False, **view.render_keywords())
-        reports, hit = {"pixel": found.report().as_json()}, None
+        # Tracing the frame again would take as long as it did, and the z-buffer finds the same winner.
+        options = view.render_keywords() | ({"method": "zbuffer"} if view.method == "raytrace" else {})
+        found = explain_pixel(scene_view.scene, pixel, camera, size, progress=False, **options)
+        report = self._as_traced(found) if view.method == "raytrace" else found.report()
+        reports, hit = {"pixel": report.as_json()}, None
         if winner := found.winner:
             hit = {"node": winner.instance, "position": winner.position.tolist()}
         if winner and not camera.optics:  # no matrix describes a lens that bends lines
@@ -127,6 +130,15 @@ class Session:
             )
             reports["point"] = point.report().as_json()
         return Reply({"hit": hit, "reports": reports})
+
+    def _as_traced(self, found: PixelExplanation) -> Report:
+        frame, (x, y) = self._refinement.frame(0) if self._refinement else None, found.pixel
+        if frame is None:
+            report = found.report()
+            return report._replace(summary=f"{report.summary}. That is by the z-buffer, until the rays have finished")
+        value = np.array(frame[found.output][y, x])
+        color = value if found.output == "color" else found.color
+        return replace(found, color=color, value=value, is_traced=True).report()
 
     def stages(self, request: Json) -> Reply:
         scene_view, size = self._posed(request)

@@ -12,7 +12,7 @@ from softcg.batch.inputs import find_models
 from softcg.formats.model_file import noting_references
 from softcg.formats.urdf import expansion
 from softcg.formats.urdf.expressions import TemplateError, evaluate, functions
-from softcg.viewer.uploads import open_upload
+from softcg.viewer.uploads import Upload
 
 xacro = pytest.importorskip("xacro")
 
@@ -227,7 +227,7 @@ def test_the_viewer_opens_the_robot_among_dropped_files():
     files = {"a.obj": TRIANGLE, **PACKAGE, "body.xacro": template(link("body", visual()))}
     payload = memoryview("".join(files.values()).encode())
     with warnings.catch_warnings(action="error"):
-        view = open_upload([[name, len(text)] for name, text in files.items()], payload)
+        view = Upload([[name, len(text)] for name, text in files.items()], payload).open_best()
     assert (view.source["path"], names(view.scene)) == ("robot.urdf.xacro", ["body"])
 
 

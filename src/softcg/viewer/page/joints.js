@@ -3,6 +3,8 @@
 import { element } from "./shared/dom.js";
 import { numberField } from "./settings.js";
 
+const FARTHEST = 1e6; // that can be typed; a joint's own limits are not enforced
+
 export function jointsTab(viewer) {
   const tab = element("div", { class: "joints" });
   let updates = [];
@@ -12,7 +14,8 @@ export function jointsTab(viewer) {
     const set = (value, options) => viewer.change({ joints: { ...viewer.view.joints, [node]: value } }, options);
     const oninput = () => set(Number(input.valueAsNumber.toPrecision(4)), { moving: true });
     const input = element("input", { type: "range", min: low, max: high, step: "any", "aria-label": name, oninput });
-    const typed = numberField(`${name}, in ${slides ? "metres" : "degrees"}`, decimals, (value) => set(value * perUnit));
+    const label = `${name}, in ${slides ? "metres" : "degrees"}`;
+    const typed = numberField(label, decimals, (value) => set(value * perUnit), { min: -FARTHEST, max: FARTHEST });
     updates.push(({ [node]: value }) => {
       input.value = value;
       typed.show(value / perUnit);

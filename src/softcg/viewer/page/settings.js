@@ -91,7 +91,7 @@ export function settingsTab(viewer) {
         segmented("Wireframe", "wireframe", entries({ Off: null, Over: "over", Only: "only" }), {
           isOff: (view, value) => value === "only" && view.method === "raytrace",
         }),
-        toggle("Feature edges", "edges"),
+        toggle("Edges", "edges"),
         segmented("Cull", "cull", entries({ Auto: null, Back: "back", Front: "front", None: "none" })),
       ),
       group(

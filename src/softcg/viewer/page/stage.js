@@ -44,7 +44,7 @@ export class Stage {
     const overlays = [this.#marker, this.#compass, tools, this.#status, this.#remark];
     this.element = element("main", { class: "stage" }, this.canvas, overlays);
     this.#frames = new Frames({
-      send: (request) => this.#wait(viewer.call("top" in request ? "refine" : "frame", request)),
+      send: (request) => this.wait(viewer.call("top" in request ? "refine" : "frame", request)),
       show: (reply, request) => this.#show(reply, request),
       fail: (error) => this.#fail(error),
     });
@@ -115,7 +115,8 @@ export class Stage {
     return promise.finally(() => note.remove());
   }
 
-  #wait(reply) {
+  /** Shows that a reply is late. */
+  wait(reply) {
     const timer = setTimeout(() => this.element.classList.add("waiting"), NOTICEABLE_MS);
     return reply.finally(() => {
       clearTimeout(timer);
@@ -234,7 +235,7 @@ export class Stage {
     [..."XYZ"].forEach((name, axis) => {
       const onclick = () => {
         const [azimuth, elevation] = views[this.#viewer.view.up][axis];
-        this.#viewer.change({ azimuth, elevation, camera: null });
+        this.#viewer.change({ azimuth, elevation, camera: null }, { refit: true });
       };
       const label = `Look from +${name}`;
       const tip = element("button", { onclick, title: label, "aria-label": label }, name);

@@ -11,8 +11,8 @@ import { isShaded } from "./settings.js";
 import { Stage } from "./stage.js";
 import { timeline } from "./timeline.js";
 
-// These change what has to fit in the picture.
-const SHAPING = ["clip", "ground", "orthographic", "fov_y"];
+// These change what has to fit in the picture, or end a time in which nothing could be fitted.
+const SHAPING = ["clip", "ground", "orthographic", "fov_y", "camera"];
 const placeOf = ({ target, distance }) => String([target, distance]);
 
 /** Events: "model" when another is shown, "view" when the view changes, "pick" after a click, and "close". */
@@ -22,6 +22,7 @@ export class Viewer extends EventTarget {
   picked = null;
   #lastFit = null;
   #stageSize = null;
+  #isUnfitted = false; // the last refit failed, as it does while all is hidden
 
   /** call: as in shared/calls.js. A notebook has its own. */
   constructor(root, call) {
@@ -54,8 +55,8 @@ export class Viewer extends EventTarget {
     });
   }
 
-  /** moving: more changes are on their way, so a draft will do for now. */
-  change(changes, { moving = false } = {}) {
+  /** moving: more changes are on their way, so a draft will do for now. refit: as after a change of SHAPING. */
+  change(changes, { moving = false, refit = false } = {}) {
     const view = { ...this.view, ...changes };
     // What `render` would refuse gives way.
     if (view.shading === "unlit") Object.assign(view, { shadows: false, ambient_occlusion: false });
@@ -65,7 +66,7 @@ export class Viewer extends EventTarget {
     this.view = view;
     this.announce("view");
     this.stage.draw({ moving });
-    if (isReshaped) this.#refit();
+    if (refit || isReshaped || this.#isUnfitted) this.#refit();
   }
 
   /** What every call about the present picture is told. */
@@ -98,7 +99,7 @@ export class Viewer extends EventTarget {
     return this.attempt(async () => {
       const request = this.request();
       const [x, y] = this.stage.pixelAt(place);
-      const { data } = await this.call("pick", { ...request, x, y });
+      const { data } = await this.stage.wait(this.call("pick", { ...request, x, y }));
       if (request.model !== this.model.id) return null;
       this.picked = data;
       if (request.view === this.view) this.stage.mark(place);
@@ -138,6 +139,7 @@ export class Viewer extends EventTarget {
     if (!isFitted() || this.view.camera !== null) return;
     const { model } = this;
     const fit = await this.#fitOf(this.view).catch(() => null); // the picture says what is wrong
+    this.#isUnfitted = !fit;
     if (fit && model === this.model && isFitted()) this.change((this.#lastFit = fit), { moving: true });
   }
 
@@ -188,7 +190,7 @@ export class Viewer extends EventTarget {
       others.replaceChildren(...this.models.map((path) => new Option(path, path)));
       others.value = this.model.path;
       [name.hidden, others.hidden] = [this.models.length > 0, !this.models.length];
-      if (this.models.length) counts.append(` · one of ${this.models.length} models`);
+      if (this.models.length) counts.prepend(`one of ${this.models.length} models · `);
     });
     const dialog = codeDialog(this);
     const action = (symbol, label, onclick, kind) =>

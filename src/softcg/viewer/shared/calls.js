@@ -1,4 +1,4 @@
-// Asking Python for things. See create_app in app.py for the other end.
+// Asking Python for things. See create_app in server.py for the other end.
 
 /** Runs a call on the server. Resolves to {data, warnings, picture}, of which `picture` is a Blob or null. */
 export async function call(name, request = {}, files = []) {
