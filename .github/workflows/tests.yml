@@ -1,4 +1,4 @@
-# The tests that a bare clone can run. Those that need Mesa, Chromium or the corpus skip; .ci/run runs them all.
+# The tests that a bare clone can run. Those that need Mesa, a browser or the corpus skip; .ci/run runs them all.
 name: tests
 
 on: [push, pull_request]

@@ -10,7 +10,7 @@ import pytest
 
 import softcg as cg
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="signals as Linux has them")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="signals as Linux has them")]
 
 SETTINGS = {"views": 2, "size": 48, "outputs": ("color", "depth")}
 

@@ -10,7 +10,10 @@ import pytest
 
 import softcg as cg
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="memory limits and signals as Linux has them")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="memory limits and signals as Linux has them"),
+]
 
 COMMAND = ("-m", "softcg", "batch", "models", "-o", "out", "--views", "2", "--size", "64", "--workers", "1")
 SETTINGS = {"views": 2, "size": 64}

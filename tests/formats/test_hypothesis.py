@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 
 import softcg as cg
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = int(os.environ.get("SOFTCG_FUZZ_EXAMPLES", "0"))
 # Each of their examples renders a model again, or starts a process.
 FEWER = {"dataset/a.obj/model.json": 8, **dict.fromkeys(library_samples.TEXTS, 2)}

@@ -30,7 +30,7 @@ from public_shader_calls import USES
 import softcg as cg
 from softcg.gl import Context
 
-pytestmark = pytest.mark.filterwarnings("ignore::softcg.SoftcgWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::softcg.SoftcgWarning")]
 
 ODD_NUMBERS = [np.nan, np.inf, -np.inf, -1, 0, 1e-300, 3e38, 1e300, 10**400, 2**31 - 1, -(2**31), 20_000_000]
 ODD_THINGS = [None, "odd", b"odd", 1j, np.complex64(1j), object(), [], {}, [[1], [1, 2]], [None] * 3, ["odd"] * 2]

@@ -4,6 +4,8 @@ import piglit
 import pytest
 from piglit_runner import run_test
 
+pytestmark = pytest.mark.slow
+
 SEED = 0
 SECONDS = 300  # for one test; the first may have kernels to compile
 SAMPLE_SIZES = {"shader": 120, "compiler": 400}

@@ -18,6 +18,8 @@ from softcg.glsl.link import Bindings, link_program
 from softcg.kernel import backend, cache
 from softcg.processes import child_environment
 
+pytestmark = pytest.mark.slow
+
 ARITHMETIC = """#version 330 core
 out vec4 results[5];
 void main() {

@@ -12,6 +12,8 @@ from shader_runs import SIDE, draw, use_program
 
 from softcg.gl import GL, Context
 
+pytestmark = pytest.mark.slow
+
 mesa = pytest.importorskip("mesa", exc_type=ImportError)
 
 SEEDS = range(*map(int, os.environ.get("SOFTCG_SHADER_SEEDS", "0:32").split(":")))

@@ -16,6 +16,8 @@ from softcg.kernel.backend import all_levels
 from softcg.kernel.cache import entry_name
 from softcg.kernel.pool import usable_cpus
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import sys
 import numpy as np

@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
+
+pytestmark = pytest.mark.slow
 
 SCRIPT = Path(__file__).with_name("digests.py")
 

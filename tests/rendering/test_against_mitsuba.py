@@ -9,6 +9,8 @@ from shapes import sphere
 
 import softcg as cg
 
+pytestmark = pytest.mark.slow
+
 ROUGHNESSES = (0.1, 0.3, 0.5, 0.7, 0.9)
 COLORS = {1: (0.9, 0.6, 0.3), 0: (0.1, 0.3, 0.6)}  # linear; of the metal and of the plastic
 SIDE = 32

@@ -113,6 +113,7 @@ def test_a_quick_picture_keeps_its_colours():
     assert np.abs(np.asarray(picture, int) - (200, 100, 30)).max() <= 2
 
 
+@pytest.mark.slow
 def test_of_many_requests_only_the_first_and_the_newest_are_drawn(visit, app):
     shown = visit(app).evaluate("""async () => {
         const { call } = await import("./shared/calls.js"), { Frames } = await import("./shared/frames.js");

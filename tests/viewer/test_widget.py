@@ -14,6 +14,8 @@ import softcg as cg
 from softcg.viewer.calls import Reply
 from softcg.viewer.server import create_app
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOK = """async (state) => {
     const { call } = await import("./shared/calls.js");
     const widget = await import(URL.createObjectURL(new Blob([state._esm], { type: "text/javascript" })));

@@ -12,7 +12,7 @@ from formats.exchange.probes import quarters
 
 import softcg as cg
 
-pytestmark = pytest.mark.filterwarnings("ignore::softcg.errors.SoftcgWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::softcg.errors.SoftcgWarning")]
 
 ODD_VALUES = ["", "0", "-1", "0.5", "3", "1e308", "nan", "inf", "9999999999", "9" * 30, "x", "²"]
 

@@ -10,7 +10,7 @@ from formats.gltf.documents import TRIANGLE, UVS, glb
 
 from softcg.errors import FormatError
 
-pytestmark = pytest.mark.filterwarnings("ignore::softcg.errors.SoftcgWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::softcg.errors.SoftcgWarning")]
 
 WRONG_VALUES = [None, True, -1, 0, 1, 0.5, 2**31, 10**400, 1e-320, np.nan, "", "\0\ud800", [], [[]], {}]
 

@@ -12,6 +12,8 @@ import pytest
 from gl.programs.comparing import Agreement, agreement
 from PIL import Image
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 MANUAL = HERE.parents[2] / "docs" / "opengl.md"
 ARGUMENTS = {"stereoDemo.py": " ANAGLYPH"}

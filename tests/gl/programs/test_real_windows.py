@@ -15,6 +15,8 @@ from contextlib import contextmanager
 import pytest
 from PIL import ImageGrab
 
+pytestmark = pytest.mark.slow
+
 GLUT_PROGRAM = """
 from OpenGL.GL import *
 from OpenGL.GLUT import *

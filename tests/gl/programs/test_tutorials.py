@@ -11,6 +11,8 @@ import pytest
 from gl.programs.comparing import agreement
 from PIL import Image
 
+pytestmark = pytest.mark.slow
+
 BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
 HARNESS = runpy.run_path(str(BENCHMARKS / "glsl_programs.py"))
 PROGRAMS = HARNESS["PROGRAMS"]

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from softcg.viewer.lab.app import lab_app
 from softcg.viewer.lab.contents import LESSONS
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True, "is_mobile": True}
 
 
