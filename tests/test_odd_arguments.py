@@ -11,7 +11,7 @@ from public_dropin_calls import glfw_calls, mujoco_calls, pyrender_calls, torch_
 
 import softcg as cg
 
-pytestmark = pytest.mark.filterwarnings("ignore::softcg.SoftcgWarning", "ignore::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::softcg.SoftcgWarning", "ignore::RuntimeWarning")]
 
 ODD = [
     None,
