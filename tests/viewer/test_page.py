@@ -422,3 +422,15 @@ def test_a_ray_traced_picture_comes_row_by_row_and_gives_way_to_a_move(show, mon
     monkeypatch.undo()
     viewer.canvas.press("ArrowLeft")
     viewer.expect_picture(method="raytrace", samples=4)
+
+
+def test_the_page_may_be_resized_and_dropped_on_before_python_has_answered(show):
+    viewer, held = show(None), []
+    viewer.page.route("**/describe", lambda route: held.append(route))
+    viewer.page.reload()
+    viewer.page.locator(".stage").evaluate(DROP, {"a.obj": TETRAHEDRON})
+    viewer.page.wait_for_timeout(300)  # for the first layout to count as a resize
+    assert viewer.page.get_by_role("alert").count() == 0
+    held[-1].continue_()
+    expect(viewer.page).to_have_title("a.obj · softcg")
+    viewer.expect_picture()

@@ -5,7 +5,8 @@ import { element } from "./shared/dom.js";
 export function chooseFiles(viewer, { folder = false } = {}) {
   const input = element("input", { type: "file", multiple: true, webkitdirectory: folder });
   input.onchange = () =>
-    viewer.attempt(() => {
+    viewer.attempt(async () => {
+      await viewer.loaded;
       const named = [...input.files].map((file) => [file.webkitRelativePath || file.name, file]);
       const files = named.filter(([name]) => !name.split("/").slice(1, -1).some(isHidden));
       checkCount(files, viewer.limits.files);
@@ -29,6 +30,7 @@ export function acceptDrops(viewer) {
     // The items are gone after the first await.
     const dropped = [...items].filter(({ kind }) => kind === "file").map((i) => i.webkitGetAsEntry() ?? i.getAsFile());
     viewer.attempt(async () => {
+      await viewer.loaded;
       const files = [];
       for (const each of dropped) await collect(each, files, viewer.limits.files);
       await viewer.open(files);

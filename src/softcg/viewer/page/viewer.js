@@ -36,7 +36,7 @@ export class Viewer extends EventTarget {
     root.append(this.element);
     navigate(this);
     acceptDrops(this);
-    this.load();
+    this.loaded = this.load(); // until then there are no limits
   }
 
   /** Shows the model that Python has now. */
@@ -89,6 +89,7 @@ export class Viewer extends EventTarget {
 
   /** The first layout is no resize: a reload keeps the camera. */
   resized() {
+    if (!this.model) return;
     const before = this.#stageSize;
     this.#stageSize = String(this.stage.size());
     if (this.#stageSize !== before) this.#refit();
