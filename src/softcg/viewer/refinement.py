@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from queue import SimpleQueue
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +21,6 @@ class Refinement:
     def __init__(self, subject: object, size: tuple[int, int], draw: Callable[[Watcher], Frame]) -> None:
         self.subject = subject
         self._frame: Future[Frame] = Future()
-        self._tiles: SimpleQueue[tuple[slice, slice]] = SimpleQueue()
         self._color: NDArray[np.uint8] | None = None
         self._is_traced = np.zeros(size[::-1], bool)
         self._is_cancelled = False
@@ -34,9 +32,6 @@ class Refinement:
 
     def rows_after(self, top: int) -> tuple[int, NDArray[np.uint8] | None]:
         """How far down the picture is whole, and the colours from `top` to there. Tiles are traced in reading order."""
-        while not self._tiles.empty():
-            rows, columns = self._tiles.get()
-            self._is_traced[rows, columns] = True
         bottom = max(top, int(np.argmin(np.append(self._is_traced.all(axis=1), False))))
         return bottom, None if self._color is None or bottom == top else self._color[top:bottom]
 
@@ -55,4 +50,4 @@ class Refinement:
         if self._is_cancelled:
             raise _CancelledError
         self._color = color
-        self._tiles.put((rows, columns))
+        self._is_traced[rows, columns] = True  # no two threads have the same tile
